@@ -1,0 +1,145 @@
+// Package sandbox runs commands so that no process outlives them.
+//
+// Every command runs under a supervisor, which is this same binary executed
+// again (see supervisor.go). On Linux the supervisor adopts every orphan, so
+// nothing escapes by detaching. macOS has no such facility: there Run ends the
+// command's session and whatever still carries its mark, and a process that
+// both starts a session and clears its environment can survive.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+const defaultGrace = 2 * time.Second
+
+// Command describes one program to run.
+type Command struct {
+	// Args is the program and its arguments. The program is looked for on the
+	// PATH in Env.
+	Args []string
+	// Dir is the working directory; the default is the caller's.
+	Dir string
+	// Env is the whole environment: nothing is inherited.
+	Env []string
+	// Stdin is the standard input, which the command need not read.
+	Stdin []byte
+	// Stdout and Stderr receive the output; nil discards it. If both are the
+	// same writer they share one pipe, so order is kept.
+	Stdout, Stderr io.Writer
+	// Mark is a random tag, put in the environment, by which Sweep finds
+	// survivors after a crash. It may be empty.
+	Mark string
+	// Grace is the time between TERM and KILL; the default is 2s. Strays get a
+	// quarter of a second at most, since nobody is waiting for their work.
+	Grace time.Duration
+}
+
+// Shell returns the arguments that run script through sh.
+func Shell(script string) []string { return []string{"sh", "-c", script} }
+
+// Exit says how a command ended.
+type Exit struct {
+	// Code is the exit status, or 128+n after signal n.
+	Code int
+	// Stopped is true if the context ended the command.
+	Stopped bool
+	// Strays counts the processes that were left behind after the command
+	// itself exited, and were killed.
+	Strays int
+}
+
+// Run runs a command in a session of its own, until it exits or ctx ends. When
+// Run returns, all its descendants are dead; they also die if the caller does.
+//
+// A missing program is Code 127 with a line on Stderr, as in a shell. An error
+// means that the command could not be run at all or, very rarely, that one of
+// its processes is beyond our power to kill.
+func Run(ctx context.Context, c Command) (Exit, error) {
+	if len(c.Args) == 0 {
+		return Exit{}, errors.New("run command: no program given")
+	}
+	if ctx.Err() != nil {
+		return Exit{Code: signalled(syscall.SIGTERM), Stopped: true}, nil
+	}
+	// Commands may share c.Mark, so each also gets one that is its alone.
+	own := rand.Text()
+	marks, err := markEntry(c.Env, c.Mark, own)
+	if err != nil {
+		return Exit{}, err
+	}
+	o := orders{Args: c.Args, Dir: c.Dir, Env: setEnv(c.Env, marks), Grace: cmp.Or(c.Grace, defaultGrace)}
+
+	self, err := executable()
+	if err != nil {
+		return Exit{}, fmt.Errorf("find supervisor: %w", err)
+	}
+	cmd := &exec.Cmd{
+		Path:        self,
+		Args:        []string{supervisorName},
+		Env:         []string{marks},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	var p pipes
+	defer p.close()
+	control, reports, err := p.connect(cmd, c)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return Exit{}, fmt.Errorf("start supervisor: %w", err)
+	}
+	p.started()
+	return follow(ctx, cmd, o, own, control, reports)
+}
+
+// follow gives a supervisor its orders and waits for the outcome, taking over
+// its duties if it is killed or frozen.
+func follow(ctx context.Context, cmd *exec.Cmd, o orders, mark string, control, reports *os.File) (Exit, error) {
+	// A failed write means a dead supervisor, which the missing report shows.
+	_ = gob.NewEncoder(control).Encode(o)
+	defer context.AfterFunc(ctx, func() {
+		_, _ = control.Write([]byte{stopRequest})
+		_ = cmd.Process.Signal(syscall.SIGCONT)
+		_ = reports.SetReadDeadline(time.Now().Add(o.Grace + killPatience + time.Second))
+	})()
+
+	var r report
+	var started bool
+	for in := gob.NewDecoder(reports); !r.Final && in.Decode(&r) == nil; {
+		started = true
+	}
+	var swept int
+	var sweepErr error
+	if !r.Final || !adoptsOrphans {
+		// Until the supervisor is reaped its id, and so its session's, cannot
+		// pass to a stranger.
+		swept, sweepErr = sweep(mark, cmd.Process.Pid)
+	}
+	waitErr := cmd.Wait()
+
+	switch {
+	case r.Err != "":
+		return r.Exit, errors.New(r.Err)
+	case r.Final:
+		r.Exit.Strays += swept
+		return r.Exit, sweepErr
+	case started || ctx.Err() != nil:
+		return Exit{Code: signalled(syscall.SIGKILL), Stopped: ctx.Err() != nil, Strays: swept}, sweepErr
+	default:
+		return Exit{}, fmt.Errorf("start supervisor: %w", cmp.Or(waitErr, io.ErrUnexpectedEOF))
+	}
+}
+
+// signalled is the exit code by which shells report death from a signal.
+func signalled(s syscall.Signal) int { return 128 + int(s) }

@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	// supervisorName is the argv[0] that turns any binary that imports this
+	// package into a supervisor.
+	supervisorName = "lapwing-supervisor"
+
+	// The supervisor reads its orders from controlFD. After them, a stopRequest
+	// asks it to stop the command, and end of file says that the caller died.
+	controlFD   = 3
+	reportFD    = 4
+	stopRequest = 's'
+
+	strayGrace  = 250 * time.Millisecond
+	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+)
+
+// orders tell a supervisor what to run. They travel as gob, which unlike JSON
+// keeps bytes that are not UTF-8.
+type orders struct {
+	Args  []string
+	Dir   string
+	Env   []string
+	Grace time.Duration
+}
+
+// A report is sent twice: empty once the supervisor is up, then final.
+type report struct {
+	Final bool
+	Exit  Exit
+	Err   string
+}
+
+func init() {
+	if len(os.Args) == 0 || os.Args[0] != supervisorName {
+		return
+	}
+	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(reportFD)
+	reports := gob.NewEncoder(os.NewFile(reportFD, "reports"))
+	_ = reports.Encode(report{})
+	exit, err := supervise(os.NewFile(controlFD, "control"))
+	r := report{Final: true, Exit: exit}
+	if err != nil {
+		r.Err = err.Error()
+	}
+	_ = reports.Encode(r)
+	syscall.Exit(0) // os.Exit would run the host binary's race and coverage hooks
+}
+
+// supervise runs one command and returns once all its descendants are dead.
+func supervise(control *os.File) (Exit, error) {
+	var o orders
+	if err := gob.NewDecoder(unbuffered{control}).Decode(&o); err != nil {
+		return Exit{}, fmt.Errorf("read orders: %w", err)
+	}
+	signals := catchSignals()
+	if err := becomeSupervisor(); err != nil {
+		return Exit{}, fmt.Errorf("start supervisor: %w", err)
+	}
+	if o.Dir != "" {
+		if err := os.Chdir(o.Dir); err != nil {
+			return Exit{}, fmt.Errorf("enter folder: %w", err)
+		}
+	}
+	pid, err := spawn(o)
+	if err != nil {
+		return refusal(o.Args[0], err)
+	}
+
+	requested := make(chan bool, 1)
+	go func() {
+		n, _ := control.Read(make([]byte, 1))
+		requested <- n > 0
+	}()
+	kids := reap(pid)
+
+	var exit Exit
+	grace := min(o.Grace, strayGrace)
+	select {
+	case exit.Code = <-kids.code:
+		exit.Strays, err = kids.end(grace)
+		return exit, err
+	case exit.Stopped = <-requested:
+		if exit.Stopped {
+			grace = o.Grace
+		}
+	case <-signals:
+		grace = o.Grace
+	}
+	if _, err := kids.end(grace); err != nil {
+		return exit, err
+	}
+	exit.Code = <-kids.code
+	return exit, nil
+}
+
+// unbuffered stops gob from reading ahead and swallowing a stop request.
+type unbuffered struct{ *os.File }
+
+func (u unbuffered) ReadByte() (byte, error) {
+	var b [1]byte
+	_, err := u.Read(b[:])
+	return b[0], err
+}
+
+// catchSignals reports requests to terminate. It also gives the command default
+// dispositions, because exec resets a caught signal but keeps an ignored one.
+func catchSignals() <-chan os.Signal {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT)
+	fatal := make(chan os.Signal, 1)
+	signal.Notify(fatal, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	return fatal
+}
+
+// spawn starts the command in its own process group, so that its `kill 0` does
+// not reach the supervisor.
+func spawn(o orders) (pid int, err error) {
+	if err := os.Setenv("PATH", cmp.Or(getEnv(o.Env, "PATH"), defaultPath)); err != nil {
+		return 0, err
+	}
+	path, err := exec.LookPath(o.Args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return 0, err
+	}
+	attr := &syscall.ProcAttr{Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	pid, err = syscall.ForkExec(path, o.Args, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
+		return syscall.ForkExec("/bin/sh", append([]string{"sh", path}, o.Args[1:]...), attr)
+	}
+	return pid, err
+}
+
+// refusal reports a program that would not start, in the way that a shell does.
+func refusal(program string, err error) (Exit, error) {
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		fmt.Fprintf(os.Stderr, "%s: command not found\n", program)
+		return Exit{Code: 127}, nil
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EISDIR):
+		fmt.Fprintf(os.Stderr, "%s: permission denied\n", program)
+		return Exit{Code: 126}, nil
+	}
+	return Exit{}, fmt.Errorf("start %s: %w", program, err)
+}
