@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// BusyError says that a live run owns the workspace, or a folder above or below it.
+type BusyError struct {
+	Run string
+	Dir string // the folder that Run owns
+}
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("workspace busy: run %s is working in %s", e.Run, e.Dir)
+}
+
+// Claim makes run the workspace's one owner until release is called or the
+// process ends. It returns a *BusyError if a claim that overlaps is held, even
+// by the same run.
+//
+// It also starts, or goes back to, the run's memory of which files are work,
+// so it belongs before the run's first Snapshot.
+func (w *Workspace) Claim(run string) (release func(), err error) {
+	release, err = w.claim(run)
+	if _, busy := errors.AsType[*BusyError](err); err != nil && !busy {
+		err = fmt.Errorf("claim workspace: %w", err)
+	}
+	return release, err
+}
+
+func (w *Workspace) claim(run string) (release func(), err error) {
+	claims := filepath.Join(w.home, "claims")
+	if err := errors.Join(w.create(), os.MkdirAll(claims, 0o700)); err != nil {
+		return nil, err
+	}
+	// Looking for a rival and taking the claim must be one step.
+	turn := flock.New(filepath.Join(claims, "lock"))
+	if err := turn.Lock(); err != nil {
+		return nil, err
+	}
+	defer func() { _ = turn.Unlock() }()
+	if err := w.checkRivals(claims); err != nil {
+		return nil, err
+	}
+	if err := w.writeDurably(ownerFile, run); err != nil {
+		return nil, err
+	}
+
+	// A name is never used twice, so release can remove the file at any moment.
+	lock := flock.New(filepath.Join(claims, rand.Text()+".claim"))
+	release = sync.OnceFunc(func() {
+		_ = os.Remove(lock.Path())
+		_ = lock.Unlock()
+	})
+	if err := errors.Join(os.WriteFile(lock.Path(), []byte(w.dir+"\x00"+run), 0o600), lock.Lock()); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+// checkRivals looks for a live claim that overlaps, and clears away dead ones.
+func (w *Workspace) checkRivals(claims string) error {
+	files, err := os.ReadDir(claims)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if filepath.Ext(file.Name()) != ".claim" {
+			continue
+		}
+		lock := flock.New(filepath.Join(claims, file.Name()))
+		dead, err := lock.TryLock()
+		if err != nil {
+			return err
+		}
+		if dead {
+			_ = os.Remove(lock.Path())
+			_ = lock.Unlock()
+			continue
+		}
+		text, err := os.ReadFile(lock.Path())
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if dir, run, _ := strings.Cut(string(text), "\x00"); within(dir, w.dir) || within(w.dir, dir) {
+			return &BusyError{Run: run, Dir: dir}
+		}
+	}
+	return nil
+}
+
+// within reports whether path is dir or lies under it.
+func within(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}

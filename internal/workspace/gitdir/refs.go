@@ -1,0 +1,83 @@
+package gitdir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Refs maps HEAD and each ref's full name to an object's hash, or to
+// "ref: NAME" where it is symbolic. With an error it returns what it could read.
+func (r *Repo) Refs() (map[string]string, error) {
+	refs := map[string]string{}
+	if r.config["extensions.refstorage"] == "reftable" {
+		return refs, errors.New("the reftable format is not supported")
+	}
+	// Loose refs are read first, and win: git packs a ref before it removes
+	// the loose file, so this order misses none.
+	add := func(name, value string) {
+		if _, seen := refs[name]; !seen && isRefName(name) && r.isRefValue(value) {
+			refs[name] = value
+		}
+	}
+	add("HEAD", r.head())
+	looseErr := errors.Join(readLoose(r.private, add), r.readShared(add))
+	packed, err := readList(filepath.Join(r.common, "packed-refs"))
+	for line := range strings.Lines(packed) {
+		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		add(name, hash)
+	}
+	return refs, errors.Join(looseErr, err)
+}
+
+func (r *Repo) head() string {
+	path := filepath.Join(r.private, "HEAD")
+	if target, err := os.Readlink(path); err == nil {
+		return "ref: " + target
+	}
+	return readLine(path)
+}
+
+// readShared reads the loose refs that a linked worktree shares with the main one.
+func (r *Repo) readShared(add func(name, value string)) error {
+	if r.common == r.private {
+		return nil
+	}
+	return readLoose(r.common, func(name, value string) {
+		switch group, _, _ := strings.Cut(strings.TrimPrefix(name, "refs/"), "/"); group {
+		case "bisect", "rewritten", "worktree":
+		default:
+			add(name, value)
+		}
+	})
+}
+
+func readLoose(dir string, add func(name, value string)) error {
+	dir = filepath.Clean(dir)
+	return filepath.WalkDir(filepath.Join(dir, "refs"), func(path string, d fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err == nil && d.Type().IsRegular() {
+			add(path[len(dir)+1:], readLine(path))
+		}
+		return err
+	})
+}
+
+// isRefName keeps out lock files, and names that would break a line of text.
+func isRefName(name string) bool {
+	return name == "HEAD" || strings.HasPrefix(name, "refs/") && !strings.HasSuffix(name, ".lock") &&
+		!strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c == 0x7f })
+}
+
+func (r *Repo) isRefValue(value string) bool {
+	if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
+		return isRefName(target)
+	}
+	return len(value) == 2*r.hashSize() && isHex(value)
+}
+
+func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }

@@ -1,0 +1,140 @@
+// Package gitdir reads what a snapshot needs from a git repository: its ignore
+// rules, the names in its index, its refs and its object files.
+//
+// It never runs git. An agent may have written the repository's config, and
+// even git's plumbing runs programs that the config names (a file system
+// monitor, the transport of a partial clone). For the same reason every file
+// read here may be a FIFO, or enormous.
+package gitdir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/lapwing/lapwing/internal/workspace/ignore"
+)
+
+const (
+	maxTextSize = 1 << 20   // config, ignore files and loose refs
+	maxListSize = 256 << 20 // the index and packed-refs
+)
+
+// Repo is a repository as seen from one of its working trees.
+type Repo struct {
+	Top string // the working tree's top folder
+
+	private string // HEAD and the index
+	common  string // all that linked worktrees share
+	config  config
+	tracked func() ([]string, error)
+}
+
+// Find returns the repository whose working tree holds dir, or nil.
+func Find(dir string) *Repo {
+	for {
+		if r := At(dir); r != nil {
+			return r
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return nil
+		}
+		dir = parent
+	}
+}
+
+// At returns the repository whose working tree starts at top, or nil.
+func At(top string) *Repo {
+	private := filepath.Join(top, ".git")
+	if target, ok := strings.CutPrefix(readLine(private), "gitdir: "); ok {
+		private = resolve(top, target)
+	}
+	if _, err := os.Lstat(filepath.Join(private, "HEAD")); err != nil {
+		return nil
+	}
+	r := &Repo{Top: top, private: private, config: userConfig()}
+	r.common = resolve(private, readLine(filepath.Join(private, "commondir")))
+	r.config.read(filepath.Join(r.common, "config"))
+	r.config.read(filepath.Join(private, "config.worktree"))
+	r.tracked = sync.OnceValues(r.readIndex)
+	return r
+}
+
+// Excludes returns the rules that lie beneath every .gitignore: the user's
+// global excludes file, then info/exclude.
+func (r *Repo) Excludes() *ignore.Rules {
+	return r.config.excludes(r.Top).With("", readText(filepath.Join(r.common, "info", "exclude")))
+}
+
+// GlobalExcludes is Excludes for a folder that is in no repository.
+func GlobalExcludes(dir string) *ignore.Rules { return userConfig().excludes(dir) }
+
+// IgnoreFile returns the text of dir's .gitignore. Like git, it takes a
+// symlink or an unreadable file as empty.
+func IgnoreFile(dir string) string {
+	text, _ := readFile(filepath.Join(dir, ".gitignore"), syscall.O_NOFOLLOW, maxTextSize)
+	return text
+}
+
+func resolve(base, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
+
+// readText returns an optional file's text, or nothing.
+func readText(path string) string {
+	text, _ := readFile(path, 0, maxTextSize)
+	return text
+}
+
+func readLine(path string) string { return strings.TrimRight(readText(path), "\r\n") }
+
+// readList returns a file that may be large and may be absent.
+func readList(path string) (string, error) {
+	text, err := readFile(path, 0, maxListSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return text, err
+}
+
+func readFile(path string, flags int, limit int64) (string, error) {
+	f, size, err := openRegular(path, flags)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = f.Close() }()
+	if size > limit {
+		return "", fmt.Errorf("read %s: over %d MiB", path, limit>>20)
+	}
+	var text strings.Builder
+	text.Grow(int(size))
+	if _, err := io.Copy(&text, io.LimitReader(f, size)); err != nil {
+		return "", err
+	}
+	return text.String(), nil
+}
+
+func openRegular(path string, flags int) (f *os.File, size int64, err error) {
+	f, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY|flags, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("read %s: not a regular file", path)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, info.Size(), nil
+}

@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/workspace/pack"
+)
+
+// ownerFile names the run that last claimed the workspace.
+const ownerFile = "owner"
+
+// history remembers what counted as work in a run's first and latest
+// snapshots. That stays work whatever the ignore rules come to say, so an agent
+// cannot hide a file by editing them. The next run starts afresh, and honours
+// the rules as the user left them.
+type history struct {
+	w    *Workspace
+	file string
+	ids  []string // none, or the first and the latest
+
+	mu    sync.Mutex
+	trees map[pack.Hash][]entry
+	tops  []entry
+}
+
+func (w *Workspace) history() (*history, error) {
+	owner, err := os.ReadFile(w.path(ownerFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	h := &history{w: w, file: filepath.Join("runs", key(string(owner))), trees: map[pack.Hash][]entry{}}
+	text, err := os.ReadFile(w.path(h.file))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// A damaged past must not stop the present from being saved. Changes
+	// still reports as work whatever either of its snapshots counts as work.
+	for id := range strings.FieldsSeq(string(text)) {
+		if m, err := w.manifest(id); err == nil {
+			h.ids, h.tops = append(h.ids, id), append(h.tops, m.top())
+		}
+	}
+	return h, nil
+}
+
+// wasWork reports whether path was work, or a folder that could hold work.
+func (h *history) wasWork(path string, isDir bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.tops, func(e entry) bool {
+		for name := range strings.SplitSeq(path, "/") {
+			if e.kind != folder {
+				return false
+			}
+			entries, read := h.trees[e.hash]
+			if !read {
+				entries, _ = h.w.children(e)
+				h.trees[e.hash] = entries
+			}
+			e = child(e, entries, name)
+		}
+		return e.isWork() && e.isDir() == isDir
+	})
+}
+
+// record makes id the latest snapshot.
+func (h *history) record(id string) error {
+	ids := []string{id, id}
+	if len(h.ids) > 0 {
+		ids[0] = h.ids[0]
+	}
+	if slices.Equal(ids, h.ids) {
+		return nil
+	}
+	return h.w.writeHint(h.file, []byte(strings.Join(ids, "\n")+"\n"))
+}

@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	secretNames = []string{
+		".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".dev.vars",
+		"*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx",
+		"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*",
+		".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".dockercfg", ".s3cfg",
+		".git-credentials", ".vault-token", "kubeconfig", "credentials", ".credentials", ".secrets",
+		"*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.backup",
+	}
+	// These name a secret only as data: credentials.go is source code.
+	secretStems    = []string{"*credentials", "secret", "secrets", ".secrets", "client_secret*", "service[-_]account*"}
+	dataExtensions = []string{".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties"}
+
+	secretPaths   = []string{"/.ssh/", "/.gnupg/", "/.aws/", "/.kube/config/", "/.docker/config.json/"}
+	harmlessWords = []string{"example", "sample", "template", "tmpl", "dist", "defaults", "pub"}
+)
+
+// IsSecret reports whether a file's path suggests that it holds credentials.
+// Such files are kept in snapshots but stay out of diffs and prompts.
+func IsSecret(file string) bool {
+	file = strings.ToLower(file)
+	name := path.Base(file)
+	ext := path.Ext(name)
+	stem := strings.TrimSuffix(name, ext)
+	if slices.Contains(harmlessWords, strings.TrimPrefix(ext, ".")) || ext == ".env" && slices.Contains(harmlessWords, stem) {
+		return false
+	}
+	return matchesAny(secretNames, name) ||
+		slices.Contains(dataExtensions, ext) && matchesAny(secretStems, stem) ||
+		slices.ContainsFunc(secretPaths, func(part string) bool { return strings.Contains("/"+file+"/", part) })
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := path.Match(glob, name)
+		return ok
+	})
+}
