@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// A Call is a flow's request of the world.
+type Call struct {
+	// Name is the call's identity, unique in its run: "lap/3/agent". A resumed
+	// flow gets the receipt recorded under that name, whatever Args are now.
+	Name string
+	Tool string
+	Args any
+
+	// Reserve is taken from the budget before the call. Its tokens and cost are
+	// settled against what the tool reports. The engine adds the step, and the
+	// effect if the call is irreversible.
+	Reserve Usage
+	// Headroom must be left over beyond Reserve, and is not charged: a flow says
+	// here what it needs to finish what the call begins. No more than a tenth of
+	// the time budget is kept back this way.
+	Headroom Usage
+	// Free marks housekeeping, which costs no step.
+	Free bool
+
+	builtin builtin
+}
+
+// A builtin is a call that the engine serves itself, and that needs no grant.
+type builtin struct {
+	sleep time.Duration
+	park  bool
+	ask   Cause
+	text  string
+	child *Start
+}
+
+// The tool names under which builtins appear in the journal.
+const (
+	ToolTimer  = "timer"
+	ToolPerson = "person"
+	ToolNote   = "note"
+	ToolChild  = "child"
+)
+
+// Wait is a call that ends after d. The time counts against the budget.
+func Wait(name string, d time.Duration) Call {
+	return Call{Name: name, Tool: ToolTimer, Free: true, builtin: builtin{sleep: d}}
+}
+
+// Sleep is a call that ends after d. A run with nothing else to do parks, and
+// the time is free.
+func Sleep(name string, d time.Duration) Call {
+	return Call{Name: name, Tool: ToolTimer, builtin: builtin{sleep: d, park: true}}
+}
+
+// Ask is a call that a person completes with a signed decision. Its result is
+// their text, and it fails as denied if they reject it.
+func Ask(name string, kind Cause, text string) Call {
+	return Call{Name: name, Tool: ToolPerson, Free: true, builtin: builtin{ask: kind, text: text}}
+}
+
+// Note is a call that only puts value in the journal.
+func Note(name string, value any) Call {
+	return Call{Name: name, Tool: ToolNote, Args: value, Free: true}
+}
+
+// A Class says what to do about an attempt that has an intent and no receipt.
+type Class string
+
+const (
+	// Opaque, the default, cannot be repeated or asked about: a person decides.
+	Opaque Class = ""
+	// Read changes nothing, and runs again.
+	Read Class = "read"
+	// Keyed is sent again with the same key, which its receiver uses to drop duplicates.
+	Keyed Class = "keyed"
+	// Lookup is asked about by its key, then recorded or sent.
+	Lookup Class = "lookup"
+	// Local works inside the workspace. It is recovered by looking, where the
+	// tool has a Lookup, and otherwise is safe to run again.
+	Local Class = "local"
+)
+
+// Irreversible reports whether calls of class c count as effects.
+func (c Class) Irreversible() bool { return c != Read && c != Local }
+
+// A Tool is the body of a call.
+type Tool struct {
+	Class Class
+	// Execute makes one attempt. It returns a *Failure if the call is over, or a
+	// *Retry if nothing happened. Any other error leaves the attempt in doubt.
+	// The reply's usage is charged either way. It must return soon after ctx ends.
+	Execute func(ctx context.Context, a Attempt) (Reply, error)
+	// Lookup finds out whether an earlier attempt happened, and with what result.
+	Lookup func(ctx context.Context, a Attempt) (reply Reply, found bool, err error)
+	// KeyTTL is how long a Keyed receiver remembers a key. Zero is for ever.
+	KeyTTL time.Duration
+	// InFlight is how long a request that was already sent may take to show in
+	// Lookup. "Not found" is believed only after that long. Zero believes it at once.
+	InFlight time.Duration
+	// Approval makes each call wait for a person.
+	Approval bool
+}
+
+// An Attempt is one try at a call.
+type Attempt struct {
+	Run, Call string
+	Args      json.RawMessage
+	Key       string // the idempotency key: the same for every attempt, in every process
+	Number    int    // from 1
+	Reserved  Usage  // what was set aside for it
+	Left      Usage  // what remains of the budgets beyond that, less the headroom in time
+	// Enforced lists the limits on tokens and cost that a user set. A tool that
+	// cannot measure one of them must say so.
+	Enforced []Dimension
+}
+
+// A Reply is what an attempt produced, and the tokens and cost that it used.
+type Reply struct {
+	Value any
+	Usage Usage
+}
+
+// Func makes an Execute from a function on typed arguments.
+func Func[A any](f func(ctx context.Context, a Attempt, args A) (Reply, error)) func(context.Context, Attempt) (Reply, error) {
+	return func(ctx context.Context, a Attempt) (Reply, error) {
+		var args A
+		if err := json.Unmarshal(a.Args, &args); err != nil {
+			return Reply{}, &Failure{Message: "bad arguments: " + err.Error()}
+		}
+		return f(ctx, a, args)
+	}
+}
+
+// A Failure is a call's final answer of no. It is journaled as the receipt, and
+// reaches the flow as the call's error.
+type Failure struct {
+	Code    string // optional, for the flow to tell failures apart
+	Message string
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// CodeDenied is the code of a call that a grant, a rule or a person refused.
+const CodeDenied = "denied"
+
+// FailureCode returns the code of the Failure in err, if any.
+func FailureCode(err error) string {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// A Retry says that an attempt did nothing, and may do better later. It costs
+// no lap, step or effect.
+type Retry struct {
+	Code    string // of the Failure that it becomes when the attempts run out
+	Message string
+	After   time.Duration // zero backs off by itself
+	Park    bool          // the wait is long: let the run sleep, with its clock stopped
+}
+
+func (r *Retry) Error() string { return r.Message }
+
+// A Rule judges a call before it is made. An error denies.
+type Rule func(ctx context.Context, tool string, args json.RawMessage) (Ruling, error)
+
+// A Ruling is a rule's answer. The zero value allows.
+type Ruling struct {
+	Deny, Ask bool
+	Reason    string
+}

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// maxDepth bounds a tree of runs, so that a flow that starts itself comes to an end.
+const maxDepth = 32
+
+// Child is a call that drives a child run to its end. s.Budget is the child's
+// allowance and s.Grant its authority, which must be within its parent's. The
+// result is an Ended, also when the child fails or meets a limit of its own.
+func Child(name string, s Start) Call {
+	return Call{Name: name, Tool: ToolChild, Args: s, builtin: builtin{child: &s}}
+}
+
+// Ended is the result of a Child call.
+type Ended struct {
+	ID     string          `json:"id"`
+	State  State           `json:"state"`
+	Cause  Cause           `json:"cause"`
+	Detail string          `json:"detail,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
+	Used   Usage           `json:"used"`
+}
+
+func (r *Run) beginChild(p *Pending) {
+	c := p.entry
+	if c.childID == "" {
+		if why := r.objection(p.builtin.child); why != "" {
+			r.deny(p, why)
+			return
+		}
+		if !r.reserve(p, &Record{Class: Local, Child: fmt.Sprintf("%s/%d", r.id, len(r.children)+1)}) || r.err != nil {
+			return
+		}
+	}
+	if c.child == nil {
+		c.child = newHistory(c.childID, r.account)
+	}
+	if r.replaying() {
+		r.childStopped(p)
+		return
+	}
+	start := *p.builtin.child
+	start.Parent, start.Approvers = r.id, r.start.Approvers
+	child := c.child
+	r.launch(func() func() {
+		err := r.engine.driveChild(r, child, start)
+		return func() {
+			switch {
+			case errors.Is(err, ErrRefused) && child.seq <= 1: // it never began
+				r.fail(p, &Failure{Message: err.Error()}, Usage{})
+			case err != nil:
+				r.err = errors.Join(r.err, err)
+			default:
+				r.childStopped(p)
+			}
+		}
+	})
+}
+
+// objection says why this run may not start a child, if it may not.
+func (r *Run) objection(child *Start) string {
+	if _, ok := r.engine.Flows[child.Flow]; !ok {
+		return fmt.Sprintf("unknown flow %q", child.Flow)
+	}
+	for _, tool := range child.Grant {
+		if !slices.Contains(r.start.Grant, tool) {
+			return fmt.Sprintf("a child run cannot be granted %s, which its parent lacks", tool)
+		}
+	}
+	depth := 0
+	for at := r.account; at != nil; at = at.parent {
+		depth++
+	}
+	if depth >= maxDepth {
+		return fmt.Sprintf("runs nest no deeper than %d", maxDepth)
+	}
+	return ""
+}
+
+func (e *Engine) driveChild(parent *Run, h *history, s Start) error {
+	if h.seq == 0 {
+		if err := e.create(h.id, s); err != nil && !errors.Is(err, journal.ErrExists) {
+			return err
+		}
+	}
+	w, err := e.ownPatiently(parent.ctx, h)
+	if err != nil {
+		return err
+	}
+	defer w.release()
+	if h.outcome.final() {
+		return nil
+	}
+	return w.drive(parent.ctx, parent.rules, Options{})
+}
+
+// childStopped gives the flow a child's result, or has the call wait for
+// whatever the child is waiting for.
+func (r *Run) childStopped(p *Pending) {
+	child := p.entry.child
+	o := child.outcome
+	switch {
+	case o.final():
+		used := child.used()
+		value, err := json.Marshal(Ended{child.id, o.State, o.Cause, o.Detail, o.Output, used})
+		r.err = errors.Join(r.err, err)
+		r.finish(p, Record{Payload: value, Usage: used.pooled()})
+		return
+	case o.State == Exhausted:
+		p.wall = r.wallOf(o.Cause)
+	case !o.Wake.IsZero():
+		r.wakeAt(p, o.Wake)
+		return
+	}
+	r.blocked = append(r.blocked, p)
+}
+
+// wallOf finds whose limit a child has met: this run's, or one further up.
+func (r *Run) wallOf(cause Cause) *shortage {
+	var d Dimension
+	_ = d.UnmarshalText([]byte(cause)) // the transition table allows no other cause
+	if d == Time {
+		_, inherited := r.timeLeft(0)
+		return &shortage{Time, inherited}
+	}
+	left, _ := r.account.left()
+	return &shortage{d, left[d] < r.account.budget.Max(d)-r.account.used()[d] && r.start.Parent != ""}
+}

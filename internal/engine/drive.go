@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"time"
+)
+
+// Options say what a person changed, and how long Drive should stay.
+type Options struct {
+	// Budget replaces the limits that it names.
+	Budget Budget
+	// Repair, if set, lets a failed run go on. It returns the input to go on with.
+	Repair func(Start) (json.RawMessage, error)
+	// Wait sits out the run's sleeps, where Drive would otherwise return.
+	Wait bool
+	// Began, if set, is called once the run is known to be going on.
+	Began func()
+}
+
+// Drive replays a run and advances it until it ends or parks. A run that cannot
+// go on is left as it is. Ending ctx cancels the run. An error means that the
+// run could not be driven, or its journal not written; it is then as a crash
+// would leave it.
+func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error) {
+	w, err := e.own(newHistory(id, nil))
+	if err != nil {
+		return Status{}, err
+	}
+	defer w.release()
+	if w.start.Parent != "" {
+		return Status{}, refuse("run %s is a child, and moves with its top-level run", id)
+	}
+	if err := w.amend(o); err != nil {
+		return Status{}, err
+	}
+	if err := w.drive(ctx, nil, o); err != nil {
+		return Status{}, err
+	}
+	return w.status(), nil
+}
+
+// amend records a new budget or a repair.
+func (w *writer) amend(o Options) error {
+	if budget := maps.Collect(maps.All(w.account.budget)); w.outcome.State != Succeeded {
+		if maps.Copy(budget, o.Budget); !maps.Equal(budget, w.account.budget) {
+			w.record(Record{Kind: KindBudget, Budget: budget})
+		}
+	}
+	if o.Repair != nil && w.outcome.State != Succeeded {
+		if w.outcome.State != Failed {
+			return refuse("run %s is %s, and only a failed run is repaired", w.id, w.outcome.State)
+		}
+		input, err := o.Repair(w.start)
+		if err != nil {
+			return refusal{err}
+		}
+		w.record(Record{Kind: KindRepair, Payload: input})
+	}
+	return w.err
+}
+
+func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
+	flow, toolbox, err := w.engine.flow(w.history)
+	if err != nil {
+		return err
+	}
+	if w.readInbox() {
+		w.cancelParked(Requested)
+		return w.commit()
+	}
+	sleeps := func() bool { return o.Wait && w.outcome.State == Sleeping }
+	if !w.ready() && !sleeps() {
+		return w.commit()
+	}
+	if toolbox.Open != nil {
+		release, err := toolbox.Open()
+		if err != nil {
+			return refusal{err}
+		}
+		defer func() { release(w.settled()) }()
+	}
+	for first := true; first || sleeps(); first = false {
+		if w.ready() {
+			w.transition(Outcome{State: Running})
+		}
+		if err := w.commit(); err != nil {
+			return err
+		}
+		if first && o.Began != nil {
+			o.Began()
+		}
+		if w.outcome.State == Running {
+			w.transition(newRun(ctx, w, toolbox, rules).play(flow))
+		} else if !w.sleep(ctx) {
+			break
+		}
+	}
+	return w.commit()
+}
+
+// settled returns the state that the journal is known to hold.
+func (w *writer) settled() State {
+	if w.err != nil {
+		return Interrupted
+	}
+	return w.outcome.State
+}
+
+// sleep holds a sleeping run until it is due, and reports whether it got there
+// without being cancelled.
+func (w *writer) sleep(ctx context.Context) bool {
+	for !w.overdue() {
+		select {
+		case <-ctx.Done():
+			w.cancelParked(Signal)
+			return false
+		case <-time.After(min(pollInterval, time.Until(w.outcome.Wake))):
+		}
+		if w.readInbox() {
+			w.cancelParked(Requested)
+			return false
+		}
+		if w.commit() != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,194 @@
+// Package engine drives runs. A run is a flow, which is deterministic code, and
+// the calls through which it reaches the world. The engine puts every call on
+// one path (path.go), keeps the budget (ledger.go), and journals enough that a
+// flow replayed against its receipts (flow.go) goes on where it left off.
+package engine
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// A Store keeps runs' records. See journal.Journal for the meaning of each method.
+type Store interface {
+	Create(run string, first journal.Batch) error
+	Own(run string) (*journal.Lease, error)
+	Owned(run string) bool
+	Append(*journal.Lease, journal.Batch) error
+	Discard(*journal.Lease) error
+	Read(run string, after int64) iter.Seq2[journal.Record, error]
+	List(prefix string) ([]journal.Listing, error)
+	Post(run string, body []byte) (int64, error)
+	Inbox(run string) ([]journal.Message, error)
+}
+
+// An Engine drives the runs of one store.
+type Engine struct {
+	Store Store
+	Flows map[string]Flow
+	// Watch, if set, sees each record once it is committed. Runs of one tree
+	// call it from several goroutines.
+	Watch func(Summary, Record)
+}
+
+// A Flow is one kind of run.
+type Flow struct {
+	// Version changes when Run would no longer make sense of older receipts.
+	// Runs begun under another version are refused.
+	Version int
+	// Run does no I/O and reads no clock. It returns a succeeded or failed
+	// outcome; an error fails the run.
+	Run func(r *Run) (Outcome, error)
+	// Tools describes what the run can call. Replay uses it too, so it must
+	// start nothing: that is for Open.
+	Tools func(run string, s Start) (Toolbox, error)
+}
+
+// A Toolbox is the tools of one run, with whatever they need in order to work.
+type Toolbox struct {
+	Tools map[string]Tool
+	// Rule, if set, judges the calls of this run and of every run beneath it.
+	Rule Rule
+	// Open, if set, is called before the run moves, and what it returns is
+	// called with the state in which it stops.
+	Open func() (release func(State), err error)
+}
+
+// A Start is what a run is made from. It never changes, except that a person
+// may set another budget, and repair the input of a run that failed.
+type Start struct {
+	Flow      string          `json:"flow"`
+	Title     string          `json:"title,omitempty"`
+	Workspace string          `json:"workspace,omitempty"`
+	Input     json.RawMessage `json:"-"`
+	Budget    Budget          `json:"budget,omitempty"`
+	// Grant names every tool that the run may call.
+	Grant []string `json:"grant,omitempty"`
+	// Approvers holds the public keys whose decisions count, as lines of an
+	// authorized_keys file.
+	Approvers []string `json:"approvers,omitempty"`
+
+	// Set by the engine.
+	Version int    `json:"version"`
+	Parent  string `json:"parent,omitempty"`
+	Seed    string `json:"seed"` // random; idempotency keys derive from it
+}
+
+// ErrRefused marks a request that the engine turned down without changing anything.
+var ErrRefused = errors.New("refused")
+
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == ErrRefused }
+func (r refusal) Unwrap() error      { return r.error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+// Create makes a top-level run, for Drive to start, and returns its id. An
+// empty id asks for a random one.
+func (e *Engine) Create(id string, s Start) (string, error) {
+	if id == "" {
+		id = strings.ToLower(rand.Text()[:8])
+	}
+	if !validID.MatchString(id) {
+		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)
+	}
+	s.Parent = ""
+	return id, e.create(id, s)
+}
+
+func (e *Engine) create(id string, s Start) error {
+	flow, ok := e.Flows[s.Flow]
+	if !ok {
+		return refuse("unknown flow %q", s.Flow)
+	}
+	s.Version, s.Seed = flow.Version, rand.Text()
+	w := &writer{engine: e, history: newHistory(id, nil)}
+	w.record(Record{Kind: KindStart, Start: &s, Payload: s.Input})
+	return w.commitWith(func(b journal.Batch) error { return e.Store.Create(id, b) })
+}
+
+// Discard removes a run that did no work, as if it had never been asked for.
+func (e *Engine) Discard(id string) error {
+	w, err := e.own(newHistory(id, nil))
+	if err != nil {
+		return err
+	}
+	defer w.release()
+	if !w.outcome.BadInput && w.seq > 1 {
+		return refuse("run %s has begun its work, and is kept", id)
+	}
+	return e.Store.Discard(w.lease)
+}
+
+// flow returns the code for a run, unless it has changed since the run began.
+func (e *Engine) flow(h *history) (Flow, Toolbox, error) {
+	flow, ok := e.Flows[h.start.Flow]
+	switch {
+	case !ok:
+		return flow, Toolbox{}, refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
+	case flow.Version != h.start.Version:
+		return flow, Toolbox{}, refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
+			h.id, h.start.Version, h.start.Flow, flow.Version)
+	}
+	toolbox, err := flow.Tools(h.id, h.start)
+	return flow, toolbox, err
+}
+
+// Records yields a run's records after number after, checking the chain.
+func (e *Engine) Records(id string, after int64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for stored, err := range e.Store.Read(id, after) {
+			var r Record
+			if err == nil {
+				r, err = decode(stored)
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// catchUp applies the records that h has not seen, up to number last, and
+// attaches its unfinished child runs, whose spending is part of its own.
+func (e *Engine) catchUp(h *history, last int64) error {
+	for r, err := range e.Records(h.id, h.seq) {
+		if err != nil {
+			return err
+		}
+		if r.Seq > last {
+			break
+		}
+		if err := h.apply(&r); err != nil {
+			return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
+		}
+	}
+	for _, c := range h.children {
+		if c.receipt != nil {
+			continue
+		}
+		if c.child == nil {
+			c.child = newHistory(c.childID, h.account)
+		}
+		// A crash can fall between a child's intent and its first record.
+		if err := e.catchUp(c.child, Unlimited); err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) load(id string) (*history, error) {
+	h := newHistory(id, nil)
+	return h, e.catchUp(h, Unlimited)
+}

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"container/heap"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// ErrStopped tells a flow that its run is parking, exhausted or cancelled. The
+// flow should return. Nothing that it does from then on has any effect.
+var ErrStopped = errors.New("run stopped")
+
+// ID returns the run's id.
+func (r *Run) ID() string { return r.id }
+
+// Input decodes the run's input into v.
+func (r *Run) Input(v any) error { return json.Unmarshal(r.start.Input, v) }
+
+// Granted returns the names of the tools that the run may call.
+func (r *Run) Granted() []string { return r.start.Grant }
+
+// A Pending is a call that a flow has started.
+type Pending struct {
+	Call
+	entry *entry
+	args  json.RawMessage
+	tool  Tool
+	err   error // the flow's own mistake, which never reaches the journal
+
+	committed bool      // its receipt is on disk
+	taken     bool      // and the flow has been told
+	permitted bool      // it has passed its grant, rules and approval
+	short     *shortage // the budget that it lacks
+	wall      *shortage // the budget that its child run lacks
+}
+
+// Start begins a call and returns at once. Calls run concurrently, and their
+// results come from Next or Await.
+func (r *Run) Start(c Call) *Pending {
+	p := &Pending{Call: c}
+	r.outstanding++
+	if r.started[c.Name] != nil || c.Name == "" {
+		p.err = fmt.Errorf("the call name %q is empty or already used", c.Name)
+	} else {
+		p.entry, r.started[c.Name] = r.entry(c.Name), p
+	}
+	if p.err == nil && p.entry.receipt == nil {
+		p.args, p.err = payload(c.Args)
+	}
+	if p.err != nil || p.entry.receipt != nil {
+		r.deliver(p)
+	} else {
+		r.todo = append(r.todo, p)
+	}
+	return p
+}
+
+// Next returns the call whose receipt comes next in the journal. The order is
+// therefore the same on every replay, however the calls raced the first time.
+func (r *Run) Next() (*Pending, error) {
+	if r.outstanding == 0 {
+		return nil, errors.New("no call is outstanding")
+	}
+	for !r.stopped {
+		for r.results.Len() > 0 {
+			if p := heap.Pop(&r.results).(*Pending); !p.taken {
+				r.take(p)
+				return p, nil
+			}
+		}
+		r.advance()
+	}
+	return nil, ErrStopped
+}
+
+// Await waits for one call. The results of others keep their turn for Next.
+func (r *Run) Await(p *Pending) error {
+	for !p.committed && !r.stopped {
+		r.advance()
+	}
+	if r.stopped {
+		return ErrStopped
+	}
+	r.take(p)
+	for r.results.Len() > 0 && r.results[0].taken {
+		heap.Pop(&r.results)
+	}
+	return nil
+}
+
+// Result decodes the result of a finished call into v, which may be nil.
+func (p *Pending) Result(v any) error {
+	if p.err != nil {
+		return p.err
+	}
+	if !p.taken {
+		return fmt.Errorf("call %s was not awaited", p.Name)
+	}
+	value, err := p.entry.result()
+	if err != nil || v == nil || value == nil {
+		return err
+	}
+	return json.Unmarshal(value, v)
+}
+
+// Used returns the tokens and cost on a finished call's receipt.
+func (p *Pending) Used() Usage {
+	if p.err != nil || !p.taken {
+		return Usage{}
+	}
+	return p.entry.receipt.Usage
+}
+
+// Do makes one call and waits for its result.
+func Do[T any](r *Run, c Call) (result T, err error) {
+	p := r.Start(c)
+	if err = r.Await(p); err == nil {
+		err = p.Result(&result)
+	}
+	return result, err
+}
+
+// Fail returns an error that ends the run with the given outcome, or nil if the
+// run already failed at this place and a person has repaired it since.
+func (r *Run) Fail(at string, o Outcome) error {
+	if r.passed[at] {
+		return nil
+	}
+	o.State, o.At = Failed, at
+	return failedAt{o}
+}
+
+type failedAt struct{ Outcome }
+
+func (f failedAt) Error() string { return f.Detail }
+
+// conclude turns what a flow returned into an outcome.
+func conclude(o Outcome, err error) Outcome {
+	if failed, ok := errors.AsType[failedAt](err); ok {
+		return failed.Outcome
+	}
+	if err == nil && (o.State != Succeeded && o.State != Failed || checkTransition(Running, o) != nil) {
+		err = fmt.Errorf("a flow cannot end its run as %q", o)
+	}
+	switch {
+	case FailureCode(err) == CodeDenied:
+		return Outcome{State: Failed, Cause: Denied, Detail: err.Error()}
+	case err != nil:
+		return Outcome{State: Failed, Cause: Error, Detail: err.Error()}
+	}
+	return o
+}
+
+func (r *Run) deliver(p *Pending) {
+	p.committed = true
+	heap.Push(&r.results, p)
+}
+
+func (r *Run) take(p *Pending) {
+	if !p.taken {
+		p.taken, p.args, p.Args = true, nil, nil
+		r.outstanding--
+	}
+}
+
+// results is a heap of finished calls, in the order of their receipts.
+type results []*Pending
+
+func (p *Pending) order() int64 {
+	if p.err != nil {
+		return 0
+	}
+	return p.entry.receipt.Seq
+}
+
+func (h results) Len() int           { return len(h) }
+func (h results) Less(i, j int) bool { return h[i].order() < h[j].order() }
+func (h results) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *results) Push(p any)        { *h = append(*h, p.(*Pending)) }
+func (h *results) Pop() any {
+	p := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return p
+}

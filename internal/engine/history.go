@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A history is all that a run's records add up to. Only apply changes it, both
+// as records are written and as they are read back, so a resumed run knows
+// exactly what the run before it knew.
+type history struct {
+	id      string
+	seq     int64
+	start   Start
+	created time.Time
+	outcome Outcome
+	changed int64 // the record that set it
+	elapsed int64
+	account *account
+
+	calls    map[string]*entry
+	requests []*request
+	children []*entry        // the calls that started child runs, in order
+	passed   map[string]bool // places that failed the run, and were repaired
+
+	// since is what people have done since the state last changed.
+	since struct{ raised, repaired, decided bool }
+}
+
+// An entry is what the journal knows of one call.
+type entry struct {
+	name                string
+	tool                string
+	class               Class
+	args                json.RawMessage // of an attempt that has no receipt yet
+	attempts            int
+	faults              int   // in a row, and held against it
+	unknown             int   // attempts that may have happened
+	sent                int64 // when the first of those began
+	wake                int64
+	park                bool
+	lastFault, lastCode string
+	counted             Usage // charged once, and returned if nothing happened
+	reserved            Usage // charged for the latest attempt, until that is settled
+	request             *request
+	approved            string // the hash of the arguments that a person approved
+	receipt             *Record
+
+	childID string
+	child   *history // attached from when it is loaded until its receipt
+}
+
+func newHistory(id string, parent *account) *history {
+	return &history{id: id, account: newAccount(parent), calls: map[string]*entry{}, passed: map[string]bool{}}
+}
+
+func (h *history) entry(name string) *entry {
+	c := h.calls[name]
+	if c == nil {
+		c = &entry{name: name}
+		h.calls[name] = c
+	}
+	return c
+}
+
+func (h *history) apply(r *Record) error {
+	if (r.Kind == KindStart) != (h.seq == 0) {
+		return errors.New("a run has one start, its first record")
+	}
+	h.seq++
+	r.Seq, h.elapsed = h.seq, r.Elapsed
+
+	switch {
+	case r.Kind == KindStart && r.Start != nil:
+		h.start, h.created = *r.Start, r.Time()
+		h.start.Input = r.Payload
+		h.account.budget = r.Start.Budget
+		h.outcome = Outcome{State: Interrupted}
+	case r.Kind == KindState && r.Outcome != nil:
+		return h.applyState(r)
+	case r.Kind == KindIntent:
+		h.applyIntent(r)
+	case r.Kind == KindFault:
+		h.applyFault(r)
+	case r.Kind == KindAbsent:
+		h.neverHappened(h.entry(r.Call))
+	case r.Kind == KindReceipt:
+		h.applyReceipt(r)
+	case r.Kind == KindRequest && r.Request != nil:
+		h.applyRequest(r)
+	case r.Kind == KindDecision && r.Decision != nil:
+		return h.applyDecision(r.Decision)
+	case r.Kind == KindBudget:
+		h.applyBudget(r.Budget)
+	case r.Kind == KindRepair:
+		h.applyRepair(r)
+	case r.Kind == KindRemark, r.Kind == KindTick:
+	default:
+		return fmt.Errorf("unknown record %q", r.Kind)
+	}
+	return nil
+}
+
+func (h *history) applyState(r *Record) error {
+	if err := checkTransition(h.outcome.State, *r.Outcome); err != nil {
+		return err
+	}
+	h.outcome, h.changed = *r.Outcome, r.Seq
+	h.outcome.Output = r.Payload
+	h.since.raised, h.since.repaired, h.since.decided = false, false, false
+	return nil
+}
+
+func (h *history) applyIntent(r *Record) {
+	c := h.entry(r.Call)
+	if c.unknown == 0 {
+		c.sent, c.class = r.At, r.Class
+	}
+	c.attempts++
+	c.unknown++
+	c.tool, c.args, c.wake, c.park, c.request = r.Tool, r.Payload, r.Wake, r.Park, nil
+	c.counted, c.reserved = c.counted.Plus(r.Usage.counted()), r.Usage.metered()
+	h.account.charge(r.Usage)
+	if r.Child != "" && c.childID == "" {
+		c.childID = r.Child
+		h.children = append(h.children, c)
+	}
+}
+
+func (h *history) applyFault(r *Record) {
+	c := h.entry(r.Call)
+	h.settle(c, r.Usage)
+	c.wake, c.park, c.lastFault, c.lastCode = r.Wake, r.Park, r.Error, r.Code
+	if !r.Stopped {
+		c.faults++
+	}
+	if !r.Doubt {
+		if c.unknown--; c.unknown == 0 {
+			h.neverHappened(c)
+		}
+	}
+}
+
+func (h *history) neverHappened(c *entry) {
+	h.account.refund(c.counted)
+	c.unknown, c.counted, c.reserved = 0, Usage{}, Usage{}
+}
+
+func (h *history) applyReceipt(r *Record) {
+	c := h.entry(r.Call)
+	switch {
+	case c.child != nil: // it has charged this account call by call
+		c.child = nil
+	case c.childID != "":
+		h.account.charge(r.Usage.pooled())
+	default:
+		h.settle(c, r.Usage)
+	}
+	c.receipt, c.unknown, c.request, c.args = r, 0, nil, nil
+}
+
+// settle replaces a reservation with what was used, which may be more.
+func (h *history) settle(c *entry, used Usage) {
+	h.account.charge(used.metered().minus(c.reserved))
+	c.reserved = Usage{}
+}
+
+func (h *history) applyBudget(budget Budget) {
+	for _, d := range Dimensions {
+		if Cause(d.String()) == h.outcome.Cause && budget.Max(d) > h.account.budget.Max(d) {
+			h.since.raised = true
+		}
+	}
+	h.account.budget = budget
+}
+
+// applyRepair forgets every failure, so that those calls are made again.
+func (h *history) applyRepair(r *Record) {
+	h.start.Input = r.Payload
+	h.passed[h.outcome.At] = true
+	h.since.repaired = true
+	for _, c := range h.calls {
+		if c.receipt != nil && c.receipt.Error != "" {
+			c.receipt, c.faults, c.wake, c.counted = nil, 0, 0, Usage{}
+		}
+	}
+}
+
+func (h *history) used() Usage {
+	used := h.account.used()
+	used[Time] = h.elapsed
+	return used
+}
+
+// ready reports whether driving the run could get it any further.
+func (h *history) ready() bool {
+	return h.outcome.State == Running || transitions[h.outcome.State].ready(h)
+}
+
+func (h *history) overdue() bool {
+	return !h.outcome.Wake.IsZero() && !time.Now().Before(h.outcome.Wake)
+}
+
+func (h *history) hasDecision() bool {
+	return h.since.decided || slices.ContainsFunc(h.openChildren(), (*history).hasDecision)
+}
+
+func (h *history) inDoubt() bool {
+	return slices.ContainsFunc(h.pending(), func(q Request) bool { return q.Kind == InDoubt })
+}
+
+func (h *history) openChildren() []*history {
+	var open []*history
+	for _, c := range h.children {
+		if c.child != nil {
+			open = append(open, c.child)
+		}
+	}
+	return open
+}
+
+// sortedCalls returns the calls by name, for work that must not vary from run to run.
+func (h *history) sortedCalls() []*entry {
+	calls := make([]*entry, 0, len(h.calls))
+	for _, name := range slices.Sorted(maps.Keys(h.calls)) {
+		calls = append(calls, h.calls[name])
+	}
+	return calls
+}
+
+// result returns what the flow is told of a call that has its receipt.
+func (c *entry) result() (json.RawMessage, error) {
+	if c.receipt.Error != "" {
+		return nil, &Failure{Code: c.receipt.Code, Message: c.receipt.Error}
+	}
+	return c.receipt.Payload, nil
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// Only a run's owner writes its journal. Anyone else leaves a message, and
+// becomes the owner for long enough to read it if the run has none.
+type message struct {
+	Cancel   bool      `json:"cancel,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
+}
+
+// Decide signs d and records it. d.Request is an id from the run's Status.
+func (e *Engine) Decide(ctx context.Context, id string, d Decision, signer ssh.Signer) error {
+	id, d.Request = path.Join(id, path.Dir(d.Request)), path.Base(d.Request)
+	h, err := e.load(id)
+	if err != nil {
+		return err
+	}
+	if q := h.request(d.Request); q != nil {
+		if err := h.sign(q, &d, signer); err != nil {
+			return err
+		}
+	}
+	if _, err := h.check(&d); err != nil {
+		return refusal{err}
+	}
+	if err := e.send(ctx, id, message{Decision: &d}); err != nil {
+		return err
+	}
+	if err := e.catchUp(h, Unlimited); err != nil {
+		return err
+	}
+	if taken := h.request(d.Request).decision; taken == nil || !slices.Equal(taken.Signature, d.Signature) {
+		return refuse("request %s was decided by someone else first", d.Request)
+	}
+	return nil
+}
+
+// Cancel stops a run, wherever it is being driven, and waits until it has
+// stopped. A run that had ended already stays as it was.
+func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
+	h, err := e.load(id)
+	if err != nil {
+		return Status{}, err
+	}
+	if h.start.Parent != "" {
+		return Status{}, refuse("run %s is a child, and stops with its top-level run", id)
+	}
+	for h.outcome.State.leadsTo(Cancelled) {
+		if err := e.send(ctx, id, message{Cancel: true}); err != nil {
+			return Status{}, err
+		}
+		// Its owner may need a moment to end what is under way.
+		w, err := e.ownPatiently(ctx, newHistory(id, nil))
+		if err != nil {
+			return Status{}, err
+		}
+		w.release()
+		h = w.history
+	}
+	return h.status(), nil
+}
+
+// Remark records something done to a run from outside its flow. It holds the
+// run while do works, and journals what do returns.
+func (e *Engine) Remark(id, name string, do func() (any, error)) error {
+	w, err := e.own(newHistory(id, nil))
+	if err != nil {
+		return err
+	}
+	defer w.release()
+	value, err := do()
+	if err != nil {
+		return err
+	}
+	encoded, err := payload(value)
+	if err != nil {
+		return err
+	}
+	w.record(Record{Kind: KindRemark, Call: name, Payload: encoded})
+	return w.commit()
+}
+
+// send returns once the run's owner has read m.
+func (e *Engine) send(ctx context.Context, id string, m message) error {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	n, err := e.Store.Post(id, body)
+	if err != nil {
+		return err
+	}
+	for {
+		w, err := e.own(newHistory(id, nil))
+		if err == nil {
+			defer w.release()
+			if w.readInbox() {
+				w.cancelParked(Requested)
+			}
+			return w.commit()
+		}
+		if !errors.Is(err, journal.ErrOwned) {
+			return err
+		}
+		unread, err := e.Store.Inbox(id)
+		if err != nil || !slices.ContainsFunc(unread, func(m journal.Message) bool { return m.N == n }) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("the process that owns run %s has not answered; it will find the message when it does", id)
+		}
+	}
+}
+
+// ownPatiently waits for a run's present owner to let go.
+func (e *Engine) ownPatiently(ctx context.Context, h *history) (*writer, error) {
+	for {
+		w, err := e.own(h)
+		if !errors.Is(err, journal.ErrOwned) || ctx.Err() != nil {
+			return w, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// readInbox records the sound decisions that have arrived, drops the rest, and
+// reports whether anyone asked for the run to be cancelled.
+func (w *writer) readInbox() (cancel bool) {
+	messages, err := w.engine.Store.Inbox(w.id)
+	w.err = errors.Join(w.err, err)
+	for _, stored := range messages {
+		w.consumed = append(w.consumed, stored.N)
+		var m message
+		if json.Unmarshal(stored.Body, &m) != nil {
+			continue
+		}
+		cancel = cancel || m.Cancel
+		if m.Decision != nil {
+			if _, err := w.check(m.Decision); err == nil {
+				w.record(Record{Kind: KindDecision, Decision: m.Decision})
+			}
+		}
+	}
+	return cancel
+}
+
+// cancelParked cancels a run whose flow is not playing, and the runs beneath
+// it. An effect that a crash left in doubt is put to a person now, since the
+// run may never be resumed to find it.
+func (w *writer) cancelParked(cause Cause) {
+	if !w.outcome.State.leadsTo(Cancelled) {
+		return
+	}
+	for _, child := range w.openChildren() {
+		if child.seq == 0 {
+			continue
+		}
+		below, err := w.engine.own(child)
+		if err == nil {
+			below.cancelParked(cause)
+			err = below.commit()
+			below.release()
+		}
+		w.err = errors.Join(w.err, err)
+	}
+	for _, c := range w.sortedCalls() {
+		if c.unknown > 0 && c.class == Opaque && c.request == nil {
+			w.raise(c.name, c.tool, c.args, InDoubt, doubtText(c, w.key(c.name), opaqueReason))
+		}
+	}
+	detail := errRequested.Error()
+	if cause == Signal {
+		detail = "stopped by a signal"
+	}
+	w.transition(Outcome{State: Cancelled, Cause: cause, Detail: detail, Inherited: w.start.Parent != ""})
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"sync"
+	"time"
+)
+
+// A ledger guards the accounts of one tree of runs.
+type ledger struct {
+	mu      sync.Mutex
+	waiters map[*account]func() // to call when a reservation is next settled
+
+	// admission makes checking a reservation and recording it one step, so
+	// that two runs cannot both take the last of a budget.
+	admission sync.Mutex
+}
+
+// An account is one run's budget and what it has used. A child's allowance is
+// a ceiling, not money set aside: each of its calls draws on every account
+// above it, so what it does not use was its siblings' to use all along.
+type account struct {
+	*ledger
+	parent *account
+	budget Budget
+	clock  time.Time // when the time budget read zero; unset while it is stopped
+
+	// spent counts a reservation from the moment of its intent, so an attempt
+	// lost in a crash stays paid for. held is the part of spent that belongs to
+	// attempts now under way, and may yet come back.
+	spent, held Usage
+}
+
+func newAccount(parent *account) *account {
+	if parent == nil {
+		return &account{ledger: &ledger{waiters: map[*account]func(){}}}
+	}
+	return &account{ledger: parent.ledger, parent: parent}
+}
+
+func (a *account) used() Usage {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.spent
+}
+
+func (a *account) charge(u Usage) {
+	if u == (Usage{}) {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for at := a; at != nil; at, u = at.parent, u.pooled() {
+		at.spent = at.spent.Plus(u)
+	}
+}
+
+func (a *account) refund(u Usage) { a.charge(Usage{}.minus(u)) }
+
+func (a *account) hold(u Usage) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for at := a; at != nil; at = at.parent {
+		at.held = at.held.Plus(u)
+	}
+}
+
+// release ends a hold, and wakes whoever was waiting behind one.
+func (a *account) release(u Usage) {
+	if u == (Usage{}) {
+		return
+	}
+	a.hold(Usage{}.minus(u))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, wake := range a.waiters {
+		wake()
+	}
+	clear(a.waiters)
+}
+
+// A shortage says why a reservation cannot be made.
+type shortage struct {
+	dimension Dimension
+	inherited bool // the limit is an ancestor's
+}
+
+// afford reports whether need fits every budget that applies. If it does not
+// fit but may once other reservations are settled, wait is true and wake will
+// be called when one is. If it never will, short says what ran out.
+func (a *account) afford(need Usage, wake func()) (short *shortage, wait bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, d := range Dimensions {
+		if need[d] == 0 || d == Time {
+			continue
+		}
+		for at := a; at != nil && (at == a || d.pooled()); at = at.parent {
+			left := at.budget.Max(d) - at.spent[d]
+			switch {
+			case need[d] <= left:
+			case need[d]-at.held[d] <= left:
+				wait = true
+			default:
+				return &shortage{d, at != a}, false
+			}
+		}
+	}
+	if wait {
+		a.waiters[a] = wake
+	}
+	return nil, wait
+}
+
+// left returns the most that one more call could use, and which limits on
+// tokens and cost a user set.
+func (a *account) left() (left Usage, enforced []Dimension) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, d := range Dimensions {
+		left[d] = Unlimited
+		set := false
+		for at := a; at != nil && (at == a || d.pooled()); at = at.parent {
+			if limit := at.budget.Max(d); limit != Unlimited {
+				left[d] = min(left[d], max(limit-at.spent[d], 0))
+				set = set || !at.budget[d].Default
+			}
+		}
+		if set && (d == Tokens || d == Cost) {
+			enforced = append(enforced, d)
+		}
+	}
+	return left, enforced
+}

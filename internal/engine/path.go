@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// This file is the call path. Every call of every flow takes it:
+//
+//	grant -> rules -> approval -> reserve budget -> journal intent
+//	      -> execute -> journal receipt -> settle budget -> result to the flow
+//
+// A call may stop at any stage, and comes back to the top when what it waited
+// for has happened: a decision, a timer, a settled reservation, a new process.
+// The stages read only the history, so they cannot tell those apart.
+
+// maxFaults is how many attempts in a row may end without a result.
+const maxFaults = 6
+
+// effectGrace is how long an effect under way may take to finish after its run
+// is told to stop. Cutting it off would only put it in doubt.
+const effectGrace = 2 * time.Second
+
+// admit takes a call as far down the path as it can go. A stage that returns
+// false has put the call somewhere to wait, or has finished it.
+func (r *Run) admit(p *Pending) {
+	p.short = nil
+	p.tool = r.tools[p.Tool]
+	if r.decided(p) && r.repeatable(p) && r.alive(p) && r.permit(p) && r.due(p) && !r.lookUp(p) {
+		r.begin(p)
+	}
+}
+
+// alive holds back every call of a run that is stopping.
+func (r *Run) alive(p *Pending) bool {
+	irreversible := p.entry.unknown > 0 && !p.isBuiltin() && p.entry.class.Irreversible()
+	switch {
+	case r.failing && !irreversible:
+		r.take(p) // nobody wants its result, and nothing is lost without it
+	case r.ctx.Err() != nil:
+		r.blocked = append(r.blocked, p)
+	default:
+		return true
+	}
+	return false
+}
+
+// permit checks the grant, then the rules, then the approval. A call that may
+// already have happened is past judging.
+func (r *Run) permit(p *Pending) bool {
+	if p.isBuiltin() || p.permitted {
+		return true
+	}
+	if !slices.Contains(r.start.Grant, p.Tool) || p.tool.Execute == nil {
+		r.deny(p, fmt.Sprintf("the tool %s is not granted to this run", p.Tool))
+		return false
+	}
+	if p.entry.unknown > 0 {
+		return true
+	}
+	ask, why := p.tool.Approval, "needs approval"
+	for _, rule := range r.rules {
+		ruling, err := rule(r.ctx, p.Tool, p.args)
+		switch {
+		case r.ctx.Err() != nil:
+			return r.alive(p)
+		case err != nil:
+			r.deny(p, "a rule could not be checked: "+err.Error())
+			return false
+		case ruling.Deny:
+			r.deny(p, "denied by a rule: "+ruling.Reason)
+			return false
+		case ruling.Ask:
+			ask, why = true, "needs approval: "+ruling.Reason
+		}
+	}
+	if ask && p.entry.approved != digest(p.args) {
+		r.ask(p, Approval, p.Tool+" "+why)
+		return false
+	}
+	p.permitted = true
+	return true
+}
+
+// begin reserves the budget, journals the intent, and executes once that is on disk.
+func (r *Run) begin(p *Pending) {
+	if r.serveBuiltin(p) {
+		return
+	}
+	intent := Record{Class: p.tool.Class}
+	if !r.reserve(p, &intent) {
+		return
+	}
+	attempt, held := r.attempt(p), intent.Usage.metered()
+	r.launch(func() func() {
+		ctx, cancel := r.contextFor(p.tool.Class)
+		defer cancel()
+		reply, err := p.tool.Execute(ctx, attempt)
+		return func() {
+			r.settle(p, reply, err)
+			r.account.release(held)
+		}
+	})
+}
+
+// reserve journals the intent if the budget covers the call.
+func (r *Run) reserve(p *Pending, intent *Record) bool {
+	cost, headroom := p.Reserve.metered(), p.Headroom
+	if p.entry.unknown == 0 {
+		cost[Laps] = p.Reserve[Laps]
+		if !p.Free {
+			cost[Steps] = 1
+		}
+		if !p.isBuiltin() && p.tool.Class.Irreversible() {
+			cost[Effects] = 1
+		}
+	}
+	if left, inherited := r.timeLeft(p.Headroom[Time]); left <= 0 {
+		p.short = &shortage{Time, inherited}
+		r.blocked = append(r.blocked, p)
+		return false
+	}
+
+	r.account.admission.Lock()
+	defer r.account.admission.Unlock()
+	short, wait := r.account.afford(cost.Plus(headroom), r.wakeQueue)
+	switch {
+	case short != nil:
+		p.short = short
+		r.blocked = append(r.blocked, p)
+	case wait:
+		r.queued = append(r.queued, p)
+	default:
+		intent.Kind, intent.Call, intent.Tool, intent.Usage, intent.Payload = KindIntent, p.Name, p.Tool, cost, p.args
+		r.record(*intent)
+		if !r.replaying() {
+			r.account.hold(cost.metered())
+		}
+		return true
+	}
+	return false
+}
+
+// wakeQueue admits waiting calls in their order, until one has to wait again.
+func (r *Run) wakeQueue() {
+	r.post(func() {
+		queue := r.queued
+		r.queued = nil
+		for len(queue) > 0 && len(r.queued) == 0 {
+			r.admit(queue[0])
+			if len(r.queued) == 0 {
+				queue = queue[1:]
+			}
+		}
+		r.queued = queue
+	})
+}
+
+// timeLeft returns the milliseconds that a call may take, and whether it is a run
+// above this one that sets the limit.
+func (r *Run) timeLeft(headroom int64) (left int64, inherited bool) {
+	left = Unlimited
+	for at := r.account; at != nil; at = at.parent {
+		limit := at.budget.Max(Time)
+		if limit == Unlimited || at != r.account && r.replaying() {
+			continue
+		}
+		elapsed := r.elapsed
+		if !r.replaying() {
+			elapsed = time.Since(at.clock).Milliseconds()
+		}
+		if own := limit - elapsed - min(headroom, limit/10); own < left {
+			left, inherited = own, at != r.account
+		}
+	}
+	return left, inherited
+}
+
+func (r *Run) attempt(p *Pending) Attempt {
+	a := Attempt{Run: r.id, Call: p.Name, Args: p.args, Key: r.key(p.Name), Number: p.entry.attempts, Reserved: p.entry.reserved}
+	a.Left, a.Enforced = r.account.left()
+	a.Left[Time], _ = r.timeLeft(p.Headroom[Time])
+	return a
+}
+
+// key derives a call's idempotency key. It comes from the run's seed, not its
+// id, so that a later run with the same id does not look like a duplicate.
+func (h *history) key(call string) string {
+	sum := sha256.Sum256([]byte(h.start.Seed + "\x00" + call))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (r *Run) contextFor(class Class) (context.Context, func()) {
+	if !class.Irreversible() {
+		return r.ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
+	stop := context.AfterFunc(r.ctx, func() { time.AfterFunc(effectGrace, cancel) })
+	return ctx, func() { stop(); cancel() }
+}
+
+// settle journals how an attempt ended.
+func (r *Run) settle(p *Pending, reply Reply, err error) {
+	failure, _ := errors.AsType[*Failure](err)
+	switch {
+	case err == nil:
+		r.succeed(p, reply)
+	case failure != nil && (p.entry.unknown == 1 || !p.tool.Class.Irreversible()):
+		// A refusal says nothing of an earlier attempt whose reply was lost.
+		r.fail(p, failure, reply.Usage)
+	default:
+		r.fault(p, err, reply.Usage)
+	}
+}
+
+// fault journals an attempt with no result, and sends the call round again.
+func (r *Run) fault(p *Pending, err error, used Usage) {
+	c := p.entry
+	fault := Record{Kind: KindFault, Call: p.Name, Error: err.Error(), Usage: used.metered(), Doubt: true, Stopped: r.ctx.Err() != nil}
+	pause := backoff(c.faults)
+	retry, _ := errors.AsType[*Retry](err)
+	if retry != nil {
+		fault.Doubt, fault.Park, fault.Code = false, retry.Park, retry.Code
+		if retry.After > 0 {
+			pause = retry.After
+		}
+	} else if fault.Usage == (Usage{}) {
+		fault.Usage = c.reserved // unmeasured, so all of it may be gone
+	}
+	if !fault.Stopped || retry != nil {
+		fault.Wake = time.Now().Add(pause).UnixMilli()
+	}
+	r.record(fault)
+	r.todo = append(r.todo, p)
+}
+
+func (r *Run) succeed(p *Pending, reply Reply) {
+	value, err := payload(reply.Value)
+	if err != nil {
+		r.fail(p, &Failure{Message: "bad result: " + err.Error()}, reply.Usage)
+		return
+	}
+	r.finish(p, Record{Payload: value, Usage: reply.Usage.metered()})
+}
+
+func (r *Run) fail(p *Pending, f *Failure, used Usage) {
+	message := f.Message
+	if message == "" {
+		message = "failed"
+	}
+	r.finish(p, Record{Error: message, Code: f.Code, Usage: used.metered()})
+}
+
+func (r *Run) deny(p *Pending, why string) { r.fail(p, &Failure{CodeDenied, why}, Usage{}) }
+
+// finish journals a receipt, which settles the budget. The flow gets the result
+// once that is on disk.
+func (r *Run) finish(p *Pending, receipt Record) {
+	receipt.Kind, receipt.Call, receipt.Tool = KindReceipt, p.Name, p.Tool
+	r.record(receipt)
+	r.after = append(r.after, func() { r.deliver(p) })
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// A Kind says what a record is of. docs/journal.md lists each one's fields.
+type Kind string
+
+const (
+	KindStart    Kind = "start"    // the run exists; payload: the flow's input
+	KindState    Kind = "state"    // a transition; payload: the run's output
+	KindIntent   Kind = "intent"   // an attempt is about to begin; payload: its arguments
+	KindFault    Kind = "fault"    // an attempt ended with no result
+	KindAbsent   Kind = "absent"   // a lookup showed that no earlier attempt happened
+	KindReceipt  Kind = "receipt"  // a call is over; payload: its result
+	KindRequest  Kind = "request"  // a person is needed; payload: the call's arguments
+	KindDecision Kind = "decision" // a person has signed an answer
+	KindBudget   Kind = "budget"   // the user changed the budget
+	KindRepair   Kind = "repair"   // the user repaired a failed run; payload: the new input
+	KindRemark   Kind = "remark"   // something done beside the flow, such as a rewind
+	KindTick     Kind = "tick"     // time has passed, and a crash must not give it back
+)
+
+// A Record is one entry of a run's journal.
+type Record struct {
+	Seq     int64           `json:"-"`
+	Kind    Kind            `json:"-"`
+	Payload json.RawMessage `json:"-"`
+
+	At      int64 `json:"at"`      // Unix milliseconds
+	Elapsed int64 `json:"elapsed"` // of the time budget, in milliseconds
+
+	Call    string `json:"call,omitempty"`
+	Tool    string `json:"tool,omitempty"`
+	Class   Class  `json:"class,omitempty"`
+	Child   string `json:"child,omitempty"`
+	Usage   Usage  `json:"usage,omitzero"` // intent: reserved; fault, receipt: used
+	Error   string `json:"error,omitempty"`
+	Code    string `json:"code,omitempty"`
+	Doubt   bool   `json:"doubt,omitempty"`   // fault: the attempt may have happened all the same
+	Stopped bool   `json:"stopped,omitempty"` // fault: the run cut it short, so it is not held against the call
+	Wake    int64  `json:"wake,omitempty"`    // not before this time, in Unix milliseconds
+	Park    bool   `json:"park,omitempty"`    // the run may sleep until Wake, with its clock stopped
+
+	Start    *Start    `json:"start,omitempty"`
+	Outcome  *Outcome  `json:"outcome,omitempty"`
+	Request  *Request  `json:"request,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
+	Budget   Budget    `json:"budget,omitempty"`
+}
+
+// Time is when the record was made.
+func (r Record) Time() time.Time { return time.UnixMilli(r.At) }
+
+func (r *Record) encode() (journal.Record, error) {
+	body, err := json.Marshal(r)
+	return journal.Record{Kind: string(r.Kind), Body: body, Payload: r.Payload}, err
+}
+
+func decode(stored journal.Record) (Record, error) {
+	r := Record{Seq: stored.Seq, Kind: Kind(stored.Kind), Payload: stored.Payload}
+	if err := json.Unmarshal(stored.Body, &r); err != nil {
+		return r, fmt.Errorf("%w: record %d: %w", journal.ErrDamaged, stored.Seq, err)
+	}
+	return r, nil
+}
+
+// payload encodes arguments or a result. Nil is no payload at all.
+func payload(value any) (json.RawMessage, error) {
+	if value == nil {
+		return nil, nil
+	}
+	return json.Marshal(value)
+}

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+)
+
+// ErrDiverged means that a flow, played against its own receipts, did not come
+// to the outcome that the journal holds.
+var ErrDiverged = errors.New("replay diverged")
+
+// A Replayed is what Replay found.
+type Replayed struct {
+	Recorded, Derived Outcome
+	Runs              int // the run and those beneath it
+	Records           int64
+}
+
+// Replay checks the chain and the signatures of a run and of every run beneath
+// it, and derives each outcome again. It executes nothing and writes nothing.
+func (e *Engine) Replay(id string) (Replayed, error) {
+	whole, err := e.load(id)
+	if err != nil {
+		return Replayed{}, err
+	}
+	found := Replayed{Recorded: whole.outcome, Runs: 1, Records: whole.seq}
+	for _, child := range whole.status().Children {
+		below, err := e.Replay(child)
+		if err != nil {
+			return found, err
+		}
+		found.Runs += below.Runs
+		found.Records += below.Records
+	}
+
+	// What people did after the outcome, such as raising the budget, had no part in it.
+	h := newHistory(id, nil)
+	last := whole.seq
+	if whole.outcome.State != Running && whole.changed > 0 {
+		last = whole.changed
+	}
+	if err := e.catchUp(h, last); err != nil {
+		return found, err
+	}
+	flow, toolbox, err := e.flow(h)
+	if err != nil {
+		return found, err
+	}
+	toolbox.Rule = nil // what rules denied or held is in the journal
+	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, nil).play(flow)
+	if !agree(found.Recorded, found.Derived, whole) {
+		return found, fmt.Errorf("%w: run %s is recorded as %s, but its receipts give %s", ErrDiverged, id, found.Recorded, found.Derived)
+	}
+	return found, nil
+}
+
+func agree(recorded, derived Outcome, h *history) bool {
+	switch {
+	case recorded.State == Running, recorded.State == Interrupted, recorded.State == Cancelled:
+		return true // brought about from outside, at any point of the flow
+	case recorded.Inherited, recorded.State == NeedsHuman && h.hasDecision():
+		return derived.State != Succeeded // by another run's journal, which has moved on
+	case recorded.Cause == Cause(Time.String()) && h.elapsed >= h.account.budget.Max(Time):
+		return derived.State != Succeeded && derived.State != Failed
+	}
+	return recorded.State == derived.State && recorded.Cause == derived.Cause && bytes.Equal(recorded.Output, derived.Output)
+}

@@ -1,0 +1,235 @@
+package engine
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// pollInterval is how often an owner looks in its inbox.
+const pollInterval = 200 * time.Millisecond
+
+var (
+	errTimeUp    = errors.New("time budget used up")
+	errRequested = errors.New("cancelled on request")
+)
+
+// A Run is a flow's handle on the engine, for the flow's goroutine alone.
+//
+// That goroutine does all the bookkeeping too, whenever the flow waits for a
+// result. Attempts and timers run elsewhere, and report back through post.
+type Run struct {
+	*writer
+	tools map[string]Tool
+	rules []Rule
+
+	outer  context.Context // the caller's, or the parent run's
+	ctx    context.Context // also ends on request, and with the time budget
+	cancel context.CancelCauseFunc
+
+	started     map[string]*Pending
+	outstanding int // started, and not yet taken by the flow
+
+	// An unfinished call is in one of these places, or under way.
+	todo    []*Pending               // to go down the call path
+	queued  []*Pending               // waiting behind other reservations, in order
+	timers  map[*Pending]*time.Timer // waiting for a time
+	blocked []*Pending               // waiting for a person or for more budget
+	after   []func()                 // to do once the batch is on disk
+	results results                  // for the flow to take
+
+	underWay int
+	failing  bool // the flow has failed: finish what is begun, and begin nothing
+	stopped  bool
+
+	mu     sync.Mutex
+	mail   []func()
+	signal chan struct{}
+}
+
+func newRun(ctx context.Context, w *writer, toolbox Toolbox, rules []Rule) *Run {
+	if toolbox.Rule != nil {
+		rules = append(slices.Clip(rules), toolbox.Rule)
+	}
+	return &Run{
+		writer: w, tools: toolbox.Tools, rules: rules, outer: ctx,
+		started: map[string]*Pending{}, timers: map[*Pending]*time.Timer{}, signal: make(chan struct{}, 1),
+	}
+}
+
+func (r *Run) replaying() bool { return r.lease == nil }
+
+// play runs the flow from its beginning, and returns where that leaves the run.
+// No attempt is under way when it returns.
+func (r *Run) play(flow Flow) Outcome {
+	r.ctx, r.cancel = context.WithCancelCause(r.outer)
+	defer r.cancel(nil)
+	if limit := r.account.budget.Max(Time); limit != Unlimited && !r.replaying() {
+		var stop context.CancelFunc
+		r.ctx, stop = context.WithDeadlineCause(r.ctx, r.account.clock.Add(time.Duration(limit)*time.Millisecond), errTimeUp)
+		defer stop()
+	}
+	defer context.AfterFunc(r.ctx, func() { r.post(r.wakeAll) })()
+	if !r.replaying() {
+		defer r.poll()()
+	}
+
+	outcome := conclude(flow.Run(r))
+	// A run ends only once its calls have: none is left half made.
+	if r.failing = outcome.State == Failed; r.failing {
+		r.wakeAll()
+	}
+	for r.outstanding > 0 && !r.stopped {
+		if r.results.Len() > 0 {
+			r.take(heap.Pop(&r.results).(*Pending))
+		} else {
+			r.advance()
+		}
+	}
+	for _, timer := range r.timers {
+		timer.Stop()
+	}
+	if r.stopped {
+		return r.standstill()
+	}
+	return outcome
+}
+
+// advance does the next thing that can be done, or stops the run if nothing can.
+func (r *Run) advance() {
+	r.readMail()
+	for len(r.todo) > 0 {
+		todo := r.todo
+		r.todo = nil
+		for _, p := range todo {
+			r.admit(p)
+		}
+	}
+	switch {
+	case r.err != nil:
+		r.abandon()
+	case r.dirty() || len(r.after) > 0:
+		r.flush()
+	case r.outstanding == 0:
+	case r.underWay > 0 || len(r.queued) > 0 || r.waking():
+		<-r.signal
+	case !r.unblock():
+		r.stopped = true
+	}
+}
+
+// flush commits the batch, and only then starts the attempts whose intents it
+// holds and shows the flow the results whose receipts it holds.
+func (r *Run) flush() {
+	if r.commit() != nil {
+		return
+	}
+	after := r.after
+	r.after = nil
+	for _, do := range after {
+		do()
+	}
+	if r.underWay > 1 {
+		runtime.Gosched() // quick attempts finish now, and share the next commit
+	}
+}
+
+// abandon stops a run whose journal cannot be written. What was under way is
+// left in doubt, exactly as by a crash.
+func (r *Run) abandon() {
+	r.cancel(r.err)
+	for r.underWay > 0 {
+		<-r.signal
+		r.readMail()
+	}
+	r.stopped = true
+}
+
+// unblock tries once more the calls that lacked budget, as some may have come back.
+func (r *Run) unblock() bool {
+	blocked := r.blocked
+	r.blocked = nil
+	for _, p := range blocked {
+		if p.short == nil {
+			r.blocked = append(r.blocked, p)
+		} else {
+			r.admit(p)
+		}
+	}
+	return len(r.blocked) < len(blocked)
+}
+
+// wakeAll sends every waiting call down the path again, to learn that the run is ending.
+func (r *Run) wakeAll() {
+	for _, timer := range r.timers {
+		timer.Stop()
+	}
+	r.todo = slices.Concat(r.todo, r.queued, r.blocked, r.timed())
+	r.queued, r.blocked = nil, nil
+	clear(r.timers)
+}
+
+// launch does work on another goroutine once the batch is on disk, and what the
+// work returns on this one.
+func (r *Run) launch(work func() (then func())) {
+	if r.replaying() {
+		return
+	}
+	r.after = append(r.after, func() {
+		r.underWay++
+		go func() {
+			then := work()
+			r.post(func() { r.underWay--; then() })
+		}()
+	})
+}
+
+// post has the run's own goroutine call f. It never blocks.
+func (r *Run) post(f func()) {
+	r.mu.Lock()
+	r.mail = append(r.mail, f)
+	r.mu.Unlock()
+	select {
+	case r.signal <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Run) readMail() {
+	r.mu.Lock()
+	mail := r.mail
+	r.mail = nil
+	r.mu.Unlock()
+	for _, f := range mail {
+		f()
+	}
+}
+
+// poll looks in the inbox, and marks the passing of time often enough that a
+// crash gives back at most a hundredth of the time budget, or 15 seconds.
+func (r *Run) poll() (stop func() bool) {
+	tick := time.Duration(min(r.account.budget.Max(Time)/100, 15_000)) * time.Millisecond
+	var timer *time.Timer
+	look := func() {
+		if r.readInbox() {
+			r.cancel(errRequested)
+		}
+		r.blocked = slices.DeleteFunc(r.blocked, func(p *Pending) bool {
+			decided := p.entry.request != nil && p.entry.request.decision != nil
+			if decided {
+				r.todo = append(r.todo, p)
+			}
+			return decided
+		})
+		if time.Since(r.written) >= tick {
+			r.record(Record{Kind: KindTick})
+		}
+		timer.Reset(pollInterval)
+	}
+	timer = time.AfterFunc(pollInterval, func() { r.post(look) })
+	return timer.Stop
+}

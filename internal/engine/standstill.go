@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// standstill says why a run whose flow still wants results can get no more.
+func (r *Run) standstill() Outcome {
+	if cause := context.Cause(r.ctx); cause != nil {
+		return r.cutShort(cause)
+	}
+	var short *shortage
+	for _, p := range r.blocked {
+		if lacks := cmp.Or(p.short, p.wall); lacks != nil && (short == nil || lacks.dimension < short.dimension) {
+			short = lacks
+		}
+	}
+	if short != nil {
+		return r.exhausted(*short)
+	}
+
+	o := Outcome{State: Interrupted} // only a replay gets no further than this
+	if timed := r.timed(); len(timed) > 0 && timed[0].parks() {
+		o = Outcome{State: Sleeping, Detail: timed[0].reason(), Wake: timed[0].wake().UTC()}
+	}
+	if requests := r.pending(); len(requests) > 0 {
+		o.State, o.Cause, o.Detail = NeedsHuman, requests[0].Kind, requests[0].Text
+	}
+	return o
+}
+
+func (r *Run) cutShort(cause error) Outcome {
+	child := r.start.Parent != ""
+	switch {
+	case errors.Is(cause, errTimeUp):
+		return r.exhausted(shortage{Time, child && r.outer.Err() != nil})
+	case errors.Is(cause, errRequested):
+		return Outcome{State: Cancelled, Cause: Requested, Detail: cause.Error(), Inherited: child}
+	}
+	return Outcome{State: Cancelled, Cause: Signal, Detail: cause.Error(), Inherited: child}
+}
+
+func (r *Run) exhausted(short shortage) Outcome {
+	d := short.dimension
+	o := Outcome{State: Exhausted, Cause: Cause(d.String()), Inherited: short.inherited}
+	if short.inherited {
+		o.Detail = fmt.Sprintf("the %s budget of a run above this one is used up", d)
+		return o
+	}
+	used := r.used()
+	used[Time] = r.elapsedAt(time.Now())
+	limit := r.account.budget.Max(d)
+	o.Detail = fmt.Sprintf("the %s budget is used up: %s of %s", d, d.Format(used[d]), d.Format(limit))
+	if used[d] < limit {
+		o.Detail = fmt.Sprintf("too little of the %s budget is left to go on: %s of %s used", d, d.Format(used[d]), d.Format(limit))
+	}
+	return o
+}
+
+// reason says what a parked call is waiting for.
+func (p *Pending) reason() string {
+	if child := p.entry.child; child != nil {
+		return child.outcome.Detail
+	}
+	if p.entry.lastFault != "" {
+		return p.entry.lastFault
+	}
+	return "waiting on the timer " + p.Name
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A State is where a run stands: under way, or at one of the five outcomes.
+type State string
+
+const (
+	Running     State = "running"
+	Sleeping    State = "sleeping"
+	Interrupted State = "interrupted" // nobody is driving it, and nobody ended it
+	Succeeded   State = "succeeded"
+	Failed      State = "failed"
+	Exhausted   State = "exhausted"
+	NeedsHuman  State = "needs_human"
+	Cancelled   State = "cancelled"
+)
+
+// A Cause says why a run is in its state. That of an exhausted run is the name
+// of a Dimension.
+type Cause string
+
+const (
+	Verified     Cause = "verified"
+	AlreadyGreen Cause = "already_green"
+	Completed    Cause = "completed"
+	Impossible   Cause = "impossible"
+	Error        Cause = "error"
+	Denied       Cause = "denied"
+	Approval     Cause = "approval"
+	Question     Cause = "question"
+	InDoubt      Cause = "in_doubt"
+	Stalled      Cause = "stalled"
+	Signal       Cause = "signal"
+	Requested    Cause = "requested"
+)
+
+// ExitUnfinished is the exit code for a run that has more to do.
+const ExitUnfinished = 75
+
+// transitions is the whole state machine. Every change of state is checked
+// against it, both when it is written and when it is read back.
+var transitions = map[State]struct {
+	exit   int
+	causes []Cause
+	next   []State
+	// ready says whether driving the run could get it any further.
+	ready func(*history) bool
+}{
+	Running: {
+		exit: ExitUnfinished, causes: []Cause{""},
+		next: []State{Sleeping, Interrupted, Succeeded, Failed, Exhausted, NeedsHuman, Cancelled},
+	},
+	Interrupted: {
+		exit: ExitUnfinished, causes: []Cause{""},
+		next:  []State{Running, Cancelled},
+		ready: func(*history) bool { return true },
+	},
+	Sleeping: {
+		exit: ExitUnfinished, causes: []Cause{""},
+		next:  []State{Running, Cancelled},
+		ready: (*history).overdue,
+	},
+	Succeeded: {
+		exit: 0, causes: []Cause{Verified, AlreadyGreen, Completed},
+		ready: func(*history) bool { return false },
+	},
+	Failed: {
+		exit: 1, causes: []Cause{Impossible, Error, Denied},
+		next:  []State{Running},
+		ready: func(h *history) bool { return h.since.repaired },
+	},
+	Exhausted: {
+		exit: 3, causes: []Cause{"laps", "steps", "time", "tokens", "cost", "effects"},
+		next:  []State{Running},
+		ready: func(h *history) bool { return h.since.raised || h.outcome.Inherited },
+	},
+	NeedsHuman: {
+		exit: 4, causes: []Cause{Approval, Question, InDoubt, Stalled},
+		next:  []State{Running, Cancelled},
+		ready: func(h *history) bool { return h.hasDecision() || h.overdue() },
+	},
+	Cancelled: {
+		exit: 130, causes: []Cause{Signal, Requested},
+		next:  []State{Running},
+		ready: func(h *history) bool { return !h.inDoubt() },
+	},
+}
+
+// ExitCode is the code with which the command line reports s.
+func (s State) ExitCode() int { return transitions[s].exit }
+
+func (s State) leadsTo(next State) bool { return slices.Contains(transitions[s].next, next) }
+
+func checkTransition(from State, to Outcome) error {
+	if !from.leadsTo(to.State) || !slices.Contains(transitions[to.State].causes, to.Cause) {
+		return fmt.Errorf("no transition from %s to %s", from, to)
+	}
+	return nil
+}
+
+// An Outcome is a state with its reasons.
+type Outcome struct {
+	State  State  `json:"state"`
+	Cause  Cause  `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"` // for a person
+	// Output is what the flow returned. In the journal it is the record's payload.
+	Output json.RawMessage `json:"-"`
+	// Wake is when a timer of the parked run falls due.
+	Wake time.Time `json:"wake,omitzero"`
+	// Inherited marks a child run that was stopped by something above it, and so
+	// has no result for its parent yet.
+	Inherited bool `json:"inherited,omitempty"`
+	// At names the place in the flow that a repair lets it pass. See Run.Fail.
+	At string `json:"at,omitempty"`
+	// BadInput marks a failure that came before any work, and is the user's to mend.
+	BadInput bool `json:"bad_input,omitempty"`
+}
+
+func (o Outcome) String() string {
+	if o.Cause == "" {
+		return string(o.State)
+	}
+	return string(o.State) + "/" + string(o.Cause)
+}
+
+// final reports whether a child run's outcome is a result for its parent.
+func (o Outcome) final() bool {
+	return o.State == Succeeded || o.State == Failed || o.State == Exhausted && !o.Inherited
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// A Summary is a run's line in a list. The store keeps the latest beside the run.
+type Summary struct {
+	ID        string    `json:"-"`
+	Flow      string    `json:"flow"`
+	Title     string    `json:"title,omitempty"`
+	Workspace string    `json:"workspace,omitempty"`
+	Parent    string    `json:"parent,omitempty"`
+	Created   int64     `json:"created"` // Unix milliseconds
+	State     State     `json:"state"`
+	Cause     Cause     `json:"cause,omitempty"`
+	Wake      time.Time `json:"wake,omitzero"`
+	Used      Usage     `json:"used"`
+	Budget    Budget    `json:"-"` // for Engine.Watch only
+}
+
+// A Status is where a run stands, derived from its records.
+type Status struct {
+	ID string
+	Outcome
+	Start    Start // with the budget and input now in force
+	Created  time.Time
+	Used     Usage
+	Requests []Request
+	Children []string
+}
+
+func (h *history) summary() Summary {
+	return Summary{
+		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent,
+		Created: h.created.UnixMilli(), State: h.outcome.State, Cause: h.outcome.Cause, Wake: h.outcome.Wake, Used: h.used(),
+	}
+}
+
+func (h *history) status() Status {
+	s := Status{ID: h.id, Outcome: h.outcome, Start: h.start, Created: h.created, Used: h.used(), Requests: h.pending()}
+	s.Start.Budget = h.account.budget
+	for _, c := range h.children {
+		if c.child == nil || c.child.seq > 0 {
+			s.Children = append(s.Children, c.childID)
+		}
+	}
+	return s
+}
+
+// Status reads a run's records, checking them, and says where it stands.
+func (e *Engine) Status(id string) (Status, error) {
+	// Ask first: an owner that lets go after this has written its ending by then.
+	owned := e.Store.Owned(id)
+	h, err := e.load(id)
+	if err != nil {
+		return Status{}, err
+	}
+	s := h.status()
+	if s.State == Running && !owned && !e.Store.Owned(id) {
+		s.State = Interrupted
+	}
+	return s, nil
+}
+
+// List returns the runs whose ids start with prefix, newest first.
+func (e *Engine) List(prefix string) ([]Summary, error) {
+	listings, err := e.Store.List(prefix)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]Summary, len(listings))
+	for i, listing := range listings {
+		s := &runs[i]
+		if err := json.Unmarshal(listing.Summary, s); err != nil {
+			return nil, fmt.Errorf("%w: the summary of run %s: %w", journal.ErrDamaged, listing.Run, err)
+		}
+		if s.ID = listing.Run; s.State == Running && !e.Store.Owned(s.ID) {
+			s.State = Interrupted
+		}
+	}
+	return runs, nil
+}
+
+// Find returns the id of the one run that prefix names.
+func (e *Engine) Find(prefix string) (string, error) {
+	listings, err := e.Store.List(prefix)
+	if err != nil {
+		return "", err
+	}
+	var matches []string
+	for _, listing := range listings {
+		switch id := listing.Run; {
+		case id == prefix:
+			return id, nil
+		case prefix != "" && !strings.Contains(id[len(prefix):], "/"):
+			matches = append(matches, id)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return "", refuse("%w: %q", journal.ErrNotFound, prefix)
+	case 1:
+		return matches[0], nil
+	}
+	return "", refuse("%q could be any of %d runs, such as %s and %s; give more of the id", prefix, len(matches), matches[0], matches[1])
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// A writer adds records to a run that it owns. A record takes effect on the
+// history at once, and on the world only after commit: nothing may be executed
+// or shown to the flow on the strength of a record that is still in the batch.
+type writer struct {
+	*history
+	engine *Engine
+	lease  *journal.Lease // nil in a replay, which writes nothing
+
+	batch    []*Record
+	consumed []int64
+	err      error // the first failure; nothing is written after it
+
+	written time.Time // of the latest record
+}
+
+// own takes the lease on a run and brings its history up to date.
+func (e *Engine) own(h *history) (*writer, error) {
+	lease, err := e.Store.Own(h.id)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{history: h, engine: e, lease: lease}
+	if err := e.catchUp(h, Unlimited); err != nil {
+		w.release()
+		return nil, err
+	}
+	if h.outcome.State == Running { // its owner died
+		w.transition(Outcome{State: Interrupted})
+	}
+	return w, nil
+}
+
+func (w *writer) release() { w.lease.Release() }
+
+func (w *writer) record(r Record) {
+	if w.err != nil {
+		return
+	}
+	w.written = time.Now()
+	r.At, r.Elapsed = w.written.UnixMilli(), w.elapsedAt(w.written)
+	if w.err = w.apply(&r); w.err == nil {
+		w.batch = append(w.batch, &r)
+	}
+}
+
+// elapsedAt reads the time budget from the monotonic clock, so that setting the
+// machine's clock neither spends it nor gives it back.
+func (w *writer) elapsedAt(now time.Time) int64 {
+	if w.account.clock.IsZero() {
+		return w.elapsed
+	}
+	return now.Sub(w.account.clock).Milliseconds()
+}
+
+// transition changes the run's state. The time budget runs only while it is running.
+func (w *writer) transition(to Outcome) {
+	w.record(Record{Kind: KindState, Outcome: &to, Payload: to.Output})
+	w.account.clock = time.Time{}
+	if to.State == Running {
+		w.account.clock = w.written.Add(-time.Duration(w.elapsed) * time.Millisecond)
+	}
+}
+
+func (w *writer) dirty() bool { return len(w.batch) > 0 || len(w.consumed) > 0 }
+
+// commit puts the batch on disk.
+func (w *writer) commit() error {
+	if w.lease == nil {
+		w.batch = nil
+		return w.err
+	}
+	return w.commitWith(func(b journal.Batch) error { return w.engine.Store.Append(w.lease, b) })
+}
+
+func (w *writer) commitWith(store func(journal.Batch) error) error {
+	if w.err != nil || !w.dirty() {
+		return w.err
+	}
+	summary := w.summary()
+	b := journal.Batch{Records: make([]journal.Record, len(w.batch)), Consumed: w.consumed}
+	for i, r := range w.batch {
+		if b.Records[i], w.err = r.encode(); w.err != nil {
+			return w.err
+		}
+	}
+	if b.Summary, w.err = json.Marshal(&summary); w.err != nil {
+		return w.err
+	}
+	if w.err = store(b); w.err != nil {
+		return w.err
+	}
+	if watch := w.engine.Watch; watch != nil {
+		summary.Budget = w.account.budget
+		for _, r := range w.batch {
+			watch(summary, *r)
+		}
+	}
+	w.batch, w.consumed = w.batch[:0], nil
+	return nil
+}
