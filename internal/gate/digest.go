@@ -1,0 +1,127 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+const (
+	digestBytes = 16 << 10 // for all the checks of a gate together
+	lineBytes   = 500
+	linesBefore = 3 // of context around a failure
+	linesAfter  = 8
+)
+
+var (
+	// failure matches a line on which a test runner or compiler names a failure.
+	failure = regexp.MustCompile(`\bFAIL(ED|URE)?\b|^\s*not ok\b|^E\s|^(panic|fatal error|error(\[\w+\])?):|^\s*[✕✖✗×●]|AssertionError|^Traceback |^_{3,} .* _{3,}$|panicked at|: (fatal )?error\b`)
+	// suspect matches a line that may be a failure, or may be a passing test's chatter.
+	suspect = regexp.MustCompile(`(?i)error|fail|exception|assert|expected|\bwant\b|\.go:\d+`)
+	passing = regexp.MustCompile(`\bPASS(ED)?\b|^\s*(ok\b|[✓✔]|=== (RUN|PAUSE|CONT))|\.\.\. ok$`)
+
+	// hints are what a line must hold to be worth the patterns' time.
+	hints = []string{"fail", "not ok", "panic", "error", "traceback", "___", "exception", "assert", "expected", "want", ".go:", "✕", "✖", "✗", "×", "●"}
+)
+
+// A Digest boils output down to a bounded size as it streams past. Short output
+// is kept whole. Of long output it keeps the beginning, the end, and the
+// failures with their surroundings. Each kind of line has its own share of the
+// room, so that no amount of one crowds out another.
+type Digest struct {
+	room  int
+	n     int // lines so far
+	bytes int
+	whole []string
+
+	kept                              map[int]string
+	head, failures, context, suspects share
+	tail                              []numbered
+	tailBytes                         int
+	trailing                          int // lines of context still owed
+}
+
+type numbered struct {
+	n    int
+	line string
+}
+
+type share struct {
+	left int
+	seen map[string]bool
+}
+
+// NewDigest returns a digest of about room bytes.
+func NewDigest(room int) *Digest {
+	room = max(room, 2<<10)
+	part := func(percent int) share { return share{room * percent / 100, map[string]bool{}} }
+	return &Digest{room: room, kept: map[int]string{}, head: part(5), failures: part(30), context: part(30), suspects: part(10)}
+}
+
+// Add takes the next line.
+func (d *Digest) Add(line string) {
+	if d.bytes += len(line) + 1; d.bytes <= d.room {
+		d.whole = append(d.whole, line)
+	}
+	d.n++
+	this := numbered{d.n, text.Head(line, lineBytes)}
+	if d.n <= 10 {
+		d.keep(&d.head, this)
+	}
+
+	lower := strings.ToLower(this.line)
+	hinted := strings.HasPrefix(line, "E ") || slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) })
+	switch {
+	case hinted && d.failures.left > 0 && failure.MatchString(this.line):
+		d.keep(&d.failures, this)
+		for _, before := range d.tail[max(len(d.tail)-linesBefore, 0):] {
+			d.keep(&d.context, before)
+		}
+		d.trailing = linesAfter
+	case d.trailing > 0:
+		d.keep(&d.context, this)
+		d.trailing--
+	case hinted && d.suspects.left > 0 && suspect.MatchString(this.line) && !passing.MatchString(this.line):
+		d.keep(&d.suspects, this)
+	}
+
+	d.tail = append(d.tail, this)
+	for d.tailBytes += len(this.line) + 1; d.tailBytes > d.room/5 && len(d.tail) > 1; d.tail = d.tail[1:] {
+		d.tailBytes -= len(d.tail[0].line) + 1
+	}
+}
+
+// gapBytes is charged to each kept line for the marker that may follow it.
+const gapBytes = 24
+
+func (d *Digest) keep(s *share, l numbered) {
+	if _, kept := d.kept[l.n]; kept || s.left <= 0 || s.seen[l.line] {
+		return
+	}
+	d.kept[l.n], s.seen[l.line] = l.line, true
+	s.left -= len(l.line) + gapBytes
+}
+
+func (d *Digest) String() string {
+	if d.bytes <= d.room {
+		return strings.TrimRight(strings.Join(d.whole, "\n"), "\n")
+	}
+	lines := maps.Clone(d.kept)
+	for _, l := range d.tail {
+		lines[l.n] = l.line
+	}
+	var out strings.Builder
+	previous := 0
+	for _, n := range slices.Sorted(maps.Keys(lines)) {
+		if n > previous+1 {
+			fmt.Fprintf(&out, "[%s left out]\n", text.Count(n-previous-1, "line"))
+		}
+		out.WriteString(lines[n] + "\n")
+		previous = n
+	}
+	return strings.TrimRight(out.String(), "\n")
+}
