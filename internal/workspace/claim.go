@@ -39,7 +39,10 @@ func (w *Workspace) Claim(run string) (release func(), err error) {
 
 func (w *Workspace) claim(run string) (release func(), err error) {
 	claims := filepath.Join(w.home, "claims")
-	if err := errors.Join(w.create(), os.MkdirAll(claims, 0o700)); err != nil {
+	if err := w.create(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(claims, 0o700); err != nil {
 		return nil, err
 	}
 	// Looking for a rival and taking the claim must be one step.

@@ -59,7 +59,9 @@ func (r *restorer) apply(ctx context.Context, dir *os.Root, steps []step) error 
 func (r *restorer) step(ctx context.Context, dir *os.Root, s step) error {
 	if s.to.kind == unknown || s.to.kind == unread || s.to.kind == unkept {
 		// There is nothing to put back, and what is here may be the original.
-		if r.strict || s.to.isWork() || s.to.kind == unkept && s.from.kind == absent {
+		// A cache that has come or gone is not worth a mention.
+		lost := s.to.kind == unkept && s.from.kind == absent
+		if s.to.isWork() || lost || r.strict && (s.to.kind != unread || s.from.isWork()) {
 			r.keep(s)
 		}
 		return nil

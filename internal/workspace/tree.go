@@ -32,7 +32,7 @@ const (
 type entry struct {
 	name    string
 	kind    kind
-	ignored bool // not work; for a folder, also that no work lies under it
+	ignored bool // not work, and nor is anything under it
 	perm    fs.FileMode
 	size    int64
 	hash    pack.Hash

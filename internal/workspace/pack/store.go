@@ -11,7 +11,6 @@ package pack
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -19,15 +18,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 )
 
 const (
-	suffix    = ".pack"
-	rowSize   = sha256.Size + 8 + 8
-	countSize = 8
+	suffix        = ".pack"
+	suspectSuffix = ".suspect" // an empty file, named for an object that was once found damaged
+	rowSize       = sha256.Size + 8 + 8
+	countSize     = 8
 )
 
 // ErrDamaged marks an object that is missing or no longer matches its hash.
@@ -70,93 +69,7 @@ type location struct {
 // NewStore returns the store in dir, which knows no objects until Refresh.
 func NewStore(dir string) *Store { return &Store{dir: dir} }
 
-// Refresh catches up with the packs on disk. A pack whose table is damaged
-// counts as absent, so that the next snapshot stores its objects again.
-func (s *Store) Refresh() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	files, err := os.ReadDir(s.dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	unread := make(map[string]bool, len(files))
-	for _, file := range files {
-		unread[file.Name()] = strings.HasSuffix(file.Name(), suffix)
-	}
-	if slices.ContainsFunc(s.packs, func(name string) bool { return !unread[name] }) {
-		s.packs, s.objects = nil, nil
-	}
-	for _, name := range s.packs {
-		unread[name] = false
-	}
-	var tables [][]byte
-	var names []string
-	for _, file := range files {
-		if !unread[file.Name()] {
-			continue
-		}
-		table, err := readTable(filepath.Join(s.dir, file.Name()))
-		if err != nil {
-			return err
-		}
-		if table != nil {
-			tables, names = append(tables, table), append(names, file.Name())
-		}
-	}
-	s.index(names, tables)
-	return nil
-}
-
-func (s *Store) index(names []string, tables [][]byte) {
-	if s.objects == nil {
-		size := 0
-		for _, table := range tables {
-			size += len(table)
-		}
-		s.objects = make(map[Hash]location, size/rowSize)
-	}
-	for i, table := range tables {
-		for row := range slices.Chunk(table, rowSize) {
-			s.objects[Hash(row)] = location{
-				pack:   len(s.packs),
-				offset: int64(binary.BigEndian.Uint64(row[sha256.Size:])),
-				size:   int64(binary.BigEndian.Uint64(row[sha256.Size+8:])),
-			}
-		}
-		s.packs = append(s.packs, names[i])
-	}
-}
-
-// readTable returns a pack's rows, or nil if they are damaged.
-func readTable(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil || size < countSize {
-		return nil, err
-	}
-	var count [countSize]byte
-	if _, err := f.ReadAt(count[:], size-countSize); err != nil {
-		return nil, err
-	}
-	rows := binary.BigEndian.Uint64(count[:])
-	if rows > uint64(size-countSize)/rowSize {
-		return nil, nil
-	}
-	tail := make([]byte, rows*rowSize+countSize)
-	if _, err := f.ReadAt(tail, size-int64(len(tail))); err != nil {
-		return nil, err
-	}
-	if Sum(tail).String()+suffix != filepath.Base(path) {
-		return nil, nil
-	}
-	return tail[:rows*rowSize], nil
-}
-
-// Has reports whether a pack lists h.
+// Has reports whether a pack listed h at the last Refresh.
 func (s *Store) Has(h Hash) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -179,17 +92,38 @@ func (s *Store) Find(prefix string, size int64) (found []Hash) {
 // Copy streams an object to w and checks it on the way, so after an error w
 // may have received damaged bytes.
 func (s *Store) Copy(w io.Writer, h Hash) error {
-	s.mu.RLock()
-	at, ok := s.objects[h]
-	packs := s.packs
-	s.mu.RUnlock()
+	name, at, ok := s.locate(h)
 	if !ok {
-		return fmt.Errorf("%w: object %.12s is missing from %s", ErrDamaged, h, s.dir)
+		if err := s.Refresh(); err != nil {
+			return err
+		}
+		if name, at, ok = s.locate(h); !ok {
+			return fmt.Errorf("%w: object %.12s is missing from %s", ErrDamaged, h, s.dir)
+		}
 	}
-	f, err := os.Open(filepath.Join(s.dir, packs[at.pack]))
-	if err != nil {
-		// Not wrapped: a missing pack must not read as a missing file.
-		return fmt.Errorf("%w: %v", ErrDamaged, err)
+	err := s.copyFrom(w, h, name, at)
+	if errors.Is(err, ErrDamaged) {
+		// Unmarked, later snapshots would go on relying on this copy.
+		_ = os.WriteFile(filepath.Join(s.dir, h.String()+suspectSuffix), nil, 0o600)
+	}
+	return err
+}
+
+func (s *Store) locate(h Hash) (pack string, at location, ok bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if at, ok = s.objects[h]; ok {
+		pack = s.packs[at.pack]
+	}
+	return pack, at, ok
+}
+
+func (s *Store) copyFrom(w io.Writer, h Hash, pack string, at location) error {
+	f, err := os.Open(filepath.Join(s.dir, pack))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s is missing from %s", ErrDamaged, pack, s.dir)
+	} else if err != nil {
+		return err
 	}
 	defer func() { _ = f.Close() }()
 	got, _, err := copyHashed(w, io.NewSectionReader(f, at.offset, at.size))

@@ -1,0 +1,64 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkSnapshot edits three files among 20,000, and reports the median time
+// of a snapshot over the median time of `git status`, taken in turn.
+func BenchmarkSnapshot(b *testing.B) {
+	w := newBed(b, "for i in $(seq 50); do printf '*.ext%s\\nout%s/\\n' $i $i; done >.gitignore; echo .env >>.gitignore; touch .env")
+	write := func(file, version int) {
+		path := filepath.Join(w.dir, fmt.Sprintf("part%d/package%d/file%d.go", file/1000, file/20, file))
+		must(b, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(b, os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintln("// line", file, version), 100)), 0o644))
+	}
+	for file := range 20_000 {
+		write(file, 0)
+	}
+	w.sh("git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm first")
+	first := timed(func() { w.snap() })
+
+	version := 0
+	for _, mode := range []struct {
+		name string
+		open func() bed
+	}{{"fresh", func() bed { return w.at(".") }}, {"long-lived", func() bed { return w }}} {
+		b.Run(mode.name, func(b *testing.B) {
+			var ours, gits []float64
+			for b.Loop() {
+				version++
+				for _, file := range []int{7, 9_000, 19_000} {
+					write(file, version)
+				}
+				ours = append(ours, timed(func() { mode.open().snap() }))
+				status := exec.Command("git", "-C", w.dir, "status", "--porcelain")
+				gits = append(gits, timed(func() { must(b, status.Run()) }))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(first, "first-ms")
+			b.ReportMetric(median(ours), "snapshot-ms")
+			b.ReportMetric(median(gits), "git-status-ms")
+			b.ReportMetric(median(ours)/median(gits), "x-git-status")
+		})
+	}
+}
+
+// timed returns how long f takes, in milliseconds.
+func timed(f func()) float64 {
+	start := time.Now()
+	f()
+	return time.Since(start).Seconds() * 1000
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}

@@ -1,0 +1,154 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/workspace/pack"
+)
+
+// appendFiles appends the files and symlinks under n.
+func (n *node) appendFiles(files []*node) []*node {
+	for i := range n.children {
+		if c := &n.children[i]; c.stored() {
+			files = append(files, c)
+		} else {
+			files = c.appendFiles(files)
+		}
+	}
+	return files
+}
+
+// putFiles gives every file its hash, and reads those that may have changed.
+func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*node, started time.Time) error {
+	var stale []*node
+	for _, n := range files {
+		if !n.stored() {
+			continue
+		}
+		if h, ok := w.stats.lookup(n); ok && w.objects.Has(h) {
+			n.hash = h
+		} else {
+			stale = append(stale, n)
+		}
+	}
+	root, err := w.openRoot()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+
+	var readers errgroup.Group
+	var next atomic.Int64
+	for range parallelism() {
+		readers.Go(func() error {
+			for i := next.Add(1); i <= int64(len(stale)) && ctx.Err() == nil; i = next.Add(1) {
+				stale[i-1].put(root, out)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	for _, n := range stale {
+		w.stats.remember(n, started)
+	}
+	return nil
+}
+
+// put stores the content of the file or symlink n, or records why it cannot.
+func (n *node) put(root *os.Root, out *pack.Writer) {
+	if n.kind == symlink {
+		target, err := root.Readlink(n.path)
+		if err != nil {
+			n.fail(err)
+			return
+		}
+		n.hash, n.size = out.Put([]byte(target)), int64(len(target))
+		return
+	}
+	f, size, err := openRegular(root, n.path)
+	if err != nil {
+		n.fail(err)
+		return
+	}
+	defer func() { _ = f.Close() }()
+	// A file that has grown since the walk is read to its new end, within reason.
+	if size > max(2*n.size, 1<<20) {
+		n.skip("growing while it was read")
+	} else if n.hash, n.size, err = out.PutFile(f, size); err != nil {
+		n.fail(err)
+	}
+}
+
+// openRegular does not block even if a FIFO has just taken the file's place.
+func openRegular(root *os.Root, name string) (f *os.File, size int64, err error) {
+	if f, err = root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
+		return nil, 0, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("no longer a regular file")
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, 0, err
+	}
+	return f, info.Size(), nil
+}
+
+// treeWriter stores the folders of a snapshot, from the leaves up.
+type treeWriter struct {
+	out                         *pack.Writer
+	skippedWork, skippedIgnored []string
+}
+
+// put stores the folder n, and returns a hash of the work under it.
+func (t *treeWriter) put(n *node) (work pack.Hash, holdsWork bool) {
+	size := 0
+	for i := range n.children {
+		size += entryHeader + len(n.children[i].name) + 1
+	}
+	tree, workTree := make([]byte, 0, size), make([]byte, 0, size)
+	for i := range n.children {
+		c := &n.children[i]
+		asWork, counts := c.entry, c.isWork()
+		switch c.kind {
+		case absent:
+			continue
+		case folder:
+			asWork.perm = 0
+			asWork.hash, counts = t.put(c)
+		case unkept:
+			asWork.hash = pack.Hash{} // it is made of times
+		}
+		t.note(c)
+		tree = c.appendTo(tree)
+		if counts {
+			workTree = asWork.appendTo(workTree)
+		}
+	}
+	n.hash = t.out.Put(tree)
+	if slices.Equal(tree, workTree) {
+		return n.hash, len(workTree) > 0
+	}
+	return pack.Sum(workTree), len(workTree) > 0
+}
+
+func (t *treeWriter) note(n *node) {
+	list := &t.skippedWork
+	if n.ignored {
+		list = &t.skippedIgnored
+	}
+	if n.skipped != "" && len(*list) < maxSkipped {
+		*list = append(*list, quote(n.path)+": "+n.skipped)
+	}
+}
