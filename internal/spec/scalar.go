@@ -1,0 +1,107 @@
+package spec
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// word returns a scalar that is not blank.
+func (v value) word() (string, error) {
+	switch {
+	case v.shape != scalar:
+		return "", v.errorf("expected one value; %s", quoteHint)
+	case !utf8.ValidString(v.text):
+		return "", v.errorf("not UTF-8 text")
+	case strings.TrimSpace(v.text) == "":
+		return "", v.errorf("the value is blank; fill it in")
+	}
+	return strings.TrimSpace(v.text), nil
+}
+
+func (v value) bad(what string) error { return v.errorf("%q is not %s", text.Head(v.text, 80), what) }
+
+// command returns a script that has something in it for sh to run.
+func (v value) command() (string, error) {
+	script, err := v.word()
+	if err != nil {
+		return "", err
+	}
+	if first, _ := utf8.DecodeRuneInString(script); strings.ContainsRune("“”‘’", first) {
+		return "", v.errorf("the command is in curly quotes; use straight ones")
+	}
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return "", v.errorf("sh cannot read the command: %w; check its quotes and brackets", err)
+	}
+	if len(parsed.Stmts) == 0 {
+		return "", v.errorf("the command is only a comment; fill it in")
+	}
+	return v.text, nil
+}
+
+func (v value) boolean() (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(v.text)) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, v.bad("true or false")
+}
+
+func (v value) count(least int64) (int64, error) {
+	n, err := strconv.ParseInt(strings.ReplaceAll(strings.TrimSpace(v.text), "_", ""), 10, 64)
+	if err != nil || n < least {
+		return 0, v.bad("a whole number, " + strconv.FormatInt(least, 10) + " or more, in digits alone")
+	}
+	return n, nil
+}
+
+func (v value) duration() (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(v.text, " ", "")))
+	if err != nil || d < time.Millisecond {
+		return 0, v.bad("a length of time such as 90s, 30m or 2h")
+	}
+	return d, nil
+}
+
+var decimal = regexp.MustCompile(`^\$?(\d+\.?\d*|\.\d+)$`)
+
+func (v value) dollars() (int64, error) {
+	amount, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(v.text), "$"), 64)
+	if !decimal.MatchString(strings.TrimSpace(v.text)) || err != nil || amount*engine.Dollar < 1 || amount > 1e9 {
+		return 0, v.bad("an amount of US dollars above zero, such as 5 or 0.50")
+	}
+	return int64(math.Round(amount * engine.Dollar)), nil
+}
+
+// path returns an absolute path. A relative one starts at the workspace.
+func (s *Spec) path(v value) (string, error) {
+	path, err := v.word()
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", v.errorf("%w", err)
+		}
+		path = home + path[1:]
+	}
+	return s.resolve(path), err
+}
+
+func (s *Spec) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(s.dir, path)
+}

@@ -1,0 +1,150 @@
+// Package spec reads what a user asks of a loop. Three layers say it in the
+// same words: lapwing.yaml, then a spec's front matter, then flags.
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/gate"
+)
+
+// ConfigFile holds a workspace's defaults.
+const ConfigFile = "lapwing.yaml"
+
+// A Spec is a loop's input. It is pinned in the journal when the run starts, so
+// its JSON is part of the journal's format.
+type Spec struct {
+	Prompt   string        `json:"prompt"`
+	Until    []gate.Check  `json:"until"`
+	AgentCmd string        `json:"agent_cmd,omitempty"`
+	LapTime  time.Duration `json:"lap_time"`
+	Writable []string      `json:"writable,omitempty"`
+
+	// At most one of these says what to make of a gate that is green from the start.
+	AllowGreen bool `json:"allow_green,omitempty"`
+	WorkFirst  bool `json:"work_first,omitempty"`
+
+	// Where it came from, so that a repair can read it again.
+	Path  string `json:"path,omitempty"`
+	Flags []Flag `json:"flags,omitempty"`
+
+	// These belong to the run rather than to its flow.
+	Budget    engine.Budget `json:"-"`
+	Approvers []string      `json:"-"`
+
+	dir string
+}
+
+// A Flag is a command-line option, named as typed, with each value that it was given.
+type Flag struct {
+	Name   string   `json:"name"`
+	Values []string `json:"values"`
+}
+
+func defaults(dir string) Spec {
+	return Spec{dir: dir, LapTime: 45 * time.Minute, Budget: engine.Budget{
+		engine.Laps:  {Max: 15, Default: true},
+		engine.Steps: {Max: 100_000, Default: true},
+		engine.Time:  {Max: (4 * time.Hour).Milliseconds(), Default: true},
+		engine.Cost:  {Max: 20 * engine.Dollar, Default: true},
+	}}
+}
+
+// Config reads the defaults of the workspace dir, which need not have any.
+func Config(dir string) (Spec, error) {
+	s := defaults(dir)
+	source, err := ReadText(filepath.Join(dir, ConfigFile), ConfigFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if err != nil {
+		return s, err
+	}
+	root, err := parseYAML(ConfigFile, 0, source)
+	if err != nil {
+		return s, err
+	}
+	return s, s.apply(root, configKeys)
+}
+
+// Load reads a loop's spec for the workspace dir. path may be empty.
+func Load(dir, path string, flags []Flag) (Spec, error) {
+	s, err := Config(dir)
+	if err != nil {
+		return s, err
+	}
+	if s.Path, s.Flags = path, flags; path != "" {
+		if err := s.readFile(); err != nil {
+			return s, err
+		}
+	}
+	if err := s.applyFlags(flags); err != nil {
+		return s, err
+	}
+	return s, s.complete()
+}
+
+// Budget reads the limits among flags.
+func Budget(flags []Flag) (engine.Budget, error) {
+	s := Spec{Budget: engine.Budget{}}
+	for _, flag := range flags {
+		if strings.HasPrefix(flag.Name, "max-") {
+			if err := s.applyFlags([]Flag{flag}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.Budget, nil
+}
+
+func (s *Spec) readFile() error {
+	source, err := ReadText(s.resolve(s.Path), s.Path)
+	if err != nil {
+		return err
+	}
+	front, offset, body, err := split(s.Path, source)
+	if err != nil {
+		return err
+	}
+	s.Prompt = body
+	root, err := parseYAML(s.Path, offset, front)
+	if err != nil {
+		return err
+	}
+	return s.apply(root, specKeys)
+}
+
+// complete refuses a spec that leaves out something that Lapwing will not guess.
+func (s *Spec) complete() error {
+	missing := func(what, flag, key string) error {
+		if s.Path == "" {
+			return fmt.Errorf("no %s: pass %s, or run `lapwing init` to write a spec", what, flag)
+		}
+		return fmt.Errorf("%s:1: no %s: %s, or pass %s", s.Path, what, key, flag)
+	}
+	switch {
+	case len(s.Until) == 0:
+		return missing("gate", `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
+	case strings.TrimSpace(s.Prompt) == "":
+		return missing("prompt", `--prompt "TEXT"`, "write the task below the front matter")
+	case s.AgentCmd == "":
+		return missing("agent", `--agent-cmd "COMMAND"`, "add `agent_cmd: COMMAND` to the front matter")
+	}
+	return nil
+}
+
+// Title is the prompt's first line with words in it.
+func (s Spec) Title() string {
+	for line := range strings.Lines(s.Prompt) {
+		if line = strings.Trim(line, "# \t\r\n"); line != "" {
+			return line
+		}
+	}
+	return ""
+}
