@@ -1,9 +1,48 @@
 package sandbox
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
+
+// secretNames match, in upper case, the variables that hold a credential or
+// lead to a service that acts with the user's authority.
+var secretNames = []string{
+	"TOKEN", "*_TOKEN", "*_TOKEN_*", "*AUTHTOKEN", "*_KEY", "*_KEY_ID", "*APIKEY*", "*API_KEY*", "*PRIVATE_KEY*",
+	"*SECRET*", "*PASSWORD*", "*PASSWD*", "*PASSPHRASE*", "*_PASS", "*_PWD", "*_PAT", "*CREDENTIAL*",
+	"*_AUTH", "*_AUTH_CONFIG", "*_COOKIE", "*_DSN", "*WEBHOOK*", "*CONNECTION_STRING*", "*_HEADERS",
+	"AWS_*", "OP_SESSION_*", "BW_SESSION", "KRB5CCNAME", "KUBECONFIG", "*_ASKPASS",
+	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GNOME_KEYRING_*", "DBUS_*",
+	"DOCKER_HOST", "DOCKER_CERT_PATH", "CONTAINER_HOST", "TMUX", "XAUTHORITY", "VSCODE_*IPC*",
+	"LAPWING_HOME",
+}
+
+// CleanEnv returns env without credentials: variables are dropped by name, and
+// logins are cut out of URLs. Names that match a glob in keep pass untouched,
+// as do proxy settings, without which an open network would be unreachable.
+func CleanEnv(env []string, keep []string) []string {
+	clean := []string{}
+	for _, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		upper := strings.ToUpper(name)
+		switch {
+		case matchesAny(keep, name), strings.HasSuffix(upper, "_PROXY"):
+			clean = append(clean, entry)
+		// npm puts registry paths in names, and a glob would stop at the slash.
+		case !matchesAny(secretNames, strings.ReplaceAll(upper, "/", "_")):
+			clean = append(clean, stripPasswords(entry))
+		}
+	}
+	return clean
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := path.Match(glob, name)
+		return ok
+	})
+}
 
 // getEnv returns the value of name in env. As in os/exec, the last entry wins.
 func getEnv(env []string, name string) string {

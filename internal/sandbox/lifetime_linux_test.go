@@ -14,19 +14,6 @@ import (
 	"time"
 )
 
-// TestMain lets the test binary stand in for a program that calls Run.
-func TestMain(m *testing.M) {
-	if script := os.Getenv("TEST_CALLER_SCRIPT"); script != "" {
-		c := sh(script)
-		c.Stdout, c.Mark = os.Stdout, os.Getenv("TEST_CALLER_MARK")
-		if _, err := Run(context.Background(), c); err != nil {
-			panic(err)
-		}
-		return
-	}
-	os.Exit(m.Run())
-}
-
 // stray is a script that leaves one process behind, started through prefix and
 // deaf to TERM, and prints its id once it is in place.
 func stray(prefix string) string {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -21,6 +22,10 @@ type pipes struct {
 	ours    []*os.File
 	copying sync.WaitGroup
 	err     error // the first failure to make a pipe
+
+	// complaint is what the supervisor, or a program that wraps it, said on its
+	// own standard error. It is complete after close.
+	complaint strings.Builder
 }
 
 // connect gives cmd the standard streams of c and the supervisor's two pipes.
@@ -33,20 +38,21 @@ func (p *pipes) connect(cmd *exec.Cmd, c Command) (control, reports *os.File, er
 			_ = ours.Close()
 		})
 	}
-	cmd.Stdout = p.output(c.Stdout)
-	cmd.Stderr = cmd.Stdout
+	stdout := p.output(c.Stdout)
+	stderr := stdout
 	if !sameWriter(c.Stdout, c.Stderr) {
-		cmd.Stderr = p.output(c.Stderr)
+		stderr = p.output(c.Stderr)
 	}
+	cmd.Stdout, cmd.Stderr = stdout, p.output(&p.complaint)
 	theirControl, control := p.toChild()
 	theirReports, reports := p.fromChild()
-	cmd.ExtraFiles = append([]*os.File{theirControl, theirReports}, cmd.ExtraFiles...)
+	cmd.ExtraFiles = append([]*os.File{theirControl, theirReports, stderr}, cmd.ExtraFiles...)
 	return control, reports, p.err
 }
 
-func (p *pipes) output(w io.Writer) io.Writer {
+func (p *pipes) output(w io.Writer) *os.File {
 	if w == nil {
-		return nil
+		w = io.Discard
 	}
 	theirs, ours := p.fromChild()
 	p.copying.Go(func() { drain(w, ours) })

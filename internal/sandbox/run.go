@@ -1,10 +1,14 @@
-// Package sandbox runs commands so that no process outlives them.
+// Package sandbox runs commands so that no process outlives them and, given a
+// Box, so that they reach only what a Policy allows.
 //
 // Every command runs under a supervisor, which is this same binary executed
 // again (see supervisor.go). On Linux the supervisor adopts every orphan, so
 // nothing escapes by detaching. macOS has no such facility: there Run ends the
 // command's session and whatever still carries its mark, and a process that
 // both starts a session and clears its environment can survive.
+//
+// To confine a command, its Policy becomes a layout of paths (layout.go), which
+// one of the back ends enforces; launch.go holds the steps in order.
 package sandbox
 
 import (
@@ -17,11 +21,17 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 )
 
-const defaultGrace = 2 * time.Second
+const (
+	defaultGrace  = 2 * time.Second
+	startAttempts = 3
+)
+
+var errNotStarted = errors.New("start supervisor")
 
 // Command describes one program to run.
 type Command struct {
@@ -43,6 +53,8 @@ type Command struct {
 	// Grace is the time between TERM and KILL; the default is 2s. Strays get a
 	// quarter of a second at most, since nobody is waiting for their work.
 	Grace time.Duration
+	// Box confines the command; nil leaves it unconfined.
+	Box *Box
 }
 
 // Shell returns the arguments that run script through sh.
@@ -80,27 +92,39 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	}
 	o := orders{Args: c.Args, Dir: c.Dir, Env: setEnv(c.Env, marks), Grace: cmp.Or(c.Grace, defaultGrace)}
 
-	self, err := executable()
+	// Building a sandbox can lose a race with a file that vanishes, or find that
+	// overlays are not to be had. Nothing has run by then, so it is safe to retry.
+	for attempt := 1; ; attempt++ {
+		exit, err := runOnce(ctx, c, o, own)
+		if c.Box == nil || attempt == startAttempts || !errors.Is(err, errNotStarted) {
+			return exit, err
+		}
+	}
+}
+
+func runOnce(ctx context.Context, c Command, o orders, mark string) (_ Exit, err error) {
+	l, err := newLaunch(o, c.Box)
 	if err != nil {
-		return Exit{}, fmt.Errorf("find supervisor: %w", err)
+		return Exit{}, err
 	}
-	cmd := &exec.Cmd{
-		Path:        self,
-		Args:        []string{supervisorName},
-		Env:         []string{marks},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
+	defer func() { err = errors.Join(err, l.finish()) }()
+
 	var p pipes
-	defer p.close()
-	control, reports, err := p.connect(cmd, c)
+	control, reports, err := p.connect(l.cmd, c)
 	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return Exit{}, fmt.Errorf("start supervisor: %w", err)
+		err = l.cmd.Start()
 	}
 	p.started()
-	return follow(ctx, cmd, o, own, control, reports)
+	if err != nil {
+		p.close()
+		return Exit{}, fmt.Errorf("%w: %w", errNotStarted, err)
+	}
+	exit, err := follow(ctx, l.cmd, l.orders, mark, control, reports)
+	p.close()
+	if complaint := strings.TrimSpace(p.complaint.String()); err != nil && complaint != "" {
+		err = fmt.Errorf("%w: %s", err, complaint)
+	}
+	return exit, err
 }
 
 // follow gives a supervisor its orders and waits for the outcome, taking over
@@ -137,7 +161,7 @@ func follow(ctx context.Context, cmd *exec.Cmd, o orders, mark string, control, 
 	case started || ctx.Err() != nil:
 		return Exit{Code: signalled(syscall.SIGKILL), Stopped: ctx.Err() != nil, Strays: swept}, sweepErr
 	default:
-		return Exit{}, fmt.Errorf("start supervisor: %w", cmp.Or(waitErr, io.ErrUnexpectedEOF))
+		return Exit{}, fmt.Errorf("%w: %w", errNotStarted, cmp.Or(waitErr, io.ErrUnexpectedEOF))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -21,8 +22,9 @@ const (
 	// The supervisor reads its orders from controlFD. After them, a stopRequest
 	// asks it to stop the command, and end of file says that the caller died.
 	controlFD   = 3
-	reportFD    = 4
 	stopRequest = 's'
+	reportFD    = 4
+	stderrFD    = 5 // the command's; the supervisor's own is kept apart
 
 	strayGrace  = 250 * time.Millisecond
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -35,6 +37,7 @@ type orders struct {
 	Dir   string
 	Env   []string
 	Grace time.Duration
+	Walls walls
 }
 
 // A report is sent twice: empty once the supervisor is up, then final.
@@ -45,11 +48,12 @@ type report struct {
 }
 
 func init() {
-	if len(os.Args) == 0 || os.Args[0] != supervisorName {
+	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != supervisorName {
 		return
 	}
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(reportFD)
+	syscall.CloseOnExec(stderrFD)
 	reports := gob.NewEncoder(os.NewFile(reportFD, "reports"))
 	_ = reports.Encode(report{})
 	exit, err := supervise(os.NewFile(controlFD, "control"))
@@ -76,9 +80,9 @@ func supervise(control *os.File) (Exit, error) {
 			return Exit{}, fmt.Errorf("enter folder: %w", err)
 		}
 	}
-	pid, err := spawn(o)
+	pid, err := o.Walls.around(func() (int, error) { return spawn(o) })
 	if err != nil {
-		return refusal(o.Args[0], err)
+		return refusal(err)
 	}
 
 	requested := make(chan bool, 1)
@@ -128,7 +132,7 @@ func catchSignals() <-chan os.Signal {
 
 // spawn starts the command in its own process group, so that its `kill 0` does
 // not reach the supervisor.
-func spawn(o orders) (pid int, err error) {
+func spawn(o orders) (int, error) {
 	if err := os.Setenv("PATH", cmp.Or(getEnv(o.Env, "PATH"), defaultPath)); err != nil {
 		return 0, err
 	}
@@ -136,23 +140,31 @@ func spawn(o orders) (pid int, err error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return 0, err
 	}
-	attr := &syscall.ProcAttr{Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
-	pid, err = syscall.ForkExec(path, o.Args, attr)
+	attr := &syscall.ProcAttr{Env: o.Env, Files: []uintptr{0, 1, stderrFD}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	pid, err := syscall.ForkExec(path, o.Args, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line
-		return syscall.ForkExec("/bin/sh", append([]string{"sh", path}, o.Args[1:]...), attr)
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, o.Args[1:]...), attr)
 	}
-	return pid, err
+	if err != nil {
+		return 0, &exec.Error{Name: o.Args[0], Err: err}
+	}
+	return pid, nil
 }
 
 // refusal reports a program that would not start, in the way that a shell does.
-func refusal(program string, err error) (Exit, error) {
+func refusal(err error) (Exit, error) {
+	program, ok := errors.AsType[*exec.Error](err)
+	if !ok {
+		return Exit{}, err
+	}
+	stderr := os.NewFile(stderrFD, "stderr")
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		fmt.Fprintf(os.Stderr, "%s: command not found\n", program)
+		_, _ = fmt.Fprintf(stderr, "%s: command not found\n", program.Name)
 		return Exit{Code: 127}, nil
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EISDIR):
-		fmt.Fprintf(os.Stderr, "%s: permission denied\n", program)
+		_, _ = fmt.Fprintf(stderr, "%s: permission denied\n", program.Name)
 		return Exit{Code: 126}, nil
 	}
-	return Exit{}, fmt.Errorf("start %s: %w", program, err)
+	return Exit{}, fmt.Errorf("start %s: %w", program.Name, program.Err)
 }

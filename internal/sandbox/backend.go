@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// A mechanism is one of the operating system's ways to confine a command.
+type mechanism interface {
+	name() string
+	// confine changes a launch so that its layout and network policy hold.
+	confine(*launch) error
+	limits(Policy, layout) []string
+}
+
+// Backend is a way of confining commands that works on this machine.
+type Backend struct {
+	mechanism  mechanism
+	noOverlays bool
+}
+
+// Name is "bubblewrap", "landlock" or "sandbox-exec".
+func (b Backend) Name() string {
+	if b.mechanism == nil {
+		return "none"
+	}
+	return b.mechanism.name()
+}
+
+// Limits says, in plain sentences, what this back end cannot give under p.
+func (b Backend) Limits(p Policy) []string {
+	if b.mechanism == nil {
+		return []string{"Commands are not confined."}
+	}
+	l, err := newLayout(p, os.Environ())
+	if err != nil {
+		return []string{fmt.Sprintf("No command can run: %v.", err)}
+	}
+	limits := b.mechanism.limits(p, l)
+	if b.noOverlays {
+		limits = append(limits, "Overlays cannot be mounted here, so build caches start cold in each run.")
+	}
+	if info, err := os.Stat(p.Workspace); err == nil && os.Getuid() == 0 && !isOurs(info) {
+		limits = append(limits, "The workspace belongs to another user, and root has no special powers in the sandbox: run as that user.")
+	}
+	return limits
+}
+
+// Detect returns the strongest back end that really confines a trial command.
+// If prefer is not empty, it tries only the one of that name.
+func Detect(prefer string) (Backend, error) {
+	var names, failures []string
+	for _, m := range mechanisms() {
+		names = append(names, m.name())
+		if prefer != "" && prefer != m.name() {
+			continue
+		}
+		b, err := try(m)
+		if err == nil {
+			return b, nil
+		}
+		failures = append(failures, m.name()+": "+err.Error())
+	}
+	if len(failures) == 0 {
+		return Backend{}, fmt.Errorf("unknown sandbox: %q; on %s there is %s", prefer, runtime.GOOS, strings.Join(names, " or "))
+	}
+	return Backend{}, fmt.Errorf("no sandbox works: %s", strings.Join(failures, "; "))
+}
+
+// try runs a command that must be able to write in its workspace and its cache,
+// and nowhere else.
+func try(m mechanism) (_ Backend, err error) {
+	home, err := os.MkdirTemp("", "lapwing-trial-")
+	if err != nil {
+		return Backend{}, err
+	}
+	defer func() { err = errors.Join(err, Discard(home)) }()
+	workspace := filepath.Join(home, "workspace")
+	if err := errors.Join(os.Mkdir(workspace, 0o700), os.Mkdir(filepath.Join(home, ".cache"), 0o700)); err != nil {
+		return Backend{}, err
+	}
+	// An open network would skip the part that needs most from the kernel.
+	box, err := Open(Backend{mechanism: m}, Policy{Workspace: workspace, Private: filepath.Join(home, "private")})
+	if err != nil {
+		return Backend{}, err
+	}
+	defer func() { err = errors.Join(err, box.Close()) }()
+
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	var output strings.Builder
+	_, err = Run(ctx, Command{
+		Args:   []string{"/bin/sh", "-c", "echo > inside; echo > ../outside"},
+		Env:    []string{"HOME=" + home},
+		Stderr: &output,
+		Box:    box,
+	})
+	switch {
+	case err != nil:
+		return Backend{}, err
+	case !exists(filepath.Join(workspace, "inside")):
+		return Backend{}, fmt.Errorf("a trial command did not work: %s", strings.TrimSpace(output.String()))
+	case exists(filepath.Join(home, "outside")):
+		return Backend{}, errors.New("a trial command was not confined")
+	}
+	return Backend{mechanism: m, noOverlays: box.noOverlays.Load()}, nil
+}

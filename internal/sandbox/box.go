@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+)
+
+// A Box confines the commands that are given it. They start in the workspace
+// unless they say otherwise, and may run at the same time.
+type Box struct {
+	backend mechanism
+	policy  Policy
+	proxy   *proxy // nil unless hosts are listed
+
+	noOverlays atomic.Bool // set once mounting them has failed
+	closed     atomic.Bool
+}
+
+// Open returns a Box that enforces p, less what b.Limits(p) lists. It is cheap.
+func Open(b Backend, p Policy) (*Box, error) {
+	if b.mechanism == nil {
+		return nil, errors.New("open sandbox: no back end; call Detect")
+	}
+	if !filepath.IsAbs(p.Workspace) || !isFolder(p.Workspace) {
+		return nil, fmt.Errorf("open sandbox: the workspace %q is not the absolute path of a folder", p.Workspace)
+	}
+	if !filepath.IsAbs(p.Private) {
+		return nil, fmt.Errorf("open sandbox: the private folder %q is not an absolute path", p.Private)
+	}
+	if err := errors.Join(p.Network.Validate(), os.MkdirAll(p.Private, 0o700)); err != nil {
+		return nil, fmt.Errorf("open sandbox: %w", err)
+	}
+	p.Private = resolve(p.Private)
+	box := &Box{backend: b.mechanism, policy: p}
+	if p.Network.Mode == NetworkListed {
+		hosts, _ := parseHosts(p.Network.Hosts) // validated above
+		box.proxy = newProxy(hosts, http.ProxyFromEnvironment)
+	}
+	return box, nil
+}
+
+// Refused returns what the proxy turned away, as the entries for Network.Hosts
+// that would allow it. It may be called after Close, and on a nil Box.
+func (b *Box) Refused() []string {
+	if b == nil || b.proxy == nil {
+		return nil
+	}
+	return b.proxy.refusals()
+}
+
+// Close ends the Box's connections. The private folder stays. Closing a nil Box
+// does nothing.
+func (b *Box) Close() error {
+	if b == nil || b.closed.Swap(true) || b.proxy == nil {
+		return nil
+	}
+	return b.proxy.close()
+}

@@ -1,0 +1,148 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+)
+
+// landlock confines a command with the kernel's Landlock, which needs nothing
+// installed and no namespaces. It can only grant: a right on a folder holds for
+// all that is in it.
+type landlock struct {
+	maxABI int // if not 0, act as a kernel of this version would
+}
+
+func (landlock) name() string { return "landlock" }
+
+func (m landlock) abi() int {
+	if m.maxABI != 0 {
+		return min(m.maxABI, landlockABI())
+	}
+	return landlockABI()
+}
+
+// devices are all of /dev that a command gets: root could read the disk there.
+var devices = []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"}
+
+func (m landlock) confine(l *launch) error {
+	if m.abi() == 0 {
+		return errors.New("this kernel has no Landlock, or has it turned off")
+	}
+	if err := l.redirectTemp(); err != nil {
+		return err
+	}
+	if _, err := l.arrangeCaches(false); err != nil {
+		return err
+	}
+	l.layout.set("/dev", hidden)
+	for _, name := range devices {
+		if path := resolve("/dev/" + name); l.layout.at(path) == hidden {
+			l.layout.set(path, writable)
+		}
+	}
+
+	p := l.box.policy
+	r := &ruleset{Handled: handledAt(m.abi()), Paths: map[string]uint64{"/": ll.AccessFSReadDir}}
+	r.grantAround("/", readRights, l.layout)
+	for path, a := range l.layout {
+		switch a {
+		case readOnly:
+			r.grantAround(path, readRights, l.layout)
+		case writable:
+			if within(path, "/dev/shm") { // hiding matters more there than new files do
+				r.grantAround(path, writeRights, l.layout)
+			} else {
+				r.Paths[path] |= writeRights
+			}
+		}
+	}
+	for _, socket := range p.absolute(p.Sockets) {
+		r.Paths[resolve(socket)] |= ll.AccessFSResolveUnix
+	}
+	l.orders.Walls.Landlock = r
+
+	if p.Network.Mode == NetworkOpen {
+		r.Handled.HandledAccessNet = 0
+		return nil
+	}
+	// Rules name ports, not addresses. A command's own servers could be on any
+	// unprivileged port, except one that another server has already.
+	var err error
+	r.Closed = listeningPorts()
+	r.Opened, err = l.proxyOnLoopback()
+	return err
+}
+
+// grantAround grants rights on all of path but what is hidden in it, by naming
+// each neighbour of each folder on the way there.
+func (r *ruleset) grantAround(path string, rights uint64, l layout) {
+	var obstacles []string
+	for inner, a := range l {
+		if a == hidden && within(inner, path) {
+			obstacles = append(obstacles, inner)
+		}
+	}
+	var visit func(path string)
+	visit = func(path string) {
+		if !slices.ContainsFunc(obstacles, func(inner string) bool { return within(inner, path) }) {
+			r.Paths[path] |= rights
+		} else if !slices.Contains(obstacles, path) {
+			entries, _ := os.ReadDir(path) // what cannot be listed is not granted
+			for _, e := range entries {
+				visit(filepath.Join(path, e.Name()))
+			}
+		}
+	}
+	visit(path)
+}
+
+// listeningPorts returns the TCP ports that have a server now.
+func listeningPorts() []int {
+	const address, state, listening = 1, 3, "0A"
+	var ports []int
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if f := strings.Fields(line); len(f) > state && f[state] == listening {
+				_, hex, _ := strings.Cut(f[address], ":")
+				port, _ := strconv.ParseUint(hex, 16, 16)
+				ports = append(ports, int(port))
+			}
+		}
+	}
+	return ports
+}
+
+func (m landlock) limits(p Policy, l layout) []string {
+	var limits []string
+	say := func(when bool, sentence string) {
+		if when {
+			limits = append(limits, sentence)
+		}
+	}
+	for _, path := range l.paths() {
+		say(l[path] == hidden && l.at(filepath.Dir(path)) != hidden && l.inWritable(path),
+			fmt.Sprintf("%s is not hidden, because it lies in a writable folder.", path))
+	}
+	abi, closed := m.abi(), p.Network.Mode != NetworkOpen
+	say(findRepository(p.Workspace).root != "", "Git's hooks and config can be changed.")
+	say(closed && abi >= abiTCP, "The network is closed by port, not by host: a program that ignores the proxy can reach any host on ports from 1024 up.")
+	say(closed && abi >= abiTCP && abi < abiUDP, "UDP, and so DNS, is not restricted on this kernel.")
+	say(closed && abi < abiTCP, "The network cannot be closed on this kernel: a program that ignores the proxy can reach any host.")
+	say(abi < abiSockets, "Unix sockets on disk, such as Docker's or an SSH agent's, can be reached on this kernel.")
+	say(abi < abiScopes, "Other processes of this user can be signalled, and abstract sockets reached, on this kernel.")
+	say(abi < abiTruncate, "Read-only files can be truncated on this kernel.")
+	say(abi < abiRename, "Files cannot be renamed from one folder to another on this kernel.")
+	return append(limits,
+		"Names in hidden folders can be listed, and the modes and times of read-only files can be changed.",
+		"/tmp is read-only, so programs must use $TMPDIR; /dev/shm and this user's terminals are shared.",
+		"Build caches start cold in each run.",
+	)
+}

@@ -1,0 +1,174 @@
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type access int
+
+const (
+	readOnly access = iota
+	writable
+	hidden
+)
+
+// A layout is a policy worked out against the disk as it is now, in the terms
+// that all back ends share. It maps real paths, free of links, to the access
+// that holds from there down to the next entry. The root is read-only.
+type layout map[string]access
+
+// newLayout works out p for a command whose environment is env. It changes
+// nothing on disk.
+func newLayout(p Policy, env []string) (layout, error) {
+	l := layout{}
+	for _, path := range credentialPaths(env) {
+		l.set(path, hidden)
+	}
+	l.set(p.Private, hidden)
+
+	// Later lines win for the same path, so Hidden is never lifted by accident.
+	readable, changeable := p.absolute(p.Readable, p.Sockets), p.absolute([]string{p.Workspace}, p.Writable)
+	for _, path := range readable {
+		l.set(path, readOnly)
+	}
+	repo := findRepository(p.Workspace)
+	for _, path := range slices.Concat(changeable, repo.writable) {
+		l.set(path, writable)
+	}
+	for _, path := range p.absolute(p.Hidden) {
+		l.set(path, hidden)
+	}
+
+	for _, path := range slices.Concat(readable, changeable) {
+		if err := checkLinks(path, changeable); err != nil {
+			return nil, err
+		}
+	}
+	// Making something readable must not stop it from being writable.
+	for _, path := range readable {
+		if real := resolve(path); l[real] == readOnly && l.at(filepath.Dir(real)) == writable {
+			l.set(real, writable)
+		}
+	}
+	return l, nil
+}
+
+// set gives path an entry, if it exists.
+func (l layout) set(path string, a access) {
+	if real, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(real) {
+		l[real] = a
+	}
+}
+
+// at returns the access that holds for a real path.
+func (l layout) at(path string) access {
+	for {
+		a, ok := l[path]
+		if ok || path == filepath.Dir(path) {
+			return a
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+// paths returns the entries, each after those that contain it.
+func (l layout) paths() []string { return slices.Sorted(maps.Keys(l)) }
+
+// inWritable reports whether any folder above path is writable.
+func (l layout) inWritable(path string) bool {
+	for outer, a := range l {
+		if a == writable && outer != path && within(path, outer) {
+			return true
+		}
+	}
+	return false
+}
+
+// pinned returns the writable folders that must not be renamed, because that
+// would carry something hidden or read-only away from the path that guards it.
+func (l layout) pinned() []string {
+	folders := map[string]bool{}
+	for path, a := range l {
+		for dir := filepath.Dir(path); a != writable && l.inWritable(dir); dir = filepath.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
+// checkLinks refuses a grant that leaves a writable folder through a link: one
+// command could repoint the link, and the next would be granted its target.
+func checkLinks(grant string, changeable []string) error {
+	for link := grant; link != filepath.Dir(link); link = filepath.Dir(link) {
+		if _, err := os.Readlink(link); err != nil {
+			continue
+		}
+		folder, target := resolve(filepath.Dir(link)), resolve(grant)
+		for _, outer := range changeable {
+			if outer = resolve(outer); within(folder, outer) && !within(target, outer) {
+				return fmt.Errorf("unsafe path: %s is a link that commands can change; if %s is meant, name it instead", link, target)
+			}
+		}
+	}
+	return nil
+}
+
+func (p Policy) absolute(lists ...[]string) []string {
+	var paths []string
+	for _, path := range slices.Concat(lists...) {
+		if path != "" {
+			paths = append(paths, from(p.Workspace, path))
+		}
+	}
+	return paths
+}
+
+// from interprets path as a process in dir would.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// resolve follows the links in as much of path as exists.
+func resolve(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// within reports whether path is folder or lies under it.
+func within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// readText returns a small regular file's content, or nothing. Commands can
+// plant files that we read, so a pipe or a huge file must not hold us up.
+func readText(path string) string {
+	const limit = 1 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return ""
+	}
+	text, _ := os.ReadFile(path)
+	return string(text)
+}

@@ -1,0 +1,58 @@
+package sandbox
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// places finds the folders and settings that tools would use under an
+// environment. A place that cannot be known, for want of a HOME, is empty.
+type places struct {
+	env                 []string
+	home, config, cache string
+}
+
+func placesIn(env []string) places {
+	at := places{env: env, home: getEnv(env, "HOME")}
+	at.config = at.or("XDG_CONFIG_HOME", under(at.home, ".config"))
+	at.cache = at.or("XDG_CACHE_HOME", under(at.home, ".cache"))
+	return at
+}
+
+// or returns a variable's value, or else the default.
+func (at places) or(variable, fallback string) string {
+	return cmp.Or(getEnv(at.env, variable), fallback)
+}
+
+func (at places) cargo() string  { return at.or("CARGO_HOME", under(at.home, ".cargo")) }
+func (at places) gradle() string { return at.or("GRADLE_USER_HOME", under(at.home, ".gradle")) }
+func (at places) npmrc() string  { return at.or("NPM_CONFIG_USERCONFIG", under(at.home, ".npmrc")) }
+
+// nativeCache is where tools that follow the platform's convention keep caches.
+func (at places) nativeCache() string {
+	if runtime.GOOS == "darwin" {
+		return under(at.home, "Library/Caches")
+	}
+	return at.cache
+}
+
+func (at places) goEnvFile() string {
+	if runtime.GOOS == "darwin" {
+		return at.or("GOENV", under(at.home, "Library/Application Support/go/env"))
+	}
+	return at.or("GOENV", under(at.config, "go/env"))
+}
+
+// goEnv is `go env name`, without needing Go to be installed.
+func (at places) goEnv(name, fallback string) string {
+	return cmp.Or(getEnv(at.env, name), getEnv(strings.Split(readText(at.goEnvFile()), "\n"), name), fallback)
+}
+
+func under(folder, name string) string {
+	if folder == "" {
+		return ""
+	}
+	return filepath.Join(folder, name)
+}

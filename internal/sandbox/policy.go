@@ -1,0 +1,55 @@
+package sandbox
+
+import "fmt"
+
+// Policy says what a confined command may reach. Whatever it does not mention
+// is read-only, except for the user's credentials, which are hidden. Where
+// paths nest, the innermost decides. Relative paths start at the workspace, and
+// those that do not exist are passed over.
+type Policy struct {
+	// Workspace is writable, and so is its git repository apart from the hooks
+	// and configuration.
+	Workspace string `json:"workspace"`
+	// Writable lists further writable files and folders.
+	Writable []string `json:"writable,omitempty"`
+	// Readable lists exceptions to what is hidden, such as the agent's login.
+	Readable []string `json:"readable,omitempty"`
+	// Hidden lists further files and folders that must not be readable.
+	Hidden []string `json:"hidden,omitempty"`
+	// Sockets lists the Unix sockets that stay reachable.
+	Sockets []string `json:"sockets,omitempty"`
+	Network Network  `json:"network"`
+	// Private is a folder, made if need be, that keeps temporary files and
+	// changes to build caches between commands. Commands that share it can
+	// poison each other's caches, so an agent and its gate must have one each.
+	// Discard removes it.
+	Private string `json:"private"`
+}
+
+// Mode is how much of the network a command can reach.
+type Mode string
+
+// The network modes. In each, a command can reach servers that it started.
+const (
+	NetworkOpen   Mode = "open"
+	NetworkNone   Mode = "none"
+	NetworkListed Mode = "listed"
+)
+
+// Network is a policy's view of the network. The zero value is NetworkNone.
+type Network struct {
+	Mode Mode `json:"mode"`
+	// Hosts is what NetworkListed allows: host or *.host, for ports 80 and 443,
+	// or either followed by :port. A loopback address must have a port.
+	Hosts []string `json:"hosts,omitempty"`
+}
+
+// Validate reports the first thing in n that Open would refuse.
+func (n Network) Validate() error {
+	switch n.Mode {
+	case "", NetworkOpen, NetworkNone, NetworkListed:
+		_, err := parseHosts(n.Hosts)
+		return err
+	}
+	return fmt.Errorf("bad network: %q is not open, none or listed", n.Mode)
+}

@@ -1,0 +1,129 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+// The versions of Landlock's ABI that brought each feature.
+const (
+	abiRename   = 2
+	abiTruncate = 3
+	abiTCP      = 4
+	abiIoctl    = 5
+	abiScopes   = 6
+	abiSockets  = 9
+	abiUDP      = 10
+)
+
+const (
+	readRights = ll.AccessFSReadFile | ll.AccessFSExecute
+	// fileRights are those that a rule on a file, not a folder, may hold.
+	fileRights  = readRights | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
+	everyRight  = ll.AccessFSResolveUnix<<1 - 1
+	writeRights = everyRight &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSResolveUnix)
+
+	firstUnprivilegedPort = 1024
+)
+
+// landlockABI returns the kernel's version of Landlock, or 0 if it has none.
+func landlockABI() int {
+	abi, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return 0
+	}
+	return abi
+}
+
+// A ruleset denies the rights in Handled, except where it grants them. It uses
+// go-landlock's system calls alone, because the rest restricts every thread.
+type ruleset struct {
+	Handled ll.RulesetAttr
+	Paths   map[string]uint64
+	// Unprivileged ports are open unless in Closed; others only if in Opened.
+	Opened, Closed []int
+}
+
+// handledAt returns all that a version of Landlock can deny.
+func handledAt(abi int) ll.RulesetAttr {
+	since := func(version int, rights uint64) uint64 {
+		if abi < version {
+			return 0
+		}
+		return rights
+	}
+	return ll.RulesetAttr{
+		HandledAccessFS: (ll.AccessFSRefer - 1) | since(abiRename, ll.AccessFSRefer) | since(abiTruncate, ll.AccessFSTruncate) |
+			since(abiIoctl, ll.AccessFSIoctlDev) | since(abiSockets, ll.AccessFSResolveUnix),
+		HandledAccessNet: since(abiTCP, ll.AccessNetConnectTCP) | since(abiUDP, ll.AccessNetConnectSendUDP),
+		Scoped:           since(abiScopes, ll.ScopeAbstractUnixSocket|ll.ScopeSignal),
+	}
+}
+
+// enforce restricts the calling thread and what it starts, and takes away any
+// powers that it has as root.
+func (r *ruleset) enforce() error {
+	fd, err := ll.LandlockCreateRuleset(&r.Handled, 0)
+	if err != nil {
+		return os.NewSyscallError("create ruleset", err)
+	}
+	defer func() { _ = unix.Close(fd) }()
+	for path, rights := range r.Paths {
+		if err := addPath(fd, path, rights&r.Handled.HandledAccessFS); err != nil {
+			return fmt.Errorf("grant %s: %w", path, err)
+		}
+	}
+	if err := r.addPorts(fd); err != nil {
+		return os.NewSyscallError("grant ports", err)
+	}
+	var none [2]unix.CapUserData
+	return errors.Join(
+		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)),
+		os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])),
+		os.NewSyscallError("restrict thread", ll.LandlockRestrictSelf(fd, 0)),
+	)
+}
+
+// addPath grants rights on what is at path now. What has vanished, is out of
+// reach or is a link gets nothing, which is the safe side.
+func addPath(ruleset int, path string, rights uint64) error {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		return nil
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		rights &= fileRights
+	}
+	err = ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)
+	if errors.Is(err, unix.EBADFD) { // one of the kernel's own files, such as a namespace
+		return nil
+	}
+	return err
+}
+
+// addPorts adds a rule for each open port: Landlock has no ranges.
+func (r *ruleset) addPorts(ruleset int) error {
+	if r.Handled.HandledAccessNet == 0 {
+		return nil
+	}
+	for port := 1; port <= math.MaxUint16; port++ {
+		if port >= firstUnprivilegedPort && !slices.Contains(r.Closed, port) || slices.Contains(r.Opened, port) {
+			rule := ll.NetPortAttr{AllowedAccess: r.Handled.HandledAccessNet, Port: uint64(port)}
+			if err := ll.LandlockAddNetPortRule(ruleset, &rule, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func mechanisms() []mechanism { return []mechanism{bubblewrap{}, landlock{}} }
+
+// walls are the part of a sandbox that the supervisor builds itself.
+type walls struct {
+	// Namespaced is set when the supervisor is the first process in bubblewrap.
+	Namespaced bool
+	// Listen lists the addresses to listen on there, for the proxy.
+	Listen []string
+	// Landlock is the ruleset for the command, if any.
+	Landlock *ruleset
+}
+
+// around calls spawn in such a way that the new process is inside the walls.
+func (w walls) around(spawn func() (int, error)) (int, error) {
+	if !w.Namespaced && w.Landlock == nil {
+		return spawn()
+	}
+	// Whatever Lapwing itself inherited is a way out. Kernels before 5.11 lack
+	// close_range, so our own files are marked one by one.
+	_ = unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	if w.Namespaced {
+		syscall.CloseOnExec(executableFD)
+		if err := handOverListeners(w.Listen); err != nil {
+			return 0, fmt.Errorf("listen in sandbox: %w", err)
+		}
+	}
+	// A command that could trace the supervisor, or open its files through
+	// /proc, could forge its report.
+	if err := setDumpable(0); err != nil {
+		return 0, err
+	}
+	if w.Landlock == nil {
+		return spawn()
+	}
+	pid, err := onRestrictedThread(w.Landlock, spawn)
+	if !w.Namespaced {
+		// Landlock now keeps the command off, and Sweep must see our mark.
+		_ = setDumpable(1)
+	}
+	return pid, err
+}
+
+func setDumpable(to uintptr) error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, to, 0, 0, 0))
+}
+
+// onRestrictedThread spawns from a thread that is restricted and then thrown
+// away. The supervisor thus stays outside, beyond the command's signals.
+func onRestrictedThread(r *ruleset, spawn func() (int, error)) (pid int, err error) {
+	thread := make(chan int)
+	go func() {
+		runtime.LockOSThread() // and never unlock, so that the thread ends with us
+		if err = r.enforce(); err != nil {
+			err = fmt.Errorf("apply Landlock: %w", err)
+		} else {
+			pid, err = spawn()
+		}
+		thread <- unix.Gettid()
+	}()
+	for id := <-thread; unix.Tgkill(os.Getpid(), id, 0) == nil; {
+		time.Sleep(50 * time.Microsecond)
+	}
+	return pid, err
+}
