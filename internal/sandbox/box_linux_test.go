@@ -52,7 +52,6 @@ func TestBoxMasksSocketsUnlessNamed(t *testing.T) {
 		w.serve("unix", w.home+"/daemon.sock")
 		w.serve("unix", w.home+"/project/dev.sock")
 		w.policy.Sockets = []string{w.serve("unix", w.home+"/db.sock"), w.serve("unix", w.home+"/state/hook.sock")}
-		w.policy.Network.Mode = NetworkOpen
 		w.allows(`"$SELF" client unix ~/db.sock; "$SELF" client unix ~/state/hook.sock`, "hellohello")
 		w.refuses(`"$SELF" client unix ~/daemon.sock`, `"$SELF" client unix dev.sock`)
 		if landlockABI() >= abiScopes {
@@ -139,6 +138,7 @@ func TestBoxOnOlderLandlock(t *testing.T) {
 		t.Run(fmt.Sprint(abi), func(t *testing.T) {
 			w := newWorld(t, "landlock")
 			w.backend.mechanism = landlock{maxABI: abi}
+			w.policy.Network.Mode = NetworkNone
 			w.write(".ssh/key", "s3cret")
 			w.allows("echo hi > f; cat f", "hi")
 			w.refuses("touch ~/new", "cat ~/.ssh/key")

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,13 +34,13 @@ func findRepository(workspace string) repository {
 	r := repository{root: root, gitDir: resolve(dotGit)}
 	genuine := r.gitDir == dotGit
 	if named, ok := strings.CutPrefix(readText(dotGit), "gitdir:"); ok {
-		r.gitDir = follows(root, named)
-		genuine = follows(r.gitDir, worktreeSetting(r.gitDir)) == root // a submodule
+		r.gitDir = referredTo(root, named)
+		genuine = referredTo(r.gitDir, worktreeSetting(r.gitDir)) == root // a submodule
 	}
 	r.common = r.gitDir
 	if parent := filepath.Dir(r.gitDir); filepath.Base(parent) == "worktrees" {
 		r.common = filepath.Dir(parent)
-		genuine = follows(r.gitDir, readText(filepath.Join(r.gitDir, "gitdir"))) == dotGit
+		genuine = referredTo(r.gitDir, readText(filepath.Join(r.gitDir, "gitdir"))) == dotGit
 	}
 	if !exists(filepath.Join(r.common, "HEAD")) {
 		return repository{}
@@ -52,8 +51,8 @@ func findRepository(workspace string) repository {
 	return r
 }
 
-// follows returns the real path that a line of a file in dir refers to.
-func follows(dir, line string) string { return resolve(from(dir, strings.TrimSpace(line))) }
+// referredTo returns the real path named by a line of a file in dir.
+func referredTo(dir, line string) string { return resolve(from(dir, strings.TrimSpace(line))) }
 
 func worktreeSetting(gitDir string) string {
 	for line := range strings.Lines(readText(filepath.Join(gitDir, "config"))) {
@@ -127,18 +126,6 @@ func (l *launch) configuredControls(r repository) []string {
 		}
 	}
 	return paths
-}
-
-// trustedProgram finds a program to run outside the sandbox. PATH often leads
-// into the workspace, so it passes over any that a command could have written.
-func (l *launch) trustedProgram(name string) (string, error) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + defaultPath) {
-		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(path) && l.layout.at(resolve(dir)) != writable && l.layout.at(resolve(path)) != writable {
-			return path, nil
-		}
-	}
-	return "", errors.New(name + " is not installed")
 }
 
 // guardGit makes git's hooks and configuration read-only: the user's next git

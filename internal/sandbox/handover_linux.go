@@ -130,3 +130,20 @@ func handOverListeners(addresses []string) error {
 	}
 	return unix.Close(handoverFD)
 }
+
+// forward joins each connection to a listed loopback server, for clients that
+// never use a proxy to reach localhost.
+func (p *proxy) forward(l net.Listener, to host) {
+	for {
+		client, err := l.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer func() { _ = client.Close() }()
+			if server, err := p.dialDirect(p.ctx, to); err == nil {
+				p.splice(client, server)
+			}
+		}()
+	}
+}

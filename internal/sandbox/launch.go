@@ -99,3 +99,15 @@ func (l *launch) redirectTemp() error {
 
 // nameFor returns a short file name that stands for a path.
 func nameFor(path string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(path))) }
+
+// trustedProgram finds a program to run outside the sandbox. PATH often leads
+// into the workspace, so it passes over any that a command could have written.
+func (l *launch) trustedProgram(name string) (string, error) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + defaultPath) {
+		path, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(path) && l.layout.at(resolve(dir)) != writable && l.layout.at(resolve(path)) != writable {
+			return path, nil
+		}
+	}
+	return "", errors.New(name + " is not installed")
+}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -95,9 +96,14 @@ type world struct {
 	env     []string
 }
 
+var detected = map[string]func() (Backend, error){
+	"bubblewrap": sync.OnceValues(func() (Backend, error) { return Detect("bubblewrap") }),
+	"landlock":   sync.OnceValues(func() (Backend, error) { return Detect("landlock") }),
+}
+
 func backendFor(t testing.TB, name string) Backend {
 	t.Helper()
-	b, err := Detect(name)
+	b, err := detected[name]()
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
@@ -119,6 +125,7 @@ func newWorld(t *testing.T, backend string) *world {
 	must(t, err)
 	w := &world{T: t, backend: backendFor(t, backend), home: home}
 	w.policy = Policy{Workspace: home + "/project", Hidden: []string{home + "/state"}, Private: home + "/state/private"}
+	w.policy.Network.Mode = NetworkOpen // the quickest to set up
 	w.env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SELF=" + self, "GIT_CONFIG_NOSYSTEM=1"}
 	w.write("project/README", "read me")
 	w.write(".gitconfig", "[user]\nname = A\nemail = a@example.test\n[protocol \"file\"]\nallow = always\n")

@@ -51,23 +51,6 @@ func newProxy(hosts []host, upstream func(*http.Request) (*url.URL, error)) *pro
 // serve answers proxy requests until the listener is closed.
 func (p *proxy) serve(l net.Listener) { _ = p.server.Serve(l) }
 
-// forward joins each connection to a listed loopback server, for clients that
-// never use a proxy to reach localhost.
-func (p *proxy) forward(l net.Listener, to host) {
-	for {
-		client, err := l.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer func() { _ = client.Close() }()
-			if server, err := p.dialDirect(p.ctx, to); err == nil {
-				p.splice(client, server)
-			}
-		}()
-	}
-}
-
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	to, ok := destination(r.URL)
 	switch {
