@@ -73,22 +73,17 @@ func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
 	return h.status(), nil
 }
 
-// Remark records something done to a run from outside its flow. It holds the
-// run while do works, and journals what do returns.
-func (e *Engine) Remark(id, name string, do func() (any, error)) error {
+// Remark records something that a person does to a run from outside its flow.
+func (e *Engine) Remark(id, name string, value any) error {
+	encoded, err := payload(value)
+	if err != nil {
+		return err
+	}
 	w, err := e.own(newHistory(id, nil))
 	if err != nil {
 		return err
 	}
 	defer w.release()
-	value, err := do()
-	if err != nil {
-		return err
-	}
-	encoded, err := payload(value)
-	if err != nil {
-		return err
-	}
 	w.record(Record{Kind: KindRemark, Call: name, Payload: encoded})
 	return w.commit()
 }

@@ -1,0 +1,222 @@
+// Package cli is the lapwing command: a file for each subcommand, and a few for
+// what they show.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/journal"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// exitUsage means bad usage or input: no agent or tool ran.
+const exitUsage = 2
+
+// An app is one invocation of the command.
+type app struct {
+	stdout  io.Writer
+	console *console
+	json    bool
+	exit    int
+
+	home    string // the state folder
+	journal *journal.Journal
+	engine  *engine.Engine
+}
+
+// Main runs the command, and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdout: os.Stdout, console: newConsole(os.Stderr)}
+	root := &cobra.Command{
+		Use:   "lapwing",
+		Short: "Keep an agent working until an independent gate passes",
+		Example: `  lapwing demo
+  lapwing run --prompt "Fix the failing tests." --until "go test ./..." --agent-cmd ./my-agent`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetArgs(args)
+	root.SetFlagErrorFunc(explainFlag)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.cancelCommand()}},
+		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand()}},
+		{"Decide:", a.decisionCommands()},
+		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+
+	ctx, stop := untilSignalled(context.Background())
+	defer stop()
+	began := false // until then, any error is about the command line itself
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	command, err := root.ExecuteContextC(ctx)
+	if a.journal != nil {
+		_ = a.journal.Close() // every commit is on disk already
+	}
+	if err == nil {
+		return a.exit
+	}
+	if !began {
+		err = usage("%w\nSee `%s --help`.", err, command.CommandPath())
+	}
+	return a.complain(err)
+}
+
+// A usageError is the user's to mend, and came before anything ran.
+type usageError struct{ error }
+
+func (u usageError) Unwrap() error { return u.error }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// complain reports an error with what to do about it, and returns the exit code.
+func (a *app) complain(err error) int {
+	code, advice := 1, ""
+	if _, ok := errors.AsType[usageError](err); ok || errors.Is(err, engine.ErrRefused) {
+		code = exitUsage
+	}
+	switch {
+	case errors.Is(err, journal.ErrNotFound):
+		code, advice = exitUsage, "`lapwing list` shows the runs."
+	case errors.Is(err, journal.ErrOwned):
+		code, advice = exitUsage, "Watch it with `lapwing log --follow ID`, or stop it with `lapwing cancel ID`."
+	case errors.Is(err, journal.ErrVersion):
+		code, advice = exitUsage, "Use the release that wrote it, or set LAPWING_HOME to another folder."
+	case errors.Is(err, journal.ErrFull):
+		advice = "Nothing that was committed is lost. Free some space, then go on with `lapwing resume ID`."
+	case errors.Is(err, journal.ErrDamaged):
+		advice = "Nothing was changed. `lapwing doctor` says which runs are sound; restore the state folder from a backup, or set LAPWING_HOME to a new one."
+	}
+	a.console.say(bad, "lapwing: "+err.Error())
+	if advice != "" {
+		a.console.say(plain, advice)
+	}
+	return code
+}
+
+func explainFlag(command *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	var known []string
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		if !f.Hidden {
+			known = append(known, "--"+f.Name)
+		}
+	})
+	return fmt.Errorf("%w; %s", err, spec.Suggest("--"+unknown.GetSpecifiedName(), known))
+}
+
+// takes checks the number of arguments, and names them when it is wrong.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("got %s; usage: lapwing %s", text.Count(len(args), "argument"), command.Use)
+		}
+		return nil
+	}
+}
+
+// stateFolder is $LAPWING_HOME, or else the user's state directory.
+func stateFolder() (string, error) {
+	if home := os.Getenv("LAPWING_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "lapwing"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", usage("no state folder: %w; set LAPWING_HOME", err)
+	}
+	return filepath.Join(home, ".local", "state", "lapwing"), nil
+}
+
+// open readies the journal and the engine.
+func (a *app) open() (err error) {
+	if a.engine != nil {
+		return nil
+	}
+	if a.home, err = stateFolder(); err != nil {
+		return err
+	}
+	if a.journal, err = journal.Open(a.home); err != nil {
+		return err
+	}
+	if a.home, err = filepath.EvalSymlinks(a.home); err != nil {
+		return err
+	}
+	host := loop.Host{Home: a.home, Env: os.Environ(), Live: a.console.echo}
+	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: host.Flow()}}
+	return nil
+}
+
+// onRun makes a subcommand whose first argument is a run's id, or a unique prefix of one.
+func (a *app) onRun(use, short string, least, most int, do func(ctx context.Context, id string, rest []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: takes(least, most), ValidArgsFunction: a.completeRun,
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := a.open(); err != nil {
+				return err
+			}
+			id, err := a.engine.Find(args[0])
+			if err != nil {
+				return err
+			}
+			return do(command.Context(), id, args[1:])
+		},
+	}
+}
+
+func (a *app) completeRun(_ *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var ids []cobra.Completion
+	if len(args) == 0 && a.open() == nil {
+		runs, _ := a.engine.List(prefix)
+		for _, run := range runs {
+			ids = append(ids, cobra.CompletionWithDesc(run.ID, string(run.State)+": "+run.Title))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) jsonFlag(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.json, "json", false, "print JSON on standard output")
+	return command
+}
+
+// printf writes what was asked for to standard output, with nothing in it that
+// could steer a terminal. A reader that has gone away is no error.
+func (a *app) printf(format string, args ...any) {
+	_, _ = io.WriteString(a.stdout, text.Visible(fmt.Sprintf(format, args...)))
+}
+
+func version() string {
+	release := "devel"
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		release = info.Main.Version
+	}
+	return fmt.Sprintf("%s (journal format %d)", release, journal.Version)
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A tone is how a line stands out, where there is colour.
+type tone string
+
+const (
+	plain   tone = ""
+	quiet   tone = "2"
+	strong  tone = "1"
+	good    tone = "32"
+	bad     tone = "31"
+	warning tone = "33"
+)
+
+// A console is standard error. In a terminal it keeps one live line below the
+// rest; in a pipe it writes plain lines. All that it is given is made printable.
+type console struct {
+	file         *os.File
+	live, colour bool
+
+	mu     sync.Mutex
+	status func() string // the live line, while there is one
+	latest string        // the last thing that an agent or gate printed
+	drawn  int           // columns of the live line now on screen
+}
+
+func newConsole(file *os.File) *console {
+	live := isTerminal(file) && os.Getenv("TERM") != "dumb"
+	return &console{file: file, live: live, colour: live && os.Getenv("NO_COLOR") == ""}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// say writes a line that stays.
+func (c *console) say(t tone, line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest = ""
+	c.write(c.erase() + c.paint(t, text.Visible(line)) + "\n")
+}
+
+// echo shows what an agent or gate has just printed, at the end of the live line.
+func (c *console) echo(line string) {
+	if c.live && strings.TrimSpace(line) != "" {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.latest = line
+	}
+}
+
+// animate keeps status on the live line until stop is called.
+func (c *console) animate(status func() string) (stop func()) {
+	if !c.live {
+		return func() {}
+	}
+	c.status = status
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for frame := 0; ; frame++ {
+			select {
+			case <-done:
+				return
+			case <-time.After(100 * time.Millisecond):
+				c.draw(frame)
+			}
+		}
+	})
+	return func() {
+		close(done)
+		drawing.Wait()
+		c.write(c.erase())
+	}
+}
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+func (c *console) draw(frame int) {
+	fd := int(c.file.Fd())
+	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() {
+		return // a background job must not write over the shell's prompt
+	}
+	width, _, err := term.GetSize(fd)
+	if err != nil || width == 0 {
+		width = 80
+	}
+	line := fmt.Sprintf("%c %s", spinner[frame%len(spinner)], c.status())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.latest != "" {
+		line += " │ " + c.latest
+	}
+	line = ansi.Truncate(text.OneLine(line, 4*width), width-1, "…")
+	c.write(c.erase() + c.paint(quiet, line))
+	c.drawn = ansi.StringWidth(line)
+}
+
+func (c *console) erase() string {
+	if c.drawn == 0 {
+		return ""
+	}
+	blank := strings.Repeat(" ", c.drawn)
+	c.drawn = 0
+	return "\r" + blank + "\r"
+}
+
+func (c *console) paint(t tone, s string) string {
+	if !c.colour || t == plain {
+		return s
+	}
+	return "\x1b[" + string(t) + "m" + s + "\x1b[0m"
+}
+
+// write ignores errors: a run goes on when its terminal has closed.
+func (c *console) write(s string) { _, _ = c.file.WriteString(s) }
+
+// indent sets off words that are not Lapwing's own, so that none can pass for its messages.
+func indent(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// maxAnswer bounds a decision's text, which goes into later prompts.
+const maxAnswer = 16 << 10
+
+func (a *app) decisionCommands() []*cobra.Command {
+	var d engine.Decision
+	var keyPath string
+	var done, notDone bool
+	decide := func(ctx context.Context, id string, rest []string, verdict engine.Verdict) error {
+		if d.Verdict = verdict; len(rest) > 0 {
+			d.Request = rest[0]
+		}
+		return a.decide(ctx, id, d, keyPath)
+	}
+
+	approve := a.onRun("approve ID [REQUEST]", "Approve what a run is waiting to do", 1, 2, func(ctx context.Context, id string, rest []string) error {
+		return decide(ctx, id, rest, engine.Approve)
+	})
+	reject := a.onRun("reject ID [REQUEST]", "Refuse what a run is waiting to do", 1, 2, func(ctx context.Context, id string, rest []string) error {
+		return decide(ctx, id, rest, engine.Reject)
+	})
+	reject.Flags().StringVar(&d.Text, "reason", "", "why, as `TEXT`")
+
+	answer := a.onRun("answer ID TEXT", "Answer a run's question, or give a stalled run a hint", 2, 2, func(ctx context.Context, id string, rest []string) error {
+		if d.Text = rest[0]; strings.TrimSpace(d.Text) == "" {
+			return usage("the answer is blank; fill it in")
+		}
+		return decide(ctx, id, nil, engine.Answer)
+	})
+	answer.Flags().StringVar(&d.Request, "request", "", "the `REQUEST` to answer, if there are several")
+
+	resolve := a.onRun("resolve ID [REQUEST] --done [--result JSON] | --not-done", "Say whether an effect in doubt happened", 1, 2,
+		func(ctx context.Context, id string, rest []string) error {
+			switch {
+			case done == notDone:
+				return usage("check with the receiver, then pass either --done or --not-done")
+			case notDone && d.Result != "":
+				return usage("--result goes with --done")
+			case d.Result != "" && !json.Valid([]byte(d.Result)):
+				return usage(`--result is not JSON; quote it, as in --result '{"id": 7}'`)
+			case done:
+				return decide(ctx, id, rest, engine.Done)
+			}
+			return decide(ctx, id, rest, engine.NotDone)
+		})
+	resolve.Flags().BoolVar(&done, "done", false, "it happened: record it, and do not send it again")
+	resolve.Flags().BoolVar(&notDone, "not-done", false, "it did not happen: send it again")
+	resolve.Flags().StringVar(&d.Result, "result", "", "what the call returned, as `JSON`")
+
+	commands := []*cobra.Command{approve, reject, answer, resolve}
+	for _, command := range commands {
+		command.Flags().StringVar(&keyPath, "key", "", "the SSH key `FILE` to sign with (default: the first that the run trusts)")
+	}
+	return commands
+}
+
+func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath string) error {
+	if len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result) {
+		return usage("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
+	}
+	s, err := a.engine.Status(id)
+	if err != nil {
+		return err
+	}
+	if d.Request == "" {
+		open := slices.DeleteFunc(slices.Clone(s.Requests), func(q engine.Request) bool { return !q.Takes(d.Verdict) })
+		switch {
+		case len(open) == 0:
+			return usage("run %s is %s, and has no open request that this settles; try:\n  %s", id, s.Outcome, strings.Join(next(s), "\n  "))
+		case len(open) > 1:
+			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
+		}
+		d.Request = open[0].ID
+	}
+	signer, err := a.signerFor(s.Start, keyPath)
+	if err != nil {
+		return usageError{err}
+	}
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	if err := a.engine.Decide(ctx, id, d, signer); err != nil {
+		return err
+	}
+	a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, fingerprint(authorized(signer.PublicKey()))))
+	if s, err = a.engine.Status(id); err == nil {
+		a.console.say(plain, "Next: "+next(s)[0])
+	}
+	return err
+}

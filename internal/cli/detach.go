@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// A detached process is `lapwing resume` in a session of its own. It writes one
+// byte to handshakeFD once it has the run, so that whoever started it can report
+// a refusal, and does not return before `show` would say "running".
+const (
+	detachedFlag = "detached"
+	handshakeFD  = 3
+)
+
+// detach has a run driven in the background. It calls began if the run goes on.
+func (a *app) detach(id string, args []string, began func()) (engine.Status, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return engine.Status{}, err
+	}
+	if err := os.MkdirAll(filepath.Join(a.home, "detached"), 0o700); err != nil {
+		return engine.Status{}, err
+	}
+	// The journal has all that the run does. This has any reason that it could not be written.
+	log, err := os.OpenFile(filepath.Join(a.home, "detached", filepath.Base(id)+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return engine.Status{}, err
+	}
+	defer func() { _ = log.Close() }()
+	from, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return engine.Status{}, err
+	}
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return engine.Status{}, err
+	}
+	defer func() { _ = ours.Close() }()
+
+	child := exec.Command(self, append([]string{"resume", id, "--" + detachedFlag}, args...)...)
+	child.Stderr, child.ExtraFiles, child.SysProcAttr = log, []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
+	if err := errors.Join(child.Start(), theirs.Close()); err != nil {
+		return engine.Status{}, fmt.Errorf("detach: %w", err)
+	}
+	if n, _ := ours.Read(make([]byte, 1)); n == 1 {
+		began()
+		return a.engine.Status(id)
+	}
+
+	_ = child.Wait() // its exit code is read below
+	said, _ := io.ReadAll(io.NewSectionReader(log, from, 1<<20))
+	complaint, complained := strings.CutPrefix(strings.TrimSpace(string(said)), "lapwing: ")
+	switch {
+	case child.ProcessState.ExitCode() == exitUsage:
+		return engine.Status{}, usageError{errors.New(complaint)}
+	case complained:
+		return engine.Status{}, errors.New(complaint)
+	}
+	return a.engine.Status(id) // it could not go on
+}
+
+func handshake(pipe *os.File) func() {
+	return func() {
+		_, _ = pipe.Write([]byte{1}) // the run goes on even if nobody is left to tell
+		_ = pipe.Close()
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"crypto/ed25519"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+func (a *app) keyPath() string { return filepath.Join(a.home, "key") }
+
+// ownKey returns the key that signs this user's decisions, and makes it on first use.
+func (a *app) ownKey() (ssh.Signer, error) {
+	lock := flock.New(filepath.Join(a.home, "locks", "key"))
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock key: %w", err)
+	}
+	defer func() { _ = lock.Close() }()
+	if signer, err := readKey(a.keyPath()); !errors.Is(err, fs.ErrNotExist) {
+		return signer, err
+	}
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(private, "lapwing")
+	if err != nil {
+		return nil, err
+	}
+	if err := renameio.WriteFile(a.keyPath(), pem.EncodeToMemory(block), 0o600, renameio.WithTempDir(a.home)); err != nil {
+		return nil, fmt.Errorf("write key: %w", err)
+	}
+	return ssh.NewSignerFromKey(private)
+}
+
+func readKey(path string) (ssh.Signer, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.ParsePrivateKey(data)
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		return nil, fmt.Errorf("the key %[1]s has a passphrase; run `ssh-add %[1]s`, and leave out --key", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is not a private SSH key: %w", path, err)
+	}
+	return signer, nil
+}
+
+// signerFor finds a key that a run trusts: the one named, or else Lapwing's own,
+// one in ssh-agent, or one in ~/.ssh.
+func (a *app) signerFor(s engine.Start, path string) (ssh.Signer, error) {
+	if path != "" {
+		return readKey(path)
+	}
+	if own, err := readKey(a.keyPath()); err == nil && s.Trusts(own.PublicKey()) {
+		return own, nil
+	}
+	for _, signer := range userKeys() {
+		if s.Trusts(signer.PublicKey()) {
+			return signer, nil
+		}
+	}
+	var trusted []string
+	for _, line := range s.Approvers {
+		trusted = append(trusted, fingerprint(line))
+	}
+	return nil, fmt.Errorf("no key at hand is an approver of this run, which trusts %s; pass --key FILE, or add one with ssh-add", strings.Join(trusted, ", "))
+}
+
+func userKeys() []ssh.Signer {
+	var signers []ssh.Signer
+	// The connection stays open, since signing uses it.
+	if conn, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
+		signers, _ = agent.NewClient(conn).Signers()
+	}
+	home, _ := os.UserHomeDir()
+	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
+		if signer, err := readKey(filepath.Join(home, ".ssh", name)); err == nil {
+			signers = append(signers, signer)
+		}
+	}
+	return signers
+}
+
+func authorized(key ssh.PublicKey) string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+}
+
+// fingerprint names a public key as ssh-keygen -l does.
+func fingerprint(line string) string {
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	if err != nil {
+		return "an unreadable key"
+	}
+	return ssh.FingerprintSHA256(key)
+}

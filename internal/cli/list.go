@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+type listing struct {
+	ID        string        `json:"id"`
+	State     engine.State  `json:"state"`
+	Cause     *engine.Cause `json:"cause"`
+	Used      usageJSON     `json:"used"`
+	Title     string        `json:"title"`
+	Workspace string        `json:"workspace"`
+	Created   time.Time     `json:"created"`
+}
+
+func (a *app) listCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use: "list", Short: "List runs, newest first", Args: takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			if err := a.open(); err != nil {
+				return err
+			}
+			runs, err := a.engine.List("")
+			if err != nil {
+				return err
+			}
+			listings := []listing{}
+			rows := [][]string{{"ID", "STATE", "LAPS", "STARTED", "WORKSPACE", "TASK"}}
+			for _, s := range runs {
+				if s.Parent != "" {
+					continue
+				}
+				created := time.UnixMilli(s.Created)
+				listings = append(listings, listing{s.ID, s.State, causeOf(s.Cause), usageOf(s.Used), s.Title, s.Workspace, created.UTC()})
+				state := engine.Outcome{State: s.State, Cause: s.Cause}.String()
+				rows = append(rows, []string{s.ID, state, fmt.Sprint(s.Used[engine.Laps]), clock(created), text.Tail(s.Workspace, 30), text.Head(s.Title, 50)})
+			}
+			switch {
+			case a.json:
+				return a.printJSON(listings)
+			case len(listings) == 0:
+				a.console.say(plain, "No runs yet. Try `lapwing demo`.")
+			default:
+				a.table(rows)
+			}
+			return nil
+		},
+	})
+}
+
+func (a *app) table(rows [][]string) {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = text.OneLine(cell, 200)
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // a Builder takes any write
+	}
+	_ = w.Flush()
+	a.printf("%s", out.String())
+}

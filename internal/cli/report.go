@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A report is a run as --json prints it. Scripts rely on it: add, and never change.
+type report struct {
+	ID       string           `json:"id"`
+	State    engine.State     `json:"state"`
+	Cause    *engine.Cause    `json:"cause"`
+	Detail   string           `json:"detail"`
+	Output   json.RawMessage  `json:"output"`
+	Used     usageJSON        `json:"used"`
+	Requests []engine.Request `json:"requests"`
+
+	OutputFrom string    `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
+	Wake       time.Time `json:"wake,omitzero"`
+	Workspace  string    `json:"workspace,omitempty"`
+	Children   []string  `json:"children,omitempty"`
+	Next       []string  `json:"next"`
+}
+
+type usageJSON struct {
+	Laps    int64   `json:"laps"`
+	Steps   int64   `json:"steps"`
+	Seconds float64 `json:"seconds"`
+	Tokens  int64   `json:"tokens"`
+	CostUSD float64 `json:"cost_usd"`
+	Effects int64   `json:"effects"`
+}
+
+func usageOf(u engine.Usage) usageJSON {
+	return usageJSON{u[engine.Laps], u[engine.Steps], float64(u[engine.Time]) / 1000, u[engine.Tokens], float64(u[engine.Cost]) / engine.Dollar, u[engine.Effects]}
+}
+
+func causeOf(cause engine.Cause) *engine.Cause {
+	if cause == "" {
+		return nil
+	}
+	return &cause
+}
+
+func reportOf(s engine.Status) report {
+	r := report{
+		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Detail: s.Detail, Output: s.Output, Used: usageOf(s.Used),
+		Requests: append([]engine.Request{}, s.Requests...), Wake: s.Wake, Workspace: s.Start.Workspace, Children: s.Children, Next: next(s),
+	}
+	if closingWords(s) != "" {
+		r.OutputFrom = "agent"
+	}
+	return r
+}
+
+func (a *app) printJSON(v any) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	a.printf("%s", out.Bytes()) // what printf spells out is spelt as JSON would
+	return err
+}
+
+func closingWords(s engine.Status) (words string) {
+	if s.Start.Flow == loop.Name {
+		_ = json.Unmarshal(s.Output, &words)
+	}
+	return words
+}
+
+func stateTone(state engine.State) tone {
+	switch state {
+	case engine.Succeeded:
+		return good
+	case engine.Failed:
+		return bad
+	}
+	return warning
+}
+
+func headline(o engine.Outcome) string {
+	line := string(o.State)
+	if o.Cause != "" {
+		line += " (" + string(o.Cause) + ")"
+	}
+	if o.State == engine.Sleeping {
+		line += " until " + clock(o.Wake)
+	}
+	if o.Detail != "" && o.State != engine.NeedsHuman { // its requests say that
+		line += ": " + strings.ReplaceAll(o.Detail, "\n", "\n  ")
+	}
+	return line
+}
+
+// ending says where a run stands, why, and what to run next.
+func (a *app) ending(s engine.Status, say func(tone, string)) error {
+	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
+	say(plain, "Used "+spent(s.Used, s.Start.Budget)+".")
+
+	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question {
+		account, err := loop.Read(a.engine.Records(s.ID, 0))
+		if err != nil {
+			return err
+		}
+		for _, check := range account.Gate.Red() {
+			say(plain, fmt.Sprintf("The gate was last red at `%s` (%s).", text.OneLine(check.Run, 80), check.Why))
+			if check.Digest != "" {
+				say(quiet, indent(lastLines(check.Digest, 12)))
+			}
+		}
+	}
+	if words := closingWords(s); words != "" {
+		say(plain, "The agent's own closing words, which nobody has checked:")
+		say(quiet, indent(lastLines(words, 12)))
+	}
+	for _, q := range s.Requests {
+		say(warning, fmt.Sprintf("Request %s (%s):", q.ID, q.Kind))
+		say(plain, indent(strings.TrimSpace(q.Text+"\n"+string(q.Args))))
+	}
+	say(strong, "Next:")
+	for _, command := range next(s) {
+		say(plain, "  "+command)
+	}
+	return nil
+}
+
+func lastLines(s string, n int) string {
+	lines := strings.Split(s, "\n")
+	if len(lines) > n {
+		lines = append([]string{"…"}, lines[len(lines)-n:]...)
+	}
+	for i, line := range lines {
+		lines[i] = text.Head(line, 400)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// next lists the commands that would take a run further, or show what it did.
+func next(s engine.Status) []string {
+	command := func(verb string, rest ...string) string {
+		return strings.Join(slices.Concat([]string{"lapwing", verb, s.ID}, rest), " ")
+	}
+	var commands []string
+	for _, q := range s.Requests[:min(len(s.Requests), 3)] {
+		switch q.Kind {
+		case engine.Approval:
+			commands = append(commands, command("approve", q.ID), command("reject", q.ID))
+		case engine.InDoubt:
+			commands = append(commands, command("resolve", q.ID, "--done"), command("resolve", q.ID, "--not-done"))
+		case engine.Question:
+			commands = append(commands, command("answer", `"YOUR ANSWER"`))
+		case engine.Stalled:
+			commands = append(commands, command("answer", `"A HINT"`), command("approve", q.ID), command("reject", q.ID))
+		}
+	}
+	switch {
+	case s.Start.Parent != "":
+		return append(commands, "lapwing show "+s.Start.Parent)
+	case s.State == engine.Succeeded:
+		return []string{command("diff")}
+	case s.State == engine.Running:
+		return append(commands, command("log", "--follow"), command("cancel"))
+	case s.BadInput:
+		return []string{"lapwing run --help"}
+	case s.State == engine.Failed:
+		return []string{command("log", "--verbose"), command("resume", "--repair")}
+	case s.State == engine.Exhausted:
+		var d engine.Dimension
+		_ = d.UnmarshalText([]byte(s.Cause)) // every cause of exhaustion is a dimension
+		larger := max(2*max(s.Start.Budget.Max(d), s.Used[d]), 1)
+		return append(commands, command("resume", "--max-"+d.String(), strings.TrimPrefix(d.Format(larger), "$")))
+	}
+	return append(commands, command("resume"))
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+func (a *app) resumeCommand() *cobra.Command {
+	var repair, detach, detached bool
+	var command *cobra.Command
+	command = a.onRun("resume ID", "Go on with a run from where it stopped", 1, 1, func(ctx context.Context, id string, _ []string) error {
+		flags := specFlags(command)
+		budget, err := spec.Budget(flags)
+		if err != nil {
+			return usageError{err}
+		}
+		o := engine.Options{Budget: budget}
+		var args []string
+		for _, flag := range flags {
+			if !repair && !strings.HasPrefix(flag.Name, "max-") {
+				return usage("--%s changes what the run does, so it needs --repair, and a run that failed", flag.Name)
+			}
+			args = append(args, "--"+flag.Name+"="+flag.Values[0])
+		}
+		if repair {
+			o.Repair = func(s engine.Start) (json.RawMessage, error) { return loop.Repair(s, flags) }
+			args = append(args, "--repair")
+		}
+		o.Began = func() { a.console.say(strong, "Resuming run "+id) }
+
+		var status engine.Status
+		began := false
+		switch {
+		case detach:
+			status, err = a.detach(id, args, func() { began = true })
+		case detached:
+			o.Began = handshake(os.NewFile(handshakeFD, "handshake"))
+			fallthrough
+		default:
+			status, err = a.drive(ctx, id, o)
+		}
+		if err != nil {
+			return err
+		}
+		return a.conclude(status, began)
+	})
+	command.Long = `Go on with a run from where it stopped.
+
+Budgets are totals for the run's whole life, so an exhausted run needs a larger
+one. A failed run needs --repair, which reads its prompt and agent again from
+the spec and these flags; its gate never changes. A run that cannot go on does
+no work, and reports its outcome again.`
+	flags := settings{command.Flags()}
+	flags.SortFlags = false
+	flags.budget()
+	flags.BoolVar(&repair, "repair", false, "let a failed run go on")
+	flags.agent()
+	flags.BoolVar(&detach, "detach", false, "go on in the background")
+	flags.BoolVar(&detached, detachedFlag, false, "")
+	flags.Lookup(detachedFlag).Hidden = true
+	return a.jsonFlag(command)
+}

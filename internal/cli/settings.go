@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// settings declares the flags that say what a spec could say. Their values go to
+// package spec as typed, so both are read, and complained of, in one way.
+type settings struct{ *pflag.FlagSet }
+
+const setting = "setting"
+
+func (f settings) mark(name string) { f.Lookup(name).Annotations = map[string][]string{setting: nil} }
+
+func (f settings) one(name, help string)    { f.String(name, "", help); f.mark(name) }
+func (f settings) list(name, help string)   { f.StringArray(name, nil, help); f.mark(name) }
+func (f settings) toggle(name, help string) { f.Bool(name, false, help); f.mark(name) }
+
+func (f settings) agent() {
+	f.one("prompt", "the task, as `TEXT`")
+	f.one("agent", "the agent's `NAME`")
+	f.one("agent-cmd", "any `COMMAND` as the agent; it gets the prompt on standard input")
+	f.one("model", "the model, as `PROVIDER/NAME`")
+}
+
+func (f settings) budget() {
+	f.one("max-laps", "stop after `N` laps in all (default 15)")
+	f.one("max-steps", "stop after `N` calls in all (default 100000)")
+	f.one("max-time", "stop after this much running `TIME`, such as 30m (default 4h)")
+	f.one("max-tokens", "stop after `N` tokens (default none)")
+	f.one("max-cost", "stop after this many `USD` (default 20, where usage is priced)")
+	f.one("max-effects", "stop after `N` irreversible effects (default none)")
+}
+
+// specFlags returns the settings that were given.
+func specFlags(command *cobra.Command) []spec.Flag {
+	var flags []spec.Flag
+	command.Flags().Visit(func(f *pflag.Flag) {
+		if _, ok := f.Annotations[setting]; !ok {
+			return
+		}
+		values := []string{f.Value.String()}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		flags = append(flags, spec.Flag{Name: f.Name, Values: values})
+	})
+	return flags
+}
