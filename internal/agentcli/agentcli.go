@@ -1,0 +1,95 @@
+// Package agentcli drives the coding agents that people already use: Claude
+// Code, Codex, Gemini CLI and OpenCode. A file each says how to start one and how
+// to read its events; work.go runs them all the same way.
+package agentcli
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A cli is what is known about one agent's program.
+type cli struct {
+	name, title string
+	npm         string   // the package that installs it
+	login       string   // what a person does about a bad login
+	variables   []string // globs for the variables that hold its key and settings
+	hosts       []string
+}
+
+// clis is in order of preference.
+var clis = []*cli{
+	{name: "claude", title: "Claude Code", npm: "@anthropic-ai/claude-code"},
+	{name: "codex", title: "Codex", npm: "@openai/codex"},
+	{name: "gemini", title: "Gemini CLI", npm: "@google/gemini-cli"},
+	{name: "opencode", title: "OpenCode", npm: "opencode-ai"},
+}
+
+// An Agent is an installed CLI. Get one from Find or Installed.
+type Agent struct {
+	Name  string // as in Names
+	Title string // as its makers write it
+	Path  string // of its program
+
+	cli *cli
+}
+
+// Names lists the CLIs that can be driven, in order of preference.
+func Names() []string {
+	var names []string
+	for _, c := range clis {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// Find looks for the named CLI on the PATH in env, and nowhere else.
+func Find(name string, env []string) (Agent, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return Agent{}, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(Names(), ", "))
+	}
+	c := clis[i]
+	path := lookPath(name, env)
+	if path == "" {
+		return Agent{}, fmt.Errorf("%s is not on the PATH: install %s with `npm install -g %s`", name, c.title, c.npm)
+	}
+	return Agent{Name: name, Title: c.title, Path: path, cli: c}, nil
+}
+
+// Installed returns the CLIs on the PATH in env, in order of preference. It runs
+// none of them.
+func Installed(env []string) []Agent {
+	var agents []Agent
+	for _, name := range Names() {
+		if a, err := Find(name, env); err == nil {
+			agents = append(agents, a)
+		}
+	}
+	return agents
+}
+
+// lookPath passes over relative folders, which would lead into the workspace.
+func lookPath(name string, env environment) string {
+	for _, folder := range filepath.SplitList(env.get("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(folder) {
+			return path
+		}
+	}
+	return ""
+}
+
+// An environment is a list of NAME=value entries, of which the last counts.
+type environment []string
+
+func (e environment) get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
