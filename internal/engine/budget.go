@@ -87,6 +87,14 @@ func (u Usage) minus(v Usage) Usage {
 	return u
 }
 
+// positive is u without its amounts below zero.
+func (u Usage) positive() Usage {
+	for d := range u {
+		u[d] = max(u[d], 0)
+	}
+	return u
+}
+
 // metered is the part of u that is only known after a call.
 func (u Usage) metered() Usage { return Usage{Tokens: max(u[Tokens], 0), Cost: max(u[Cost], 0)} }
 

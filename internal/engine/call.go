@@ -113,7 +113,9 @@ type Attempt struct {
 	Key       string // the idempotency key: the same for every attempt, in every process
 	Number    int    // from 1
 	Reserved  Usage  // what was set aside for it
-	Left      Usage  // what remains of the budgets beyond that, less the headroom in time
+	// Left is what remains of the budgets beyond that, less the headroom in time.
+	// Calls under way together share it: only Reserved is this attempt's own.
+	Left Usage
 	// Enforced lists the limits on tokens and cost that a user set. A tool that
 	// cannot measure one of them must say so.
 	Enforced []Dimension

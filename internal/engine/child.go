@@ -31,14 +31,14 @@ type Ended struct {
 
 func (r *Run) beginChild(p *Pending) {
 	c := p.entry
-	if c.childID == "" {
+	if c.child == nil || c.child.seq == 0 {
 		if why := r.objection(p.builtin.child); why != "" {
 			r.deny(p, why)
 			return
 		}
-		if !r.reserve(p, &Record{Class: Local, Child: fmt.Sprintf("%s/%d", r.id, len(r.children)+1)}) || r.err != nil {
-			return
-		}
+	}
+	if c.childID == "" && !r.reserve(p, &Record{Class: Local, Child: fmt.Sprintf("%s/%d", r.id, len(r.children)+1)}) {
+		return
 	}
 	if c.child == nil {
 		c.child = newHistory(c.childID, r.account)
@@ -114,8 +114,12 @@ func (r *Run) childStopped(p *Pending) {
 		r.err = errors.Join(r.err, err)
 		r.finish(p, Record{Payload: value, Usage: used.pooled()})
 		return
+	case r.failing:
+		r.take(p)
+		return
 	case o.State == Exhausted:
-		p.wall = r.wallOf(o.Cause)
+		p.wall = &shortage{run: o.LimitOf}
+		r.err = errors.Join(r.err, p.wall.dimension.UnmarshalText([]byte(o.Cause)))
 	case !o.Wake.IsZero():
 		r.wakeAt(p, o.Wake)
 		return
@@ -123,14 +127,17 @@ func (r *Run) childStopped(p *Pending) {
 	r.blocked = append(r.blocked, p)
 }
 
-// wallOf finds whose limit a child has met: this run's, or one further up.
-func (r *Run) wallOf(cause Cause) *shortage {
-	var d Dimension
-	_ = d.UnmarshalText([]byte(cause)) // the transition table allows no other cause
-	if d == Time {
-		_, inherited := r.timeLeft(0)
-		return &shortage{Time, inherited}
+// heard reports whether a person has answered what a waiting call is waiting
+// for, in this run's journal or in that of a run beneath it.
+func (r *Run) heard(p *Pending) bool {
+	if q := p.entry.request; q != nil {
+		return q.decision != nil && p.short == nil
 	}
-	left, _ := r.account.left()
-	return &shortage{d, left[d] < r.account.budget.Max(d)-r.account.used()[d] && r.start.Parent != ""}
+	child := p.entry.child
+	if child == nil || child.outcome.State != NeedsHuman {
+		return false
+	}
+	waiting := len(child.pending())
+	r.err = errors.Join(r.err, r.engine.catchUp(child, Unlimited))
+	return len(child.pending()) < waiting
 }

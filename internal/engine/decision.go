@@ -108,6 +108,8 @@ func (h *history) check(d *Decision) (*request, error) {
 		return nil, fmt.Errorf("run %s has no request %s", h.id, d.Request)
 	case q.decision != nil:
 		return nil, fmt.Errorf("request %s is already decided", q.ID)
+	case q.entry.request != q:
+		return nil, fmt.Errorf("request %s is closed: its call ended without it", q.ID)
 	case !q.Takes(d.Verdict):
 		return nil, fmt.Errorf("request %s (%s) cannot be settled by %s", q.ID, q.Kind, d.Verdict)
 	case d.Result != "" && !json.Valid([]byte(d.Result)):
@@ -147,7 +149,7 @@ func (h *history) applyDecision(d *Decision) error {
 	switch c := q.entry; {
 	case d.Verdict == NotDone:
 		h.neverHappened(c)
-		c.faults, c.wake = 0, 0
+		c.forgive()
 	case d.Verdict == Approve:
 		c.approved = digest(q.Args)
 	}
@@ -172,13 +174,15 @@ func (h *history) pending() []Request {
 }
 
 func (w *writer) raise(call, tool string, args json.RawMessage, kind Cause, text string) {
-	q := &Request{ID: fmt.Sprintf("q%d", len(w.requests)+1), Kind: kind, Text: text}
+	q := &Request{ID: fmt.Sprintf("q%d", len(w.requests)+1), Kind: kind, Text: durable(text)}
 	w.record(Record{Kind: KindRequest, Call: call, Tool: tool, Payload: args, Request: q})
 }
 
 // ask has a call wait for a person.
 func (r *Run) ask(p *Pending, kind Cause, text string) {
-	r.raise(p.Name, p.Tool, p.args, kind, text)
+	if !r.replaying() {
+		r.raise(p.Name, p.Tool, p.args, kind, text)
+	}
 	r.blocked = append(r.blocked, p)
 }
 

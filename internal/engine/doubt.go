@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -15,14 +16,17 @@ func (r *Run) repeatable(p *Pending) bool {
 	if c.attempts == 0 || p.isBuiltin() {
 		return true
 	}
-	if c.unknown > 0 && c.class.Irreversible() {
+	if c.unknown > 0 {
+		p.args = c.args // what was judged and sent, whatever the flow says now
+	}
+	if c.doubtful() || c.unknown > 0 && p.tool.Class.Irreversible() {
 		if why := r.unsafe(p); why != "" {
 			r.ask(p, InDoubt, doubtText(c, r.key(p.Name), why))
 			return false
 		}
 	}
-	if c.faults >= maxFaults {
-		r.fail(p, &Failure{c.lastCode, fmt.Sprintf("%s (gave up after %d attempts)", c.lastFault, c.faults)}, Usage{})
+	if c.wornOut() {
+		r.fail(p, &Failure{c.lastCode, fmt.Sprintf("%s (gave up after %d attempts)", c.lastFault, c.faults+c.parks)}, Usage{})
 		return false
 	}
 	return true
@@ -30,20 +34,56 @@ func (r *Run) repeatable(p *Pending) bool {
 
 const opaqueReason = "the tool can neither repeat it safely nor look it up"
 
+// opaque reports whether the call is in doubt and only a person can settle it.
+// A class that the engine does not know is treated so.
+func (c *entry) opaque() bool { return c.doubtful() && c.class != Keyed && c.class != Lookup }
+
 // unsafe says why an effect in doubt cannot be settled by machine, or nothing if it can.
 func (r *Run) unsafe(p *Pending) string {
 	c, tool := p.entry, p.tool
-	switch age := time.Since(time.UnixMilli(c.sent)); {
-	case c.class == Opaque:
+	switch age := r.now().Sub(time.UnixMilli(c.sent)); {
+	case c.opaque():
 		return opaqueReason
-	case tool.Execute == nil || tool.Class != c.class || c.class == Lookup && tool.Lookup == nil:
-		return "the tool is no longer of the class that it was sent under"
-	case c.faults >= maxFaults:
-		return fmt.Sprintf("%d attempts to settle it failed", c.faults)
-	case c.class == Keyed && tool.KeyTTL > 0 && (age >= tool.KeyTTL || age < 0) && !r.replaying():
+	case tool.Execute == nil || p.Tool != c.tool || tool.Class != c.class || c.class == Lookup && tool.Lookup == nil:
+		return "the tool has changed since it was sent"
+	case c.wornOut():
+		return fmt.Sprintf("%d attempts to settle it failed", c.faults+c.parks)
+	case c.class == Keyed && tool.KeyTTL > 0 && (age >= tool.KeyTTL || age < 0):
 		return fmt.Sprintf("its receiver keeps a key for only %s", tool.KeyTTL)
 	}
 	return ""
+}
+
+// question puts to a person the calls in doubt that are chosen, and not yet asked about.
+func (w *writer) question(chosen func(*entry) bool, why string) {
+	for _, c := range w.sortedCalls(chosen) {
+		if c.request == nil {
+			w.raise(c.name, c.tool, c.args, InDoubt, doubtText(c, w.key(c.name), why))
+		}
+	}
+}
+
+// questionAll leaves no effect in doubt unasked about, here or in any run beneath.
+func (w *writer) questionAll() {
+	w.question((*entry).doubtful, "its run is ending")
+	w.beneath((*writer).questionAll)
+}
+
+// lastWord holds back an outcome that nothing would follow while an effect is
+// in doubt: no resume would ever come to settle it.
+func (r *Run) lastWord(o Outcome) Outcome {
+	if !o.final() || o.State == Exhausted && r.start.Parent == "" {
+		return o
+	}
+	if !r.replaying() {
+		r.questionAll()
+	}
+	for _, q := range r.pending() {
+		if q.Kind == InDoubt {
+			return Outcome{State: NeedsHuman, Cause: InDoubt, Detail: q.Text}
+		}
+	}
+	return o
 }
 
 func doubtText(c *entry, key, why string) string {
@@ -77,6 +117,8 @@ func (r *Run) lookUp(p *Pending) bool {
 				// Whatever its type, a failed lookup says nothing of the attempt.
 				r.fault(p, fmt.Errorf("lookup: %s", err.Error()), Usage{})
 			case found:
+				// It happened, and what it used may be known to nobody.
+				reply.Usage = cmp.Or(reply.Usage, p.entry.reserved)
 				r.succeed(p, reply)
 			default:
 				r.record(Record{Kind: KindAbsent, Call: p.Name})

@@ -91,13 +91,18 @@ func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
 		if first && o.Began != nil {
 			o.Began()
 		}
-		if w.outcome.State == Running {
-			w.transition(newRun(ctx, w, toolbox, rules).play(flow))
-		} else if !w.sleep(ctx) {
-			break
+		if w.outcome.State != Running {
+			w.sleep(ctx)
+		} else if end := newRun(ctx, w, toolbox, rules).play(flow); end.State == Cancelled {
+			w.cancelTree(end)
+		} else {
+			w.transition(end)
+		}
+		if err := w.commit(); err != nil {
+			return err
 		}
 	}
-	return w.commit()
+	return nil
 }
 
 // settled returns the state that the journal is known to hold.
@@ -108,23 +113,16 @@ func (w *writer) settled() State {
 	return w.outcome.State
 }
 
-// sleep holds a sleeping run until it is due, and reports whether it got there
-// without being cancelled.
-func (w *writer) sleep(ctx context.Context) bool {
-	for !w.overdue() {
+// sleep holds a sleeping run until it is due, or cancelled.
+func (w *writer) sleep(ctx context.Context) {
+	for w.outcome.State == Sleeping && !w.overdue() && w.commit() == nil {
 		select {
 		case <-ctx.Done():
 			w.cancelParked(Signal)
-			return false
 		case <-time.After(min(pollInterval, time.Until(w.outcome.Wake))):
-		}
-		if w.readInbox() {
-			w.cancelParked(Requested)
-			return false
-		}
-		if w.commit() != nil {
-			return false
+			if w.readInbox() {
+				w.cancelParked(Requested)
+			}
 		}
 	}
-	return true
 }

@@ -124,24 +124,42 @@ func (e *Engine) Discard(id string) error {
 		return err
 	}
 	defer w.release()
-	if !w.outcome.BadInput && w.seq > 1 {
+	if w.start.Parent != "" || len(w.children) > 0 || w.used()[Effects] > 0 || !w.outcome.BadInput && w.seq > 1 {
 		return refuse("run %s has begun its work, and is kept", id)
 	}
 	return e.Store.Discard(w.lease)
 }
 
-// flow returns the code for a run, unless it has changed since the run began.
+// flow returns the code for a run, and its tools.
 func (e *Engine) flow(h *history) (Flow, Toolbox, error) {
-	flow, ok := e.Flows[h.start.Flow]
-	switch {
+	if err := e.checkVersions(h); err != nil {
+		return Flow{}, Toolbox{}, err
+	}
+	flow := e.Flows[h.start.Flow]
+	toolbox, err := flow.Tools(h.id, h.start)
+	if err != nil {
+		return Flow{}, Toolbox{}, refusal{err}
+	}
+	return flow, toolbox, nil
+}
+
+// checkVersions refuses a run if its flow, or that of an unfinished run beneath
+// it, has changed since it began.
+func (e *Engine) checkVersions(h *history) error {
+	switch flow, ok := e.Flows[h.start.Flow]; {
+	case h.seq == 0:
 	case !ok:
-		return flow, Toolbox{}, refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
+		return refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
 	case flow.Version != h.start.Version:
-		return flow, Toolbox{}, refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
+		return refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
 			h.id, h.start.Version, h.start.Flow, flow.Version)
 	}
-	toolbox, err := flow.Tools(h.id, h.start)
-	return flow, toolbox, err
+	for _, child := range h.openChildren() {
+		if err := e.checkVersions(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Records yields a run's records after number after, checking the chain.
@@ -173,6 +191,7 @@ func (e *Engine) catchUp(h *history, last int64) error {
 			return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
 		}
 	}
+	h.account.confirm()
 	for _, c := range h.children {
 		if c.receipt != nil {
 			continue

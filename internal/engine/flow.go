@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
 )
 
 // ErrStopped tells a flow that its run is parking, exhausted or cancelled. The
@@ -26,6 +29,7 @@ type Pending struct {
 	entry *entry
 	args  json.RawMessage
 	tool  Tool
+	n     int   // how many calls the flow started before it
 	err   error // the flow's own mistake, which never reaches the journal
 
 	committed bool      // its receipt is on disk
@@ -38,11 +42,15 @@ type Pending struct {
 // Start begins a call and returns at once. Calls run concurrently, and their
 // results come from Next or Await.
 func (r *Run) Start(c Call) *Pending {
-	p := &Pending{Call: c}
+	p := &Pending{Call: c, n: r.begun}
+	r.begun++
 	r.outstanding++
-	if r.started[c.Name] != nil || c.Name == "" {
-		p.err = fmt.Errorf("the call name %q is empty or already used", c.Name)
-	} else {
+	switch {
+	case r.started[c.Name] != nil || c.Name == "" || !utf8.ValidString(c.Name):
+		p.err = fmt.Errorf("the call name %q is empty, already used or not UTF-8", c.Name)
+	case c.Tool == ToolPerson && !slices.Contains([]Cause{Approval, Question, Stalled}, c.builtin.ask):
+		p.err = fmt.Errorf("call %s cannot ask a person for %q", c.Name, c.builtin.ask)
+	default:
 		p.entry, r.started[c.Name] = r.entry(c.Name), p
 	}
 	if p.err == nil && p.entry.receipt == nil {
@@ -138,7 +146,10 @@ func (f failedAt) Error() string { return f.Detail }
 // conclude turns what a flow returned into an outcome.
 func conclude(o Outcome, err error) Outcome {
 	if failed, ok := errors.AsType[failedAt](err); ok {
-		return failed.Outcome
+		o, err = failed.Outcome, nil
+	}
+	if err == nil && len(o.Output) > 0 && !json.Valid(o.Output) {
+		err = errors.New("the flow's output is not JSON")
 	}
 	if err == nil && (o.State != Succeeded && o.State != Failed || checkTransition(Running, o) != nil) {
 		err = fmt.Errorf("a flow cannot end its run as %q", o)
@@ -164,12 +175,13 @@ func (r *Run) take(p *Pending) {
 	}
 }
 
-// results is a heap of finished calls, in the order of their receipts.
+// results is a heap of finished calls, in the order of their receipts. Before
+// them come the flow's own mistakes, in the order that it made them.
 type results []*Pending
 
 func (p *Pending) order() int64 {
 	if p.err != nil {
-		return 0
+		return math.MinInt64 + int64(p.n)
 	}
 	return p.entry.receipt.Seq
 }

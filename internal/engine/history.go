@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -19,13 +19,15 @@ type history struct {
 	created time.Time
 	outcome Outcome
 	changed int64 // the record that set it
+	latest  int64 // when the last record was made, in Unix milliseconds
 	elapsed int64
 	account *account
 
 	calls    map[string]*entry
 	requests []*request
-	children []*entry        // the calls that started child runs, in order
-	passed   map[string]bool // places that failed the run, and were repaired
+	children []*entry         // the calls that started child runs, in order
+	passed   map[string]bool  // places that failed the run, and were repaired
+	meters   map[string]Usage // by tool: 1 for tokens and for cost, once it has reported any
 
 	// since is what people have done since the state last changed.
 	since struct{ raised, repaired, decided bool }
@@ -38,7 +40,7 @@ type entry struct {
 	class               Class
 	args                json.RawMessage // of an attempt that has no receipt yet
 	attempts            int
-	faults              int   // in a row, and held against it
+	faults, parks       int   // attempts held against it, and those that it slept after
 	unknown             int   // attempts that may have happened
 	sent                int64 // when the first of those began
 	wake                int64
@@ -55,7 +57,10 @@ type entry struct {
 }
 
 func newHistory(id string, parent *account) *history {
-	return &history{id: id, account: newAccount(parent), calls: map[string]*entry{}, passed: map[string]bool{}}
+	return &history{
+		id: id, account: newAccount(id, parent),
+		calls: map[string]*entry{}, passed: map[string]bool{}, meters: map[string]Usage{},
+	}
 }
 
 func (h *history) entry(name string) *entry {
@@ -72,7 +77,7 @@ func (h *history) apply(r *Record) error {
 		return errors.New("a run has one start, its first record")
 	}
 	h.seq++
-	r.Seq, h.elapsed = h.seq, r.Elapsed
+	r.Seq, h.latest, h.elapsed = h.seq, r.At, r.Elapsed
 
 	switch {
 	case r.Kind == KindStart && r.Start != nil:
@@ -133,9 +138,14 @@ func (h *history) applyIntent(r *Record) {
 
 func (h *history) applyFault(r *Record) {
 	c := h.entry(r.Call)
+	h.meter(c.tool, r.Usage)
 	h.settle(c, r.Usage)
 	c.wake, c.park, c.lastFault, c.lastCode = r.Wake, r.Park, r.Error, r.Code
-	if !r.Stopped {
+	switch {
+	case r.Stopped:
+	case r.Park:
+		c.parks++
+	default:
 		c.faults++
 	}
 	if !r.Doubt {
@@ -152,6 +162,7 @@ func (h *history) neverHappened(c *entry) {
 
 func (h *history) applyReceipt(r *Record) {
 	c := h.entry(r.Call)
+	h.meter(r.Tool, r.Usage)
 	switch {
 	case c.child != nil: // it has charged this account call by call
 		c.child = nil
@@ -167,6 +178,15 @@ func (h *history) applyReceipt(r *Record) {
 func (h *history) settle(c *entry, used Usage) {
 	h.account.charge(used.metered().minus(c.reserved))
 	c.reserved = Usage{}
+}
+
+// meter notes that a tool uses tokens or money. From then on it starts only
+// while some are left, even for a flow that reserves none.
+func (h *history) meter(tool string, used Usage) {
+	if used = used.metered(); used != (Usage{}) {
+		known := h.meters[tool]
+		h.meters[tool] = Usage{Tokens: max(known[Tokens], min(used[Tokens], 1)), Cost: max(known[Cost], min(used[Cost], 1))}
+	}
 }
 
 func (h *history) applyBudget(budget Budget) {
@@ -185,7 +205,8 @@ func (h *history) applyRepair(r *Record) {
 	h.since.repaired = true
 	for _, c := range h.calls {
 		if c.receipt != nil && c.receipt.Error != "" {
-			c.receipt, c.faults, c.wake, c.counted = nil, 0, 0, Usage{}
+			c.receipt, c.counted, c.approved = nil, Usage{}, ""
+			c.forgive()
 		}
 	}
 }
@@ -223,14 +244,26 @@ func (h *history) openChildren() []*history {
 	return open
 }
 
-// sortedCalls returns the calls by name, for work that must not vary from run to run.
-func (h *history) sortedCalls() []*entry {
-	calls := make([]*entry, 0, len(h.calls))
-	for _, name := range slices.Sorted(maps.Keys(h.calls)) {
-		calls = append(calls, h.calls[name])
+// sortedCalls returns the chosen calls by name, for work that must not vary from run to run.
+func (h *history) sortedCalls(chosen func(*entry) bool) []*entry {
+	var calls []*entry
+	for _, c := range h.calls {
+		if chosen(c) {
+			calls = append(calls, c)
+		}
 	}
+	slices.SortFunc(calls, func(a, b *entry) int { return cmp.Compare(a.name, b.name) })
 	return calls
 }
+
+// wornOut reports whether the call has been tried as often as it may be.
+func (c *entry) wornOut() bool { return c.faults >= maxFaults || c.parks >= maxParks }
+
+// forgive gives the call all its attempts back, the first of them at once.
+func (c *entry) forgive() { c.faults, c.parks, c.wake = 0, 0, 0 }
+
+// doubtful reports whether the call is an effect that may or may not have happened.
+func (c *entry) doubtful() bool { return c.unknown > 0 && c.class.Irreversible() }
 
 // result returns what the flow is told of a call that has its receipt.
 func (c *entry) result() (json.RawMessage, error) {

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -23,7 +23,10 @@ type message struct {
 
 // Decide signs d and records it. d.Request is an id from the run's Status.
 func (e *Engine) Decide(ctx context.Context, id string, d Decision, signer ssh.Signer) error {
-	id, d.Request = path.Join(id, path.Dir(d.Request)), path.Base(d.Request)
+	if last := strings.LastIndex(d.Request, "/"); last >= 0 {
+		id, d.Request = id+"/"+d.Request[:last], d.Request[last+1:]
+	}
+	d.Text, d.Result = durable(d.Text), durable(d.Result)
 	h, err := e.load(id)
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (e *Engine) Decide(ctx context.Context, id string, d Decision, signer ssh.S
 		return err
 	}
 	if taken := h.request(d.Request).decision; taken == nil || !slices.Equal(taken.Signature, d.Signature) {
-		return refuse("request %s was decided by someone else first", d.Request)
+		return refuse("request %s was settled before this decision arrived", d.Request)
 	}
 	return nil
 }
@@ -152,33 +155,25 @@ func (w *writer) readInbox() (cancel bool) {
 	return cancel
 }
 
-// cancelParked cancels a run whose flow is not playing, and the runs beneath
-// it. An effect that a crash left in doubt is put to a person now, since the
-// run may never be resumed to find it.
+// cancelParked cancels a run whose flow is not playing.
 func (w *writer) cancelParked(cause Cause) {
 	if !w.outcome.State.leadsTo(Cancelled) {
 		return
-	}
-	for _, child := range w.openChildren() {
-		if child.seq == 0 {
-			continue
-		}
-		below, err := w.engine.own(child)
-		if err == nil {
-			below.cancelParked(cause)
-			err = below.commit()
-			below.release()
-		}
-		w.err = errors.Join(w.err, err)
-	}
-	for _, c := range w.sortedCalls() {
-		if c.unknown > 0 && c.class == Opaque && c.request == nil {
-			w.raise(c.name, c.tool, c.args, InDoubt, doubtText(c, w.key(c.name), opaqueReason))
-		}
 	}
 	detail := errRequested.Error()
 	if cause == Signal {
 		detail = "stopped by a signal"
 	}
-	w.transition(Outcome{State: Cancelled, Cause: cause, Detail: detail, Inherited: w.start.Parent != ""})
+	w.cancelTree(Outcome{State: Cancelled, Cause: cause, Detail: detail})
+}
+
+// cancelTree cancels a run and the runs beneath it. An effect that a crash left
+// in doubt is put to a person now, since the run may never be resumed to find it.
+func (w *writer) cancelTree(o Outcome) {
+	w.beneath(func(child *writer) { child.cancelTree(o) })
+	w.question((*entry).opaque, opaqueReason)
+	if w.outcome.State.leadsTo(Cancelled) {
+		o.Inherited = w.start.Parent != ""
+		w.transition(o)
+	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -8,11 +9,16 @@ import (
 // A ledger guards the accounts of one tree of runs.
 type ledger struct {
 	mu      sync.Mutex
-	waiters map[*account]func() // to call when a reservation is next settled
+	waiters []waiter // to wake when a reservation is next settled, oldest first
 
 	// admission makes checking a reservation and recording it one step, so
 	// that two runs cannot both take the last of a budget.
 	admission sync.Mutex
+}
+
+type waiter struct {
+	account *account
+	wake    func()
 }
 
 // An account is one run's budget and what it has used. A child's allowance is
@@ -20,6 +26,7 @@ type ledger struct {
 // above it, so what it does not use was its siblings' to use all along.
 type account struct {
 	*ledger
+	run    string
 	parent *account
 	budget Budget
 	clock  time.Time // when the time budget read zero; unset while it is stopped
@@ -28,13 +35,18 @@ type account struct {
 	// lost in a crash stays paid for. held is the part of spent that belongs to
 	// attempts now under way, and may yet come back.
 	spent, held Usage
+
+	// What has come back cannot be spent again until the record of it is on disk,
+	// or a crash would leave it spent twice. unsure is that amount for this run
+	// and the runs beneath it, and refunded for this run alone.
+	unsure, refunded Usage
 }
 
-func newAccount(parent *account) *account {
+func newAccount(run string, parent *account) *account {
 	if parent == nil {
-		return &account{ledger: &ledger{waiters: map[*account]func(){}}}
+		return &account{ledger: &ledger{}, run: run}
 	}
-	return &account{ledger: parent.ledger, parent: parent}
+	return &account{ledger: parent.ledger, run: run, parent: parent}
 }
 
 func (a *account) used() Usage {
@@ -49,9 +61,25 @@ func (a *account) charge(u Usage) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	back := Usage{}.minus(u.pooled()).positive()
+	a.refunded = a.refunded.Plus(back)
 	for at := a; at != nil; at, u = at.parent, u.pooled() {
-		at.spent = at.spent.Plus(u)
+		at.spent, at.unsure = at.spent.Plus(u), at.unsure.Plus(back)
 	}
+}
+
+// confirm says that every record of the run so far is on disk.
+func (a *account) confirm() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.refunded == (Usage{}) {
+		return
+	}
+	for at := a; at != nil; at = at.parent {
+		at.unsure = at.unsure.minus(a.refunded)
+	}
+	a.refunded = Usage{}
+	a.wakeWaiters()
 }
 
 func (a *account) refund(u Usage) { a.charge(Usage{}.minus(u)) }
@@ -72,16 +100,20 @@ func (a *account) release(u Usage) {
 	a.hold(Usage{}.minus(u))
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, wake := range a.waiters {
-		wake()
+	a.wakeWaiters()
+}
+
+func (l *ledger) wakeWaiters() {
+	for _, w := range l.waiters {
+		w.wake()
 	}
-	clear(a.waiters)
+	l.waiters = nil
 }
 
 // A shortage says why a reservation cannot be made.
 type shortage struct {
 	dimension Dimension
-	inherited bool // the limit is an ancestor's
+	run       string // whose limit it is
 }
 
 // afford reports whether need fits every budget that applies. If it does not
@@ -95,18 +127,18 @@ func (a *account) afford(need Usage, wake func()) (short *shortage, wait bool) {
 			continue
 		}
 		for at := a; at != nil && (at == a || d.pooled()); at = at.parent {
-			left := at.budget.Max(d) - at.spent[d]
-			switch {
-			case need[d] <= left:
+			limit := at.budget.Max(d)
+			switch left := limit - at.spent[d]; {
+			case limit == Unlimited, need[d] <= left && at.unsure[d] <= left-need[d]:
 			case need[d]-at.held[d] <= left:
 				wait = true
 			default:
-				return &shortage{d, at != a}, false
+				return &shortage{d, at.run}, false
 			}
 		}
 	}
-	if wait {
-		a.waiters[a] = wake
+	if wait && !slices.ContainsFunc(a.waiters, func(w waiter) bool { return w.account == a }) {
+		a.waiters = append(a.waiters, waiter{a, wake})
 	}
 	return nil, wait
 }

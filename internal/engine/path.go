@@ -19,8 +19,13 @@ import (
 // for has happened: a decision, a timer, a settled reservation, a new process.
 // The stages read only the history, so they cannot tell those apart.
 
-// maxFaults is how many attempts in a row may end without a result.
-const maxFaults = 6
+const (
+	// maxFaults is how many of a call's attempts may end without a result.
+	maxFaults = 6
+	// maxParks is how many more may end in a Retry that parks. A long call can
+	// meet a usage limit again and again, and nothing is wrong with it.
+	maxParks = 48
+)
 
 // effectGrace is how long an effect under way may take to finish after its run
 // is told to stop. Cutting it off would only put it in doubt.
@@ -29,7 +34,7 @@ const effectGrace = 2 * time.Second
 // admit takes a call as far down the path as it can go. A stage that returns
 // false has put the call somewhere to wait, or has finished it.
 func (r *Run) admit(p *Pending) {
-	p.short = nil
+	p.short, p.wall = nil, nil
 	p.tool = r.tools[p.Tool]
 	if r.decided(p) && r.repeatable(p) && r.alive(p) && r.permit(p) && r.due(p) && !r.lookUp(p) {
 		r.begin(p)
@@ -38,9 +43,8 @@ func (r *Run) admit(p *Pending) {
 
 // alive holds back every call of a run that is stopping.
 func (r *Run) alive(p *Pending) bool {
-	irreversible := p.entry.unknown > 0 && !p.isBuiltin() && p.entry.class.Irreversible()
 	switch {
-	case r.failing && !irreversible:
+	case r.failing && !p.entry.doubtful():
 		r.take(p) // nobody wants its result, and nothing is lost without it
 	case r.ctx.Err() != nil:
 		r.blocked = append(r.blocked, p)
@@ -96,7 +100,7 @@ func (r *Run) begin(p *Pending) {
 	if !r.reserve(p, &intent) {
 		return
 	}
-	attempt, held := r.attempt(p), intent.Usage.metered()
+	attempt, held := r.attempt(p), intent.Usage.pooled()
 	r.launch(func() func() {
 		ctx, cancel := r.contextFor(p.tool.Class)
 		defer cancel()
@@ -110,9 +114,36 @@ func (r *Run) begin(p *Pending) {
 
 // reserve journals the intent if the budget covers the call.
 func (r *Run) reserve(p *Pending, intent *Record) bool {
-	cost, headroom := p.Reserve.metered(), p.Headroom
+	cost, need := r.price(p)
+	r.account.admission.Lock()
+	defer r.account.admission.Unlock()
+	short, wait := r.account.afford(need, r.wakeQueue)
+	if left, run := r.timeLeft(p.Headroom[Time]); short == nil && left <= 0 {
+		short = &shortage{Time, run}
+	}
+	switch {
+	case short != nil:
+		p.short = short
+		r.blocked = append(r.blocked, p)
+	case wait:
+		r.queued = append(r.queued, p)
+	case !r.replaying():
+		intent.Kind, intent.Call, intent.Tool, intent.Usage, intent.Payload = KindIntent, p.Name, p.Tool, cost, p.args
+		r.record(*intent)
+		r.account.hold(cost.pooled())
+		return r.err == nil
+	}
+	return false
+}
+
+// price returns what an attempt is charged before it begins, and what must be
+// left of the budget for it to begin.
+func (r *Run) price(p *Pending) (cost, need Usage) {
+	if !p.isBuiltin() { // a timer uses nothing, and a child pays call by call
+		cost = p.Reserve.metered()
+	}
 	if p.entry.unknown == 0 {
-		cost[Laps] = p.Reserve[Laps]
+		cost[Laps] = max(p.Reserve[Laps], 0)
 		if !p.Free {
 			cost[Steps] = 1
 		}
@@ -120,30 +151,11 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 			cost[Effects] = 1
 		}
 	}
-	if left, inherited := r.timeLeft(p.Headroom[Time]); left <= 0 {
-		p.short = &shortage{Time, inherited}
-		r.blocked = append(r.blocked, p)
-		return false
+	need = cost.Plus(p.Headroom.positive())
+	for d, least := range r.meters[p.Tool] {
+		need[d] = max(need[d], least)
 	}
-
-	r.account.admission.Lock()
-	defer r.account.admission.Unlock()
-	short, wait := r.account.afford(cost.Plus(headroom), r.wakeQueue)
-	switch {
-	case short != nil:
-		p.short = short
-		r.blocked = append(r.blocked, p)
-	case wait:
-		r.queued = append(r.queued, p)
-	default:
-		intent.Kind, intent.Call, intent.Tool, intent.Usage, intent.Payload = KindIntent, p.Name, p.Tool, cost, p.args
-		r.record(*intent)
-		if !r.replaying() {
-			r.account.hold(cost.metered())
-		}
-		return true
-	}
-	return false
+	return cost, need
 }
 
 // wakeQueue admits waiting calls in their order, until one has to wait again.
@@ -161,9 +173,9 @@ func (r *Run) wakeQueue() {
 	})
 }
 
-// timeLeft returns the milliseconds that a call may take, and whether it is a run
-// above this one that sets the limit.
-func (r *Run) timeLeft(headroom int64) (left int64, inherited bool) {
+// timeLeft returns the milliseconds that a call may take, and the run whose
+// budget sets that limit.
+func (r *Run) timeLeft(headroom int64) (left int64, run string) {
 	left = Unlimited
 	for at := r.account; at != nil; at = at.parent {
 		limit := at.budget.Max(Time)
@@ -174,11 +186,11 @@ func (r *Run) timeLeft(headroom int64) (left int64, inherited bool) {
 		if !r.replaying() {
 			elapsed = time.Since(at.clock).Milliseconds()
 		}
-		if own := limit - elapsed - min(headroom, limit/10); own < left {
-			left, inherited = own, at != r.account
+		if own := limit - elapsed - min(max(headroom, 0), limit/10); own < left {
+			left, run = own, at.run
 		}
 	}
-	return left, inherited
+	return left, run
 }
 
 func (r *Run) attempt(p *Pending) Attempt {
@@ -221,11 +233,11 @@ func (r *Run) settle(p *Pending, reply Reply, err error) {
 // fault journals an attempt with no result, and sends the call round again.
 func (r *Run) fault(p *Pending, err error, used Usage) {
 	c := p.entry
-	fault := Record{Kind: KindFault, Call: p.Name, Error: err.Error(), Usage: used.metered(), Doubt: true, Stopped: r.ctx.Err() != nil}
-	pause := backoff(c.faults)
+	fault := Record{Kind: KindFault, Call: p.Name, Error: durable(err.Error()), Usage: used.metered(), Doubt: true, Stopped: r.ctx.Err() != nil}
+	pause := backoff(c.faults + c.parks)
 	retry, _ := errors.AsType[*Retry](err)
 	if retry != nil {
-		fault.Doubt, fault.Park, fault.Code = false, retry.Park, retry.Code
+		fault.Doubt, fault.Park, fault.Code = false, retry.Park, durable(retry.Code)
 		if retry.After > 0 {
 			pause = retry.After
 		}
@@ -241,11 +253,14 @@ func (r *Run) fault(p *Pending, err error, used Usage) {
 
 func (r *Run) succeed(p *Pending, reply Reply) {
 	value, err := payload(reply.Value)
-	if err != nil {
+	switch {
+	case err == nil:
+		r.finish(p, Record{Payload: value, Usage: reply.Usage.metered()})
+	case p.entry.doubtful(): // as a failure, a repair would send it again
+		r.fault(p, errors.New("bad result: "+err.Error()), reply.Usage)
+	default:
 		r.fail(p, &Failure{Message: "bad result: " + err.Error()}, reply.Usage)
-		return
 	}
-	r.finish(p, Record{Payload: value, Usage: reply.Usage.metered()})
 }
 
 func (r *Run) fail(p *Pending, f *Failure, used Usage) {
@@ -253,7 +268,7 @@ func (r *Run) fail(p *Pending, f *Failure, used Usage) {
 	if message == "" {
 		message = "failed"
 	}
-	r.finish(p, Record{Error: message, Code: f.Code, Usage: used.metered()})
+	r.finish(p, Record{Error: durable(message), Code: durable(f.Code), Usage: used.metered()})
 }
 
 func (r *Run) deny(p *Pending, why string) { r.fail(p, &Failure{CodeDenied, why}, Usage{}) }
@@ -261,6 +276,9 @@ func (r *Run) deny(p *Pending, why string) { r.fail(p, &Failure{CodeDenied, why}
 // finish journals a receipt, which settles the budget. The flow gets the result
 // once that is on disk.
 func (r *Run) finish(p *Pending, receipt Record) {
+	if r.replaying() {
+		return
+	}
 	receipt.Kind, receipt.Call, receipt.Tool = KindReceipt, p.Name, p.Tool
 	r.record(receipt)
 	r.after = append(r.after, func() { r.deliver(p) })

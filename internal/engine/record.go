@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/journal"
@@ -69,6 +70,9 @@ func decode(stored journal.Record) (Record, error) {
 	}
 	return r, nil
 }
+
+// durable returns text as it reads back from the journal, whose JSON holds only UTF-8.
+func durable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // payload encodes arguments or a result. Nil is no payload at all.
 func payload(value any) (json.RawMessage, error) {

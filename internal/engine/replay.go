@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrDiverged means that a flow, played against its own receipts, did not come
@@ -60,10 +61,16 @@ func agree(recorded, derived Outcome, h *history) bool {
 	switch {
 	case recorded.State == Running, recorded.State == Interrupted, recorded.State == Cancelled:
 		return true // brought about from outside, at any point of the flow
-	case recorded.Inherited, recorded.State == NeedsHuman && h.hasDecision():
-		return derived.State != Succeeded // by another run's journal, which has moved on
+	case recorded.State == Succeeded, recorded.State == Failed:
+	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):
+		return derived.State != Succeeded // brought about by another run's journal, which has moved on
 	case recorded.Cause == Cause(Time.String()) && h.elapsed >= h.account.budget.Max(Time):
 		return derived.State != Succeeded && derived.State != Failed
 	}
 	return recorded.State == derived.State && recorded.Cause == derived.Cause && bytes.Equal(recorded.Output, derived.Output)
+}
+
+// movedAlone reports whether a child run has changed while its parent stood still.
+func movedAlone(h *history) bool {
+	return h.since.decided || h.outcome.State == Cancelled || slices.ContainsFunc(h.openChildren(), movedAlone)
 }

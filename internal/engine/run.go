@@ -13,10 +13,12 @@ import (
 // pollInterval is how often an owner looks in its inbox.
 const pollInterval = 200 * time.Millisecond
 
-var (
-	errTimeUp    = errors.New("time budget used up")
-	errRequested = errors.New("cancelled on request")
-)
+var errRequested = errors.New("cancelled on request")
+
+// timeUp ends the context of the run that it names, and of every run beneath it.
+type timeUp struct{ run string }
+
+func (timeUp) Error() string { return "time budget used up" }
 
 // A Run is a flow's handle on the engine, for the flow's goroutine alone.
 //
@@ -27,11 +29,11 @@ type Run struct {
 	tools map[string]Tool
 	rules []Rule
 
-	outer  context.Context // the caller's, or the parent run's
-	ctx    context.Context // also ends on request, and with the time budget
+	ctx    context.Context // ends with the caller's or the parent run's, on request, and with the time budget
 	cancel context.CancelCauseFunc
 
 	started     map[string]*Pending
+	begun       int // calls that the flow has started
 	outstanding int // started, and not yet taken by the flow
 
 	// An unfinished call is in one of these places, or under way.
@@ -56,21 +58,40 @@ func newRun(ctx context.Context, w *writer, toolbox Toolbox, rules []Rule) *Run 
 		rules = append(slices.Clip(rules), toolbox.Rule)
 	}
 	return &Run{
-		writer: w, tools: toolbox.Tools, rules: rules, outer: ctx,
+		writer: w, tools: toolbox.Tools, rules: rules, ctx: ctx,
 		started: map[string]*Pending{}, timers: map[*Pending]*time.Timer{}, signal: make(chan struct{}, 1),
 	}
 }
 
+// replaying reports whether the run is only being checked. A call then goes no
+// further than the journal has it: nothing is recorded, and nothing executed.
 func (r *Run) replaying() bool { return r.lease == nil }
+
+func (r *Run) record(record Record) {
+	if !r.replaying() {
+		r.writer.record(record)
+	}
+}
+
+// now is the time of day. A replay stands at the moment when the run stopped.
+func (r *Run) now() time.Time {
+	if !r.replaying() {
+		return time.Now()
+	}
+	if wake := r.outcome.Wake; !wake.IsZero() && wake.UnixMilli() <= r.latest {
+		return wake.Add(-time.Millisecond) // it fell due while the run was parking
+	}
+	return time.UnixMilli(r.latest)
+}
 
 // play runs the flow from its beginning, and returns where that leaves the run.
 // No attempt is under way when it returns.
 func (r *Run) play(flow Flow) Outcome {
-	r.ctx, r.cancel = context.WithCancelCause(r.outer)
+	r.ctx, r.cancel = context.WithCancelCause(r.ctx)
 	defer r.cancel(nil)
-	if limit := r.account.budget.Max(Time); limit != Unlimited && !r.replaying() {
+	if limit := r.account.budget.Max(Time); limit < Unlimited/int64(time.Millisecond) && !r.replaying() {
 		var stop context.CancelFunc
-		r.ctx, stop = context.WithDeadlineCause(r.ctx, r.account.clock.Add(time.Duration(limit)*time.Millisecond), errTimeUp)
+		r.ctx, stop = context.WithDeadlineCause(r.ctx, r.account.clock.Add(time.Duration(limit)*time.Millisecond), timeUp{r.id})
 		defer stop()
 	}
 	defer context.AfterFunc(r.ctx, func() { r.post(r.wakeAll) })()
@@ -80,7 +101,7 @@ func (r *Run) play(flow Flow) Outcome {
 
 	outcome := conclude(flow.Run(r))
 	// A run ends only once its calls have: none is left half made.
-	if r.failing = outcome.State == Failed; r.failing {
+	if r.failing = outcome.State == Failed && !r.stopped; r.failing {
 		r.wakeAll()
 	}
 	for r.outstanding > 0 && !r.stopped {
@@ -94,9 +115,9 @@ func (r *Run) play(flow Flow) Outcome {
 		timer.Stop()
 	}
 	if r.stopped {
-		return r.standstill()
+		outcome = r.standstill()
 	}
-	return outcome
+	return r.lastWord(outcome)
 }
 
 // advance does the next thing that can be done, or stops the run if nothing can.
@@ -173,6 +194,24 @@ func (r *Run) wakeAll() {
 	clear(r.timers)
 }
 
+// wakeHeard sends on the calls that a person has answered for.
+func (r *Run) wakeHeard() {
+	for p, timer := range r.timers {
+		if p.entry.child != nil && r.heard(p) {
+			timer.Stop()
+			delete(r.timers, p)
+			r.todo = append(r.todo, p)
+		}
+	}
+	r.blocked = slices.DeleteFunc(r.blocked, func(p *Pending) bool {
+		heard := r.heard(p)
+		if heard {
+			r.todo = append(r.todo, p)
+		}
+		return heard
+	})
+}
+
 // launch does work on another goroutine once the batch is on disk, and what the
 // work returns on this one.
 func (r *Run) launch(work func() (then func())) {
@@ -218,13 +257,7 @@ func (r *Run) poll() (stop func() bool) {
 		if r.readInbox() {
 			r.cancel(errRequested)
 		}
-		r.blocked = slices.DeleteFunc(r.blocked, func(p *Pending) bool {
-			decided := p.entry.request != nil && p.entry.request.decision != nil
-			if decided {
-				r.todo = append(r.todo, p)
-			}
-			return decided
-		})
+		r.wakeHeard()
 		if time.Since(r.written) >= tick {
 			r.record(Record{Kind: KindTick})
 		}

@@ -34,20 +34,19 @@ func (r *Run) standstill() Outcome {
 }
 
 func (r *Run) cutShort(cause error) Outcome {
-	child := r.start.Parent != ""
-	switch {
-	case errors.Is(cause, errTimeUp):
-		return r.exhausted(shortage{Time, child && r.outer.Err() != nil})
-	case errors.Is(cause, errRequested):
-		return Outcome{State: Cancelled, Cause: Requested, Detail: cause.Error(), Inherited: child}
+	if up, ok := errors.AsType[timeUp](cause); ok {
+		return r.exhausted(shortage{Time, up.run})
 	}
-	return Outcome{State: Cancelled, Cause: Signal, Detail: cause.Error(), Inherited: child}
+	if errors.Is(cause, errRequested) {
+		return Outcome{State: Cancelled, Cause: Requested, Detail: cause.Error()}
+	}
+	return Outcome{State: Cancelled, Cause: Signal, Detail: cause.Error()}
 }
 
 func (r *Run) exhausted(short shortage) Outcome {
 	d := short.dimension
-	o := Outcome{State: Exhausted, Cause: Cause(d.String()), Inherited: short.inherited}
-	if short.inherited {
+	o := Outcome{State: Exhausted, Cause: Cause(d.String()), Inherited: short.run != r.id, LimitOf: short.run}
+	if o.Inherited {
 		o.Detail = fmt.Sprintf("the %s budget of a run above this one is used up", d)
 		return o
 	}

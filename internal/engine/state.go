@@ -116,6 +116,8 @@ type Outcome struct {
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`
+	// LimitOf names the run whose budget an exhausted run has met: its own, or one above it.
+	LimitOf string `json:"limit_of,omitempty"`
 	// At names the place in the flow that a repair lets it pass. See Run.Fail.
 	At string `json:"at,omitempty"`
 	// BadInput marks a failure that came before any work, and is the user's to mend.

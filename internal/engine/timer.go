@@ -13,7 +13,7 @@ func (r *Run) due(p *Pending) bool {
 		return true
 	}
 	wake := time.UnixMilli(p.entry.wake)
-	if !r.replaying() && !time.Now().Before(wake) {
+	if !r.now().Before(wake) {
 		return true
 	}
 	r.wakeAt(p, wake)
@@ -61,5 +61,5 @@ func (p *Pending) wake() time.Time {
 	return time.UnixMilli(p.entry.wake)
 }
 
-// backoff is the pause after a call's nth fault in a row.
-func backoff(n int) time.Duration { return 500 * time.Millisecond << n }
+// backoff is the pause after a call's nth fault. It stops growing at about 17 minutes.
+func backoff(n int) time.Duration { return 500 * time.Millisecond << min(n, 11) }

@@ -41,6 +41,22 @@ func (e *Engine) own(h *history) (*writer, error) {
 
 func (w *writer) release() { w.lease.Release() }
 
+// beneath changes each unfinished child run, none of which may be under way.
+func (w *writer) beneath(change func(child *writer)) {
+	for _, h := range w.openChildren() {
+		if h.seq == 0 || w.err != nil {
+			continue
+		}
+		child, err := w.engine.own(h)
+		if err == nil {
+			change(child)
+			err = child.commit()
+			child.release()
+		}
+		w.err = err
+	}
+}
+
 func (w *writer) record(r Record) {
 	if w.err != nil {
 		return
@@ -74,10 +90,6 @@ func (w *writer) dirty() bool { return len(w.batch) > 0 || len(w.consumed) > 0 }
 
 // commit puts the batch on disk.
 func (w *writer) commit() error {
-	if w.lease == nil {
-		w.batch = nil
-		return w.err
-	}
 	return w.commitWith(func(b journal.Batch) error { return w.engine.Store.Append(w.lease, b) })
 }
 
@@ -98,6 +110,7 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 	if w.err = store(b); w.err != nil {
 		return w.err
 	}
+	w.account.confirm()
 	if watch := w.engine.Watch; watch != nil {
 		summary.Budget = w.account.budget
 		for _, r := range w.batch {

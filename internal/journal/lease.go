@@ -23,7 +23,12 @@ type Lease struct {
 }
 
 // Release gives the run up. Closing the lock's file cannot fail to unlock it.
-func (l *Lease) Release() { _ = l.lock.Close() }
+// The zero Lease, which a store with no locks may hand out, holds nothing.
+func (l *Lease) Release() {
+	if l.lock != nil {
+		_ = l.lock.Close()
+	}
+}
 
 // Create makes a run from its first records.
 func (j *Journal) Create(run string, first Batch) error {
