@@ -4,29 +4,42 @@
 package agentcli
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A cli is what is known about one agent's program.
 type cli struct {
 	name, title string
-	npm         string   // the package that installs it
-	login       string   // what a person does about a bad login
-	variables   []string // globs for the variables that hold its key and settings
+	npm         string // the package that installs it
+	login       string // what a person does about a bad login
 	hosts       []string
+	// variables are globs for those that hold its keys. Settings that are no
+	// secret reach it anyway.
+	variables func(environment) []string
+	// homes are the folders that it writes to. The first holds its transcripts.
+	homes  func(environment) []home
+	driver func() driver
+}
+
+// A driver speaks to one process of a CLI.
+type driver interface {
+	// start fills in the arguments, the input and the environment.
+	start(*launch) error
+	// event takes in a line of standard output.
+	event(t *tally, line []byte)
+	// end adds what only the exit code or the CLI's own files can tell.
+	end(t *tally, transcripts folder)
 }
 
 // clis is in order of preference.
-var clis = []*cli{
-	{name: "claude", title: "Claude Code", npm: "@anthropic-ai/claude-code"},
-	{name: "codex", title: "Codex", npm: "@openai/codex"},
-	{name: "gemini", title: "Gemini CLI", npm: "@google/gemini-cli"},
-	{name: "opencode", title: "OpenCode", npm: "opencode-ai"},
-}
+var clis = []*cli{&claudeCLI, &codexCLI, &geminiCLI, &opencodeCLI}
 
 // An Agent is an installed CLI. Get one from Find or Installed.
 type Agent struct {
@@ -34,7 +47,8 @@ type Agent struct {
 	Title string // as its makers write it
 	Path  string // of its program
 
-	cli *cli
+	cli   *cli
+	grace time.Duration
 }
 
 // Names lists the CLIs that can be driven, in order of preference.
@@ -57,7 +71,7 @@ func Find(name string, env []string) (Agent, error) {
 	if path == "" {
 		return Agent{}, fmt.Errorf("%s is not on the PATH: install %s with `npm install -g %s`", name, c.title, c.npm)
 	}
-	return Agent{Name: name, Title: c.title, Path: path, cli: c}, nil
+	return Agent{Name: name, Title: c.title, Path: path, cli: c, grace: exitGrace}, nil
 }
 
 // Installed returns the CLIs on the PATH in env, in order of preference. It runs
@@ -92,4 +106,14 @@ func (e environment) get(name string) string {
 		}
 	}
 	return ""
+}
+
+// inHome returns a path in HOME or, with no HOME, one at which nothing can exist.
+func (e environment) inHome(name string) string {
+	return filepath.Join(cmp.Or(e.get("HOME"), os.DevNull), name)
+}
+
+// folder returns the value of a variable that moves a folder, or its usual place.
+func (e environment) folder(variable, usual string) string {
+	return cmp.Or(e.get(variable), e.inHome(usual))
 }

@@ -81,14 +81,3 @@ const (
 	FaultTransient Fault = "transient" // the provider is out of reach: back off and try again
 	FaultOther     Fault = "other"
 )
-
-// Needs is what a sandbox must grant an agent's CLI, though not its gate.
-type Needs struct {
-	// Readable and Writable are for the fields of sandbox.Policy. Some may not exist.
-	Readable, Writable []string
-	// Env holds globs for the keep list of sandbox.CleanEnv.
-	Env []string
-	// Hosts is for sandbox.Network. Endpoints that the user has configured are in
-	// sandbox.DefaultHosts.
-	Hosts []string
-}

@@ -80,6 +80,20 @@ func Shell(name, command string) mockmodel.Reply {
 	return mockmodel.Reply{Calls: []mockmodel.Call{call}}
 }
 
+// Write returns the reply that makes the named CLI create a file with its own
+// tool for that. The path is absolute, and line has no newline.
+func Write(name, path, line string) mockmodel.Reply {
+	if name == "codex" { // which spots a patch, and applies it itself
+		return Shell(name, "apply_patch <<'END'\n*** Begin Patch\n*** Add File: "+path+"\n+"+line+"\n*** End Patch\nEND")
+	}
+	call := map[string]mockmodel.Call{
+		"claude":   {Name: "Write", Args: map[string]any{"file_path": path, "content": line + "\n"}},
+		"gemini":   {Name: "write_file", Args: map[string]any{"file_path": path, "content": line + "\n"}},
+		"opencode": {Name: "write", Args: map[string]any{"filePath": path, "content": line + "\n"}},
+	}[name]
+	return mockmodel.Reply{Calls: []mockmodel.Call{call}}
+}
+
 // BadLogin returns the reply of a provider that does not know the key.
 func BadLogin() mockmodel.Reply {
 	return mockmodel.Reply{Error: &mockmodel.Error{Status: http.StatusUnauthorized, Message: "Invalid API key"}}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/mockmodel"
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // Key is the made-up API key in every environment.
@@ -53,13 +54,7 @@ func Env(t testing.TB, name string, mock *mockmodel.Server) []string {
 func Folder(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("LAPWING_TEST_AGENTS")
-	if dir == "" {
-		const why = "no agent CLIs: run .ci/install-agents DIR and set LAPWING_TEST_AGENTS=DIR"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(why)
-		}
-		t.Skip(why)
-	}
+	testenv.Need(t, dir != "", "the agent CLIs: run .ci/install-agents DIR and set LAPWING_TEST_AGENTS=DIR")
 	if _, err := os.Stat(filepath.Join(dir, "installed")); err != nil || !filepath.IsAbs(dir) {
 		t.Fatalf("bad LAPWING_TEST_AGENTS: %q must be an absolute path that .ci/install-agents has filled", dir)
 	}

@@ -1,0 +1,139 @@
+package agentcli
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var codexCLI = cli{
+	name: "codex", title: "Codex", npm: "@openai/codex",
+	login: "run `codex login`, or set CODEX_API_KEY",
+	hosts: []string{"api.openai.com", "auth.openai.com", "chatgpt.com"},
+	variables: func(env environment) []string {
+		own := namedIn(regexp.MustCompile(`(?m)^[^#\n]*\benv_key\s*=\s*["'](\w+)`), filepath.Join(codexHome(env).path, "config.toml"))
+		return append(own, "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
+	},
+	homes:  func(env environment) []home { return []home{codexHome(env)} },
+	driver: func() driver { return &codex{} },
+}
+
+func codexHome(env environment) home {
+	return home{
+		path: env.folder("CODEX_HOME", ".codex"), variable: "CODEX_HOME", login: "auth.json",
+		settings: []string{"*.md", "*.sh", "*.py", "*.config.toml", ".env", "agents", "hooks", "hooks.json", "packages", "prompts", "rules"},
+		copies:   []string{"config.toml", "models_cache.json", "installation_id"},
+	}
+}
+
+// codex drives Codex.
+type codex struct{ thread string }
+
+func (*codex) start(l *launch) error {
+	l.add("exec", "--json", "--skip-git-repo-check",
+		"-c", `approval_policy="never"`,
+		"-c", "check_for_update_on_startup=false",
+		"-c", "features.unbounded_connection_retries=false")
+	switch {
+	case l.ReadOnly && l.Box != nil:
+		l.add("--sandbox=read-only", "-c", "features.use_legacy_landlock=true")
+	case l.ReadOnly:
+		l.add("--sandbox=read-only")
+	case l.Box != nil: // its own sandbox cannot start inside ours
+		l.add("--sandbox=danger-full-access")
+	default:
+		l.add("--sandbox=workspace-write", "--add-dir="+l.Scratch, "-c", "sandbox_workspace_write.network_access=true")
+	}
+	l.addModel()
+	l.add("-")
+	return nil
+}
+
+type codexEvent struct {
+	Type, Message string
+	Thread        string `json:"thread_id"`
+	Usage         *codexUsage
+	Error         struct{ Message string }
+	Item          struct {
+		Type, Text, Command, Query, Tool string
+		Changes                          []toolInput
+	}
+}
+
+// A codexUsage has the cached tokens within Input, and reasoning within Output.
+type codexUsage struct {
+	Input  int64 `json:"input_tokens"`
+	Cached int64 `json:"cached_input_tokens"`
+	Output int64 `json:"output_tokens"`
+}
+
+func (u codexUsage) tokens() Tokens { return Tokens{u.Input - u.Cached, u.Cached, u.Output} }
+
+func (c *codex) event(t *tally, line []byte) {
+	var e codexEvent
+	if !decode(line, &e) {
+		return
+	}
+	switch strings.TrimSpace(e.Type + " " + e.Item.Type) {
+	case "thread.started":
+		c.thread = e.Thread
+	case "item.started command_execution":
+		t.use("run", toolInput{Command: withoutShell(e.Item.Command)})
+	case "item.started mcp_tool_call":
+		t.use(e.Item.Tool, toolInput{})
+	case "item.completed web_search":
+		t.use("search", toolInput{Query: e.Item.Query})
+	case "item.completed file_change":
+		for _, change := range e.Item.Changes {
+			t.use("edit", change)
+		}
+	case "item.completed agent_message":
+		t.say(e.Item.Text)
+	case "error": // one that is final comes again in turn.failed
+		if m := regexp.MustCompile(`(?s)^Reconnecting\.\.\. (\d+)/\d+ \((.*)\)$`).FindStringSubmatch(e.Message); m != nil {
+			attempt, _ := strconv.Atoi(m[1])
+			t.retrying(classify(0, m[2]), m[2], attempt, 0)
+		}
+	case "turn.completed":
+		if t.finished = true; e.Usage != nil {
+			t.recount(e.Usage.tokens())
+		}
+	case "turn.failed":
+		t.finished = true
+		t.fail(0, e.Error.Message)
+	}
+}
+
+// withoutShell takes a script out of the `bash -lc '...'` around it.
+func withoutShell(command string) string {
+	return regexp.MustCompile(`(?s)^\S*sh -l?c (?:'(.*)'|"(.*)"|(\S*))$`).ReplaceAllString(command, "$1$2$3")
+}
+
+// end reads the transcript, since events never name the model, and give usage
+// only for a turn that completes.
+func (c *codex) end(t *tally, transcripts folder) {
+	if c.thread == "" {
+		return
+	}
+	complete := t.HasTokens
+	transcripts.eachLine("sessions", "rollout-*"+c.thread+".jsonl", func(line []byte) {
+		var record struct {
+			Type    string
+			Payload struct {
+				Model string
+				Info  struct {
+					Total *codexUsage `json:"total_token_usage"`
+				}
+			}
+		}
+		switch {
+		case !decode(line, &record):
+		case record.Type == "turn_context":
+			t.Model = cmp.Or(record.Payload.Model, t.Model)
+		case record.Payload.Info.Total != nil && !complete:
+			t.recount(record.Payload.Info.Total.tokens())
+		}
+	})
+}
