@@ -3,12 +3,16 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -16,50 +20,79 @@ import (
 // DefaultTimeout bounds one run of a check that sets no timeout of its own.
 const DefaultTimeout = 30 * time.Minute
 
-// A Check is one command of a gate. It passes by exiting 0.
+// NoReport, as a check's Report, turns its census off.
+const NoReport = "off"
+
+// A Check is one command of a gate. It passes if it exits 0, its tests are all
+// accounted for, and its score is within bounds.
 type Check struct {
 	Run     string        `json:"run"`
 	Timeout time.Duration `json:"timeout,omitempty"` // for each repetition
 	Repeat  int           `json:"repeat,omitempty"`  // it must pass this many times running
+	// Report is a file or glob in the workspace, to which Run writes JUnit XML or
+	// the output of go test -json. pytest, go test and node --test need none.
+	Report string   `json:"report,omitempty"`
+	Hidden bool     `json:"hidden,omitempty"`
+	Files  []string `json:"files,omitempty"` // what the Host hides from all but hidden checks
+	Score  *Score   `json:"score,omitempty"`
 }
+
+// Validate reports the first thing in c that Run would refuse.
+func (c Check) Validate() error {
+	if c.Score != nil {
+		if err := c.Score.validate(); err != nil {
+			return err
+		}
+	}
+	return census.ValidateReport(c.Report)
+}
+
+// A Shell runs a script in the workspace, with both of its streams going to out.
+// env is added to its environment, and overrides what is there.
+type Shell = func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error)
 
 // A Host is where checks run.
 type Host struct {
-	// Shell runs a script in the workspace, with env added to its environment
-	// and both of its streams going to out.
-	Shell   func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error)
-	Secrets *text.Secrets
-	Live    func(line string) // sees output as it comes
+	Shell       Shell
+	HiddenShell Shell    // for hidden checks
+	Dir         string   // the workspace
+	Scratch     string   // a folder outside it that checks can write, at this same path, and the agent cannot
+	Env         []string // the environment of both shells
+	Roll        Roll     // the tests that must report; nil for the baseline, and only then
+	Secrets     *text.Secrets
+	Live        func(line string) // if set, sees the output of visible checks as it comes
 }
 
-// A Result is the verdict of one run of a gate.
-type Result struct {
-	Green  bool      `json:"green"`
-	Checks []Verdict `json:"checks"`
-	Millis int64     `json:"millis"`
-}
-
-// A Verdict is how one check went. After a failure, its last repetition speaks for it.
-type Verdict struct {
-	Run    string `json:"run"`
-	Green  bool   `json:"green"`
-	Exit   int    `json:"exit"`
-	Why    string `json:"why,omitempty"` // it is red: "exit 1", "timed out after 30s"
-	Digest string `json:"digest,omitempty"`
-}
-
-// Run runs every check, so that the agent hears of all that is wrong at once.
-// An error, including the end of ctx, means that there is no verdict.
+// Run runs every visible check, so that the agent hears of all that is wrong at
+// once, and then, if they are green, every hidden one. An error, including the end
+// of ctx, means that there is no verdict.
 func Run(ctx context.Context, host Host, checks []Check) (Result, error) {
-	began := time.Now()
-	result := Result{Green: len(checks) > 0}
 	for _, check := range checks {
-		verdict, err := check.repeat(ctx, host, digestBytes/len(checks))
-		if err != nil {
+		if err := check.Validate(); err != nil {
 			return Result{}, err
 		}
-		result.Checks = append(result.Checks, verdict)
-		result.Green = result.Green && verdict.Green
+		if check.Hidden && host.HiddenShell == nil {
+			return Result{}, errors.New("no shell for hidden checks")
+		}
+	}
+	began := time.Now()
+	result := Result{Green: len(checks) > 0, Checks: make([]Verdict, len(checks))}
+	for _, hidden := range []bool{false, true} {
+		waiting := !result.Green
+		for i, check := range checks {
+			if check.Hidden != hidden {
+				continue
+			}
+			if waiting {
+				result.Checks[i] = Verdict{Run: check.Run, Hidden: true, Waiting: true}
+				continue
+			}
+			verdict, err := check.repeat(ctx, host, digestBytes/len(checks))
+			if err != nil {
+				return Result{}, err
+			}
+			result.Checks[i], result.Green = verdict, result.Green && verdict.Green
+		}
 	}
 	result.Millis = time.Since(began).Milliseconds()
 	return result, nil
@@ -81,56 +114,71 @@ func (c Check) repeat(ctx context.Context, host Host, room int) (verdict Verdict
 }
 
 func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
-	timeout := c.Timeout
-	if timeout == 0 {
-		timeout = DefaultTimeout
+	taker, err := c.prepare(host)
+	if err != nil {
+		return Verdict{}, fmt.Errorf("prepare the census of tests: %w", err)
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+	defer taker.Close()
 
 	digest := NewDigest(room)
-	out := &text.Lines{Secrets: host.Secrets, Each: func(line string) {
-		digest.Add(line)
-		host.Live(line)
-	}}
-	exit, err := host.Shell(limited, c.Run, nil, out)
-	out.Flush()
-
-	verdict := Verdict{Run: c.Run, Exit: exit.Code, Digest: digest.String()}
-	switch {
-	case ctx.Err() != nil && (err != nil || exit.Stopped):
-		return verdict, context.Cause(ctx)
-	case exit.Stopped, err != nil && limited.Err() != nil: // even if it caught the signal and exited 0
-		verdict.Why = "timed out after " + timeout.String()
-	case err != nil:
-		return verdict, err
-	case exit.Code != 0:
-		verdict.Why = fmt.Sprintf("exit %d", exit.Code)
-	default:
-		verdict.Green = true
+	watchers := []func(string){digest.Add, taker.Watch}
+	shell := host.Shell
+	if c.Hidden {
+		shell = host.HiddenShell
+	} else if host.Live != nil {
+		watchers = append(watchers, host.Live)
 	}
+	var score *scorer
+	if c.Score != nil {
+		score = newScorer(*c.Score)
+		watchers = append(watchers, score.watch)
+	}
+	out := &text.Lines{Secrets: host.Secrets, Each: func(line string) {
+		for _, watch := range watchers {
+			watch(line)
+		}
+	}}
+
+	timeout := cmp.Or(c.Timeout, DefaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	exit, err := shell(limited, taker.Script, taker.Env, out)
+	out.Flush()
+	timedOut := exit.Stopped || err != nil && limited.Err() != nil // even if it caught the signal and exited 0
+	switch {
+	case ctx.Err() != nil && timedOut:
+		return Verdict{}, context.Cause(ctx)
+	case err != nil && !timedOut:
+		return Verdict{}, err
+	}
+
+	verdict := Verdict{Run: c.Run, Hidden: c.Hidden, Exit: exit.Code, Digest: digest.String()}
+	var faults []string
+	if verdict.Tests = taker.Tally(exit.Code == 0 && !timedOut); verdict.Tests != nil {
+		faults = verdict.Tests.Faults()
+	}
+	switch {
+	case timedOut:
+		faults = slices.Insert(faults, 0, "timed out after "+timeout.String())
+	case exit.Code != 0 && (verdict.Tests == nil || verdict.Tests.Failed.Count == 0):
+		faults = slices.Insert(faults, 0, fmt.Sprintf("exit %d", exit.Code))
+	case exit.Code == 0 && score != nil: // the last number of a crash is no score
+		var wrong []string
+		verdict.Score, wrong = score.read()
+		faults = append(faults, wrong...)
+	}
+	verdict.Green, verdict.Why = len(faults) == 0, strings.Join(faults, ", ")
 	return verdict, nil
 }
 
-// Red returns the checks that failed.
-func (r Result) Red() []Verdict {
-	var red []Verdict
-	for _, verdict := range r.Checks {
-		if !verdict.Green {
-			red = append(red, verdict)
-		}
+// prepare readies the census of one repetition. A score speaks for itself, and may
+// be the very share of tests that pass, so it has a census only on request.
+func (c Check) prepare(host Host) (*census.Taker, error) {
+	if c.Report == NoReport || c.Score != nil && c.Report == "" {
+		return census.None(c.Run), nil
 	}
-	return red
-}
-
-// String gives the verdict on one line: "red: go test ./... (exit 1)".
-func (r Result) String() string {
-	if r.Green {
-		return "green"
-	}
-	var reasons []string
-	for _, verdict := range r.Red() {
-		reasons = append(reasons, fmt.Sprintf("%s (%s)", text.OneLine(verdict.Run, 60), verdict.Why))
-	}
-	return "red: " + strings.Join(reasons, "; ")
+	return census.Prepare(census.Plan{
+		Script: c.Run, Report: c.Report, Hidden: c.Hidden, Roll: host.Roll.of(c),
+		Dir: host.Dir, Scratch: host.Scratch, Env: host.Env, Secrets: host.Secrets,
+	})
 }

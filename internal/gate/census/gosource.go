@@ -1,0 +1,111 @@
+package census
+
+import (
+	"go/ast"
+	"go/build"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// goSource is what the test files of a Go package declare.
+type goSource struct {
+	tests   map[string]goTest
+	guarded bool // its TestMain may leave without running them
+}
+
+type goTest struct {
+	file   string
+	always bool // it is a Test function that no build constraint can leave out
+}
+
+var (
+	goTestName = regexp.MustCompile(`^Test($|\P{Ll})`)
+	goModule   = regexp.MustCompile(`(?m)^module\s+"?([^\s"]+)`)
+)
+
+// parseGoTests reads the test files in a folder of the workspace. What it cannot
+// read or parse it passes over, since go test says so better.
+func (t *Taker) parseGoTests(dir string) goSource {
+	source := goSource{tests: map[string]goTest{}}
+	entries, _ := fs.ReadDir(os.DirFS(t.plan.Dir), dir)
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		if !strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		data, err := readIn(t.plan.Dir, name)
+		if err != nil {
+			continue
+		}
+		file, _ := parser.ParseFile(token.NewFileSet(), name, data, parser.SkipObjectResolution)
+		noPlatform := build.Context{GOOS: "none", GOARCH: "none"}
+		always, _ := noPlatform.MatchFile(filepath.Join(t.plan.Dir, dir), entry.Name())
+		always = always && !strings.Contains(string(data[:max(file.Package-1, 0)]), "go:build")
+		for _, decl := range file.Decls {
+			fn, ok := decl.(*ast.FuncDecl)
+			switch {
+			case !ok || fn.Recv != nil || fn.Body == nil || source.tests[fn.Name.Name].always:
+			case fn.Name.Name == "TestMain":
+				source.guarded = source.guarded || leavesEarly(fn)
+			case goTestName.MatchString(fn.Name.Name):
+				source.tests[fn.Name.Name] = goTest{name, always}
+			case strings.HasPrefix(fn.Name.Name, "Example"), strings.HasPrefix(fn.Name.Name, "Fuzz"):
+				source.tests[fn.Name.Name] = goTest{file: name}
+			}
+		}
+	}
+	return source
+}
+
+// leavesEarly reports whether a TestMain has a way to succeed other than by its end.
+func leavesEarly(fn *ast.FuncDecl) bool {
+	return slices.ContainsFunc(slices.Collect(ast.Preorder(fn.Body)), func(n ast.Node) bool {
+		_, returns := n.(*ast.ReturnStmt)
+		call, calls := n.(*ast.CallExpr)
+		return returns || calls && types.ExprString(call) == "os.Exit(0)"
+	})
+}
+
+// surveyGo completes a red baseline from the source. It enrols the tests of the
+// packages that did not build. It also notes the packages whose TestMain already
+// decides whether they run, in case the command never got as far as them.
+func (t *Taker) surveyGo() {
+	imports := map[string]string{} // by folder
+	_ = fs.WalkDir(os.DirFS(t.plan.Dir), ".", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return nil
+		}
+		if name := entry.Name(); dir != "." && (name[0] == '.' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)) {
+			return fs.SkipDir
+		}
+		mod, _ := readIn(t.plan.Dir, path.Join(dir, "go.mod"))
+		if m := goModule.FindSubmatch(mod); m != nil {
+			imports[dir] = string(m[1])
+		} else if parent, ok := imports[path.Dir(dir)]; ok {
+			imports[dir] = parent + "/" + entry.Name()
+		} else {
+			return nil
+		}
+		source, tests := t.parseGoTests(dir), Set{}
+		for name, test := range source.tests {
+			id := ID{Suite: dir, Name: name}
+			switch _, reported := t.tests[id]; {
+			case reported:
+			case source.guarded:
+				tests[id] = Entry{Evaded, test.file}
+			case t.unbuilt[imports[dir]] && test.always:
+				tests[id] = Entry{Unrun, test.file}
+			}
+		}
+		t.take(tests)
+		return nil
+	})
+}

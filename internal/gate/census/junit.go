@@ -1,0 +1,161 @@
+package census
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A junitSuite is a <testsuites> or <testsuite> element. Its counts are ignored,
+// since runners disagree on what they count.
+type junitSuite struct {
+	XMLName xml.Name
+	Name    string       `xml:"name,attr"`
+	File    string       `xml:"file,attr"`
+	Suites  []junitSuite `xml:"testsuite"`
+	Cases   []junitCase  `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string    `xml:"name,attr"`
+	Class   string    `xml:"classname,attr"`
+	File    string    `xml:"file,attr"`
+	Status  string    `xml:"status,attr"`
+	Failure *struct{} `xml:"failure"`
+	Skipped *struct{} `xml:"skipped"`
+	Error   *struct {
+		Message string `xml:"message,attr"`
+	} `xml:"error"`
+}
+
+var (
+	// notATest matches the name under which a runner reports a file or class that failed to load.
+	notATest = regexp.MustCompile(`^$|^initializationError$|^Test suite failed to run|^Test execution failure|^\S+\.[cm]?[jt]sx?$|^(\w+\.)+[A-Z]\w*$`)
+	// withCase splits off a test's parameters, or a Go test's subtest.
+	withCase = regexp.MustCompile(`(?s)^(?:([^\[]+)(\[.*\])|(Test\w*)(/.*))$`)
+)
+
+func parseJUnit(data []byte) (junitSuite, error) {
+	// A byte-order mark outranks the declaration, which cannot be read without it.
+	plain, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return junitSuite{}, err
+	}
+	marked := !bytes.Equal(plain, data)
+	for i, b := range plain {
+		if b < ' ' && b != '\n' && b != '\t' { // runners copy colours from a test's output, which XML forbids
+			plain[i] = ' '
+		}
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(plain))
+	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
+		if marked {
+			return input, nil
+		}
+		return charset.NewReaderLabel(label, input)
+	}
+	var root junitSuite
+	if err := decoder.Decode(&root); err != nil {
+		return root, err
+	}
+	if name := root.XMLName.Local; name != "testsuites" && name != "testsuite" {
+		return root, errNotReport
+	}
+	return root, nil
+}
+
+// readJUnit takes the tests of a report that lies in dir.
+func (t *Taker) readJUnit(data []byte, dir string) (listed int, err error) {
+	root, err := parseJUnit(data)
+	if err != nil {
+		return 0, err
+	}
+	tests, seen, files := Set{}, map[ID]int{}, map[string]string{}
+	locate := func(hint string) string {
+		if _, ok := files[hint]; !ok {
+			files[hint] = t.locate(hint, dir)
+		}
+		return files[hint]
+	}
+	var walk func(junitSuite)
+	walk = func(suite junitSuite) {
+		for _, inner := range suite.Suites {
+			walk(inner)
+		}
+		listed += len(suite.Cases)
+		if suite.Name == pytest && t.probed[pytest] { // the probe knows these tests better
+			return
+		}
+		for _, c := range suite.Cases {
+			file := locate(cmp.Or(c.File, suite.File, c.Class))
+			if c.outcome() == Failed && (notATest.MatchString(c.Name) || c.Error != nil && c.Error.Message == "collection failure") {
+				t.fault("%s does not load", cmp.Or(file, c.Name, c.Class))
+				if file != "" {
+					tests.add(ID{Suite: file}, Entry{Unrun, file})
+				}
+				continue
+			}
+			id := c.id(cmp.Or(file, suite.Name))
+			if seen[id]++; seen[id] > 1 {
+				id.Name += fmt.Sprintf(" (%d)", seen[id])
+			}
+			tests.add(id, Entry{c.outcome(), file})
+		}
+	}
+	walk(root)
+	t.take(tests)
+	return listed, nil
+}
+
+// id names a case by its class or, if that only repeats its name, by suite.
+func (c junitCase) id(suite string) ID {
+	if c.Class != "" && c.Class != c.Name {
+		suite = c.Class
+	}
+	if m := withCase.FindStringSubmatch(c.Name); m != nil {
+		return ID{suite, m[1] + m[3], m[2] + m[4]}
+	}
+	return ID{Suite: suite, Name: c.Name}
+}
+
+func (c junitCase) outcome() Outcome {
+	switch {
+	case c.Failure != nil, c.Error != nil:
+		return Failed
+	case c.Skipped != nil, c.Status == "notrun", c.Status == "disabled", c.Status == "skipped":
+		return Skipped
+	}
+	return Passed
+}
+
+// locate finds the source file that a path or a class name stands for. It looks in
+// the report's folder and those above, one of which is the root of the project.
+func (t *Taker) locate(hint, dir string) string {
+	if filepath.IsAbs(hint) {
+		return t.relative(hint)
+	}
+	class, _, _ := strings.Cut(strings.ReplaceAll(hint, ".", "/"), "$")
+	for ; hint != ""; dir = path.Dir(dir) {
+		for _, name := range []string{hint, "src/test/java/" + class + ".java", "src/test/kotlin/" + class + ".kt", class + ".py", path.Dir(class) + ".py"} {
+			name = path.Join(dir, name)
+			if info, err := os.Lstat(filepath.Join(t.plan.Dir, name)); err == nil && !info.IsDir() && filepath.IsLocal(name) {
+				return name
+			}
+		}
+		if dir == "." {
+			break
+		}
+	}
+	return ""
+}

@@ -1,0 +1,106 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A Score makes a check's goal a number: the last one that its command prints.
+type Score struct {
+	Min *float64 `json:"min,omitempty"` // both bounds are inclusive
+	Max *float64 `json:"max,omitempty"`
+	// Pattern, if set, finds the number: it is the first group of the last match.
+	Pattern string `json:"pattern,omitempty"`
+}
+
+// A Reading is the number that a check printed.
+type Reading struct {
+	Value float64 `json:"value"`
+	Short float64 `json:"short,omitempty"` // how far it lies outside the bounds
+}
+
+var (
+	// numeral matches more than parseScore accepts, so that "1,5" is refused and not read as 5.
+	numeral = regexp.MustCompile(`(?i)(?:^|[^\w.])([-+−]?(?:\.?\d(?:[.,_]?\d)*(?:e[-+]?\d+)?|(?:nan|inf|infinity)\b))`)
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
+)
+
+func (s Score) validate() error {
+	for _, bound := range []*float64{s.Min, s.Max} {
+		if bound != nil && !finite(*bound) {
+			return errors.New("score: min and max must be finite")
+		}
+	}
+	switch {
+	case s.Min == nil && s.Max == nil:
+		return errors.New("score needs min or max")
+	case s.Min != nil && s.Max != nil && *s.Min > *s.Max:
+		return errors.New("score: min is above max")
+	case s.Pattern == "":
+		return nil
+	}
+	pattern, err := regexp.Compile(s.Pattern)
+	if err != nil {
+		return fmt.Errorf("score pattern: %w", err)
+	}
+	if pattern.NumSubexp() == 0 {
+		return errors.New(`score pattern needs a group around the number, as in "total: (\S+)"`)
+	}
+	return nil
+}
+
+// A scorer watches a command's output for its score.
+type scorer struct {
+	Score
+	pattern *regexp.Regexp
+	last    string
+}
+
+// newScorer takes a valid Score.
+func newScorer(s Score) *scorer {
+	if s.Pattern == "" {
+		return &scorer{Score: s, pattern: numeral}
+	}
+	return &scorer{Score: s, pattern: regexp.MustCompile(s.Pattern)}
+}
+
+func (s *scorer) watch(line string) {
+	if matches := s.pattern.FindAllStringSubmatch(line, -1); matches != nil {
+		s.last = matches[len(matches)-1][1]
+	}
+}
+
+// read returns the score if there is one, and what is wrong if anything is.
+func (s *scorer) read() (*Reading, []string) {
+	value, ok := parseScore(s.last)
+	switch {
+	case s.last == "" && s.Pattern != "":
+		return nil, []string{"no line matches the score's pattern"}
+	case s.last == "":
+		return nil, []string{"printed no number to score"}
+	case !ok:
+		return nil, []string{fmt.Sprintf("score %q is not a finite number like 1234.5", text.OneLine(s.last, 40))}
+	case s.Min != nil && value < *s.Min:
+		return &Reading{value, min(*s.Min-value, math.MaxFloat64)}, []string{fmt.Sprintf("score %.15g is below %.15g", value, *s.Min)}
+	case s.Max != nil && value > *s.Max:
+		return &Reading{value, min(value-*s.Max, math.MaxFloat64)}, []string{fmt.Sprintf("score %.15g is above %.15g", value, *s.Max)}
+	}
+	return &Reading{Value: value}, nil
+}
+
+func parseScore(s string) (float64, bool) {
+	s = strings.Replace(strings.Trim(s, " \t%"), "−", "-", 1)
+	if grouped.MatchString(s) {
+		s = strings.ReplaceAll(s, ",", "")
+	}
+	value, err := strconv.ParseFloat(s, 64)
+	return value, err == nil && finite(value)
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
