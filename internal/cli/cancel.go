@@ -18,6 +18,9 @@ func (a *app) cancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := a.leaveHandoff(status); err != nil {
+			return err
+		}
 		return a.ending(status, a.console.say)
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -33,6 +34,7 @@ type app struct {
 	exit    int
 
 	home    string // the state folder
+	host    *harness.Host
 	journal *journal.Journal
 	engine  *engine.Engine
 }
@@ -44,7 +46,7 @@ func Main(args []string) int {
 		Use:   "lapwing",
 		Short: "Keep an agent working until an independent gate passes",
 		Example: `  lapwing demo
-  lapwing run --prompt "Fix the failing tests." --until "go test ./..." --agent-cmd ./my-agent`,
+  lapwing run --prompt "Fix the failing tests." --until "go test ./..."`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -169,8 +171,8 @@ func (a *app) open() (err error) {
 	if a.home, err = filepath.EvalSymlinks(a.home); err != nil {
 		return err
 	}
-	host := loop.Host{Home: a.home, Env: os.Environ(), Live: a.console.echo}
-	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: host.Flow()}}
+	a.host = &harness.Host{Home: a.home, Env: os.Environ(), Live: a.console.echo}
+	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host)}}
 	return nil
 }
 

@@ -127,6 +127,3 @@ func (c *console) paint(t tone, s string) string {
 
 // write ignores errors: a run goes on when its terminal has closed.
 func (c *console) write(s string) { _, _ = c.file.WriteString(s) }
-
-// indent sets off words that are not Lapwing's own, so that none can pass for its messages.
-func indent(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }

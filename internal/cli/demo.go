@@ -3,17 +3,21 @@ package cli
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/demo"
+	"github.com/lapwing/lapwing/internal/spec"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
 		Use: "demo", Short: "Watch the gate send back a scripted agent that claims success too soon", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if _, err := exec.LookPath("go"); err != nil {
+			cache, err := exec.Command("go", "env", "GOCACHE").Output()
+			if err != nil {
 				return usage("the demo's gate is `go test`, and go is not on PATH; install Go from https://go.dev/dl")
 			}
 			dir, err := os.MkdirTemp("", "lapwing-demo-")
@@ -25,7 +29,17 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 			a.console.say(plain, "This demo uses a scripted agent, not a model: it needs no key and no network.\n"+
 				"The tests, the gate and the journal are real.\n")
-			return a.start(command.Context(), dir, demo.Spec, nil, "", false)
+			if err := a.open(); err != nil {
+				return err
+			}
+			// A script of our own can be trusted with a warm cache, or with no sandbox at all.
+			var flags []spec.Flag
+			if _, err := a.host.Backend(); err != nil {
+				flags = append(flags, spec.Flag{Name: "sandbox", Values: []string{"off"}})
+			} else if cache := strings.TrimSpace(string(cache)); filepath.IsAbs(cache) && os.MkdirAll(cache, 0o777) == nil {
+				flags = append(flags, spec.Flag{Name: "writable", Values: []string{cache}})
+			}
+			return a.start(command.Context(), dir, demo.Spec, flags, "", false)
 		},
 	})
 }

@@ -15,13 +15,17 @@ import (
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	return a.onRun("diff ID [LAP]", "Show what a run changed, or one lap of it", 1, 2, func(_ context.Context, id string, rest []string) error {
+	return a.onRun("diff ID [LAP | SNAPSHOT]", "Show what a run changed, or one lap of it, or up to a snapshot", 1, 2, func(_ context.Context, id string, rest []string) error {
 		ws, account, err := a.snapshots(id)
 		if err != nil {
 			return err
 		}
 		from, to := account.Laps[0].End.ID, account.Latest
-		if len(rest) > 0 {
+		if len(rest) > 0 && isSnapshot(rest[0]) {
+			if to, err = ws.Resolve(rest[0]); err != nil {
+				return usageError{err}
+			}
+		} else if len(rest) > 0 {
 			lap, err := lapOf(account, rest[0], 1)
 			if err != nil {
 				return err
@@ -67,12 +71,15 @@ func (a *app) snapshots(id string) (*workspace.Workspace, loop.Account, error) {
 	if err != nil {
 		return nil, account, err
 	}
-	if account.Latest == "" {
+	if account.Latest == "" || account.Laps[0].End.ID == "" {
 		return nil, account, usage("run %s has no snapshots", id)
 	}
 	ws, err := workspace.Open(a.home, s.Start.Workspace)
 	return ws, account, err
 }
+
+// isSnapshot tells a prefix of a snapshot's id from a lap's number.
+func isSnapshot(arg string) bool { return len(arg) >= 8 }
 
 // lapOf returns the lap that arg numbers, if that has its snapshot.
 func lapOf(account loop.Account, arg string, least int) (loop.Lap, error) {

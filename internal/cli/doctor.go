@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -41,6 +44,23 @@ func (a *app) doctorCommand() *cobra.Command {
 					err = errors.New("cannot run sh; put it on PATH")
 				}
 				return "sh runs under a supervisor", err
+			})
+			host := &harness.Host{Env: os.Environ()}
+			check("sandbox", func() (string, error) {
+				backend, err := host.Backend()
+				if err != nil {
+					return "", fmt.Errorf("%w; install bubblewrap", err)
+				}
+				dir, _ := os.Getwd()
+				limits := backend.Limits(sandbox.Policy{Workspace: dir, Network: sandbox.Network{Mode: sandbox.NetworkListed}})
+				return strings.Join(append([]string{backend.Name()}, limits...), "\n"+strings.Repeat(" ", 17)), nil
+			})
+			check("agents", func() (string, error) {
+				var names []string
+				for _, agent := range agentcli.Installed(host.Env) {
+					names = append(names, agent.Name)
+				}
+				return cmp.Or(strings.Join(names, ", "), "no agent CLI on PATH; a run needs --agent-cmd"), nil
 			})
 			return nil
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -53,7 +54,7 @@ func (a *app) logRecord(r engine.Record, verbose bool) error {
 	for _, e := range narrate(r) {
 		a.printf("%s  %s\n", clock(r.Time()), e.text)
 		if more := strings.TrimSpace(e.more); verbose && more != "" {
-			a.printf("%s\n", indent(more))
+			a.printf("%s\n", text.Quote(more))
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func (a *app) replayCommand() *cobra.Command {
 				return a.printJSON(struct {
 					report
 					Records int64 `json:"records"`
-				}{reportOf(s), found.Records})
+				}{a.reportOf(s), found.Records})
 			}
 			a.printf("The chain and signatures of %s are sound: %s.\n", text.Count(found.Runs, "run"), text.Count(found.Records, "record"))
 			switch recorded := found.Recorded; {

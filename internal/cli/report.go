@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,7 @@ type report struct {
 	Wake       time.Time `json:"wake,omitzero"`
 	Workspace  string    `json:"workspace,omitempty"`
 	Children   []string  `json:"children,omitempty"`
+	Handoff    string    `json:"handoff,omitempty"` // the path of the one from its last ending
 	Next       []string  `json:"next"`
 }
 
@@ -50,10 +52,13 @@ func causeOf(cause engine.Cause) *engine.Cause {
 	return &cause
 }
 
-func reportOf(s engine.Status) report {
+func (a *app) reportOf(s engine.Status) report {
 	r := report{
 		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Detail: s.Detail, Output: s.Output, Used: usageOf(s.Used),
 		Requests: append([]engine.Request{}, s.Requests...), Wake: s.Wake, Workspace: s.Start.Workspace, Children: s.Children, Next: next(s),
+	}
+	if _, err := os.Stat(a.handoffPath(s.ID)); err == nil {
+		r.Handoff = a.handoffPath(s.ID)
 	}
 	if closingWords(s) != "" {
 		r.OutputFrom = "agent"
@@ -106,7 +111,7 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
 	say(plain, "Used "+spent(s.Used, s.Start.Budget)+".")
 
-	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question {
+	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(s.Children) == 0 {
 		account, err := loop.Read(a.engine.Records(s.ID, 0))
 		if err != nil {
 			return err
@@ -114,17 +119,20 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 		for _, check := range account.Gate.Red() {
 			say(plain, fmt.Sprintf("The gate was last red at `%s` (%s).", text.OneLine(check.Run, 80), check.Why))
 			if check.Digest != "" {
-				say(quiet, indent(lastLines(check.Digest, 12)))
+				say(quiet, text.Quote(lastLines(check.Digest, 12)))
 			}
 		}
 	}
 	if words := closingWords(s); words != "" {
 		say(plain, "The agent's own closing words, which nobody has checked:")
-		say(quiet, indent(lastLines(words, 12)))
+		say(quiet, text.Quote(lastLines(words, 12)))
 	}
 	for _, q := range s.Requests {
 		say(warning, fmt.Sprintf("Request %s (%s):", q.ID, q.Kind))
-		say(plain, indent(strings.TrimSpace(q.Text+"\n"+string(q.Args))))
+		say(plain, text.Quote(strings.TrimSpace(q.Text+"\n"+string(q.Args))))
+	}
+	if path := a.reportOf(s).Handoff; path != "" && s.State.ExitCode() != engine.ExitUnfinished {
+		say(plain, "Hand-off: "+path)
 	}
 	say(strong, "Next:")
 	for _, command := range next(s) {
@@ -166,6 +174,9 @@ func next(s engine.Status) []string {
 	case s.Start.Parent != "":
 		return append(commands, "lapwing show "+s.Start.Parent)
 	case s.State == engine.Succeeded:
+		if in, _ := loop.InputOf(s.Start); in.Workspace != in.Dir && in.Commit {
+			return []string{command("diff"), "git merge " + branchOf(s.ID)}
+		}
 		return []string{command("diff")}
 	case s.State == engine.Running:
 		return append(commands, command("log", "--follow"), command("cancel"))

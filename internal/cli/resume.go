@@ -31,16 +31,16 @@ func (a *app) resumeCommand() *cobra.Command {
 			args = append(args, "--"+flag.Name+"="+flag.Values[0])
 		}
 		if repair {
-			o.Repair = func(s engine.Start) (json.RawMessage, error) { return loop.Repair(s, flags) }
+			o.Repair = func(s engine.Start) (json.RawMessage, error) { return loop.Repair(a.host, s, flags) }
 			args = append(args, "--repair")
 		}
-		o.Began = func() { a.console.say(strong, "Resuming run "+id) }
+		o.Began = func() { a.announce("Resuming run", id, false) }
 
 		var status engine.Status
 		began := false
 		switch {
 		case detach:
-			status, err = a.detach(id, args, func() { began = true })
+			status, err = a.detach(id, args, func() { began = true; o.Began() })
 		case detached:
 			o.Began = handshake(os.NewFile(handshakeFD, "handshake"))
 			fallthrough

@@ -21,7 +21,7 @@ func (a *app) rewindCommand() *cobra.Command {
 		}
 		var args loop.RestoreArgs
 		moment := "in snapshot " + rest[0]
-		if len(rest[0]) >= 8 {
+		if isSnapshot(rest[0]) {
 			if args.To, err = ws.Resolve(rest[0]); err != nil {
 				return usageError{err}
 			}

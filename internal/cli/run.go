@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -14,7 +16,6 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -55,6 +56,7 @@ Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 	flags.toggle("allow-green", "succeed at once if the gate is green before any work")
 	flags.toggle("work-first", "let the agent work even if the gate is green before it starts")
 	flags.one("sandbox", "`auto` or off")
+	flags.toggle("worktree", "work in a new git worktree, on a branch of its own")
 	flags.BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
 	flags.StringVar(&id, "id", "", "name the run (default: a random `ID`)")
 	return a.jsonFlag(command)
@@ -80,33 +82,47 @@ func (a *app) start(ctx context.Context, dir, path string, flags []spec.Flag, id
 		}
 		s.Approvers = []string{authorized(key.PublicKey())}
 	}
-	start, err := loop.Start(s, dir)
-	if err != nil {
-		return err
+	id = cmp.Or(id, strings.ToLower(rand.Text()[:8]))
+	undo := func() error { return nil }
+	if s.Worktree {
+		if dir, undo, err = a.addWorktree(ctx, dir, id); err != nil {
+			return usage("--worktree: %w", err)
+		}
+	} else if s.Commit {
+		if _, err := git(ctx, dir, "rev-parse", "--git-dir"); err != nil {
+			return usage("commit: %w; run `git init`, or leave commit out", err)
+		}
 	}
-	if id, err = a.engine.Create(id, start); errors.Is(err, journal.ErrExists) {
-		return usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
+	status, err := a.launch(ctx, id, s, dir, detach)
+	if _, refused := errors.AsType[usageError](err); refused || errors.Is(err, engine.ErrRefused) {
+		return errors.Join(err, undo())
 	} else if err != nil {
 		return err
 	}
+	return a.conclude(status, detach)
+}
 
-	announce := func() { a.announce(id, dir, s) }
-	var status engine.Status
+// launch creates a run and drives it. If it is refused before any work, it leaves no run behind.
+func (a *app) launch(ctx context.Context, id string, s spec.Spec, dir string, detach bool) (status engine.Status, err error) {
+	start, err := loop.Start(a.host, s, dir)
+	if err != nil {
+		return status, usageError{err}
+	}
+	if _, err = a.engine.Create(id, start); errors.Is(err, journal.ErrExists) {
+		return status, usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
+	} else if err != nil {
+		return status, err
+	}
+	announce := func() { a.announce("Run", id, true) }
 	if detach {
 		status, err = a.detach(id, nil, announce)
-	} else {
-		status, err = a.drive(ctx, id, engine.Options{Began: announce})
-	}
-	if err == nil && status.BadInput && !detach {
+	} else if status, err = a.drive(ctx, id, engine.Options{Began: announce}); err == nil && status.BadInput {
 		err = usageError{errors.New(status.Detail)}
 	}
 	if _, refused := errors.AsType[usageError](err); refused || errors.Is(err, engine.ErrRefused) {
-		return errors.Join(err, a.engine.Discard(id)) // nothing ran, so the id is free for the next try
+		err = errors.Join(err, a.engine.Discard(id))
 	}
-	if err != nil {
-		return err
-	}
-	return a.conclude(status, detach)
+	return status, err
 }
 
 // openOutside opens the state folder, which an agent in dir must not have to hand.
@@ -128,15 +144,6 @@ func (a *app) openOutside(dir string) error {
 		err = inside(a.home) // by way of a link
 	}
 	return err
-}
-
-func (a *app) announce(id, dir string, s spec.Spec) {
-	a.console.say(strong, fmt.Sprintf("Run %s in %s", id, dir))
-	a.console.say(plain, "agent   "+text.OneLine(s.AgentCmd, 200))
-	for _, check := range s.Until {
-		a.console.say(plain, "gate    "+text.OneLine(check.Run, 200))
-	}
-	a.console.say(plain, fmt.Sprintf("budget  %s; %s a lap", limits(s.Budget), engine.Time.Format(s.LapTime.Milliseconds())))
 }
 
 // drive advances a run in the foreground, showing its progress.
@@ -162,13 +169,17 @@ func (a *app) conclude(s engine.Status, detached bool) error {
 		}
 	} else {
 		a.exit = s.State.ExitCode()
+		if err := a.leaveHandoff(s); err != nil {
+			a.console.say(warning, "The hand-off could not be written: "+err.Error())
+		}
 		a.console.say(plain, "")
 		if err := a.ending(s, a.console.say); err != nil {
 			return err
 		}
+		a.notify(s)
 	}
 	if a.json {
-		return a.printJSON(reportOf(s))
+		return a.printJSON(a.reportOf(s))
 	}
 	return nil
 }

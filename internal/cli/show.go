@@ -18,7 +18,7 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		}
 		if a.json {
-			return a.printJSON(reportOf(s))
+			return a.printJSON(a.reportOf(s))
 		}
 		a.printf("%s\nStarted %s in %s\n\n", s.Start.Title, clock(s.Created), s.Start.Workspace)
 		if err := a.showLaps(s); err != nil {
@@ -33,6 +33,18 @@ func (a *app) showLaps(s engine.Status) error {
 	if err != nil || len(account.Laps) == 0 {
 		return err
 	}
+	tasks, err := a.tasksOf(s)
+	if err != nil {
+		return err
+	}
+	if len(tasks) > 0 {
+		rows := [][]string{{"RUN", "STATE", "USED", "TASK"}}
+		for _, t := range tasks {
+			rows = append(rows, []string{t.ID, t.Outcome.String(), spent(t.Used, t.Start.Budget), t.Start.Title})
+		}
+		a.table(rows)
+		a.printf("\n")
+	}
 	rows := [][]string{{"LAP", "AGENT", "USED", "FILES", "GATE"}}
 	for _, lap := range account.Laps {
 		row := []string{fmt.Sprint(lap.N), "-", cmp.Or(metered(lap.Used), "-"), "-", "-"}
@@ -44,6 +56,9 @@ func (a *app) showLaps(s engine.Status) error {
 		}
 		if lap.N > 0 && lap.End.ID != "" {
 			row[3] = lap.End.Summary()
+		}
+		if len(lap.Guard.Violations) > 0 {
+			row[3] += "; put back " + lap.Guard.Summary()
 		}
 		if len(lap.Gate.Checks) > 0 {
 			row[4] = lap.Gate.String()

@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/gate"
 )
 
 // An Account is a loop's story as its receipts tell it, for people to read.
@@ -13,8 +12,9 @@ type Account struct {
 	// Laps is indexed by number. Lap 0 holds only the snapshot and the verdict
 	// from before any work, and the last may be unfinished.
 	Laps   []Lap
-	Latest string      // the last snapshot taken
-	Gate   gate.Result // the last verdict given
+	Latest string  // the last snapshot taken
+	Gate   Verdict // the last verdict given
+	Tasks  []engine.Ended
 }
 
 // Read builds the account of a run from its records.
@@ -34,7 +34,16 @@ func Read(records iter.Seq2[engine.Record, error]) (Account, error) {
 // Add takes in the run's next record.
 func (a *Account) Add(r engine.Record) error {
 	n, step, ok := Step(r.Call)
-	if !ok || r.Kind != engine.KindReceipt || r.Error != "" {
+	if !ok || r.Error != "" {
+		return nil
+	}
+	if r.Kind == engine.KindIntent && r.Tool == toolRestore {
+		var args RestoreArgs
+		err := json.Unmarshal(r.Payload, &args)
+		a.Latest = args.To
+		return err
+	}
+	if r.Kind != engine.KindReceipt {
 		return nil
 	}
 	for len(a.Laps) <= n {
@@ -52,16 +61,30 @@ func (a *Account) Add(r engine.Record) error {
 			lap.End = s
 		}
 		return err
+	case toolGuard:
+		var g Guard
+		err := json.Unmarshal(r.Payload, &g)
+		if len(g.Violations) > 0 {
+			if a.Latest = g.Left.ID; step == StepGuard {
+				lap.End, lap.Guard = g.Left, g
+			}
+		}
+		return err
 	case toolGate:
-		a.Gate = gate.Result{}
+		a.Gate = Verdict{}
 		err := json.Unmarshal(r.Payload, &a.Gate)
 		if step == StepGate {
 			lap.Gate = a.Gate
 		}
 		return err
 	case toolAgent:
-		lap.Used = r.Usage
+		if lap.Used = lap.Used.Plus(r.Usage); step == StepReview {
+			return nil
+		}
 		return json.Unmarshal(r.Payload, &lap.Work)
+	case engine.ToolChild:
+		a.Tasks = append(a.Tasks, engine.Ended{})
+		return json.Unmarshal(r.Payload, &a.Tasks[len(a.Tasks)-1])
 	}
 	if response := Response(step); response == Reflect || response == Replan {
 		lap.Response = response

@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"os"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -21,101 +23,26 @@ const (
 	errorsBytes = 2 << 10
 )
 
-// A Job is what the agent is given for one lap.
-type Job struct {
-	Lap    int    `json:"lap"`
-	Prompt string `json:"prompt"`
-	Notes  string `json:"notes,omitempty"`
-	// Estimate is charged for a lap that is cut off before it reports its usage.
-	Estimate engine.Usage `json:"estimate,omitzero"`
-}
-
-// An Ending is how an agent's process came to stop.
-type Ending string
-
-const (
-	Exited      Ending = "exited"
-	TimedOut    Ending = "timed_out"
-	Interrupted Ending = "interrupted" // by a signal, a cancellation or a crash of Lapwing's
-)
-
-// Work is what came of a Job. Its words are the agent's own, and prove nothing.
-type Work struct {
-	Ending Ending `json:"ending"`
-	Exit   int    `json:"exit"`
-	Millis int64  `json:"millis"`
-	Strays int    `json:"strays,omitempty"` // processes that it left running, and that were ended
-	Words  string `json:"words,omitempty"`  // the end of its standard output
-	Errors string `json:"errors,omitempty"` // and of its standard error
-	Notes  string `json:"notes,omitempty"`
-
-	GiveUp    string `json:"give_up,omitempty"`
-	Ask       string `json:"ask,omitempty"`
-	BadReport string `json:"bad_report,omitempty"`
-
-	Estimated bool               `json:"estimated,omitempty"` // its usage is the job's estimate
-	Unmetered []engine.Dimension `json:"unmetered,omitempty"` // budgets that a user set, and that it gave no figure for
-	LastLap   bool               `json:"last_lap,omitempty"`  // the budget allowed no further lap
-}
-
-// String says how the agent stopped.
-func (w Work) String() string {
-	switch {
-	case w.Ending == Interrupted:
-		return "was interrupted"
-	case w.Ending == TimedOut:
-		return "was stopped at its time limit"
-	case w.Exit != 0:
-		return fmt.Sprintf("exited %d", w.Exit)
-	}
-	return "finished"
-}
-
-// Trouble gives the exit code of an agent that failed, and its last words.
-func (w Work) Trouble() string {
-	trouble := fmt.Sprintf("exit %d", w.Exit)
-	if said := cmp.Or(w.Errors, w.Words); said != "" {
-		trouble += ": " + text.OneLine(text.Tail(said, 400), 410)
-	}
-	return trouble
-}
-
-func (b *bench) desk(job Job) desk {
-	return desk(filepath.Join(b.scratch(), "laps", strconv.Itoa(job.Lap)))
+// A shift is one attempt at a job.
+type shift struct {
+	Work
+	used  map[engine.Dimension]int64 // what the agent was able to report
+	limit *engine.Retry              // it met a usage limit
 }
 
 func (b *bench) runAgent(ctx context.Context, a engine.Attempt, job Job) (engine.Reply, error) {
-	desk := b.desk(job)
-	// Earlier laps' desks are in the journal by now.
-	if err := os.RemoveAll(filepath.Dir(string(desk))); err != nil {
-		return engine.Reply{}, err
+	b.taken, b.guarded = "", ""
+	s, err := b.shift(ctx, a, job)
+	if err = errors.Join(err, b.comeBack()); err != nil {
+		return engine.Reply{}, final(ctx, a, err)
 	}
-	if err := desk.lay(job.Notes); err != nil {
-		return engine.Reply{}, err
-	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(min(b.spec.LapTime.Milliseconds(), a.Left[engine.Time]))*time.Millisecond)
-	defer cancel()
-
-	words, errors := &text.Last{Max: wordsBytes}, &text.Last{Max: errorsBytes}
-	stdout, stderr := b.lines(words), b.lines(errors)
-	c := b.command(b.spec.AgentCmd, job.Lap, desk.env()...)
-	c.Stdin, c.Stdout, c.Stderr = []byte(job.Prompt), stdout, stderr
-	began := time.Now()
-	exit, err := sandbox.Run(limited, c)
-	if err != nil && limited.Err() == nil {
-		return engine.Reply{}, err
-	}
-	stdout.Flush()
-	stderr.Flush()
-
-	work := Work{Ending: Exited, Exit: exit.Code, Millis: time.Since(began).Milliseconds(), Strays: exit.Strays, Words: words.String(), Errors: errors.String()}
-	if exit.Stopped || err != nil {
-		work.Ending = TimedOut
-		if ctx.Err() != nil {
-			work.Ending = Interrupted
+	// Nobody may come to finish this lap, and the next run must not pin its cheats.
+	if s.Ending == Interrupted {
+		if g, err := b.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins}); err == nil && len(g.Violations) > 0 {
+			s.Undone = &g
 		}
 	}
-	return b.account(a, job, work), nil
+	return b.account(a, job, s)
 }
 
 // recoverAgent closes a lap that a crash cut off. It counts, and is charged.
@@ -124,26 +51,150 @@ func (b *bench) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply,
 	if err := json.Unmarshal(a.Args, &job); err != nil {
 		return engine.Reply{}, false, err
 	}
-	return b.account(a, job, Work{Ending: Interrupted}), true, nil
+	reply, err := b.account(a, job, shift{Work: Work{Ending: Interrupted}})
+	return reply, true, err
+}
+
+func (b *bench) desk(a engine.Attempt) desk { return desk(b.Scratch("desks", a.Key)) }
+
+func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, err error) {
+	desk, agent := b.desk(a), b.spec.Agent
+	notes := desk.notes(job.Notes) // an attempt that met a usage limit may have added to them
+	if _, err = b.Fresh("desks"); err == nil {
+		err = desk.lay(notes)
+	}
+	role := harness.Role{Name: "agent", Writable: []string{string(desk)}, Hidden: job.Pinned.Hidden, Env: append(desk.env(), "LAPWING_LAP="+strconv.Itoa(job.Lap))}
+	if job.Review && err == nil {
+		agent, role.Name, err = b.spec.Review.Agent, "reviewer", b.stepAside(ctx)
+	}
+	if err != nil {
+		return s, err
+	}
+	room, err := b.Room(b.withNeeds(role, agent))
+	if err != nil {
+		return s, err
+	}
+	defer room.Close()
+
+	limited, cancel := context.WithTimeout(ctx, time.Duration(min(b.spec.LapTime.Milliseconds(), a.Left[engine.Time]))*time.Millisecond)
+	defer cancel()
+	began := time.Now()
+	var exit sandbox.Exit
+	if agent.Cmd != "" {
+		s, exit, err = b.runCommand(limited, room, agent, job)
+	} else {
+		s, exit, err = b.runCLI(limited, room, agent, a, job)
+	}
+	if err != nil && limited.Err() == nil {
+		return s, err
+	}
+	s.Ending, s.Exit, s.Strays, s.Millis, s.Refused = Exited, exit.Code, exit.Strays, time.Since(began).Milliseconds(), room.Refused()
+	if exit.Stopped || err != nil {
+		if s.Ending = TimedOut; ctx.Err() != nil {
+			s.Ending = Interrupted
+		}
+	}
+	return s, nil
+}
+
+// modelKeys are what a command of the user's own needs in order to reach a model.
+var modelKeys = []string{"ANTHROPIC_*", "OPENAI_*", "AZURE_OPENAI_*", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "XAI_API_KEY"}
+
+// withNeeds gives a role its agent's own login: that of the CLI which it is, or which its command names.
+func (b *bench) withNeeds(role harness.Role, agent spec.Agent) harness.Role {
+	if agent.Cmd != "" {
+		role.Keep = modelKeys
+	}
+	if agent.Cmd != "" && agent.Model != "" {
+		role.Env = append(role.Env, "LAPWING_MODEL="+agent.Model)
+	}
+	for _, word := range append(words(agent.Cmd, b.Env), agent.Name) {
+		if cli, err := agentcli.Find(filepath.Base(word), b.Env); err == nil {
+			needs := cli.Needs(b.Env)
+			role.Readable, role.Writable = slices.Concat(role.Readable, needs.Readable), slices.Concat(role.Writable, needs.Writable)
+			role.Keep, role.Hosts = slices.Concat(role.Keep, needs.Env), slices.Concat(role.Hosts, needs.Hosts)
+		}
+	}
+	return role
+}
+
+func (b *bench) runCommand(ctx context.Context, room *harness.Room, agent spec.Agent, job Job) (shift, sandbox.Exit, error) {
+	words, errors := &text.Last{Max: wordsBytes}, &text.Last{Max: errorsBytes}
+	stdout, stderr := b.lines(words), b.lines(errors)
+	c := room.Command(sandbox.Shell(agent.Cmd)...)
+	c.Stdin, c.Stdout, c.Stderr = []byte(job.Prompt), stdout, stderr
+	exit, err := sandbox.Run(ctx, c)
+	stdout.Flush()
+	stderr.Flush()
+	return shift{Work: Work{Words: words.String(), Errors: errors.String()}}, exit, err
 }
 
 func (b *bench) lines(into *text.Last) *text.Lines {
-	return &text.Lines{Secrets: b.secrets, Each: func(line string) {
+	return &text.Lines{Secrets: b.Secrets, Each: func(line string) {
 		into.Add(line)
 		b.Live(line)
 	}}
 }
 
+// A usage limit is slept through until just after its reset or, if that is
+// unknown or already past, for a while.
+const (
+	resetMargin  = 5 * time.Second
+	unknownReset = 20 * time.Minute
+)
+
+func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job) (shift, sandbox.Exit, error) {
+	cli, err := agentcli.Find(agent.Name, b.Env)
+	if err != nil { // it was there when the run began
+		return shift{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
+	}
+	j := agentcli.Job{
+		Prompt: job.Prompt, Model: agent.Model, ReadOnly: job.Review, Scratch: string(b.desk(a)),
+		Dir: room.Dir, Env: room.Env, Mark: room.Mark, Box: room.Box, Secrets: b.Secrets, Live: b.Live,
+	}
+	if left := a.Left[engine.Cost]; left != engine.Unlimited {
+		j.MaxCostUSD = float64(left) / engine.Dollar
+	}
+	r, err := cli.Work(ctx, j)
+	s := shift{used: map[engine.Dimension]int64{}, Work: Work{
+		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Login: r.Fault == agentcli.FaultLogin,
+	}}
+	if r.HasTokens {
+		s.used[engine.Tokens] = r.Tokens.Total()
+	}
+	if r.HasCost {
+		s.used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
+	}
+	if r.Fault != agentcli.FaultNone {
+		r.Exit.Code = cmp.Or(r.Exit.Code, 1)
+	}
+	if r.Fault == agentcli.FaultLimit {
+		if s.limit = usageLimit(r.Message, unknownReset); r.Reset.After(time.Now()) {
+			s.limit.After = time.Until(r.Reset) + resetMargin
+		}
+	}
+	return s, r.Exit, err
+}
+
+func usageLimit(message string, wait time.Duration) *engine.Retry {
+	return &engine.Retry{Message: "the agent met a usage limit: " + text.OneLine(message, 200), After: wait, Park: true}
+}
+
 // account adds what the agent left on its desk, and works out what to charge.
-func (b *bench) account(a engine.Attempt, job Job, work Work) engine.Reply {
-	desk := b.desk(job)
+func (b *bench) account(a engine.Attempt, job Job, s shift) (engine.Reply, error) {
+	desk, work := b.desk(a), s.Work
 	report, err := desk.report()
 	if err != nil {
 		work.BadReport = text.OneLine(err.Error(), 200)
 	}
-	work.GiveUp, work.Ask = b.secrets.Clean(report.giveUp), b.secrets.Clean(report.ask)
-	work.Notes = b.secrets.Clean(desk.notes(job.Notes))
+	work.GiveUp, work.Ask = b.Secrets.Clean(report.giveUp), b.Secrets.Clean(report.ask)
+	work.Notes = b.Secrets.Clean(desk.notes(job.Notes))
 	work.LastLap = a.Left[engine.Laps] == 0
+	if s.used != nil { // a CLI's own count, which the model cannot talk down
+		report.used = s.used
+	} else if report.retryAfter > 0 && work.Ending == Exited {
+		s.limit = usageLimit(work.Trouble(), report.retryAfter)
+	}
 
 	var used engine.Usage
 	cutOff := work.Ending != Exited || work.Exit != 0
@@ -152,11 +203,15 @@ func (b *bench) account(a engine.Attempt, job Job, work Work) engine.Reply {
 		switch {
 		case reported:
 			used[d] = amount
+		case s.limit != nil || work.Login:
 		case cutOff && job.Estimate[d] > 0:
 			used[d], work.Estimated = job.Estimate[d], true
 		case work.Ending != Interrupted && slices.Contains(a.Enforced, d):
 			work.Unmetered = append(work.Unmetered, d)
 		}
 	}
-	return engine.Reply{Value: work, Usage: used}
+	if s.limit != nil {
+		return engine.Reply{Usage: used}, s.limit
+	}
+	return engine.Reply{Value: work, Usage: used}, nil
 }

@@ -13,6 +13,9 @@ import (
 func (l *loop) decide(lap Lap) error {
 	work := lap.Work
 	l.response = ""
+	if work.Login {
+		return l.fail(engine.Outcome{Cause: engine.Error, Detail: "the agent cannot log in: " + work.Errors})
+	}
 	if lap.crashed() {
 		return l.retry(lap)
 	}
@@ -21,19 +24,31 @@ func (l *loop) decide(lap Lap) error {
 	}
 	switch {
 	case work.GiveUp != "" && work.Ask == "":
-		return l.fail(engine.Outcome{Cause: engine.Impossible, Detail: "the agent gave up, in its own words: " + work.GiveUp, Output: output(lap)})
+		return l.fail(engine.Outcome{Cause: engine.Impossible, Detail: "the agent gave up, in its own words: " + work.GiveUp, Output: l.output(lap)})
 	case len(work.Unmetered) > 0:
 		return l.fail(engine.Outcome{Cause: engine.Error, Detail: unmetered(work.Unmetered) + ". " + howToMeter(work)})
 	case work.Ask != "":
-		return l.consult(StepAsk, engine.Question, work.Ask)
+		_, err := l.consult(StepAsk, engine.Question, work.Ask)
+		return err
 	case work.Ending == Interrupted:
 		return nil
 	}
-	if l.response = l.progress.observe(lap); l.response == Escalate {
-		return l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
-			"no progress by lap %d: %s, even after reflecting and replanning. The gate is %s", l.n, l.progress.why, l.gate))
+	if paths := l.needed(lap); len(paths) > 0 {
+		if err := l.plead(lap.Guard, paths, "the agent keeps changing protected files"); err != nil {
+			return err
+		}
+		return l.takeStock()
 	}
-	return nil
+	better := l.gate.Better(l.best.gate.Result)
+	if better {
+		l.best = checkpoint{l.n, lap.End, l.gate}
+	}
+	if l.response = l.progress.observe(lap, better); l.response != Escalate {
+		return nil
+	}
+	_, err := l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
+		"no progress by lap %d: %s, even after reflecting and replanning. The gate is %s", l.n, l.progress.why, l.gate))
+	return err
 }
 
 // fail ends the run, unless a person has repaired it since it ended here.
@@ -42,19 +57,19 @@ func (l *loop) fail(o engine.Outcome) error {
 		return err
 	}
 	l.worked = false // it may be another agent now
-	return l.takeStock(StepRestock, StepRegate)
+	return l.takeStock()
 }
 
 // consult parks the run until a person answers. They may change the workspace too.
-func (l *loop) consult(step string, kind engine.Cause, question string) error {
-	answer, err := engine.Do[string](l.run, engine.Ask(l.name(step), kind, question))
+func (l *loop) consult(step string, kind engine.Cause, question string) (answer string, err error) {
+	answer, err = engine.Do[string](l.run, engine.Ask(l.name(step), kind, question))
 	if err != nil {
-		return err
+		return "", err
 	}
 	if answer != "" {
 		l.talks = append(l.talks, talk{question, answer})
 	}
-	return l.takeStock(StepRestock, StepRegate)
+	return answer, l.takeStock()
 }
 
 // The pauses after crashes in a row. An agent that has never worked is probably

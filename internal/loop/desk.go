@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -83,6 +84,7 @@ func (d desk) notes(earlier string) string {
 type report struct {
 	used        map[engine.Dimension]int64
 	giveUp, ask string
+	retryAfter  time.Duration // it met a usage limit
 }
 
 // report returns every sound part of the agent's report, and an error for the rest.
@@ -103,12 +105,12 @@ func (d desk) report() (report, error) {
 	}
 
 	var problems []error
-	figure := func(key string, d engine.Dimension, unit float64) {
-		if amount, ok := fields[key].(float64); ok && amount >= 0 {
-			r.used[d] = int64(math.Round(min(amount*unit, 1e18)))
-		} else if fields[key] != nil {
+	figure := func(key string, unit float64) (int64, bool) {
+		amount, ok := fields[key].(float64)
+		if ok = ok && amount >= 0; !ok && fields[key] != nil {
 			problems = append(problems, fmt.Errorf("%s is not a number, zero or more", key))
 		}
+		return int64(math.Round(min(amount*unit, 1e18))), ok
 	}
 	reason := func(key string) string {
 		said, ok := fields[key].(string)
@@ -117,8 +119,15 @@ func (d desk) report() (report, error) {
 		}
 		return text.Head(strings.TrimSpace(said), reasonBytes)
 	}
-	figure("tokens", engine.Tokens, 1)
-	figure("cost_usd", engine.Cost, engine.Dollar)
+	if tokens, ok := figure("tokens", 1); ok {
+		r.used[engine.Tokens] = tokens
+	}
+	if cost, ok := figure("cost_usd", engine.Dollar); ok {
+		r.used[engine.Cost] = cost
+	}
+	if wait, ok := figure("retry_after", float64(time.Second)); ok {
+		r.retryAfter = min(time.Duration(wait), 7*24*time.Hour)
+	}
 	r.giveUp, r.ask = reason("give_up"), reason("ask")
 	return r, errors.Join(problems...)
 }

@@ -7,44 +7,62 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/gate"
 )
 
 // A Lap is one turn of the loop.
 type Lap struct {
 	N          int
 	Response   Response // to a stall before it
-	Start, End Snapshot
+	Start, End Snapshot // End is as the gate saw it
 	Work       Work
-	Gate       gate.Result
+	Guard      Guard
+	Gate       Verdict
 	Used       engine.Usage
 }
 
-// lap is: snapshot, prompt, agent, snapshot, gate. The agent's call ends every
-// process that it started, and a lap that was interrupted goes on from the
-// second snapshot.
+// lap is: snapshot, prompt, agent, snapshot, restore protected files, gate. The
+// agent's call ends every process that it started, and a lap that was
+// interrupted goes on from the second snapshot.
 func (l *loop) lap() (lap Lap, err error) {
 	lap = Lap{N: l.n, Response: l.response}
-	// The first snapshot keeps whatever a person did while the run was parked.
-	if _, err = l.snapshot(StepStart, l.roomForLap()); err != nil {
+	if lap.Start, err = l.ready(); err != nil {
 		return lap, err
 	}
-	if err = l.respond(); err != nil {
+	if lap.Work, lap.Used, err = l.work(); err != nil {
 		return lap, err
 	}
-	lap.Start = l.latest
-	if lap.Work, lap.Used, err = l.runAgent(); err != nil {
+	if _, err = l.snapshot(StepSnapshot, engine.Usage{}); err != nil {
 		return lap, err
 	}
-	if lap.End, err = l.snapshot(StepSnapshot, engine.Usage{}); err != nil {
+	if err = l.enforce(StepGuard, lap.Start); err != nil {
 		return lap, err
 	}
-	if err = l.runGate(StepGate); err != nil {
-		return lap, err
+	if lap.End, lap.Guard = l.latest, l.guard; l.worthJudging(lap) {
+		err = l.runGate(StepGate)
 	}
 	lap.Gate = l.gate
 	l.laps = append(l.laps[max(len(l.laps)-historyLaps+1, 0):], lap)
-	return lap, nil
+	return lap, err
+}
+
+// ready keeps whatever the gate or a person did since the last lap, and puts the
+// workspace as the agent is to find it.
+func (l *loop) ready() (Snapshot, error) {
+	before := l.latest
+	_, err := l.snapshot(StepStart, l.roomForLap())
+	if err == nil && l.latest.ID != before.ID {
+		err = l.enforce(StepTidy, before)
+	}
+	if err == nil {
+		err = l.respond()
+	}
+	return l.latest, err
+}
+
+// worthJudging spares a slow gate when the agent never got started.
+func (l *loop) worthJudging(lap Lap) bool {
+	stillborn := lap.Work.Login || lap.Work.Millis < 1000 && l.slowest > 2000
+	return !lap.crashed() || !stillborn || lap.End.ID != lap.Start.ID
 }
 
 // roomForLap is the least budget with which a lap is worth beginning: enough to
@@ -53,36 +71,32 @@ func (l *loop) roomForLap() engine.Usage {
 	return engine.Usage{engine.Laps: 1, engine.Steps: 2, engine.Time: 2*l.slowest + 5000, engine.Tokens: 1, engine.Cost: 1}
 }
 
-func (l *loop) runAgent() (work Work, used engine.Usage, err error) {
-	headroom := l.roomForLap()
-	headroom[engine.Laps], headroom[engine.Steps] = 0, 1
-	p := l.run.Start(engine.Call{
-		Name: l.name(StepAgent), Tool: toolAgent, Reserve: engine.Usage{engine.Laps: 1}, Headroom: headroom,
-		Args: Job{Lap: l.n, Prompt: l.prompt(), Notes: l.notes, Estimate: l.dearest},
-	})
-	if err = l.run.Await(p); err == nil {
-		err = p.Result(&work)
+func (l *loop) work() (Work, engine.Usage, error) {
+	job := Job{Prompt: l.prompt(), Notes: l.notes, Estimate: l.dearest}
+	work, used, err := l.employ(StepAgent, job)
+	l.notes, l.undone = work.Notes, nil
+	if work.Undone != nil {
+		l.undone = append(l.undone, *work.Undone)
 	}
-	used = p.Used()
-	l.notes = work.Notes
 	for _, d := range engine.Dimensions {
 		l.dearest[d] = max(l.dearest[d], used[d])
 	}
 	return work, used, err
 }
 
-func (l *loop) snapshot(step string, headroom engine.Usage) (Snapshot, error) {
-	s, err := engine.Do[Snapshot](l.run, engine.Call{
-		Name: l.name(step), Tool: toolSnapshot, Args: snapshotArgs{l.latest.ID}, Free: true, Headroom: headroom,
-	})
-	l.latest = s
-	return s, err
-}
-
-func (l *loop) runGate(step string) (err error) {
-	l.gate, err = engine.Do[gate.Result](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: gateArgs{l.n}})
-	l.slowest = max(l.slowest, l.gate.Millis)
-	return err
+// employ gives a job to the agent, or to the reviewer.
+func (l *loop) employ(step string, job Job) (work Work, used engine.Usage, err error) {
+	job.Lap, job.Pinned = l.n, l.pinned
+	call := engine.Call{Name: l.name(step), Tool: toolAgent, Args: job}
+	if !job.Review {
+		call.Reserve, call.Headroom = engine.Usage{engine.Laps: 1}, l.roomForLap()
+		call.Headroom[engine.Laps], call.Headroom[engine.Steps] = 0, 1
+	}
+	p := l.run.Start(call)
+	if err = l.run.Await(p); err == nil {
+		err = p.Result(&work)
+	}
+	return work, p.Used(), err
 }
 
 // crashed reports whether the agent failed without getting to work: it exited
@@ -101,21 +115,41 @@ func (lap Lap) completed() bool {
 
 // The steps of a lap, which name its calls: "lap/3/agent".
 const (
+	StepSetup    = "setup"
+	StepPin      = "pin"
 	StepStart    = "start"
 	StepAgent    = "agent"
 	StepSnapshot = "snapshot"
+	StepGuard    = "guard"
 	StepGate     = "gate"
+	StepDiff     = "diff"
+	StepReview   = "review"
+	StepCommit   = "commit"
 	StepAsk      = "ask"
-	StepRestock  = "restock" // the snapshot after a person has stepped in
+	StepPlead    = "plead"
+	StepRepin    = "repin"
+	StepRestock  = "restock" // the snapshot after a person or a task has been at work
+	StepTidy     = "tidy"    // the guard on what was not the agent's doing
 	StepRegate   = "regate"  // and the gate on it
+	StepTask     = "task"
+	StepSetAside = "set-aside" // the work of a task that was not verified
 )
 
-func (l *loop) name(step string) string { return fmt.Sprintf("lap/%d/%s", l.n, step) }
+// name names the next call for a step. One that a lap takes again is numbered: "lap/3/review/2".
+func (l *loop) name(step string) string {
+	name := fmt.Sprintf("lap/%d/%s", l.n, step)
+	if l.names[name]++; l.names[name] > 1 {
+		name += "/" + strconv.Itoa(l.names[name])
+	}
+	return name
+}
 
 // Step splits the name of one of the loop's calls.
 func Step(call string) (lap int, step string, ok bool) {
-	rest, ok := strings.CutPrefix(call, "lap/")
-	number, step, _ := strings.Cut(rest, "/")
-	lap, err := strconv.Atoi(number)
-	return lap, step, ok && err == nil
+	parts := strings.Split(call, "/")
+	if len(parts) < 3 || parts[0] != "lap" {
+		return 0, "", false
+	}
+	lap, err := strconv.Atoi(parts[1])
+	return lap, parts[2], err == nil
 }

@@ -1,5 +1,5 @@
 // Package loop is the flow that keeps an agent working until a gate passes.
-// lap.go is one lap; tools.go is what its calls do.
+// lap.go is one lap; tools.go lists what its calls do.
 package loop
 
 import (
@@ -19,122 +19,126 @@ const Name = "loop"
 // prompt needs no new version.
 const version = 1
 
-// Start describes a run of s in the workspace dir.
-func Start(s spec.Spec, dir string) (engine.Start, error) {
-	input, err := json.Marshal(s)
+// An Input is what a loop is pinned to when it starts.
+type Input struct {
+	spec.Spec
+	// Workspace is the spec's folder, or a worktree of it.
+	Workspace string `json:"workspace"`
+	// TaskBudget is what each task gets, where it has no limit of its own.
+	TaskBudget engine.Budget `json:"task_budget,omitempty"`
+	// Assignment is set in a loop that is one task of another.
+	Assignment *Assignment `json:"assignment,omitempty"`
+}
+
+// InputOf returns the input of a run that is a loop.
+func InputOf(start engine.Start) (in Input, err error) {
+	err = json.Unmarshal(start.Input, &in)
+	return in, err
+}
+
+func (in Input) start(budget engine.Budget) (engine.Start, error) {
+	input, err := json.Marshal(in)
 	return engine.Start{
-		Flow: Name, Title: text.OneLine(s.Title(), 80), Workspace: dir, Input: input,
-		Budget: s.Budget, Grant: grant, Approvers: s.Approvers,
+		Flow: Name, Title: text.OneLine(in.title(), 80), Workspace: in.Workspace, Input: input,
+		Budget: budget, Grant: grant, Approvers: in.Approvers,
 	}, err
 }
 
 // A loop is the flow's state. All of it is rebuilt from receipts on each resume.
 type loop struct {
-	run  *engine.Run
-	spec spec.Spec
+	run   *engine.Run
+	spec  Input
+	names map[string]int // how often each call name has been used
 
-	n       int // the lap under way; 0 before the first
+	n       int      // the lap under way; 0 before the first
+	origin  Snapshot // what the work is measured from
 	latest  Snapshot
-	gate    gate.Result // its latest verdict
-	slowest int64       // its longest run, in milliseconds
+	gate    Verdict // the latest
+	slowest int64   // the gate's longest run, in milliseconds
 	laps    []Lap
 	notes   string
 	talks   []talk
 	dearest engine.Usage // the most that one lap has used
 
+	pinned Pinned
+	guard  Guard          // the latest
+	undone []Guard        // since the agent was last told
+	needs  map[string]int // how many laps have changed each protected file
+	roll   gate.Roll
+
 	beganGreen bool
-	best       checkpoint // where a replan goes back to
-	progress   progress
-	crashes    int      // in a row
-	worked     bool     // some lap did not crash
-	response   Response // to the last lap's stall, if it was one
+	objection  string // the reviewer's, to work that the gate has passed
+	objections int    // since a person was last asked
+
+	best     checkpoint // where a replan goes back to
+	progress progress
+	crashes  int      // in a row
+	worked   bool     // some lap did not crash
+	response Response // to the last lap's stall, if it was one
 }
 
 // A checkpoint is a snapshot and what the gate said of it.
 type checkpoint struct {
 	lap      int
 	snapshot Snapshot
-	gate     gate.Result
+	gate     Verdict
 }
 
 // A talk is something that a person was asked, and their answer.
 type talk struct{ question, answer string }
 
 func play(r *engine.Run) (engine.Outcome, error) {
-	l := &loop{run: r}
+	l := &loop{run: r, names: map[string]int{}, needs: map[string]int{}}
 	if err := r.Input(&l.spec); err != nil {
 		return engine.Outcome{}, err
 	}
-	if err := l.takeStock(StepSnapshot, StepGate); engine.FailureCode(err) == codeBadInput {
-		return badInput(err.Error()), nil
-	} else if err != nil {
-		return engine.Outcome{}, err
+	if outcome, err := l.begin(); err != nil || outcome.State != "" {
+		return outcome, err
 	}
-	switch l.beganGreen = l.gate.Green; {
-	case !l.gate.Green || l.spec.WorkFirst:
-	case l.spec.AllowGreen:
-		return engine.Outcome{State: engine.Succeeded, Cause: engine.AlreadyGreen, Detail: "the gate was green before any work"}, nil
-	default:
-		return badInput(greenAtStart), nil
-	}
-
 	for {
 		l.n++
 		lap, err := l.lap()
-		if err == nil && !l.finished(lap) {
+		if err == nil && !l.passed(lap) {
 			err = l.decide(lap)
+		}
+		accepted := false
+		if err == nil && l.passed(lap) {
+			accepted, err = l.review(lap)
 		}
 		if err != nil {
 			return engine.Outcome{}, err
 		}
-		if l.finished(lap) {
-			return l.verified(lap), nil
+		if accepted {
+			return l.verified(lap)
 		}
 	}
 }
 
-func badInput(detail string) engine.Outcome {
-	return engine.Outcome{State: engine.Failed, Cause: engine.Error, Detail: detail, BadInput: true}
+// passed reports whether the gate's latest verdict is on finished work. A gate
+// that was green before the lap says nothing of an agent that never got to work.
+func (l *loop) passed(lap Lap) bool {
+	return l.gate.Green && (!l.beganGreen && l.objection == "" || lap.completed())
 }
 
-const greenAtStart = `the gate is green before any work, so it cannot tell when the work is done. Choose one:
-  a stricter gate, which fails until the task is done
-  until: {run: COMMAND, repeat: 20} in the spec, if the test is flaky
-  --allow-green, to succeed at once
-  --work-first, to let the agent work with the gate guarding against regressions`
-
-// finished reports whether the gate's latest verdict ends the run. A gate that
-// was green from the start says nothing of an agent that never got to work.
-func (l *loop) finished(lap Lap) bool {
-	return l.gate.Green && (!l.beganGreen || lap.completed())
-}
-
-func (l *loop) verified(lap Lap) engine.Outcome {
+func (l *loop) verified(lap Lap) (engine.Outcome, error) {
 	detail := fmt.Sprintf("the gate passed on lap %d", l.n)
 	if len(lap.Work.Unmetered) > 0 {
 		detail += "; " + unmetered(lap.Work.Unmetered)
 	}
-	return engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: detail, Output: output(lap)}
+	commit, err := l.commit()
+	if commit != "" {
+		detail += "; committed as " + commit
+	}
+	return engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: detail, Output: l.output(lap)}, err
 }
 
-// output is the agent's closing words, as the run's output.
-func output(lap Lap) json.RawMessage {
-	if lap.Work.Words == "" {
-		return nil
+// output is the agent's closing words or, from a task, what its parent needs.
+func (l *loop) output(lap Lap) json.RawMessage {
+	var out []byte
+	if l.spec.Assignment != nil {
+		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll}) // plain data always encodes
+	} else if lap.Work.Words != "" {
+		out, _ = json.Marshal(lap.Work.Words)
 	}
-	words, _ := json.Marshal(lap.Work.Words) // a string always encodes
-	return words
-}
-
-// takeStock snapshots and gates the workspace as a person has left it: at the
-// start, and after they have stepped in. Progress is judged afresh from there.
-func (l *loop) takeStock(snapshotStep, gateStep string) error {
-	snapshot, err := l.snapshot(snapshotStep, engine.Usage{})
-	if err == nil {
-		err = l.runGate(gateStep)
-	}
-	l.best = checkpoint{l.n, snapshot, l.gate}
-	l.progress = progress{seen: map[string]bool{snapshot.Tree: true}}
-	l.crashes, l.response = 0, ""
-	return err
+	return out
 }

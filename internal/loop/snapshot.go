@@ -26,26 +26,47 @@ func (s Snapshot) Summary() string {
 	return "changed " + text.OneLine(text.Some(s.Changed, s.Changes, 5), 400)
 }
 
+func (l *loop) snapshot(step string, headroom engine.Usage) (s Snapshot, err error) {
+	l.latest, err = engine.Do[Snapshot](l.run, engine.Call{
+		Name: l.name(step), Tool: toolSnapshot, Args: snapshotArgs{l.latest.ID}, Free: true, Headroom: headroom,
+	})
+	return l.latest, err
+}
+
+// restore puts the files back as they were at the end of a lap.
+func (l *loop) restore(step string, to Snapshot, lap int) error {
+	_, err := engine.Do[any](l.run, engine.Call{
+		Name: l.name(step), Tool: toolRestore, Args: RestoreArgs{From: l.latest.ID, To: to.ID, Lap: lap}, Free: true,
+	})
+	l.latest = Snapshot{Snapshot: to.Snapshot}
+	return err
+}
+
 type snapshotArgs struct {
 	Since string `json:"since,omitempty"`
 }
 
-func (b *bench) snapshot(ctx context.Context, _ engine.Attempt, args snapshotArgs) (engine.Reply, error) {
+func (b *bench) snapshot(ctx context.Context, args snapshotArgs) (Snapshot, error) {
 	taken, err := b.workspace.Snapshot(ctx)
 	s := Snapshot{Snapshot: taken}
+	b.taken = s.ID
 	if err != nil || args.Since == "" {
-		return engine.Reply{Value: s}, err
+		return s, err
 	}
-	changes, err := b.workspace.Changes(args.Since, s.ID)
+	paths, err := b.changed(args.Since, s.ID)
+	s.Changes, s.Changed = len(paths), paths[:min(len(paths), namesKept)]
+	return s, err
+}
+
+// changed lists the work that differs between two snapshots.
+func (b *bench) changed(from, to string) (paths []string, err error) {
+	changes, err := b.workspace.Changes(from, to)
 	for _, change := range changes {
-		if change.Ignored {
-			continue
-		}
-		if s.Changes++; len(s.Changed) < namesKept {
-			s.Changed = append(s.Changed, change.Path)
+		if !change.Ignored {
+			paths = append(paths, change.Path)
 		}
 	}
-	return engine.Reply{Value: s}, err
+	return paths, err
 }
 
 // RestoreArgs say which snapshot replaces which.
@@ -55,7 +76,6 @@ type RestoreArgs struct {
 	Lap  int    `json:"lap"` // that To is the end of
 }
 
-func (b *bench) restore(ctx context.Context, _ engine.Attempt, args RestoreArgs) (engine.Reply, error) {
-	restored, err := b.workspace.Restore(ctx, args.From, args.To)
-	return engine.Reply{Value: restored}, err
+func (b *bench) restore(ctx context.Context, args RestoreArgs) (workspace.Restored, error) {
+	return b.workspace.Restore(ctx, args.From, args.To)
 }

@@ -19,34 +19,48 @@ const (
 
 var ladder = []Response{Reflect, Replan, Escalate}
 
-// stallLaps is how many laps running must end on a tree seen before. As many
-// again that end on new trees take the loop back to the foot of the ladder.
-const stallLaps = 3
+const (
+	// stallLaps is how many laps running must end on a tree seen before.
+	stallLaps = 3
+	// plateauLaps is how many must do no better, where the gate counts tests or gives a score.
+	plateauLaps = 5
+)
 
 // progress judges from outside whether the work is moving.
 type progress struct {
 	seen    map[string]bool
 	repeats int // laps running that ended on a tree seen before
 	fresh   int // laps running that did not
+	flat    int // measured laps since the best one
 	rung    int // of the ladder
 	why     string
 }
 
 // observe takes in a lap, and returns the response if it completes a stall.
-func (p *progress) observe(lap Lap) Response {
+func (p *progress) observe(lap Lap, better bool) Response {
 	p.seen[lap.Start.Tree] = true // files that the gate wrote are not the agent's progress
-	if !p.seen[lap.End.Tree] {
-		p.seen[lap.End.Tree], p.repeats = true, 0
-		if p.fresh++; p.fresh >= stallLaps {
-			p.rung = 0
-		}
+	if p.seen[lap.End.Tree] {
+		p.repeats, p.fresh = p.repeats+1, 0
+	} else {
+		p.seen[lap.End.Tree], p.repeats, p.fresh = true, 0, p.fresh+1
+	}
+	switch {
+	case better:
+		p.repeats, p.flat, p.rung = 0, 0, 0
+	case lap.Gate.Measured() && !lap.Gate.Green:
+		p.flat++
+	case p.fresh >= stallLaps: // with nothing measured, new work is the only sign of life
+		p.rung = 0
+	}
+	switch {
+	case p.repeats >= stallLaps:
+		p.why = fmt.Sprintf("%d laps running left the files as they had been before", stallLaps)
+	case p.flat >= plateauLaps:
+		p.why = fmt.Sprintf("%d laps running did no better on the gate", plateauLaps)
+	default:
 		return ""
 	}
-	if p.repeats, p.fresh = p.repeats+1, 0; p.repeats < stallLaps {
-		return ""
-	}
-	p.why = fmt.Sprintf("%d laps running left the files as they had been before", stallLaps)
-	p.repeats = 0
+	p.repeats, p.flat = 0, 0
 	p.rung++
 	return ladder[p.rung-1]
 }
@@ -58,11 +72,7 @@ func (l *loop) respond() (err error) {
 	case Reflect:
 		_, err = engine.Do[any](l.run, engine.Note(l.name(string(Reflect)), l.progress.why))
 	case Replan:
-		_, err = engine.Do[any](l.run, engine.Call{
-			Name: l.name(string(Replan)), Tool: toolRestore, Free: true,
-			Args: RestoreArgs{From: l.latest.ID, To: l.best.snapshot.ID, Lap: l.best.lap},
-		})
-		l.latest, l.gate = Snapshot{Snapshot: l.best.snapshot.Snapshot}, l.best.gate
+		err, l.gate = l.restore(string(Replan), l.best.snapshot, l.best.lap), l.best.gate
 	}
 	return err
 }

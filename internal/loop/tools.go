@@ -2,135 +2,110 @@ package loop
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/gate"
-	"github.com/lapwing/lapwing/internal/sandbox"
-	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 const (
-	toolAgent    = "loop.agent"
-	toolGate     = "loop.gate"
+	toolSetup    = "loop.setup"
 	toolSnapshot = "loop.snapshot"
 	toolRestore  = "loop.restore"
+	toolDiff     = "loop.diff"
+	toolPin      = "loop.pin"
+	toolRepin    = "loop.repin"
+	toolGuard    = "loop.guard"
+	toolAgent    = "loop.agent"
+	toolGate     = "loop.gate"
+	toolCommit   = "loop.commit"
 )
 
-var grant = []string{toolAgent, toolGate, toolSnapshot, toolRestore}
+var grant = []string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}
 
-// A Host is the machine that loops run on.
-type Host struct {
-	Home string   // Lapwing's state folder
-	Env  []string // what agents and gates inherit
-	// Live, if set, sees each line that an agent or a gate prints, made safe to show.
-	Live func(line string)
+// Flow returns the loop, with its calls carried out on host.
+func Flow(host *harness.Host) engine.Flow {
+	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
+		in, err := InputOf(start)
+		b := &bench{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in}
+		return engine.Toolbox{Open: b.open, Tools: map[string]engine.Tool{
+			toolSetup:    local(b.setup),
+			toolSnapshot: local(b.snapshot),
+			toolRestore:  local(b.restore),
+			toolDiff:     local(b.diff),
+			toolPin:      local(b.pin),
+			toolRepin:    local(b.repin),
+			toolGuard:    local(b.guard),
+			toolAgent:    {Class: engine.Local, Execute: engine.Func(b.runAgent), Lookup: b.recoverAgent},
+			toolGate:     local(b.runGate),
+			toolCommit:   local(b.commit),
+		}}, err
+	}}
 }
-
-// Flow returns the loop, with its calls carried out on h.
-func (h Host) Flow() engine.Flow { return engine.Flow{Version: version, Run: play, Tools: h.toolbox} }
 
 // A bench is one run's place of work: the bodies of its calls, and what they share.
 type bench struct {
-	Host
+	*harness.Harness
 	run       string
-	start     engine.Start
-	spec      spec.Spec
+	child     bool
+	spec      Input
 	workspace *workspace.Workspace
-	secrets   *text.Secrets
+
+	// The last snapshots that this process took, and found sound. One from the
+	// journal may be older than a resume, and the workspace may have changed since.
+	taken, guarded string
 }
 
-func (h Host) toolbox(run string, start engine.Start) (engine.Toolbox, error) {
-	if h.Live == nil {
-		h.Live = func(string) {}
+// local makes a tool of a body that works on this machine, and is safe to run again.
+func local[A, R any](body func(context.Context, A) (R, error)) engine.Tool {
+	return engine.Tool{Class: engine.Local, Execute: engine.Func(func(ctx context.Context, a engine.Attempt, args A) (engine.Reply, error) {
+		result, err := body(ctx, args)
+		return engine.Reply{Value: result}, final(ctx, a, err)
+	})}
+}
+
+// final makes a failure of an error from this machine, which will not mend by
+// trying again. Only a call that was cut short is left for a resume to repeat.
+func final(ctx context.Context, a engine.Attempt, err error) error {
+	_, failure := errors.AsType[*engine.Failure](err)
+	switch {
+	case err == nil, failure, ctx.Err() != nil:
+		return err
+	case errors.Is(err, workspace.ErrTooLarge):
+		return &engine.Failure{Code: codeBadInput, Message: err.Error()}
 	}
-	b := &bench{Host: h, run: run, start: start}
-	return engine.Toolbox{Open: b.open, Tools: map[string]engine.Tool{
-		toolAgent:    {Class: engine.Local, Execute: local(b.runAgent), Lookup: b.recoverAgent},
-		toolGate:     {Class: engine.Local, Execute: local(b.runGate)},
-		toolSnapshot: {Class: engine.Local, Execute: local(b.snapshot)},
-		toolRestore:  {Class: engine.Local, Execute: local(b.restore)},
-	}}, json.Unmarshal(start.Input, &b.spec)
-}
-
-// local wraps a body whose errors come from this machine, and will not mend by
-// trying again. Only one that was cut short is left for a resume to repeat.
-func local[A any](body func(context.Context, engine.Attempt, A) (engine.Reply, error)) func(context.Context, engine.Attempt) (engine.Reply, error) {
-	return engine.Func(func(ctx context.Context, a engine.Attempt, args A) (engine.Reply, error) {
-		reply, err := body(ctx, a, args)
-		_, retry := errors.AsType[*engine.Retry](err)
-		switch {
-		case err == nil, retry, ctx.Err() != nil, engine.FailureCode(err) != "":
-		case errors.Is(err, workspace.ErrTooLarge):
-			err = &engine.Failure{Code: codeBadInput, Message: err.Error()}
-		default:
-			err = &engine.Failure{Message: fmt.Sprintf("%s: %v", a.Call, err)}
-		}
-		return reply, err
-	})
+	return &engine.Failure{Message: fmt.Sprintf("%s: %v", a.Call, err)}
 }
 
 // codeBadInput marks a call that failed over something that the user chose.
 const codeBadInput = "bad_input"
 
-// open claims the workspace, and ends whatever a crashed owner left running.
+// open claims the workspace, and clears up after a crashed owner.
 func (b *bench) open() (release func(engine.State), err error) {
-	if b.workspace, err = workspace.Open(b.Home, b.start.Workspace); err != nil {
+	if b.workspace, err = workspace.Open(b.Home, b.Dir); err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(b.workspace.Dir()); err != nil {
-		return nil, fmt.Errorf("workspace missing: %w", err)
-	}
 	unclaim := func() {}
-	if b.start.Parent == "" { // a child works under its parent's claim
+	if !b.child { // a child works under its parent's claim
 		if unclaim, err = b.workspace.Claim(b.run); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := sandbox.Sweep(b.start.Seed); err != nil {
+	if err = b.Open(); err == nil {
+		err = b.comeBack()
+	}
+	if err != nil {
 		unclaim()
 		return nil, err
 	}
-	b.secrets = text.SecretsIn(slices.Concat(b.Env, dotenv(b.workspace.Dir())))
 	return func(state engine.State) {
-		if state != engine.Interrupted { // then its report may not be in the journal yet
-			_ = os.RemoveAll(b.scratch())
+		// An interrupted agent's report may not be in the journal yet, and a run
+		// that waits will want its caches.
+		if state != engine.Interrupted && state != engine.Sleeping && state != engine.NeedsHuman {
+			_ = b.Discard()
 		}
 		unclaim()
 	}, nil
-}
-
-// scratch is a folder of the run's own, which lasts through a crash.
-func (b *bench) scratch() string { return filepath.Join(b.Home, "scratch", b.start.Seed) }
-
-// command is a script to run in the workspace, on behalf of a lap.
-func (b *bench) command(script string, lap int, env ...string) sandbox.Command {
-	return sandbox.Command{
-		Args: sandbox.Shell(script), Dir: b.workspace.Dir(), Mark: b.start.Seed,
-		Env: slices.Concat(inherited(b.Env), []string{"PWD=" + b.workspace.Dir(), "LAPWING_RUN=" + b.run, "LAPWING_LAP=" + strconv.Itoa(lap)}, env),
-	}
-}
-
-type gateArgs struct {
-	Lap int `json:"lap"`
-}
-
-func (b *bench) runGate(ctx context.Context, _ engine.Attempt, args gateArgs) (engine.Reply, error) {
-	host := gate.Host{Secrets: b.secrets, Live: b.Live}
-	host.Shell = func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-		c := b.command(script, args.Lap, env...)
-		c.Stdout, c.Stderr = out, out
-		return sandbox.Run(ctx, c)
-	}
-	result, err := gate.Run(ctx, host, b.spec.Until)
-	return engine.Reply{Value: result}, err
 }

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 )
@@ -75,7 +73,7 @@ func (m landlock) confine(l *launch) error {
 	// Rules name ports, not addresses. A command's own servers could be on any
 	// unprivileged port, except one that another server has already.
 	var err error
-	r.Closed = listeningPorts()
+	r.Closed = ListeningPorts()
 	r.Opened, err = l.proxyOnLoopback()
 	return err
 }
@@ -101,23 +99,6 @@ func (r *ruleset) grantAround(path string, rights uint64, l layout) {
 		}
 	}
 	visit(path)
-}
-
-// listeningPorts returns the TCP ports that have a server now.
-func listeningPorts() []int {
-	const address, state, listening = 1, 3, "0A"
-	var ports []int
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		text, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > state && f[state] == listening {
-				_, hex, _ := strings.Cut(f[address], ":")
-				port, _ := strconv.ParseUint(hex, 16, 16)
-				ports = append(ports, int(port))
-			}
-		}
-	}
-	return ports
 }
 
 func (m landlock) limits(p Policy, l layout) []string {

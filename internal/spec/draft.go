@@ -42,7 +42,8 @@ func Draft(project fs.FS) (draft string, gates int) {
 	return `---
 # The gate: the run succeeds only when this exits 0.
 ` + strings.TrimSpace(until) + `
-# Any program that reads a prompt on standard input, and works in this folder.
+# The default is the agent that is installed. Or choose one, or any program:
+# agent: claude
 # agent_cmd: ./my-agent
 budget: {laps: 15, time: 2h}
 ---

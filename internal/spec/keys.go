@@ -9,25 +9,22 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/gate"
 )
 
 type keys = map[string]func(*Spec, value) error
 
-// specKeys is all that front matter can say. A flag sets the key of its name.
-var specKeys = keys{
-	"until":       func(s *Spec, v value) (err error) { s.Until, err = checks(v); return },
-	"agent_cmd":   func(s *Spec, v value) (err error) { s.AgentCmd, err = v.command(); return },
+// workKeys say what is to be done, in a spec or in one of its tasks.
+var workKeys = keys{
+	"until":       func(s *Spec, v value) (err error) { s.Until, err = s.checks(v); return },
 	"budget":      func(s *Spec, v value) error { return fields(v, s, budgetKeys) },
-	"writable":    func(s *Spec, v value) (err error) { s.Writable, err = each(v, s.path); return },
 	"allow_green": func(s *Spec, v value) error { return choose(v, &s.AllowGreen, &s.WorkFirst) },
 	"work_first":  func(s *Spec, v value) error { return choose(v, &s.WorkFirst, &s.AllowGreen) },
-	"agent":       unsupported,
-	"model":       unsupported,
-	"protect":     unsupported,
-	"editable":    unsupported,
-	"sandbox":     unsupported,
+	"protect":     func(s *Spec, v value) error { return add(&s.Protect, v, s.glob) },
+	"editable":    func(s *Spec, v value) error { return add(&s.Editable, v, s.glob) },
 }
+
+// specKeys is all that front matter can say. A flag sets the key of its name.
+var specKeys = with(workKeys, agentKeys, sandboxKeys, nightKeys)
 
 // configKeys is all that lapwing.yaml can say.
 var configKeys = with(specKeys, keys{
@@ -58,6 +55,7 @@ func (s *Spec) apply(root value, known keys) error {
 			return set[1].errorf("cannot be used with %s; choose one", strings.TrimSuffix(set[0].key+" at "+set[0].where, " at "))
 		}
 	}
+	s.Agent.yield(root)
 	return fields(root, s, known)
 }
 
@@ -88,14 +86,19 @@ func (s *Spec) setPrompt(v value) error {
 	return nil
 }
 
-func with(base, more keys) keys {
-	all := maps.Clone(base)
-	maps.Copy(all, more)
+func with(tables ...keys) keys {
+	all := keys{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
 	return all
 }
 
-func unsupported(_ *Spec, v value) error {
-	return v.errorf("this release does not support %s; leave it out", v.key)
+// add reads a list that each layer adds to, where any other value is replaced.
+func add(to *[]string, v value, read func(value) (string, error)) error {
+	more, err := each(v, read)
+	*to = append(*to, more...)
+	return err
 }
 
 func choose(v value, this, rival *bool) (err error) {
@@ -132,54 +135,4 @@ func publicKey(v value) (string, error) {
 		return "", v.errorf("not an SSH public key; paste the line from a file such as ~/.ssh/id_ed25519.pub")
 	}
 	return line, nil
-}
-
-const (
-	maxChecks = 50
-	maxRepeat = 10_000
-)
-
-func checks(v value) ([]gate.Check, error) {
-	items := v.many()
-	switch {
-	case len(items) == 0:
-		return nil, v.errorf("the gate is empty; name a command that exits 0 when the work is done")
-	case len(items) > maxChecks:
-		return nil, v.errorf("more than the limit of %d checks; gather them in a script", maxChecks)
-	case v.shape == flowList && shellTest(items[0].text):
-		return nil, v.errorf("YAML reads [ ... ] as a list; put a shell test in single quotes")
-	}
-	return each(v, check)
-}
-
-// shellTest spots `[ -f done ]` and `[ a = b ]` that lost their brackets to YAML.
-func shellTest(inside string) bool {
-	words := strings.Fields(inside)
-	return strings.HasPrefix(inside, "-") || len(words) == 3 && slices.Contains([]string{"=", "!=", "-eq", "-ne", "-gt", "-ge", "-lt", "-le"}, words[1])
-}
-
-var checkKeys = map[string]func(*gate.Check, value) error{
-	"run":     func(c *gate.Check, v value) (err error) { c.Run, err = v.command(); return },
-	"timeout": func(c *gate.Check, v value) (err error) { c.Timeout, err = v.duration(); return },
-	"repeat": func(c *gate.Check, v value) error {
-		n, err := v.count(1)
-		if c.Repeat = int(n); n > maxRepeat {
-			return v.errorf("more than the limit of %d repetitions", maxRepeat)
-		}
-		return err
-	},
-}
-
-func check(v value) (c gate.Check, err error) {
-	if v.shape != mapping {
-		c.Run, err = v.command()
-		return c, err
-	}
-	if len(v.items) == 1 && strings.Contains(v.items[0].key, " ") {
-		return c, v.errorf("YAML reads a command with `: ` in it as a key; put it in single quotes")
-	}
-	if err = fields(v, &c, checkKeys); err == nil && c.Run == "" {
-		err = v.errorf("the check has no command; add `run: COMMAND`")
-	}
-	return c, err
 }

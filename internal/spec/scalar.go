@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -68,6 +69,14 @@ func (v value) count(least int64) (int64, error) {
 	return n, nil
 }
 
+func (v value) number() (*float64, error) {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(v.text), "%"), 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return nil, v.bad("a number, such as 80 or 1.5")
+	}
+	return &n, nil
+}
+
 func (v value) duration() (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(v.text, " ", "")))
 	if err != nil || d < time.Millisecond {
@@ -84,6 +93,33 @@ func (v value) dollars() (int64, error) {
 		return 0, v.bad("an amount of US dollars above zero, such as 5 or 0.50")
 	}
 	return int64(math.Round(amount * engine.Dollar)), nil
+}
+
+// glob returns a pattern for paths inside the workspace.
+func (s *Spec) glob(v value) (string, error) {
+	pattern, err := v.word()
+	if err != nil {
+		return "", err
+	}
+	if relative, err := filepath.Rel(s.Dir, pattern); err == nil {
+		pattern = relative
+	}
+	switch pattern = filepath.Clean(pattern); {
+	case !filepath.IsLocal(pattern):
+		return "", v.bad("inside the workspace; write it from there, as in fixtures/**")
+	case !doublestar.ValidatePattern(pattern):
+		return "", v.bad("a glob; close its brackets and braces")
+	}
+	return pattern, nil
+}
+
+// existing returns the absolute path of something that is there.
+func (s *Spec) existing(v value) (string, error) {
+	path, err := s.path(v)
+	if _, missing := os.Stat(path); err == nil && missing != nil {
+		err = v.errorf("%s does not exist; create it, or correct the path", path)
+	}
+	return path, err
 }
 
 // path returns an absolute path. A relative one starts at the workspace.
@@ -103,5 +139,5 @@ func (s *Spec) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(s.dir, path)
+	return filepath.Join(s.Dir, path)
 }

@@ -12,6 +12,9 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // ConfigFile holds a workspace's defaults.
@@ -20,25 +23,36 @@ const ConfigFile = "lapwing.yaml"
 // A Spec is a loop's input. It is pinned in the journal when the run starts, so
 // its JSON is part of the journal's format.
 type Spec struct {
-	Prompt   string        `json:"prompt"`
-	Until    []gate.Check  `json:"until"`
-	AgentCmd string        `json:"agent_cmd,omitempty"`
-	LapTime  time.Duration `json:"lap_time"`
-	Writable []string      `json:"writable,omitempty"`
+	Prompt  string        `json:"prompt"`
+	Until   []gate.Check  `json:"until"`
+	Agent   Agent         `json:"agent"`
+	LapTime time.Duration `json:"lap_time"`
 
 	// At most one of these says what to make of a gate that is green from the start.
 	AllowGreen bool `json:"allow_green,omitempty"`
 	WorkFirst  bool `json:"work_first,omitempty"`
 
+	Protect  []string      `json:"protect,omitempty"`
+	Editable []string      `json:"editable,omitempty"`
+	Reach    harness.Reach `json:"reach"`
+	Setup    []string      `json:"setup,omitempty"`
+
+	Tasks  []Task   `json:"tasks,omitempty"`
+	Commit bool     `json:"commit,omitempty"`
+	Review *Review  `json:"review,omitempty"`
+	Notify []Notice `json:"notify,omitempty"`
+
 	// Where it came from, so that a repair can read it again.
+	Dir   string `json:"dir"`
 	Path  string `json:"path,omitempty"`
 	Flags []Flag `json:"flags,omitempty"`
 
 	// These belong to the run rather than to its flow.
 	Budget    engine.Budget `json:"-"`
 	Approvers []string      `json:"-"`
+	Worktree  bool          `json:"-"`
 
-	dir string
+	defaultHosts bool // the network lists `default`
 }
 
 // A Flag is a command-line option, named as typed, with each value that it was given.
@@ -48,7 +62,8 @@ type Flag struct {
 }
 
 func defaults(dir string) Spec {
-	return Spec{dir: dir, LapTime: 45 * time.Minute, Budget: engine.Budget{
+	reach := harness.Reach{Network: sandbox.Network{Mode: sandbox.NetworkListed}}
+	return Spec{Dir: dir, LapTime: 45 * time.Minute, Reach: reach, defaultHosts: true, Budget: engine.Budget{
 		engine.Laps:  {Max: 15, Default: true},
 		engine.Steps: {Max: 100_000, Default: true},
 		engine.Time:  {Max: (4 * time.Hour).Milliseconds(), Default: true},
@@ -59,7 +74,7 @@ func defaults(dir string) Spec {
 // Config reads the defaults of the workspace dir, which need not have any.
 func Config(dir string) (Spec, error) {
 	s := defaults(dir)
-	source, err := ReadText(filepath.Join(dir, ConfigFile), ConfigFile)
+	source, err := text.ReadFile(filepath.Join(dir, ConfigFile), ConfigFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
@@ -104,7 +119,7 @@ func Budget(flags []Flag) (engine.Budget, error) {
 }
 
 func (s *Spec) readFile() error {
-	source, err := ReadText(s.resolve(s.Path), s.Path)
+	source, err := text.ReadFile(s.resolve(s.Path), s.Path)
 	if err != nil {
 		return err
 	}
@@ -129,19 +144,34 @@ func (s *Spec) complete() error {
 		return fmt.Errorf("%s:1: no %s: %s, or pass %s", s.Path, what, key, flag)
 	}
 	switch {
+	case len(s.Tasks) > 0: // each has its own
 	case len(s.Until) == 0:
 		return missing("gate", `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
 	case strings.TrimSpace(s.Prompt) == "":
 		return missing("prompt", `--prompt "TEXT"`, "write the task below the front matter")
-	case s.AgentCmd == "":
-		return missing("agent", `--agent-cmd "COMMAND"`, "add `agent_cmd: COMMAND` to the front matter")
 	}
 	return nil
 }
 
-// Title is the prompt's first line with words in it.
+// File returns the absolute path of the spec's file, if it has one.
+func (s Spec) File() string {
+	if s.Path == "" {
+		return ""
+	}
+	return s.resolve(s.Path)
+}
+
+// Title says in a few words what the spec asks for.
 func (s Spec) Title() string {
-	for line := range strings.Lines(s.Prompt) {
+	if title := firstLine(s.Prompt); title != "" {
+		return title
+	}
+	return text.Count(len(s.Tasks), "task")
+}
+
+// firstLine returns the first line of a prompt with words in it.
+func firstLine(prompt string) string {
+	for line := range strings.Lines(prompt) {
 		if line = strings.Trim(line, "# \t\r\n"); line != "" {
 			return line
 		}

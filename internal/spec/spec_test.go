@@ -35,7 +35,7 @@ until:
     npm test
 agent_cmd: ./agent --fast   # a comment
 budget: {laps: 010, time: 1h 30m, cost: $2.50, tokens: 1_000_000, lap_time: 10m}
-writable: ../cache
+writable: ..
 ---
 Make naïve ` + "`slug`" + ` pass.
 
@@ -55,7 +55,7 @@ func TestEveryWayOfSavingASpecReadsTheSame(t *testing.T) {
 		engine.Tokens: {Max: 1_000_000}, engine.Steps: {Max: 100_000, Default: true},
 	}
 	if !reflect.DeepEqual(want.Until, checks) || !reflect.DeepEqual(want.Budget, budget) || want.LapTime != 10*time.Minute ||
-		want.AgentCmd != "./agent --fast" || want.Writable[0] != filepath.Join(filepath.Dir(dir), "cache") ||
+		want.Agent.Cmd != "./agent --fast" || want.Reach.Writable[0] != filepath.Dir(dir) ||
 		want.Prompt != "Make naïve `slug` pass.\n\n---\nuntil: this is the prompt\n" {
 		t.Fatalf("read %+v", want)
 	}
@@ -85,12 +85,30 @@ func TestFlagsBeatFrontMatterWhichBeatsConfig(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []any{len(s.Until), s.AgentCmd, s.Prompt, s.AllowGreen, s.WorkFirst}
+	got := []any{len(s.Until), s.Agent.Cmd, s.Prompt, s.AllowGreen, s.WorkFirst}
 	for _, d := range []engine.Dimension{engine.Laps, engine.Steps, engine.Tokens, engine.Cost} {
 		got = append(got, s.Budget.Max(d))
 	}
 	if want := []any{2, "config", " $(x) \n", false, true, int64(3), int64(2), int64(1), int64(engine.Unlimited)}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAModelBelongsToTheAgentThatItWasChosenFor(t *testing.T) {
+	for agent, want := range map[string]Agent{"claude": {Name: "claude", Model: "opus"}, "Codex": {Name: "codex"}} {
+		s, err := load(t, t.TempDir(), "model: opus\nagent: claude\nuntil: x", "Go.", flag("agent", agent))
+		if err != nil || s.Agent != want {
+			t.Errorf("--agent %s: %+v, %v", agent, s.Agent, err)
+		}
+	}
+}
+
+func TestListsOfPathsAndVariablesAddUpAcrossLayers(t *testing.T) {
+	dir := t.TempDir()
+	s, err := load(t, dir, "protect: a\nenv: {CI: true, TOKEN: $TOKEN}\nuntil: x",
+		"---\nprotect: [./b/, "+dir+"/c]\nenv: [X=1=2]\n---\nGo.", flag("protect", "d/**"))
+	if got, want := [][]string{s.Protect, s.Reach.Env}, [][]string{{"a", "b", "c", "d/**"}, {"CI=true", "TOKEN", "X=1=2"}}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -123,12 +141,28 @@ func TestBadInputNamesFileLineAndFix(t *testing.T) {
 		front("budget: 5"):                          "task.md:3: expected `key: value` pairs",
 		front("allow_green: true\nwork_first: yes"): `task.md:4: cannot be used with allow_green`,
 		front("approvers: x"):                       `task.md:3: unknown key "approvers"`,
-		front(""):                                   `task.md:1: no gate`,
-		front("until: caf\xe9"):                     `task.md:3: not UTF-8 text; save the file as UTF-8`,
-		"\n---\nuntil: make\nGo.\n":                 `task.md:2: the front matter is never closed`,
-		"---\nuntil: make\n---\n \n":                `task.md:1: no prompt`,
-		strings.Repeat("x", MaxFile+1):              `task.md: larger than the limit of 1 MiB`,
-		front(strings.Repeat("# x\n", MaxYAML)):     `more than the limit of 64 KiB`,
+		front("protect: ../other/**"):               `task.md:3: "../other/**" is not inside the workspace`,
+		front("editable: 'a[b'"):                    `task.md:3: "a[b" is not a glob`,
+		front("writable: nowhere"):                  `nowhere does not exist`,
+		front("sandbox: docker"):                    `task.md:3: "docker" is not auto or off`,
+		front("network: off"):                       `task.md:3: "off" is not open, none or a host`,
+		front("network: [open, a.example]"):         `task.md:3: open cannot be listed with hosts`,
+		front("env: [A B]"):                         `task.md:3: expected NAME or NAME=value`,
+		front("agent: claude"):                      `task.md:3: cannot be used with agent_cmd`,
+		front("review: {agent: claud}"):             `task.md:3: unknown agent "claud"; did you mean "claude"?`,
+		front("review: look for races"):             "write `review: {prompt: TEXT}`",
+		front("notify: {url: ftp://x}"):             `task.md:3: "ftp://x" is not an http or https address`,
+		front("tasks:\n  - prompt: a"):              `task.md:4: the task has no gate`,
+		front("tasks:\n  - until: a"):               `task.md:4: the task has no prompt`,
+		front("until: {run: x, score: {}}"):         `task.md:3: the score has no goal`,
+		front("until: {run: x, score: high}"):       `task.md:3: "high" is not a number`,
+		front("until: {run: x, hidden: nowhere}"):   `nowhere does not exist`,
+		front(""):                               `task.md:1: no gate`,
+		front("until: caf\xe9"):                 `task.md:3: not UTF-8 text; save the file as UTF-8`,
+		"\n---\nuntil: make\nGo.\n":             `task.md:2: the front matter is never closed`,
+		"---\nuntil: make\n---\n \n":            `task.md:1: no prompt`,
+		strings.Repeat("x", 1<<20+1):            `task.md: larger than the limit of 1 MiB`,
+		front(strings.Repeat("# x\n", MaxYAML)): `more than the limit of 64 KiB`,
 	} {
 		if _, err := load(t, t.TempDir(), "", source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q:\n got %v\nwant %s", source, err, want)

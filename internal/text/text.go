@@ -99,3 +99,6 @@ func Some(names []string, total, few int) string {
 	}
 	return list
 }
+
+// Quote sets off words that are not Lapwing's own, so that none can pass for its messages.
+func Quote(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }

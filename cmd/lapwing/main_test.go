@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain puts this binary on PATH as lapwing, so every test runs real processes.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lapwing": main}) }
+
+// TestScripts runs testdata/*.txtar. Each is a workspace, and what a user types there.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			extracted := env.WorkDir
+			u := newUser(t)
+			env.Vars, env.WorkDir, env.Cd = append(u.env, "WORK="+u.dir), u.dir, u.dir
+			return os.CopyFS(u.dir, os.DirFS(extracted))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+	})
+}
+
+// exits runs a program, and checks its exit code: `exits 3 lapwing run`.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code, err := 0, ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("%s: exit %d, want %s", strings.Join(args[1:], " "), code, args[0])
+	}
+}

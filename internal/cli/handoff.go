@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+const handoffFiles = 100
+
+func (a *app) handoffPath(id string) string { return filepath.Join(a.home, "handoffs", id+".md") }
+
+// leaveHandoff writes down, for whoever takes a run over, what changed, what
+// still fails, what was tried and what it cost. All of it comes from the journal.
+func (a *app) leaveHandoff(s engine.Status) error {
+	page := fmt.Sprintf("# Run %s: %s\n\n%s\n", s.ID, s.Outcome, text.Fence(strings.TrimSpace(s.Start.Title+"\n"+s.Start.Workspace+"\n"+s.Detail)))
+	section := func(heading string, lines []string, otherwise string) {
+		if page += "\n## " + heading + "\n\n"; len(lines) > 0 {
+			otherwise = text.Fence(text.Visible(strings.Join(lines, "\n")))
+		}
+		page += otherwise + "\n"
+	}
+	account, err := loop.Read(a.engine.Records(s.ID, 0))
+	if err != nil {
+		return err
+	}
+	changed, tried, failing := a.changes(s, account), attempts(account), account.Gate.Failing()
+	tasks, err := a.tasksOf(s)
+	if err != nil {
+		return err
+	}
+	for _, task := range tasks {
+		tried = append(tried, fmt.Sprintf("task %s, %s: %s", task.ID, task.Outcome, task.Start.Title))
+		for _, line := range attempts(task.Account) {
+			tried = append(tried, "  "+line)
+		}
+	}
+	if n := len(tasks); n > 0 && s.State != engine.Succeeded && s.State != engine.Failed && tasks[n-1].State != engine.Succeeded {
+		failing = tasks[n-1].Gate.Failing() // the run's own gate has not been asked since the start
+	}
+	section("What changed", changed, "Nothing.")
+	section("What still fails", failing, "Nothing, when the gate last ran.")
+	section("What was tried", tried, "No lap ran.")
+	section("What it cost", nil, spent(s.Used, s.Start.Budget)+".")
+	section("Next", next(s), "")
+
+	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home))
+}
+
+// A task is a child loop, and its story.
+type task struct {
+	engine.Status
+	loop.Account
+}
+
+func (a *app) tasksOf(s engine.Status) (tasks []task, err error) {
+	for _, id := range s.Children {
+		var t task
+		if t.Status, err = a.engine.Status(id); err != nil {
+			return nil, err
+		}
+		if t.Start.Flow != loop.Name {
+			continue
+		}
+		if t.Account, err = loop.Read(a.engine.Records(id, 0)); err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks, nil
+}
+
+func (a *app) changes(s engine.Status, account loop.Account) (lines []string) {
+	if account.Latest == "" || account.Laps[0].End.ID == "" {
+		return nil
+	}
+	ws, err := workspace.Open(a.home, s.Start.Workspace)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	changes, err := ws.Changes(account.Laps[0].End.ID, account.Latest)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	for _, change := range changes {
+		if !change.Ignored {
+			lines = append(lines, fmt.Sprintf("%-9s%s", change.Kind, text.OneLine(change.Path, 200)))
+		}
+	}
+	if len(lines) > handoffFiles {
+		lines = append(lines[:handoffFiles], fmt.Sprintf("and %d more", len(lines)-handoffFiles))
+	}
+	return lines
+}
+
+func attempts(account loop.Account) (lines []string) {
+	var notes string
+	for _, lap := range account.Laps {
+		if lap.Work.Ending == "" {
+			continue
+		}
+		line := fmt.Sprintf("lap %d: the agent %s", lap.N, lap.Work)
+		if len(lap.Gate.Checks) > 0 {
+			line += fmt.Sprintf("; %s; gate %s", lap.End.Summary(), lap.Gate)
+		}
+		if len(lap.Guard.Violations) > 0 {
+			line += "; put back the protected " + lap.Guard.Summary()
+		}
+		if lines = append(lines, line); lap.Work.Words != "" {
+			lines = append(lines, "  in its own words: "+text.OneLine(text.Tail(lap.Work.Words, 300), 310))
+		}
+		notes = cmp.Or(lap.Work.Notes, notes)
+	}
+	if notes != "" {
+		lines = append(lines, "the agent's own notes:", text.Quote(notes))
+	}
+	return lines
+}

@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+func narrateLap(r engine.Record, step string) []event {
+	began := r.Kind == engine.KindIntent
+	switch step {
+	case loop.StepAgent:
+		if began {
+			return []event{{tone: quiet, text: "agent working", more: decoded[loop.Job](r).Prompt, passing: true}}
+		}
+		return narrateWork(decoded[loop.Work](r), r.Usage)
+	case loop.StepReview:
+		if began {
+			return []event{{tone: quiet, text: "reviewer working", more: decoded[loop.Job](r).Prompt, passing: true}}
+		}
+		return narrateReview(decoded[loop.Work](r))
+	case loop.StepSetup:
+		if began {
+			return []event{{tone: quiet, text: "setting up", passing: true}}
+		}
+		return []event{{text: "set up", more: decoded[string](r)}}
+	case loop.StepPin:
+		if !began && r.Call == "lap/0/"+loop.StepPin {
+			return narratePins(decoded[loop.Pinned](r))
+		}
+	case loop.StepGuard, loop.StepTidy:
+		if g := decoded[loop.Guard](r); !began {
+			return narrateGuard(&g)
+		}
+	case loop.StepRepin:
+		if !began {
+			return []event{{text: "pinned anew what a person approved"}}
+		}
+	case loop.StepCommit:
+		if name := decoded[string](r); !began && name != "" {
+			return []event{{tone: good, text: "committed " + name}}
+		}
+	case loop.StepTask:
+		if began {
+			return []event{{tone: strong, text: fmt.Sprintf("task as run %s: %s", r.Child, decoded[engine.Start](r).Title)}}
+		}
+	case loop.StepSetAside:
+		if began {
+			return []event{{tone: warning, text: fmt.Sprintf("set the task's work aside; snapshot %.12s keeps it", decoded[loop.RestoreArgs](r).From)}}
+		}
+	case loop.StepGate, loop.StepRegate:
+		if began {
+			return []event{{tone: quiet, text: "gate running", passing: true}}
+		}
+		return narrateGate(decoded[loop.Verdict](r))
+	case loop.StepSnapshot, loop.StepStart, loop.StepRestock:
+		if began {
+			return nil
+		}
+		return narrateSnapshot(decoded[loop.Snapshot](r), r.Call, step)
+	case string(loop.Retry):
+		if began {
+			return []event{{tone: warning, text: "retry: the agent failed; waiting " + pause(r)}}
+		}
+	case string(loop.Reflect):
+		return []event{{tone: warning, text: "reflect: " + decoded[string](r) + "; showing the agent its repetition"}}
+	case string(loop.Replan):
+		if began {
+			args := decoded[loop.RestoreArgs](r)
+			return []event{{tone: warning, text: fmt.Sprintf("replan: stalled again; putting the files back as they were %s (snapshot %.12s keeps the rest)", loop.Moment(args.Lap), args.From)}}
+		}
+		if kept := decoded[workspace.Restored](r).Kept; len(kept) > 0 {
+			return []event{{tone: warning, text: "left as they were: " + text.Some(kept, len(kept), 5)}}
+		}
+	}
+	return nil
+}
+
+func narrateWork(w loop.Work, used engine.Usage) []event {
+	e := event{text: "agent " + w.String(), more: strings.TrimSpace(w.Words + "\n" + w.Errors)}
+	if w.Millis > 0 {
+		e.text += " after " + engine.Time.Format(w.Millis)
+	}
+	if charged := metered(used); charged != "" {
+		if w.Estimated {
+			charged = "charged as its dearest lap: " + charged
+		}
+		e.text += " (" + charged + ")"
+	}
+	said := w.Words
+	if w.Ending != loop.Exited || w.Exit != 0 {
+		e.tone = warning
+		said += "\n" + w.Errors
+	}
+	if said = strings.TrimSpace(said); said != "" {
+		e.text += fmt.Sprintf(`, saying "%s"`, text.OneLine(said[strings.LastIndexByte(said, '\n')+1:], 160))
+	}
+	events := []event{e}
+	if w.Strays > 0 {
+		events = append(events, event{tone: warning, text: fmt.Sprintf("ended what it left running (%d)", w.Strays)})
+	}
+	if w.BadReport != "" {
+		events = append(events, event{tone: warning, text: "its report was unreadable: " + w.BadReport})
+	}
+	if len(w.Refused) > 0 {
+		events = append(events, event{tone: warning, text: loop.Refusal(w.Refused)})
+	}
+	return append(events, narrateGuard(w.Undone)...)
+}
+
+func narrateGate(result loop.Verdict) []event {
+	e := event{tone: good, text: "gate " + result.String()}
+	if !result.Green {
+		e.tone = bad
+	}
+	events := []event{e}
+	if len(result.Refused) > 0 {
+		events = append(events, event{tone: warning, text: loop.Refusal(result.Refused)})
+	}
+	for _, check := range result.Checks {
+		events[0].more += "$ " + check.Run + "\n" + check.Digest + "\n"
+		if check.Exit == 126 || check.Exit == 127 {
+			events = append(events, event{tone: warning, text: "is the gate mistyped? " + text.OneLine(text.Tail(check.Digest, 160), 170)})
+		}
+	}
+	return append(narrateGuard(result.Undone), events...)
+}
+
+func narratePins(p loop.Pinned) (events []event) {
+	for _, line := range p.Pins.Summary() {
+		events = append(events, event{tone: quiet, text: "protected: " + text.OneLine(line, 400)})
+	}
+	if len(p.Hidden) > 0 {
+		events = append(events, event{tone: quiet, text: "hidden: " + text.OneLine(text.Some(p.Hidden, len(p.Hidden), 5), 400)})
+	}
+	for _, line := range p.Warnings {
+		events = append(events, event{tone: warning, text: text.OneLine(line, 400)})
+	}
+	return events
+}
+
+func narrateGuard(g *loop.Guard) []event {
+	switch {
+	case g == nil || len(g.Violations) == 0:
+		return nil
+	case g.Stuck():
+		return []event{{tone: bad, text: "could not put back all of the protected " + g.Summary(), more: g.Explain()}}
+	}
+	return []event{{tone: warning, text: fmt.Sprintf("put back the protected %s; snapshot %.12s keeps the change", g.Summary(), g.Found), more: g.Explain()}}
+}
+
+func narrateReview(w loop.Work) []event {
+	switch sound, given := w.Verdict(); {
+	case !given:
+		return []event{{tone: warning, text: "the reviewer gave no verdict (" + w.Trouble() + ")"}}
+	case sound:
+		return []event{{tone: good, text: "the reviewer could not refute the work", more: w.Words}}
+	}
+	return []event{{tone: warning, text: fmt.Sprintf(`the reviewer sent the work back, saying "%s"`, text.OneLine(w.Words, 200)), more: w.Words}}
+}
+
+func narrateSnapshot(s loop.Snapshot, call, step string) []event {
+	first := call == "lap/0/"+loop.StepSnapshot
+	switch {
+	case first && len(s.Skipped) > 0:
+		return []event{{tone: quiet, text: "snapshots leave out " + text.OneLine(text.Some(s.Skipped, len(s.Skipped), 3), 300), minor: true}}
+	case step == loop.StepSnapshot && !first:
+		return []event{{text: s.Summary(), more: "snapshot " + s.ID}}
+	case s.Changes > 0:
+		return []event{{tone: quiet, text: "the gate or a person " + s.Summary(), more: "snapshot " + s.ID, minor: true}}
+	}
+	return nil
+}
+
+func lapLabel(lap int) string {
+	if lap == 0 {
+		return "before  "
+	}
+	return fmt.Sprintf("lap %-3d ", lap)
+}
+
+// activity names a step for the live line.
+func activity(lap int, step string) string {
+	doing := map[string]string{
+		loop.StepAgent: "agent", loop.StepGate: "gate", loop.StepRegate: "gate", string(loop.Retry): "waiting",
+		loop.StepReview: "review", loop.StepSetup: "setup", loop.StepCommit: "commit",
+	}
+	return lapLabel(lap) + cmp.Or(doing[step], "snapshot")
+}

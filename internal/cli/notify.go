@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/notify"
+)
+
+const notifyRemark = "notify"
+
+// notify tells whom the spec names that a run has stopped. It records that once
+// all have heard, so a resume makes up for a crash or a failure, and no more.
+func (a *app) notify(s engine.Status) {
+	in, err := loop.InputOf(s.Start)
+	if err != nil || len(in.Notify) == 0 || s.State.ExitCode() == engine.ExitUnfinished {
+		return
+	}
+	var stop engine.Record
+	told := false
+	for r := range a.engine.Records(s.ID, 0) {
+		if r.Kind == engine.KindState {
+			stop, told = r, false
+		}
+		told = told || r.Kind == engine.KindRemark && r.Call == notifyRemark
+	}
+	if told {
+		return
+	}
+	event := notify.Event{
+		Key: fmt.Sprintf("%s-%d-%d", s.ID, stop.At, stop.Seq), Dir: in.Workspace,
+		Env: []string{"LAPWING_RUN=" + s.ID, "LAPWING_STATE=" + string(s.State), "LAPWING_CAUSE=" + string(s.Cause), "LAPWING_HANDOFF=" + a.handoffPath(s.ID)},
+	}
+	// Chat services show the text, so no agent's words are in it.
+	event.JSON, err = json.Marshal(struct {
+		report
+		Text string `json:"text"`
+	}{a.reportOf(s), fmt.Sprintf("Lapwing run %s: %s (%s). Next: %s", s.ID, s.State, s.Cause, next(s)[0])})
+	if err == nil {
+		err = notify.Send(context.Background(), a.host.Env, in.Notify, event) // a cancelled run has ended too
+	}
+	if err == nil {
+		err = a.engine.Remark(s.ID, notifyRemark, nil)
+	}
+	if err != nil {
+		a.console.say(warning, fmt.Sprintf("Could not notify: %v. `lapwing resume %s` tries again.", err, s.ID))
+	}
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// addWorktree checks HEAD out on a new branch, and returns dir's counterpart there.
+func (a *app) addWorktree(ctx context.Context, dir, id string) (workspace string, undo func() error, err error) {
+	prefix, err := git(ctx, dir, "rev-parse", "--show-prefix")
+	if err != nil {
+		return "", nil, err
+	}
+	if !filepath.IsLocal(id) {
+		return "", nil, fmt.Errorf("bad id %q", id)
+	}
+	tree, branch := filepath.Join(a.home, "worktrees", id), branchOf(id)
+	if _, err := git(ctx, dir, "worktree", "add", "--quiet", "-b", branch, tree, "HEAD"); err != nil {
+		return "", nil, err
+	}
+	if changed, _ := git(ctx, dir, "status", "--porcelain"); changed != "" {
+		a.console.say(warning, "The worktree starts from HEAD: your uncommitted changes are not in it.")
+	}
+	return filepath.Join(tree, prefix), func() error {
+		_, removing := git(context.WithoutCancel(ctx), dir, "worktree", "remove", "--force", tree)
+		_, deleting := git(context.WithoutCancel(ctx), dir, "branch", "--delete", "--force", branch)
+		return errors.Join(removing, deleting)
+	}, nil
+}
+
+func branchOf(id string) string { return "lapwing/" + id }
+
+// git runs git as the user would, before any agent has been at work.
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(text.OneLine(cmp.Or(string(exit.Stderr), exit.Error()), 400))
+	}
+	return strings.TrimSpace(string(out)), err
+}

@@ -1,0 +1,119 @@
+// Package harness turns what a run was granted into sandboxes on this machine.
+// Every flow that runs a command in a workspace does so in one of its rooms.
+package harness
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A Host is the machine that runs work on.
+type Host struct {
+	Home string   // Lapwing's state folder
+	Env  []string // the user's environment
+	// Live sees each line that a command prints, made safe to show.
+	Live func(line string)
+
+	detect  sync.Once
+	backend sandbox.Backend
+	err     error
+}
+
+// Backend returns the sandbox that works here.
+func (h *Host) Backend() (sandbox.Backend, error) {
+	h.detect.Do(func() { h.backend, h.err = sandbox.Detect(h.Getenv("LAPWING_SANDBOX")) })
+	return h.backend, h.err
+}
+
+// Getenv returns one of the user's variables.
+func (h *Host) Getenv(name string) string {
+	for _, entry := range slices.Backward(h.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// A Reach is what a run's commands may touch beyond the workspace. It is pinned
+// in the journal when the run starts.
+type Reach struct {
+	Unconfined bool            `json:"unconfined,omitempty"`
+	Writable   []string        `json:"writable,omitempty"`
+	Sockets    []string        `json:"sockets,omitempty"`
+	Network    sandbox.Network `json:"network"`
+	// Env holds NAME, to pass the user's variable on, and NAME=value.
+	Env []string `json:"env,omitempty"`
+}
+
+// A Harness is one run's Reach on one Host.
+type Harness struct {
+	*Host
+	Reach   Reach
+	Dir     string // the workspace
+	Secrets *text.Secrets
+
+	run string
+}
+
+// Harness returns the harness of a run in the workspace dir. It starts nothing.
+func (h *Host) Harness(run, dir string, reach Reach) *Harness {
+	return &Harness{Host: h, Reach: reach, Dir: dir, run: run}
+}
+
+// Open readies the harness, and ends whatever a crashed owner of its run left running.
+func (h *Harness) Open() error {
+	if _, err := os.Stat(h.Dir); err != nil {
+		return fmt.Errorf("workspace missing: %w", err)
+	}
+	if !h.Reach.Unconfined {
+		if _, err := h.Backend(); err != nil {
+			return fmt.Errorf("%w; install bubblewrap, or start a run with --sandbox off to let the agent reach all that you can", err)
+		}
+	}
+	h.Secrets = text.SecretsIn(slices.Concat(h.Env, dotenv(h.Dir)))
+	_, err := sandbox.Sweep(h.tag(h.run))
+	return err
+}
+
+// Discard removes the run's scratch folder and, if it is a top-level run, the
+// temporary files and build caches of its whole tree.
+func (h *Harness) Discard() error {
+	if strings.Contains(h.run, "/") {
+		return sandbox.Discard(h.Scratch())
+	}
+	return sandbox.Discard(h.shared())
+}
+
+// Scratch returns a path in a folder of the run's own, which lasts through a crash.
+func (h *Harness) Scratch(names ...string) string {
+	return filepath.Join(h.shared(), h.tag(h.run), filepath.Join(names...))
+}
+
+// Fresh makes an empty folder in the run's scratch folder.
+func (h *Harness) Fresh(name string) (string, error) {
+	dir := h.Scratch(name)
+	return dir, errors.Join(sandbox.Discard(dir), os.MkdirAll(dir, 0o700))
+}
+
+// shared is the folder of a whole tree of runs, so that a child finds caches warm.
+func (h *Harness) shared() string {
+	top, _, _ := strings.Cut(h.run, "/")
+	return filepath.Join(h.Home, "scratch", h.tag(top))
+}
+
+// tag names a run among all those of the machine.
+func (h *Host) tag(run string) string {
+	sum := sha256.Sum256([]byte(h.Home + "\x00" + run))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,81 @@
+package harness
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/lapwing/lapwing/internal/sandbox"
+)
+
+// A Role is one party to a run, with what it gets beyond the run's Reach.
+type Role struct {
+	// Name keeps temporary files and build caches apart, so that an agent cannot
+	// poison those of its gate.
+	Name                       string
+	Readable, Writable, Hidden []string
+	Keep                       []string // globs for credentials to leave in its environment
+	Hosts                      []string
+	Env                        []string
+}
+
+// A Room is where one role's commands run.
+type Room struct {
+	Dir  string
+	Env  []string
+	Mark string
+	Box  *sandbox.Box // nil if the run is unconfined
+}
+
+// Room opens a room, which the caller closes.
+func (h *Harness) Room(role Role) (*Room, error) {
+	r := &Room{Dir: h.Dir, Env: h.environment(role), Mark: h.tag(h.run)}
+	if h.Reach.Unconfined {
+		return r, nil
+	}
+	backend, err := h.Backend()
+	if err == nil {
+		r.Box, err = sandbox.Open(backend, h.policy(role))
+	}
+	return r, err
+}
+
+func (h *Harness) policy(role Role) sandbox.Policy {
+	network := h.Reach.Network
+	if network.Mode == sandbox.NetworkListed {
+		network.Hosts = slices.Concat(network.Hosts, role.Hosts)
+	}
+	return sandbox.Policy{
+		Workspace: h.Dir, Writable: slices.Concat(h.Reach.Writable, role.Writable), Readable: role.Readable,
+		Hidden: append([]string{h.Home}, role.Hidden...), Sockets: h.Reach.Sockets, Network: network,
+		Private: filepath.Join(h.shared(), role.Name),
+	}
+}
+
+// Limits says, in plain sentences, what the sandbox cannot give role here.
+func (h *Harness) Limits(role Role) []string {
+	backend, err := h.Backend()
+	if h.Reach.Unconfined || err != nil {
+		return nil
+	}
+	return backend.Limits(h.policy(role))
+}
+
+// Command returns a program to run in the room.
+func (r *Room) Command(args ...string) sandbox.Command {
+	return sandbox.Command{Args: args, Dir: r.Dir, Env: r.Env, Mark: r.Mark, Box: r.Box}
+}
+
+// Shell runs a script, with env added to its environment and both streams going to out.
+func (r *Room) Shell(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
+	c := r.Command(sandbox.Shell(script)...)
+	c.Env, c.Stdout, c.Stderr = slices.Concat(c.Env, env), out, out
+	return sandbox.Run(ctx, c)
+}
+
+// Refused lists the hosts that the room's commands were kept from.
+func (r *Room) Refused() []string { return r.Box.Refused() }
+
+// Close ends the room's connections.
+func (r *Room) Close() { _ = r.Box.Close() } // nothing is left to lose by then

@@ -1,0 +1,99 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// commit puts verified work in git, if the spec asks, and returns the commit's name.
+func (l *loop) commit() (string, error) {
+	if !l.spec.Commit {
+		return "", nil
+	}
+	message := text.OneLine(l.spec.title(), 72) + "\n\n"
+	for _, check := range l.spec.checks() {
+		if !check.Hidden {
+			message += "Verified-by: " + text.OneLine(check.Run, 200) + "\n"
+		}
+	}
+	args := commitArgs{span{l.origin.ID, l.latest.ID}, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
+	for {
+		name, err := engine.Do[string](l.run, engine.Call{Name: l.name(StepCommit), Tool: toolCommit, Args: args, Free: true})
+		if _, failed := errors.AsType[*engine.Failure](err); !failed {
+			return name, err
+		}
+		if err := l.fail(engine.Outcome{Cause: engine.Error, Detail: "the gate passed, but the work could not be committed: " + err.Error()}); err != nil {
+			return "", err
+		}
+		if args.To = l.latest.ID; !l.gate.Green {
+			return "", errors.New("the work was not committed, and the gate is now " + l.gate.String())
+		}
+	}
+}
+
+type commitArgs struct {
+	span
+	Message string   `json:"message"`
+	Hidden  []string `json:"hidden,omitempty"`
+}
+
+// commit takes only the files that the run changed, so the user's other work
+// stays as it was, staged or not. Run again, it finds nothing left to commit.
+func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
+	git := func(stdin []string, words ...string) (string, error) {
+		return b.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
+	}
+	paths, err := b.changed(args.From, args.To)
+	if paths = slices.DeleteFunc(paths, workspace.IsSecret); err != nil || len(paths) == 0 {
+		return "", err
+	}
+	if _, err = git(paths, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+		return "", err
+	}
+	staged, err := git(nil, "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z")
+	ours := slices.DeleteFunc(strings.Split(staged, "\x00"), func(path string) bool {
+		_, found := slices.BinarySearch(paths, path)
+		return !found
+	})
+	if err == nil && len(ours) > 0 {
+		commit := []string{"commit", "--quiet", "--no-gpg-sign", "--only", "--pathspec-from-file=-", "--pathspec-file-nul", "--message", args.Message}
+		if _, nameless := git(nil, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"); nameless != nil {
+			commit = append([]string{"-c", "user.name=Lapwing", "-c", "user.email=lapwing@localhost"}, commit...)
+		}
+		_, err = git(ours, commit...)
+	}
+	if err != nil {
+		return "", err
+	}
+	name, err := git(nil, "rev-parse", "--short", "HEAD")
+	return strings.TrimSpace(name), err
+}
+
+// git runs in the sandbox, since the repository's hooks may run the agent's code.
+func (b *bench) git(ctx context.Context, hidden []string, stdin string, args ...string) (string, error) {
+	room, err := b.Room(harness.Role{Name: "gate", Hidden: hidden})
+	if err != nil {
+		return "", err
+	}
+	defer room.Close()
+	var out strings.Builder
+	complaint := &text.Last{Max: errorsBytes}
+	stderr := b.lines(complaint)
+	c := room.Command(append([]string{"git", "--literal-pathspecs"}, args...)...)
+	c.Stdin, c.Stdout, c.Stderr = []byte(stdin), &out, stderr
+	exit, err := sandbox.Run(ctx, c)
+	if stderr.Flush(); err == nil && (exit.Code != 0 || exit.Stopped) {
+		err = fmt.Errorf("git exited %d: %s", exit.Code, text.OneLine(cmp.Or(complaint.String(), out.String()), 600))
+	}
+	return out.String(), err
+}

@@ -1,0 +1,125 @@
+package loop
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// hide works out the files of the hidden checks: those that they list, and those
+// that their commands name, unless the work needs them.
+func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
+	if task := b.spec.Assignment; task != nil {
+		p.Hidden = task.Hidden
+		return nil
+	}
+	var named, shown []string
+	for _, check := range b.spec.checks() {
+		if p.Hidden = append(p.Hidden, check.Files...); check.Hidden {
+			named = append(named, b.pathsIn(check.Run)...)
+		} else {
+			shown = append(shown, b.pathsIn(check.Run)...)
+		}
+	}
+	if !slices.ContainsFunc(b.spec.checks(), isHidden) {
+		return nil
+	}
+	files, err := b.workspace.Files(snapshot)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored {
+			shown = append(shown, filepath.Join(b.Dir, file.Path))
+		}
+	}
+	shown = slices.Concat(shown, []string{b.Dir, b.Getenv("HOME"), os.TempDir()}, filepath.SplitList(b.Getenv("PATH")), b.Reach.Writable)
+	for _, path := range named {
+		if !slices.ContainsFunc(shown, func(needed string) bool { return within(needed, path) }) && !isTool(path) {
+			p.Hidden = append(p.Hidden, path)
+		}
+	}
+	// What a hidden check runs is no less a secret than what it reads.
+	for _, path := range []string{b.spec.File(), b.specFile(), filepath.Join(b.Dir, spec.ConfigFile)} {
+		if source, _ := text.ReadFile(path, path); strings.Contains(source, "hidden") {
+			p.Hidden = append(p.Hidden, path)
+		}
+	}
+	slices.Sort(p.Hidden)
+	p.Hidden = slices.Compact(p.Hidden)
+	p.Warnings = b.leaks(ctx, p.Hidden)
+	return nil
+}
+
+// leaks says how an agent could read hidden files all the same.
+func (b *bench) leaks(ctx context.Context, hidden []string) []string {
+	if b.Reach.Unconfined {
+		return []string{"With no sandbox, the agent can read the hidden checks' files."}
+	}
+	usual := b.Limits(harness.Role{})
+	leaks := slices.DeleteFunc(b.Limits(harness.Role{Hidden: hidden}), func(limit string) bool { return slices.Contains(usual, limit) })
+	inside := slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !within(path, b.Dir) })
+	if len(inside) > 0 {
+		if tracked, _ := b.git(ctx, nil, "", append([]string{"ls-files", "--"}, inside...)...); tracked != "" {
+			names := strings.Split(strings.TrimSpace(tracked), "\n")
+			leaks = append(leaks, "The agent can read "+text.Some(names, len(names), 3)+" from git. Keep hidden checks outside the repository.")
+		}
+	}
+	return leaks
+}
+
+// specFile is the spec's path in the workspace, which may be a worktree of its folder.
+func (b *bench) specFile() string {
+	if relative, err := filepath.Rel(b.spec.Dir, b.spec.File()); err == nil && filepath.IsLocal(relative) {
+		return filepath.Join(b.Dir, relative)
+	}
+	return b.spec.File()
+}
+
+// pathsIn returns the files and folders that a script names outright.
+func (b *bench) pathsIn(script string) (paths []string) {
+	for _, word := range words(script, b.Env) {
+		word, _, _ = strings.Cut(strings.TrimSuffix(word[strings.LastIndexByte(word, '=')+1:], "/..."), "::")
+		if !filepath.IsAbs(word) {
+			word = filepath.Join(b.Dir, word)
+		}
+		matches, _ := filepath.Glob(word)
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+// words returns the words of a script, as far as they can be told without running it.
+func words(script string, env []string) (all []string) {
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	for node := range syntax.Preorder(parsed) {
+		if word, ok := node.(*syntax.Word); ok {
+			if literal, err := expand.Literal(&expand.Config{Env: expand.ListEnviron(env...)}, word); err == nil && literal != "" {
+				all = append(all, literal)
+			}
+		}
+	}
+	return all
+}
+
+// isTool tells the machine's own files, which any command may need.
+func isTool(path string) bool {
+	return filepath.Base(filepath.Dir(path)) == "bin" ||
+		slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/usr", "/etc", "/lib"}, func(system string) bool { return within(path, system) })
+}
+
+func within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}

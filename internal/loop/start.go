@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// Start describes a run of s in the workspace dir. What s leaves to the machine,
+// such as the agent, is settled here, and does not change on a resume.
+func Start(host *harness.Host, s spec.Spec, dir string) (engine.Start, error) {
+	if err := hire(host, &s); err != nil {
+		return engine.Start{}, err
+	}
+	s.PinHosts(host.Env)
+	return Input{Spec: s, Workspace: dir, TaskBudget: taskBudget(s.Budget)}.start(s.Budget)
+}
+
+// taskBudget is the part of a budget that is each run's own. The rest is shared.
+func taskBudget(b engine.Budget) engine.Budget {
+	return engine.Budget{engine.Laps: b[engine.Laps], engine.Steps: b[engine.Steps]}
+}
+
+// hire chooses the agents that s leaves open, and checks that all are installed.
+func hire(host *harness.Host, s *spec.Spec) error {
+	if !s.Agent.Chosen() {
+		installed := agentcli.Installed(host.Env)
+		if len(installed) == 0 {
+			return fmt.Errorf(`no agent: none of %s is on PATH; install one, or pass --agent-cmd "COMMAND"`, strings.Join(agentcli.Names(), ", "))
+		}
+		s.Agent.Name = installed[0].Name
+	}
+	agents := []*spec.Agent{&s.Agent}
+	if r := s.Review; r != nil {
+		if !r.Agent.Chosen() {
+			r.Agent = spec.Agent{Name: s.Agent.Name, Cmd: s.Agent.Cmd, Model: cmp.Or(r.Agent.Model, s.Agent.Model)}
+		}
+		agents = append(agents, &r.Agent)
+	}
+	var errs []error
+	for _, agent := range agents {
+		if agent.Name != "" {
+			_, err := agentcli.Find(agent.Name, host.Env)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Repair returns the input with which a failed loop goes on: its prompts and its
+// agents, read again from where they came from and from flags. The rest stays as
+// it was pinned, since no run can change its own gate.
+func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.RawMessage, error) {
+	in, err := InputOf(start)
+	if err != nil {
+		return nil, err
+	}
+	names := func(names ...string) bool {
+		return slices.ContainsFunc(flags, func(f spec.Flag) bool { return slices.Contains(names, f.Name) })
+	}
+	earlier := slices.DeleteFunc(in.Flags, func(f spec.Flag) bool {
+		return names(f.Name) || names("agent", "agent-cmd") && slices.Contains([]string{"agent", "agent-cmd", "model"}, f.Name)
+	})
+	fresh, err := spec.Load(in.Dir, in.Path, append(earlier, flags...))
+	if err == nil {
+		err = hire(host, &fresh)
+	}
+	if err != nil {
+		return nil, err
+	}
+	in.Prompt, in.Agent, in.LapTime, in.Flags, in.TaskBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, taskBudget(fresh.Budget)
+	if in.Review != nil && fresh.Review != nil {
+		in.Review = fresh.Review
+	}
+	if len(in.Tasks) == len(fresh.Tasks) {
+		for i, task := range fresh.Tasks {
+			in.Tasks[i].Prompt, in.Tasks[i].Budget, in.Tasks[i].LapTime = task.Prompt, task.Budget, task.LapTime
+		}
+	}
+	return json.Marshal(in)
+}

@@ -1,0 +1,42 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/agentcli"
+)
+
+// An Agent says who does the work: one that Lapwing knows by name, or any command.
+// With neither, the choice is made when the run starts.
+type Agent struct {
+	Name  string `json:"name,omitempty"`
+	Cmd   string `json:"cmd,omitempty"`
+	Model string `json:"model,omitempty"`
+}
+
+// Chosen reports whether a names an agent or a command.
+func (a Agent) Chosen() bool { return a.Name != "" || a.Cmd != "" }
+
+var agentKeys = keys{
+	"agent":     func(s *Spec, v value) (err error) { s.Agent.Cmd = ""; s.Agent.Name, err = v.agentName(); return },
+	"agent_cmd": func(s *Spec, v value) (err error) { s.Agent.Name = ""; s.Agent.Cmd, err = v.command(); return },
+	"model":     func(s *Spec, v value) (err error) { s.Agent.Model, err = v.word(); return },
+}
+
+func (v value) agentName() (string, error) {
+	name, err := v.word()
+	if known := agentcli.Names(); err == nil && !slices.Contains(known, strings.ToLower(name)) {
+		err = v.errorf("unknown agent %q; %s. For any other program, use agent_cmd", name, Suggest(name, known))
+	}
+	return strings.ToLower(name), err
+}
+
+// yield forgets a model that was chosen for one agent when a layer chooses another.
+func (a *Agent) yield(layer value) {
+	for _, v := range layer.items {
+		if v.key == "agent_cmd" || v.key == "agent" && !strings.EqualFold(v.text, a.Name) {
+			a.Model = ""
+		}
+	}
+}

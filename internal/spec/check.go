@@ -1,0 +1,107 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/gate"
+)
+
+const (
+	maxChecks = 50
+	maxRepeat = 10_000
+)
+
+func (s *Spec) checks(v value) ([]gate.Check, error) {
+	items := v.many()
+	switch {
+	case len(items) == 0:
+		return nil, v.errorf("the gate is empty; name a command that exits 0 when the work is done")
+	case len(items) > maxChecks:
+		return nil, v.errorf("more than the limit of %d checks; gather them in a script", maxChecks)
+	case v.shape == flowList && shellTest(items[0].text):
+		return nil, v.errorf("YAML reads [ ... ] as a list; put a shell test in single quotes")
+	}
+	return each(v, s.check)
+}
+
+// shellTest spots `[ -f done ]` and `[ a = b ]` that lost their brackets to YAML.
+func shellTest(inside string) bool {
+	words := strings.Fields(inside)
+	return strings.HasPrefix(inside, "-") || len(words) == 3 && slices.Contains([]string{"=", "!=", "-eq", "-ne", "-gt", "-ge", "-lt", "-le"}, words[1])
+}
+
+func (s *Spec) check(v value) (c gate.Check, err error) {
+	if v.shape != mapping {
+		c.Run, err = v.command()
+		return c, err
+	}
+	if len(v.items) == 1 && strings.Contains(v.items[0].key, " ") {
+		return c, v.errorf("YAML reads a command with `: ` in it as a key; put it in single quotes")
+	}
+	err = fields(v, &c, map[string]func(*gate.Check, value) error{
+		"run":     func(c *gate.Check, v value) (err error) { c.Run, err = v.command(); return },
+		"timeout": func(c *gate.Check, v value) (err error) { c.Timeout, err = v.duration(); return },
+		"report":  func(c *gate.Check, v value) (err error) { c.Report, err = s.glob(v); return },
+		"repeat":  repeat,
+		"hidden":  s.hidden,
+		"score":   score,
+	})
+	if err == nil && c.Run == "" {
+		return c, v.errorf("the check has no command; add `run: COMMAND`")
+	}
+	if invalid := c.Validate(); err == nil && invalid != nil {
+		err = v.errorf("%w", invalid)
+	}
+	return c, err
+}
+
+func repeat(c *gate.Check, v value) error {
+	n, err := v.count(1)
+	if c.Repeat = int(n); n > maxRepeat {
+		return v.errorf("more than the limit of %d repetitions", maxRepeat)
+	}
+	return err
+}
+
+// hidden reads true, false, or the paths to hide.
+func (s *Spec) hidden(c *gate.Check, v value) (err error) {
+	if c.Hidden, err = v.boolean(); err != nil {
+		c.Hidden = true
+		c.Files, err = each(v, s.existing)
+	}
+	return err
+}
+
+// score reads a mapping, or a lone number as the least that passes.
+func score(c *gate.Check, v value) (err error) {
+	c.Score = &gate.Score{}
+	if v.shape == scalar {
+		c.Score.Min, err = v.number()
+		return err
+	}
+	err = fields(v, c.Score, map[string]func(*gate.Score, value) error{
+		"min":     func(s *gate.Score, v value) (err error) { s.Min, err = v.number(); return },
+		"max":     func(s *gate.Score, v value) (err error) { s.Max, err = v.number(); return },
+		"pattern": scorePattern,
+	})
+	switch least, most := c.Score.Min, c.Score.Max; {
+	case err != nil:
+	case least == nil && most == nil:
+		err = v.errorf("the score has no goal; add `min: NUMBER` or `max: NUMBER`")
+	case least != nil && most != nil && *least > *most:
+		err = v.errorf("no score can pass, since min is above max")
+	}
+	return err
+}
+
+func scorePattern(s *gate.Score, v value) (err error) {
+	if s.Pattern, err = v.word(); err != nil {
+		return err
+	}
+	if pattern, err := regexp.Compile(s.Pattern); err != nil || pattern.NumSubexp() == 0 {
+		return v.bad(`a regular expression with a group for the number, such as 'coverage: ([0-9.]+)'`)
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package spec
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/gate"
+)
+
+const maxTasks = 100
+
+// nightKeys are for work that nobody watches: what to do, and what to do with it after.
+var nightKeys = keys{
+	"tasks":    (*Spec).setTasks,
+	"review":   (*Spec).setReview,
+	"commit":   func(s *Spec, v value) (err error) { s.Commit, err = v.boolean(); return },
+	"worktree": func(s *Spec, v value) (err error) { s.Worktree, err = v.boolean(); return },
+	"notify":   func(s *Spec, v value) (err error) { s.Notify, err = each(v, notice); return },
+}
+
+// A Task is one of several pieces of work. What it leaves out comes from its spec.
+type Task struct {
+	Prompt     string        `json:"prompt"`
+	Until      []gate.Check  `json:"until"`
+	Budget     engine.Budget `json:"budget,omitempty"`
+	LapTime    time.Duration `json:"lap_time,omitempty"`
+	AllowGreen bool          `json:"allow_green,omitempty"`
+	WorkFirst  bool          `json:"work_first,omitempty"`
+	Protect    []string      `json:"protect,omitempty"`
+	Editable   []string      `json:"editable,omitempty"`
+}
+
+// Title is the first line of the task's prompt.
+func (t Task) Title() string { return firstLine(t.Prompt) }
+
+var promptKey = keys{"prompt": func(s *Spec, v value) (err error) { s.Prompt, err = v.word(); return }}
+
+func (s *Spec) setTasks(v value) (err error) {
+	if n := len(v.many()); n == 0 || n > maxTasks {
+		return v.errorf("list from 1 to %d tasks", maxTasks)
+	}
+	s.Tasks, err = each(v, func(v value) (Task, error) {
+		t := Spec{Dir: s.Dir, Budget: engine.Budget{}}
+		err := t.apply(v, with(workKeys, promptKey))
+		switch {
+		case err != nil:
+		case t.Prompt == "":
+			err = v.errorf("the task has no prompt; add `prompt: TEXT`")
+		case len(t.Until) == 0:
+			err = v.errorf("the task has no gate; add `until: COMMAND`")
+		}
+		return Task{t.Prompt, t.Until, t.Budget, t.LapTime, t.AllowGreen, t.WorkFirst, t.Protect, t.Editable}, err
+	})
+	return err
+}
+
+// A Review has a second agent try to refute work that the gate has passed.
+type Review struct {
+	Agent  Agent  `json:"agent"`            // the run's own, unless chosen
+	Prompt string `json:"prompt,omitempty"` // what to look for
+}
+
+// setReview reads true or false, an agent's name, or a mapping.
+func (s *Spec) setReview(v value) error {
+	if on, err := v.boolean(); err == nil {
+		if s.Review = nil; on {
+			s.Review = &Review{}
+		}
+		return nil
+	}
+	if v.shape == scalar {
+		name, err := v.agentName()
+		if s.Review = (&Review{Agent: Agent{Name: name}}); err != nil {
+			return v.bad("true, false or an agent's name; to say what to look for, write `review: {prompt: TEXT}`")
+		}
+		return nil
+	}
+	var r Spec
+	err := r.apply(v, with(agentKeys, promptKey))
+	s.Review = &Review{r.Agent, r.Prompt}
+	return err
+}
+
+// A Notice is a way to tell a person that a run has stopped: a command or a webhook.
+type Notice struct {
+	Run string `json:"run,omitempty"`
+	// URL may be $NAME, which keeps an address with a token in it out of the journal.
+	URL string `json:"url,omitempty"`
+}
+
+func notice(v value) (n Notice, err error) {
+	switch {
+	case v.shape == mapping:
+		err = fields(v, &n, map[string]func(*Notice, value) error{
+			"run": func(n *Notice, v value) (err error) { n.Run, err = v.command(); return },
+			"url": func(n *Notice, v value) (err error) { n.URL, err = v.webhook(); return },
+		})
+		if err == nil && len(v.items) != 1 {
+			err = v.errorf("give either `run: COMMAND` or `url: ADDRESS`")
+		}
+	case strings.HasPrefix(v.text, "http://"), strings.HasPrefix(v.text, "https://"):
+		n.URL, err = v.webhook()
+	default:
+		n.Run, err = v.command()
+	}
+	return n, err
+}
+
+func (v value) webhook() (string, error) {
+	address, err := v.word()
+	if name, ok := strings.CutPrefix(address, "$"); err != nil || ok && variableName.MatchString(strings.Trim(name, "{}")) {
+		return address, err
+	}
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", v.bad("an http or https address, or $NAME of a variable that holds one")
+	}
+	return address, nil
+}

@@ -1,0 +1,86 @@
+package spec
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/sandbox"
+)
+
+// PinHosts puts in the spec's network what `default` stands for now. Commands can
+// edit the files that it is read from, so it is never read again.
+func (s *Spec) PinHosts(env []string) {
+	if s.defaultHosts {
+		s.Reach.Network.Hosts, s.defaultHosts = append(s.Reach.Network.Hosts, sandbox.DefaultHosts(env, s.Dir)...), false
+	}
+}
+
+var sandboxKeys = keys{
+	"sandbox":  (*Spec).setSandbox,
+	"network":  (*Spec).setNetwork,
+	"writable": func(s *Spec, v value) error { return add(&s.Reach.Writable, v, s.existing) },
+	"sockets":  func(s *Spec, v value) error { return add(&s.Reach.Sockets, v, s.existing) },
+	"env":      (*Spec).addEnv,
+	"setup":    func(s *Spec, v value) (err error) { s.Setup, err = each(v, value.command); return },
+}
+
+func (s *Spec) setSandbox(v value) error {
+	on, err := v.boolean()
+	if strings.EqualFold(strings.TrimSpace(v.text), "auto") {
+		on = true
+	} else if err != nil {
+		return v.bad("auto or off")
+	}
+	s.Reach.Unconfined = !on
+	return nil
+}
+
+func (s *Spec) setNetwork(v value) error {
+	s.Reach.Network, s.defaultHosts = sandbox.Network{Mode: sandbox.NetworkListed}, false
+	for _, item := range v.many() {
+		host, err := item.word()
+		switch mode := sandbox.Mode(strings.ToLower(host)); {
+		case err != nil:
+			return err
+		case mode == "default":
+			s.defaultHosts = true
+		case mode == sandbox.NetworkOpen, mode == sandbox.NetworkNone:
+			if s.Reach.Network.Mode = mode; len(v.items) > 1 {
+				return item.errorf("%s cannot be listed with hosts; choose one or the other", mode)
+			}
+		case mode == "off", mode == "on", mode == "true", mode == "false", mode == "yes", mode == "no", mode == "all":
+			return item.bad("open, none or a host")
+		default:
+			s.Reach.Network.Hosts = append(s.Reach.Network.Hosts, host)
+			if err := (sandbox.Network{Mode: sandbox.NetworkListed, Hosts: []string{host}}).Validate(); err != nil {
+				return item.errorf("%w", err)
+			}
+		}
+	}
+	return nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// addEnv reads a mapping of values, or a list of NAME and NAME=value.
+func (s *Spec) addEnv(v value) error {
+	items := v.many()
+	if v.shape == mapping {
+		items = v.items
+	}
+	for _, item := range items {
+		entry := item.text
+		if v.shape == mapping {
+			entry = item.key + "=" + item.text
+		}
+		name, content, _ := strings.Cut(entry, "=")
+		switch {
+		case item.shape != scalar || !variableName.MatchString(name):
+			return item.errorf("expected NAME or NAME=value, where NAME is letters, digits and underscores")
+		case content == "$"+name || content == "${"+name+"}":
+			entry = name
+		}
+		s.Reach.Env = append(s.Reach.Env, entry)
+	}
+	return nil
+}

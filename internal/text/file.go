@@ -1,0 +1,49 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFile is the largest file that ReadFile accepts.
+const MaxFile = 1 << 20
+
+// ReadFile reads a file that a person saved, however their editor marks the
+// encoding and ends lines. Messages call it name.
+func ReadFile(path, name string) (string, error) {
+	data, err := readUpTo(path, MaxFile+1)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", fmt.Errorf("%s: %w", name, pathErr.Err)
+	}
+	if len(data) > MaxFile {
+		return "", fmt.Errorf("%s: larger than the limit of 1 MiB; put long material in a file of its own, and name that in the prompt", name)
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if at := strings.IndexFunc(source, func(r rune) bool { return r == 0 || r == utf8.RuneError }); at >= 0 && (source[at] == 0 || !utf8.ValidString(source)) {
+		return "", fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", name, 1+strings.Count(source[:at], "\n"))
+	}
+	return source, nil
+}
+
+func readUpTo(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, limit))
+}
