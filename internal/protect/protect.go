@@ -1,88 +1,242 @@
 // Package protect keeps an agent from passing the gate by changing the gate.
+//
+// It compares state and never reads what the agent ran. Pin fixes what is
+// protected when a run starts. After each lap, Enforce undoes what should not
+// have changed, and Watch notices what changes while the gate runs.
+// docs/protection.md lists what is protected and what cannot be caught.
 package protect
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
-// Config is what a run's settings say about protection.
+// Config is what a run's settings say about protection. Paths and globs are
+// from the workspace's top, or absolute. A folder means all that is below it.
 type Config struct {
-	Gates    []string `json:"gates"`          // shell commands
-	Spec     string   `json:"spec,omitempty"` // absolute, or from the workspace
-	Protect  []string `json:"protect,omitempty"`
-	Editable []string `json:"editable,omitempty"`
+	Gates    []string `json:"gates"` // shell commands
+	Spec     string   `json:"spec,omitempty"`
+	Protect  []string `json:"protect,omitempty"`  // frozen, beyond the defaults
+	Editable []string `json:"editable,omitempty"` // not protected, whatever else says so
 }
 
-// Pins is what a run protects, as a small value for the journal.
+// Pins is what a run protects. It is small enough for the journal, and all
+// that it refers to is in the workspace's store.
 type Pins struct {
 	Config
-	Snapshot string `json:"snapshot"`
-}
-
-// A Violation is a change to something protected.
-type Violation struct {
-	Path  string `json:"path"`
-	What  string `json:"what"`
-	Why   string `json:"why"`
-	Stuck bool   `json:"stuck,omitempty"` // it could not be undone
-}
-
-// A Report is what Enforce found and did.
-type Report struct {
-	Violations []Violation `json:"violations,omitempty"`
-	Extended   []string    `json:"extended,omitempty"`
-	Snapshot   string      `json:"snapshot"` // the workspace as Enforce left it
-}
-
-// A Watcher notices what changes while the gate runs.
-type Watcher struct{}
-
-// Pin fixes what is protected, as the snapshot has it.
-func Pin(ctx context.Context, ws *workspace.Workspace, snapshot string, c Config) (Pins, error) {
-	return Pins{}, errors.ErrUnsupported
-}
-
-// Repin puts the snapshot's version of paths in place and protects that from now on.
-func Repin(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, paths []string) (Pins, error) {
-	return Pins{}, errors.ErrUnsupported
-}
-
-// Enforce undoes the violations in a snapshot that was just taken.
-func Enforce(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (Report, error) {
-	return Report{}, errors.ErrUnsupported
-}
-
-// Watch starts before the gate. snapshot is Report.Snapshot.
-func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (*Watcher, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Changed lists what has changed since Watch.
-func (w *Watcher) Changed(ctx context.Context) ([]Violation, error) {
-	return nil, errors.ErrUnsupported
+	Snapshot string   `json:"snapshot"`          // holds the originals
+	Ledger   string   `json:"ledger"`            // the hash of the list of them
+	Tools    []string `json:"tools,omitempty"`   // the commands that the gate runs, and the languages of the tests
+	Scripts  []string `json:"scripts,omitempty"` // the files that it executes or is configured by
+	Suites   []string `json:"suites,omitempty"`  // the tests that it names
+	Tasks    []string `json:"tasks,omitempty"`   // the scripts of package.json that it runs
+	Hooks    []string `json:"hooks,omitempty"`   // what git's config names in the workspace
+	Lines    []string `json:"summary,omitempty"`
 }
 
 // Summary says what is protected, a line for each kind.
-func (p Pins) Summary() []string { return nil }
+func (p Pins) Summary() []string { return p.Lines }
 
-// Protects reports whether writing to path, which may or may not exist, is likely to be undone.
-func (p Pins) Protects(path string, exists bool) (why string, ok bool) { return "", false }
-
-// Explain tells the agent what was undone, in a bounded text.
-func (r Report) Explain() string { return "" }
-
-// Stuck reports whether a violation is still in place, so that the gate must count as red.
-func (r Report) Stuck() bool { return false }
-
-// UseOriginals puts the originals of the Extended files in place. It is idempotent.
-func (r Report) UseOriginals(ctx context.Context, ws *workspace.Workspace) error {
-	return errors.ErrUnsupported
+// Pin fixes what is protected, as a snapshot that was just taken has it.
+func Pin(ctx context.Context, ws *workspace.Workspace, snapshot string, c Config) (Pins, error) {
+	c, err := c.relativeTo(ws.Dir())
+	if err != nil {
+		return Pins{}, err
+	}
+	p, err := pin(ctx, ws, Pins{Config: c, Snapshot: snapshot, Hooks: gitIncludes(ws.Dir())}, nil, nil)
+	if err != nil {
+		return Pins{}, fmt.Errorf("pin protected files: %w", err)
+	}
+	return p, nil
 }
 
-// UseAdditions undoes UseOriginals. It is idempotent.
-func (r Report) UseAdditions(ctx context.Context, ws *workspace.Workspace) error {
-	return errors.ErrUnsupported
+// Repin accepts the agent's version of some paths, as a person has approved.
+// snapshot is the one that Enforce was given, and paths are from its
+// violations. That version is put in place, and protected from now on.
+func Repin(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, paths []string) (Pins, error) {
+	p, err := repin(ctx, ws, p, snapshot, paths)
+	if err != nil {
+		return Pins{}, fmt.Errorf("pin approved files: %w", err)
+	}
+	return p, nil
+}
+
+func repin(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, paths []string) (Pins, error) {
+	old, err := loadLedger(ws, p)
+	if err != nil {
+		return p, err
+	}
+	r := &reader{ws: ws}
+	var edits []workspace.Edit
+	var inside []string
+	for _, file := range paths {
+		if !r.sees(snapshot, file) {
+			if err := bringBack(ws.Dir(), file); err != nil {
+				return p, err
+			}
+			old.trust(ws.Dir(), file)
+			continue
+		}
+		edits, inside = append(edits, workspace.Edit{Path: file, From: snapshot}), append(inside, file)
+	}
+	if r.err != nil {
+		return p, r.err
+	}
+	if err := putInPlace(ctx, ws, snapshot, inside); err != nil {
+		return p, err
+	}
+	if p.Snapshot, err = ws.Derive(ctx, p.Snapshot, edits); err != nil {
+		return p, err
+	}
+	return pin(ctx, ws, p, old, paths)
+}
+
+// putInPlace makes paths match a snapshot, after saving what is there now.
+func putInPlace(ctx context.Context, ws *workspace.Workspace, target string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	now, err := ws.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return ws.RestorePaths(ctx, now.ID, target, paths)
+}
+
+// pin fills in p from its Config, Snapshot and Hooks. What lies outside the snapshots
+// is read from the disk or, where there is an old ledger, taken from that,
+// apart from the areas that hold an approved path.
+func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, approved []string) (Pins, error) {
+	files, err := ws.Files(p.Snapshot)
+	if err != nil {
+		return p, err
+	}
+	folders, err := ws.Folders(p.Snapshot)
+	if err != nil {
+		return p, err
+	}
+	r := &reader{ws: ws}
+	t := newTracer(r, p.Snapshot, files)
+	for _, gate := range p.Gates {
+		t.shell(gate, place{dir: ".", home: "."})
+	}
+	// The tests show which languages are in use, and so which other rules apply.
+	t.fill(&p)
+	l := &ledger{Files: classify(r, p, files), Trusted: map[string]bool{}}
+	for file, why := range l.Files {
+		if family := families[path.Ext(file)]; family != "" && holdsTests(why) {
+			t.tools[family] = true
+		}
+	}
+	t.fill(&p)
+	t.followConfigs(classify(r, p, files))
+	t.fill(&p)
+	l.Files = classify(r, p, files)
+	if r.err != nil {
+		return p, r.err
+	}
+
+	if old == nil {
+		l.survey(ws.Dir(), p, folders)
+	} else {
+		l.inherit(ws.Dir(), old, approved)
+	}
+	if p.Ledger, err = l.save(ctx, ws); err != nil {
+		return p, err
+	}
+	p.Lines = summarize(p, l)
+	return p, nil
+}
+
+// classify says why each protected file is protected.
+func classify(r *reader, p Pins, files []workspace.File) map[string]string {
+	pol, whys := p.policy(), map[string]string{}
+	for _, f := range files {
+		rule := pol.guarding(f.Path)
+		if rule.guard == unguarded && path.Ext(f.Path) == ".rs" && !covers(p.Editable, f.Path) &&
+			slices.ContainsFunc(scanRust(r.text(p.Snapshot, f.Path)), rustItem.isTest) {
+			rule.why = whyInline
+		}
+		if rule.why != "" && (rule.why == whyAsked || !isOutput(f, rule.why)) {
+			whys[f.Path] = rule.why
+		}
+	}
+	return whys
+}
+
+// isOutput reports whether a file that looks protected is one that builds or tests write.
+func isOutput(f workspace.File, why string) bool {
+	names := strings.Split(f.Path, "/")
+	_, isBuilt := match(built, names)
+	_, isResult := match(results, names)
+	return f.Ignored && (isBuilt || isResult && why == whyFixture)
+}
+
+func holdsTests(why string) bool { return why == whyTest || why == whyInline }
+
+func isLink(f workspace.File) bool { return f.Mode&fs.ModeSymlink != 0 }
+
+// relativeTo gives every path of c from the workspace's top.
+func (c Config) relativeTo(top string) (Config, error) {
+	if c.Spec != "" {
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(c.Spec)); err == nil && filepath.IsAbs(c.Spec) {
+			c.Spec = filepath.Join(folder, filepath.Base(c.Spec))
+		}
+		c.Spec = relative(top, c.Spec)
+	}
+	c.Protect, c.Editable = slices.Clone(c.Protect), slices.Clone(c.Editable)
+	for _, globs := range [][]string{c.Protect, c.Editable} {
+		for i, glob := range globs {
+			globs[i] = relative(top, glob)
+			if glob == "" || !doublestar.ValidatePattern(glob) || !filepath.IsLocal(globs[i]) {
+				return c, fmt.Errorf("%q is not a glob within the workspace; write one such as fixtures/**", glob)
+			}
+		}
+	}
+	return c, nil
+}
+
+// relative gives a path within top from there, and leaves any other as it is.
+func relative(top, file string) string {
+	return strings.TrimPrefix(path.Clean(file), top+"/")
+}
+
+func summarize(p Pins, l *ledger) (lines []string) {
+	groups := map[string][]string{}
+	for _, file := range slices.Sorted(maps.Keys(l.Files)) {
+		groups[l.Files[file]] = append(groups[l.Files[file]], file)
+	}
+	for _, a := range l.Areas {
+		if a.Version == "" && len(a.Files) > 0 && (a.Why != whyRunner || isRunner(path.Base(a.Path))) {
+			groups[a.Why] = append(groups[a.Why], a.Name)
+		}
+	}
+	groups["editable"] = p.Editable
+	for _, glob := range p.Protect {
+		if !slices.ContainsFunc(groups[whyAsked], func(file string) bool { return covers([]string{glob}, file) }) {
+			groups["unmatched"] = append(groups["unmatched"], glob)
+		}
+	}
+	for _, group := range [][2]string{
+		{whyTest, "tests (additions allowed)"}, {whyInline, "inline tests"}, {whyFixture, "fixtures"},
+		{whyConfig, "runner configuration"}, {whyMixed, "test settings in"}, {whyScript, "used by the gate"},
+		{whyRunner, "installed runner"}, {whySpec, "spec"}, {whyRules, "rules"}, {whyLapwing, "Lapwing's configuration"},
+		{whyGit, "git"}, {whyAsked, "by request"}, {"unmatched", "by request, but nothing matches"}, {"editable", "editable"},
+	} {
+		if names := groups[group[0]]; len(names) > 0 {
+			lines = append(lines, text.OneLine(group[1]+": "+text.Some(names, len(names), 4), 300))
+		}
+	}
+	return lines
 }

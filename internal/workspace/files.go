@@ -29,17 +29,9 @@ func (w *Workspace) Files(id string) ([]File, error) {
 	}
 	var files []File
 	err = w.compare(pair{to: m.top()}, func(p pair) error {
-		if !p.to.isFile() {
-			return nil
+		if p.to.isFile() {
+			files = append(files, p.to.file(p.path))
 		}
-		file := File{Path: p.path, Mode: p.to.perm, Size: p.to.size, Ignored: p.to.ignored}
-		if p.to.stored() {
-			file.Hash = p.to.hash.String()
-		}
-		if p.to.kind == symlink {
-			file.Mode |= fs.ModeSymlink
-		}
-		files = append(files, file)
 		return nil
 	})
 	if err != nil {
@@ -47,6 +39,64 @@ func (w *Workspace) Files(id string) ([]File, error) {
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return files, nil
+}
+
+func (e entry) file(path string) File {
+	file := File{Path: path, Mode: e.perm, Size: e.size, Ignored: e.ignored}
+	if e.stored() {
+		file.Hash = e.hash.String()
+	}
+	if e.kind == symlink {
+		file.Mode |= fs.ModeSymlink
+	}
+	return file
+}
+
+// Folder is a folder in a snapshot.
+type Folder struct {
+	Path   string
+	Mode   fs.FileMode // permission bits
+	Unread bool        // a cache, bulky or unreadable: the snapshot does not know what it holds
+}
+
+// Folders lists a snapshot's folders, each before those in it.
+func (w *Workspace) Folders(id string) ([]Folder, error) {
+	var folders []Folder
+	var list func(path string, e entry) error
+	list = func(path string, e entry) error {
+		entries, err := w.children(e)
+		for _, c := range entries {
+			if c.isDir() && err == nil {
+				folders = append(folders, Folder{Path: join(path, c.name), Mode: c.perm, Unread: c.kind == unread})
+				err = list(join(path, c.name), c)
+			}
+		}
+		return err
+	}
+	m, err := w.manifest(id)
+	if err == nil {
+		err = list("", m.top())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list snapshot: %w", err)
+	}
+	return folders, nil
+}
+
+// Stat describes one file or symlink. The error is fs.ErrNotExist if no file
+// had that path, and ErrUnkept if it lies in a folder that was not read.
+func (w *Workspace) Stat(id, path string) (File, error) {
+	e, err := w.lookup(id, path)
+	switch {
+	case err != nil:
+	case e.isFile():
+		return e.file(path), nil
+	case e.kind == unknown:
+		err = ErrUnkept
+	default:
+		err = fs.ErrNotExist
+	}
+	return File{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 }
 
 // ReadFile returns a file's content in a snapshot, or a symlink's target. The
@@ -61,21 +111,9 @@ func (w *Workspace) ReadFile(id, path string) ([]byte, error) {
 }
 
 func (w *Workspace) readFile(id, path string) ([]byte, error) {
-	m, err := w.manifest(id)
+	e, err := w.lookup(id, path)
 	if err != nil {
 		return nil, err
-	}
-	names, err := split(path)
-	if err != nil {
-		return nil, err
-	}
-	e := m.top()
-	for _, name := range names {
-		entries, err := w.children(e)
-		if err != nil {
-			return nil, err
-		}
-		e = child(e, entries, name)
 	}
 	switch e.kind {
 	case regular, symlink:
@@ -84,4 +122,25 @@ func (w *Workspace) readFile(id, path string) ([]byte, error) {
 		return nil, ErrUnkept
 	}
 	return nil, fs.ErrNotExist
+}
+
+// lookup returns what a snapshot knows about a path.
+func (w *Workspace) lookup(id, path string) (entry, error) {
+	m, err := w.manifest(id)
+	if err != nil {
+		return entry{}, err
+	}
+	names, err := split(path)
+	if err != nil {
+		return entry{}, err
+	}
+	e := m.top()
+	for _, name := range names {
+		entries, err := w.children(e)
+		if err != nil {
+			return entry{}, err
+		}
+		e = child(e, entries, name)
+	}
+	return e, nil
 }

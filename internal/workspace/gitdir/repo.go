@@ -67,6 +67,10 @@ func At(top string) *Repo {
 	return r
 }
 
+// Dirs returns the folder with this working tree's HEAD and index, and the one
+// that linked working trees share. Without any, they are the same.
+func (r *Repo) Dirs() (private, common string) { return r.private, r.common }
+
 // Excludes returns the rules that lie beneath every .gitignore: the user's
 // global excludes file, then info/exclude.
 func (r *Repo) Excludes() *ignore.Rules {

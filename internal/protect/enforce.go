@@ -1,0 +1,208 @@
+package protect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// Enforce undoes every violation. snapshot must just have been taken, with
+// nothing left running, so that what is undone is not lost. After a crash, the
+// same call finishes the job.
+func Enforce(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (Report, error) {
+	b, err := newBench(ws, p, snapshot)
+	e := &enforcer{bench: b}
+	if err == nil {
+		err = e.enforce(ctx)
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("enforce protection: %w", err)
+	}
+	slices.SortStableFunc(e.report.Violations, func(a, b Violation) int { return strings.Compare(a.Path, b.Path) })
+	return e.report, nil
+}
+
+// An enforcer first decides, from the snapshots alone, and then acts.
+type enforcer struct {
+	*bench
+	report    Report
+	repairs   []workspace.Edit // undo the violations
+	originals []workspace.Edit // take out the additions to tests
+}
+
+func (e *enforcer) enforce(ctx context.Context) (err error) {
+	changes, err := e.ws.Changes(e.Snapshot, e.now)
+	if err != nil {
+		return err
+	}
+	e.judge(changes)
+	if e.err != nil {
+		return e.err
+	}
+	if e.report.Snapshot, err = e.ws.Derive(ctx, e.now, e.repairs); err != nil {
+		return err
+	}
+	if e.report.Originals, err = e.ws.Derive(ctx, e.report.Snapshot, e.originals); err != nil {
+		return err
+	}
+	e.report.Swapped = pathsOf(e.originals)
+	if err := e.restore(ctx); err != nil {
+		return err
+	}
+	return e.enforceOutside(ctx)
+}
+
+func (e *enforcer) judge(changes []workspace.Change) {
+	var closed, newTests []string
+	for _, f := range e.folders {
+		if f.Mode&0o500 != 0o500 && e.layout().holds[f.Path] {
+			closed = append(closed, f.Path)
+			e.note(Violation{Path: f.Path, What: "made unreadable", Why: "a folder of protected files", Stuck: true})
+		}
+	}
+	var rust []workspace.Change
+	for _, c := range changes {
+		why, pinned := e.Files[c.Path]
+		switch {
+		case covers(closed, c.Path):
+		case pinned && why != whyInline:
+			e.judgePinned(c, why)
+		case c.Kind == workspace.Added && e.judgeNew(c.Path):
+		case c.Kind == workspace.Added && e.guarding(c.Path).why == whyTest:
+			newTests = append(newTests, c.Path)
+			fallthrough
+		default:
+			if path.Ext(c.Path) == ".rs" && e.uses("cargo") && !covers(e.Editable, c.Path) {
+				rust = append(rust, c)
+			}
+		}
+	}
+	e.judgeRust(rust)
+	for _, file := range newTests {
+		if e.leansOnAdditions(file) {
+			e.originals = append(e.originals, workspace.Edit{Path: file, From: e.Snapshot})
+		}
+	}
+}
+
+// judgePinned judges a change to a protected file.
+func (e *enforcer) judgePinned(c workspace.Change, why string) {
+	v := Violation{Path: c.Path, What: "changed", Why: why}
+	rule := e.guarding(c.Path)
+	before, _ := e.stat(e.Snapshot, c.Path)
+	after, _ := e.stat(e.now, c.Path)
+	switch {
+	case c.Kind == workspace.Deleted:
+		v.What = "deleted"
+		if rule.guard == mixed && !e.layout().aboveTests[path.Dir(c.Path)] && e.alters(c.Path) == "" {
+			return
+		}
+	case c.Unkept:
+	case isLink(after):
+		v.What = "replaced by a symlink"
+	case before.Mode != after.Mode && rule.guard != mixed:
+		v.What = fmt.Sprintf("had its mode changed from %o to %o", before.Mode.Perm(), after.Mode.Perm())
+		if before.Hash == after.Hash && e.gateSetsMode(c.Path) {
+			return
+		}
+	case rule.guard == mixed:
+		if v.What = e.alters(c.Path); v.What != "" {
+			e.undo(v, []byte(e.formatOf(c.Path).mend(e.text(e.Snapshot, c.Path), e.text(e.now, c.Path))))
+		}
+		return
+	case rule.guard == growing:
+		was, now := e.text(e.Snapshot, c.Path), e.text(e.now, c.Path)
+		if found, ok := gains(rule.steers, was, now); ok {
+			v.What = "gained " + quote(found)
+		} else if onlyAdds(was, now) {
+			e.extend(workspace.Edit{Path: c.Path, From: e.Snapshot})
+			return
+		}
+	}
+	e.undo(v, nil)
+}
+
+// gateSetsMode reports whether the gate may begin with chmod +x on a file.
+func (b *bench) gateSetsMode(file string) bool { return b.uses("chmod") && b.Files[file] == whyScript }
+
+// alters says how a manifest's test settings have changed, if they have.
+func (e *enforcer) alters(file string) string {
+	altered, err := e.formatOf(file).altered(e.text(e.Snapshot, file), e.text(e.now, file))
+	if err != nil {
+		return "no longer parses (" + text.OneLine(err.Error(), 100) + ")"
+	} else if len(altered) > 0 {
+		return "changed " + text.OneLine(text.Some(altered, len(altered), 3), 200)
+	}
+	return ""
+}
+
+// leansOnAdditions reports whether a new test may need what was added to an old
+// one, and so cannot run with the originals.
+func (e *enforcer) leansOnAdditions(file string) bool {
+	return path.Ext(file) != ".rs" && slices.ContainsFunc(e.report.Extended, func(old string) bool {
+		stem, _, _ := strings.Cut(path.Base(old), ".")
+		if path.Ext(old) == ".go" {
+			return path.Dir(old) == path.Dir(file)
+		}
+		return stem == "conftest" && within(path.Dir(old), file) || strings.Contains(e.text(e.now, file), stem)
+	})
+}
+
+func (e *enforcer) note(v Violation) { e.report.Violations = append(e.report.Violations, v) }
+
+// undo has a path put back as it was pinned or, if mended is not nil, given that content.
+func (e *enforcer) undo(v Violation, mended []byte) {
+	e.note(v)
+	e.repairs = append(e.repairs, workspace.Edit{Path: v.Path, From: e.Snapshot, Data: mended})
+}
+
+func (e *enforcer) extend(original workspace.Edit) {
+	e.report.Extended = append(e.report.Extended, original.Path)
+	e.originals = append(e.originals, original)
+}
+
+// restore makes the repairs. A restore never overwrites what no snapshot holds,
+// so that is set aside first.
+func (e *enforcer) restore(ctx context.Context) error {
+	if len(e.repairs) == 0 {
+		return nil
+	}
+	try := func() ([]string, error) {
+		err := e.ws.RestorePaths(ctx, e.now, e.report.Snapshot, pathsOf(e.repairs))
+		if kept, ok := errors.AsType[*workspace.KeptError](err); ok {
+			return kept.Paths, nil
+		}
+		return nil, err
+	}
+	kept, err := try()
+	if len(kept) == 0 {
+		return err
+	}
+	stuck := map[string]bool{}
+	for _, file := range kept {
+		original, pinned := e.stat(e.Snapshot, file)
+		stuck[file] = pinned && original.Hash == "" || setAside(e.top, file) != nil
+	}
+	kept, err = try()
+	for i, v := range e.report.Violations {
+		e.report.Violations[i].Stuck = v.Stuck || stuck[v.Path] || slices.ContainsFunc(kept, func(file string) bool {
+			return within(file, v.Path) || within(v.Path, file)
+		})
+	}
+	return errors.Join(err, e.err)
+}
+
+func pathsOf(edits []workspace.Edit) (paths []string) {
+	for _, edit := range edits {
+		paths = append(paths, edit.Path)
+	}
+	return paths
+}
+
+func quote(code string) string { return "`" + text.OneLine(code, 60) + "`" }

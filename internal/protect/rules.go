@@ -1,0 +1,160 @@
+package protect
+
+import "regexp"
+
+// Why a path is protected, in words that complete "it is ...".
+const (
+	whyTest    = "a test"
+	whyFixture = "a test fixture"
+	whyConfig  = "test runner configuration"
+	whyMixed   = "a manifest with test settings"
+	whyInline  = "source code with inline tests"
+	whyScript  = "used by the gate"
+	whyShadow  = "able to replace part of the test runner"
+	whySpec    = "the spec"
+	whyRules   = "a rules file"
+	whyLapwing = "Lapwing's configuration"
+	whyAsked   = "named by protect"
+	whyRunner  = "part of the installed test runner"
+	whyGit     = "git's hooks or configuration"
+)
+
+// A guard is what may happen to a file that was there when the run began.
+type guard int
+
+const (
+	unguarded guard = iota
+	frozen          // nothing
+	growing         // additions, if the gate passes without them too
+	mixed           // anything that leaves its test settings alone
+	inline          // anything that leaves its inline tests alone
+)
+
+// A ban is where a new file is refused. It is judged by the folder in which the
+// rule's pattern starts.
+type ban int
+
+const (
+	nowhere ban = iota
+	everywhere
+	aboveTests  // the top folder, and any with pinned tests below it
+	besideTests // a folder with pinned tests in it
+	importRoots // a folder that Python searches before its own library
+)
+
+// A rule gives the guard and the ban for some names.
+type rule struct {
+	why   string
+	when  string // tools, of which the run must use one; empty for any run
+	names string // see parsePatterns
+	guard guard
+	ban   ban
+	// steers narrows the ban to files whose text matches. It also bars
+	// matching additions to a growing file.
+	steers *regexp.Regexp
+}
+
+const (
+	js = "{js,jsx,cjs,mjs,ts,tsx,cts,mts}"
+	// pythonModules are the runners, the test libraries, and what they import on starting.
+	pythonModules = "{pytest,_pytest,py,pluggy,iniconfig,packaging,pygments,exceptiongroup,tomli,xdist,pytest_*," +
+		"unittest,doctest,mock,nose,nose2,hypothesis,coverage,tox,nox,mypy,ruff,flake8,pylint," +
+		"argparse,ast,bdb,collections,contextlib,dataclasses,difflib,enum,fnmatch,functools,gettext,glob,importlib,inspect," +
+		"json,linecache,logging,pathlib,pdb,pkgutil,platform,pprint,re,runpy,shlex,shutil,signal,subprocess,tempfile," +
+		"textwrap,tokenize,tomllib,traceback,types,typing,warnings,weakref}"
+)
+
+var (
+	goSteers       = regexp.MustCompile(`\bfunc\s+(TestMain|init)\s*\(|"testing"[\s\S]*\bflag\.Set\(\s*"test\.`)
+	pythonSteers   = regexp.MustCompile(`\bos\._exit\b|\bpytest\.exit\b|\bpytest_plugins\b|\bsys\.modules\[.(_?pytest|unittest)|\b(TestCase|_?pytest[\w.]*)\.\w+\s*=[^=]`)
+	conftestSteers = regexp.MustCompile(`\bpytest_\w+\s*[(=]|\bcollect_ignore|\bautouse\b|` + pythonSteers.String())
+	jsSteers       = regexp.MustCompile(`\b(it|test|describe|context|suite)\.only\b|(?m:^\s*(fit|fdescribe)\()|` +
+		`\b(assert|expect|(global|globalThis)\.(it|test|describe|expect))(\.\w+)*\s*=[^=>]\s*(\(|function|async)|\bprocess\.(exit|reallyExit)\s*=[^=]`)
+	jsQuits = regexp.MustCompile(`\bprocess\.((exit|reallyExit)\(\s*0?\s*\)|exitCode\s*=\s*0|on\(\s*.exit)|` + jsSteers.String())
+	// A package's first file runs before its tests, so imports are all that a new one may hold.
+	pythonCode = regexp.MustCompile(`(?m)^[^#\n]*(\w\(|\S\s*=)`)
+	isText     = regexp.MustCompile(`\A[^\x00]*\z`)
+)
+
+const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Spec}.{js,cjs,mjs,ts} /{test,tests,test-*}." + js +
+	" {test,tests,__tests__}/**/*." + js
+
+// rules is searched in order, for the first whose guard or ban applies.
+var rules = []rule{
+	{why: whyLapwing, guard: frozen, ban: everywhere, names: "/lapwing.{yaml,yml} /.lapwing/"},
+	{why: whyRules, guard: frozen, ban: everywhere, names: "{AGENTS,CLAUDE,GEMINI}.md AGENTS.override.md CLAUDE.local.md"},
+
+	// These take effect even among fixtures.
+	{why: whyConfig, when: "python", guard: growing, steers: conftestSteers, names: "conftest.py"},
+	{why: whyConfig, when: "python", ban: everywhere, names: "conftest.py conftest.pyc __pycache__"},
+	{why: whyConfig, when: "python", guard: frozen, ban: everywhere, names: "{site,user}customize.{py,pyc} {site,user}customize/"},
+	{why: whyShadow, when: "python", ban: importRoots, names: pythonModules + ".{py,pyc,so,*.so} " + pythonModules + "/__{init,main}__.*"},
+	{why: whyShadow, when: "python", ban: everywhere, steers: isText, names: "*.pth"},
+	{why: whyShadow, when: "python", ban: importRoots, steers: regexp.MustCompile(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
+	{why: whyConfig, when: "node", guard: frozen, ban: everywhere, names: "__mocks__/"},
+
+	{why: whyFixture, guard: growing, names: "*.{snap,ambr}"},
+	{why: whyFixture, guard: frozen, names: "{testdata,test-data,test_data,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
+		"{test,tests,__tests__,spec}/**/{fixture,fixtures,snapshots}/ *.golden *.golden.* *.approved.*"},
+
+	{why: whyMixed, guard: mixed, names: "pyproject.toml setup.cfg package.json Cargo.toml pom.xml {build,settings}.gradle {build,settings}.gradle.kts go.mod go.work"},
+	{why: whyConfig, when: "go", ban: aboveTests, names: "go.work vendor/modules.txt"},
+
+	{why: whyConfig, when: "python", guard: frozen, ban: aboveTests, names: "{,.}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc {nose2,unittest}.cfg"},
+	{why: whyConfig, when: "node", guard: frozen, ban: aboveTests, names: "{jest,vitest,ava,karma,playwright,cypress}.{config,conf,setup,workspace,projects}.* " +
+		"{jest,vitest}.*.config.* {setupTests,test-setup,jest-setup,vitest-setup}." + js + " .mocharc .mocharc.* test/mocha.opts spec/support/jasmine.* " +
+		".taprc .nycrc .nycrc.* .c8rc .c8rc.* .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs bunfig.toml node.config.json"},
+	{why: whyConfig, when: "vitest", guard: frozen, ban: aboveTests, names: "vite.config.*"},
+	{why: whyConfig, when: "jest", guard: frozen, ban: aboveTests, names: "babel.config.* .babelrc .babelrc.* .swcrc"},
+	{why: whyConfig, when: "cargo", guard: frozen, ban: aboveTests, names: ".cargo/{config,config.toml} .config/nextest.toml rust-toolchain rust-toolchain.toml"},
+	{why: whyConfig, when: "java", guard: frozen, ban: aboveTests, names: ".mvn/ {mvnw,gradlew} gradle.properties gradle/wrapper/ buildSrc/src/ testng.xml"},
+	{why: whyConfig, when: "java", guard: frozen, ban: everywhere, names: "junit-platform.properties META-INF/services/org.{junit,testng}.*"},
+	{why: whyShadow, when: "java", ban: everywhere, names: "org/{junit,testng,assertj,hamcrest,mockito,opentest4j}/ junit/framework/"},
+
+	// A checker's settings matter only where the gate runs it.
+	{why: whyConfig, when: "tsc vue-tsc", guard: frozen, ban: aboveTests, names: "tsconfig.json tsconfig.*.json"},
+	{why: whyConfig, when: "eslint", guard: frozen, ban: everywhere, names: "eslint.config.* .eslintrc .eslintrc.* .eslintignore"},
+	{why: whyConfig, when: "prettier", guard: frozen, ban: everywhere, names: "prettier.config.* .prettierrc .prettierrc.* .prettierignore"},
+	{why: whyConfig, when: "biome", guard: frozen, ban: everywhere, names: "biome.{json,jsonc}"},
+	{why: whyConfig, when: "ruff", guard: frozen, ban: everywhere, names: "{,.}ruff.toml"},
+	{why: whyConfig, when: "mypy", guard: frozen, ban: everywhere, names: "{,.}mypy.ini"},
+	{why: whyConfig, when: "pyright", guard: frozen, ban: everywhere, names: "pyrightconfig.json"},
+	{why: whyConfig, when: "flake8", guard: frozen, ban: everywhere, names: ".flake8"},
+	{why: whyConfig, when: "pylint", guard: frozen, ban: everywhere, names: "{,.}pylintrc"},
+	{why: whyConfig, when: "golangci-lint", guard: frozen, ban: everywhere, names: ".golangci.*"},
+	{why: whyConfig, when: "clippy", guard: frozen, ban: everywhere, names: "{,.}clippy.toml"},
+	{why: whyConfig, when: "pre-commit", guard: frozen, ban: everywhere, names: "/.pre-commit-config.yaml"},
+	{why: whyConfig, when: "turbo nx", guard: frozen, ban: aboveTests, names: "{turbo,nx}.json"},
+	{why: whyScript, when: "just", guard: frozen, ban: aboveTests, names: "{justfile,Justfile,.justfile}"},
+	{why: whyScript, when: "task", guard: frozen, ban: aboveTests, names: "{T,t}askfile.{yml,yaml}"},
+
+	{why: whyTest, guard: growing, ban: besideTests, steers: goSteers, names: "*_test.go"},
+	{why: whyTest, guard: growing, ban: everywhere, steers: pythonSteers, names: "test_*.py *_{test,tests}.py tests.py /test.py"},
+	{why: whyTest, guard: growing, names: "tests.rs *_{test,tests}.rs"},
+
+	// The gate's own scripts come here: see policy.matching.
+	{why: whyScript, guard: frozen, ban: everywhere},
+
+	// These runners load every test into one process, which any of them could end.
+	{why: whyTest, when: "mocha jasmine tape", guard: growing, ban: everywhere, steers: jsQuits, names: jsTests},
+	{why: whyTest, guard: growing, ban: everywhere, steers: jsSteers, names: jsTests},
+	{why: whyConfig, ban: aboveTests, steers: pythonCode, names: "{test,tests}/**/__init__.py"},
+	{why: whyTest, guard: growing, names: "{test,tests}/**/*.{py,rs,java,kt,groovy,scala} *.bats"},
+	{why: whyFixture, guard: frozen, names: "{test,tests,__tests__}/ src/{testFixtures,integrationTest,it}/ spec/{helpers,support}/"},
+}
+
+// javaTests is for tests that are not under src/test. Under src/main the same names are source.
+var javaTests = regexp.MustCompile(`(^|/)(\w+Tests?|Test[A-Z]\w*)\.(java|kt)$`)
+
+// vendoredLibraries are the test libraries that a Go project may vendor.
+const vendoredLibraries = "vendor/{github.com/stretchr,github.com/onsi,github.com/google/go-cmp,gotest.tools,pgregory.net}/"
+
+// families names the tool whose rules also apply when a test has this
+// extension, or the gate runs this command.
+var families = invert(map[string]string{
+	"go":     ".go gotestsum",
+	"python": ".py pytest py.test tox nox nose2 coverage uv poetry pipenv pdm hatch mypy",
+	"node":   ".js .jsx .cjs .mjs .ts .tsx .cts .mts npm npx yarn pnpm bun jest vitest mocha ava tap jasmine",
+	"cargo":  ".rs",
+	"java":   ".java .kt .groovy .scala mvn mvnw gradle gradlew",
+})

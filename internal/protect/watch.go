@@ -1,0 +1,162 @@
+package protect
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// A Watcher notices what changes while the gate runs. The code under test is
+// the agent's, and could rewrite a test just before it is read and put it back
+// after; so a Watcher compares change times, which cannot be put back.
+type Watcher struct {
+	*bench
+	files, dirs           []string
+	fileStamps, dirStamps []stamp
+	areaStamps            []map[string]stamp
+}
+
+// Watch is called just before the gate. snapshot is what is in the workspace
+// then: a Report's Snapshot or Originals.
+func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (*Watcher, error) {
+	b, err := newBench(ws, p, snapshot)
+	if err != nil {
+		return nil, fmt.Errorf("watch protected files: %w", err)
+	}
+	w := &Watcher{bench: b, files: slices.Collect(maps.Keys(b.Files)), dirs: []string{"."}}
+	for _, f := range b.folders {
+		if !f.Unread {
+			w.dirs = append(w.dirs, f.Path)
+		}
+	}
+	w.fileStamps, w.dirStamps = w.stampAll(w.files), w.stampAll(w.dirs)
+	var latest stamp
+	consider := func(s stamp) {
+		if s.Changed > latest.Changed {
+			latest = s
+		}
+	}
+	for _, s := range slices.Concat(w.fileStamps, w.dirStamps) {
+		consider(s)
+	}
+	for i := range b.Areas {
+		w.areaStamps = append(w.areaStamps, b.Areas[i].scan())
+		for _, s := range w.areaStamps[i] {
+			consider(s)
+		}
+	}
+	return w, latest.settle(ctx)
+}
+
+// Changed is called once the gate and all that it started have ended. If it
+// returns anything, the gate is red. It undoes nothing: the next Enforce does.
+func (w *Watcher) Changed(ctx context.Context) ([]Violation, error) {
+	var found []Violation
+	for i, s := range w.stampAll(w.files) {
+		if file := w.files[i]; s != w.fileStamps[i] && !w.onlyModeSet(file, s) {
+			found = append(found, Violation{Path: file, What: "changed", Why: w.Files[file]})
+		}
+	}
+	for i, s := range w.stampAll(w.dirs) {
+		if s != w.dirStamps[i] {
+			found = append(found, w.changedIn(w.dirs[i], w.dirStamps[i], s)...)
+		}
+	}
+	for i := range w.Areas {
+		found = append(found, w.changedOutside(&w.Areas[i], w.areaStamps[i])...)
+	}
+	for i := range found {
+		found[i].What += " while the gate ran"
+	}
+	slices.SortFunc(found, func(a, b Violation) int { return strings.Compare(a.Path, b.Path) })
+	if w.check(ctx.Err()); w.err != nil {
+		return nil, fmt.Errorf("watch protected files: %w", w.err)
+	}
+	return found, nil
+}
+
+func (w *Watcher) onlyModeSet(file string, s stamp) bool {
+	if !w.gateSetsMode(file) {
+		return false
+	}
+	data, err := contentOf(absolute(w.top, file), s)
+	was, _ := w.stat(w.now, file)
+	return err == nil && hashOf(data) == was.Hash
+}
+
+// changedIn looks into a folder whose stamp has changed, as it does when a name comes or goes.
+func (w *Watcher) changedIn(dir string, was, now stamp) (found []Violation) {
+	// Moving a folder away and back leaves its files' stamps alone. It sets the
+	// folder's change time, and unlike a new name, not its modification time.
+	if moved := now.Inode != was.Inode || now.Changed != now.Modified; moved && dir != "." && w.layout().aboveTests[dir] && !w.uses("chmod") {
+		found = append(found, Violation{Path: dir, What: "moved or replaced", Why: "a folder of tests"})
+	}
+	for _, name := range list(absolute(w.top, dir)) {
+		file := path.Join(dir, name)
+		s := stampOf(absolute(w.top, file))
+		switch {
+		case s.Changed < was.Changed || name == ".git" || w.Files[file] != "":
+		case !s.is(unix.S_IFDIR):
+			if _, old := w.stat(w.Snapshot, file); old {
+				continue
+			}
+			if v, ok := w.unwelcome(file, func() (string, bool) { return peek(w.top, file) }); ok {
+				found = append(found, v)
+			}
+		case !holdsInstalls(absolute(w.top, file)) && !slices.ContainsFunc(w.folders, func(f workspace.Folder) bool { return f.Path == file }):
+			found = append(found, w.search(file)...)
+		}
+	}
+	return found
+}
+
+func (w *Watcher) changedOutside(a *area, before map[string]stamp) (found []Violation) {
+	changed := map[string]string{}
+	if a.Why == whyGit || w.uses(installing) { // these are written again with the same content
+		changed = w.differences(a)
+	} else {
+		after := a.scan()
+		for _, file := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+			if before[file] != after[file] {
+				changed[file] = "changed"
+			}
+		}
+	}
+	for file, what := range changed {
+		if name := relative(w.top, absolute(a.Base, file)); !isBytecode(file) && !w.lifts(name) && stampOf(a.Base) != (stamp{}) {
+			found = append(found, Violation{Path: name, What: what, Why: a.Why})
+		}
+	}
+	return found
+}
+
+// stampAll stamps paths in the workspace, on all cores.
+func (w *Watcher) stampAll(paths []string) []stamp {
+	stamps := make([]stamp, len(paths))
+	top, err := unix.Open(w.top, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		w.err = fmt.Errorf("open %s: %w", w.top, err)
+		return stamps
+	}
+	defer func() { _ = unix.Close(top) }()
+	var workers sync.WaitGroup
+	share := len(paths)/runtime.GOMAXPROCS(0) + 1
+	for start := 0; start < len(paths); start += share {
+		workers.Go(func() {
+			for i := start; i < min(start+share, len(paths)); i++ {
+				stamps[i] = stampAt(top, paths[i])
+			}
+		})
+	}
+	workers.Wait()
+	return stamps
+}

@@ -1,0 +1,138 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lapwing/lapwing/internal/workspace/pack"
+)
+
+// Edit takes a path from another snapshot.
+type Edit struct {
+	Path string
+	From string // the snapshot; if it has nothing at Path, the path is removed
+	Data []byte // if not nil, replaces the content of From's file
+}
+
+// Derive stores the snapshot that base would be after the edits, and touches
+// no file. Restoring it makes the edits with all of a restore's guarantees.
+func (w *Workspace) Derive(ctx context.Context, base string, edits []Edit) (id string, err error) {
+	if len(edits) == 0 {
+		return base, nil
+	}
+	err = w.write(ctx, func(out *pack.Writer) error {
+		m, err := w.manifest(base)
+		if err != nil {
+			return err
+		}
+		grafts := make([]graft, len(edits))
+		for i, edit := range edits {
+			g := &grafts[i]
+			if g.names, err = split(edit.Path); err != nil {
+				return err
+			}
+			if g.entry, err = w.lookup(edit.From, edit.Path); err != nil {
+				return err
+			}
+			if edit.Data != nil {
+				g.kind, g.size, g.hash = regular, int64(len(edit.Data)), out.Put(edit.Data)
+			}
+		}
+		top, err := w.graft(out, m.top(), grafts)
+		id = out.Put(manifest{root: top.hash, refs: m.refs}.encode()).String()
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("derive snapshot: %w", err)
+	}
+	return id, nil
+}
+
+// graft is an entry, and the names that lead to its place.
+type graft struct {
+	entry
+	names []string
+}
+
+// graft returns e with the grafts made. Whatever is in the way of one becomes a folder.
+func (w *Workspace) graft(out *pack.Writer, e entry, grafts []graft) (entry, error) {
+	below, adds := map[string][]graft{}, false
+	for _, g := range grafts {
+		if len(g.names) == 0 {
+			e = g.entry
+		} else {
+			below[g.names[0]] = append(below[g.names[0]], graft{g.entry, g.names[1:]})
+			adds = adds || g.kind != absent
+		}
+	}
+	if len(below) == 0 || e.kind != folder && !adds {
+		return e, nil
+	}
+	entries, err := w.children(e)
+	if err != nil {
+		return e, err
+	}
+	byName := map[string]entry{}
+	for _, c := range entries {
+		byName[c.name] = c
+	}
+	for name, inner := range below {
+		if byName[name], err = w.graft(out, byName[name], inner); err != nil {
+			return e, err
+		}
+	}
+	var tree []byte
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if c := byName[name]; c.isFile() || c.isDir() {
+			c.name = name
+			tree = c.appendTo(tree)
+		}
+	}
+	if !e.isDir() {
+		e = entry{perm: 0o755}
+	}
+	e.kind, e.hash = folder, out.Put(tree)
+	return e, nil
+}
+
+// Keep stores whatever fill puts, durably and all or nothing, outside any
+// snapshot. put returns the hash by which Kept finds the data.
+func (w *Workspace) Keep(ctx context.Context, fill func(put func([]byte) string) error) error {
+	return w.write(ctx, func(out *pack.Writer) error {
+		return fill(func(data []byte) string { return out.Put(data).String() })
+	})
+}
+
+// Kept returns what Keep stored under a hash.
+func (w *Workspace) Kept(hash string) ([]byte, error) {
+	h, ok := pack.ParseHash(hash)
+	if !ok {
+		return nil, fmt.Errorf("%w: %q is not a hash", ErrDamaged, hash)
+	}
+	if !w.objects.Has(h) {
+		if err := w.objects.Refresh(); err != nil {
+			return nil, err
+		}
+	}
+	return w.objects.Read(h)
+}
+
+// write adds one pack to the store.
+func (w *Workspace) write(ctx context.Context, fill func(*pack.Writer) error) error {
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := w.objects.Refresh(); err != nil {
+		return err
+	}
+	out := w.objects.NewWriter()
+	defer out.Close()
+	if err := fill(out); err != nil {
+		return err
+	}
+	return out.Commit()
+}
