@@ -27,6 +27,21 @@ func TestBoxWritesOnlyWhereGranted(t *testing.T) {
 	})
 }
 
+func TestBoxNarrowsWrites(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		w.write("out/own/keep", "")
+		w.write("other/keep", "")
+		w.policy.Writable = []string{"../out"}
+		script := Shell(`cat README; touch new ~/out/new ~/out/own/new ~/other/new 2>/dev/null; touch "$TMPDIR/new"`)
+		for _, folder := range []string{"/out/own", "/other"} {
+			exit, out := run(w, Command{Args: script, Env: w.env, Box: w.open(), WriteOnlyTo: w.home + folder})
+			if made := w.outside("find project out other -name new"); exit.Code != 0 || out != "read me" || made != "out/own/new\n" {
+				w.Errorf("narrowed to %s: got code %d, output %q and files %q", folder, exit.Code, out, made)
+			}
+		}
+	})
+}
+
 func TestBoxHides(t *testing.T) {
 	onEachBackend(t, func(w *world) {
 		secrets := []string{".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".netrc", ".claude.json", ".codex/auth.json",

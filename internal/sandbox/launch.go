@@ -21,11 +21,12 @@ type launch struct {
 	box      *Box
 	slot     string            // the part of the private folder that this command holds
 	layout   layout            // what the command may do where
+	granted  layout            // the same before it was narrowed: what other commands may do
 	standIns map[string]string // what it finds in place of some hidden files
 	cleanups []func() error
 }
 
-func newLaunch(o orders, box *Box) (*launch, error) {
+func newLaunch(o orders, box *Box, writeOnlyTo string) (*launch, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, fmt.Errorf("find supervisor: %w", err)
@@ -39,13 +40,13 @@ func newLaunch(o orders, box *Box) (*launch, error) {
 	if box == nil {
 		return l, nil
 	}
-	if err := l.confine(); err != nil {
+	if err := l.confine(writeOnlyTo); err != nil {
 		return nil, errors.Join(fmt.Errorf("build sandbox: %w", err), l.finish())
 	}
 	return l, nil
 }
 
-func (l *launch) confine() (err error) {
+func (l *launch) confine(writeOnlyTo string) (err error) {
 	if l.box.closed.Load() {
 		return os.ErrClosed
 	}
@@ -56,6 +57,9 @@ func (l *launch) confine() (err error) {
 	}
 	if l.layout, err = newLayout(p, l.orders.Env); err != nil {
 		return err
+	}
+	if l.granted = l.layout; writeOnlyTo != "" {
+		l.layout = l.granted.narrowed(resolve(from(p.Workspace, writeOnlyTo)))
 	}
 	if err := l.redactMixedFiles(); err != nil {
 		return err
@@ -105,7 +109,7 @@ func nameFor(path string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]by
 func (l *launch) trustedProgram(name string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + defaultPath) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(path) && l.layout.at(resolve(dir)) != writable && l.layout.at(resolve(path)) != writable {
+		if err == nil && filepath.IsAbs(path) && l.granted.at(resolve(dir)) != writable && l.granted.at(resolve(path)) != writable {
 			return path, nil
 		}
 	}

@@ -58,6 +58,18 @@ func newLayout(p Policy, env []string) (layout, error) {
 	return l, nil
 }
 
+// narrowed returns l with nothing writable outside folder.
+func (l layout) narrowed(folder string) layout {
+	n := maps.Clone(l)
+	n.set(folder, l.at(folder))
+	for path, a := range n {
+		if a == writable && !within(path, folder) {
+			n[path] = readOnly
+		}
+	}
+	return n
+}
+
 // set gives path an entry, if it exists.
 func (l layout) set(path string, a access) {
 	if real, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(real) {

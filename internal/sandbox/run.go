@@ -55,6 +55,9 @@ type Command struct {
 	Grace time.Duration
 	// Box confines the command; nil leaves it unconfined.
 	Box *Box
+	// WriteOnlyTo, if set, narrows what the Box lets this command change to one
+	// folder, apart from its temporary files and caches. It needs a Box.
+	WriteOnlyTo string
 }
 
 // Shell returns the arguments that run script through sh.
@@ -81,6 +84,9 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	if len(c.Args) == 0 {
 		return Exit{}, errors.New("run command: no program given")
 	}
+	if c.WriteOnlyTo != "" && c.Box == nil {
+		return Exit{}, errors.New("run command: writes cannot be narrowed without a sandbox")
+	}
 	if ctx.Err() != nil {
 		return Exit{Code: signalled(syscall.SIGTERM), Stopped: true}, nil
 	}
@@ -103,7 +109,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 }
 
 func runOnce(ctx context.Context, c Command, o orders, mark string) (_ Exit, err error) {
-	l, err := newLaunch(o, c.Box)
+	l, err := newLaunch(o, c.Box, c.WriteOnlyTo)
 	if err != nil {
 		return Exit{}, err
 	}
