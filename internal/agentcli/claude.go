@@ -126,7 +126,8 @@ func (c *claude) event(t *tally, line []byte) {
 		}
 		t.retrying(classify(e.RetryStatus, message), message, e.Attempt, time.Duration(e.Delay)*time.Millisecond)
 	case e.Type == "rate_limit_event":
-		if c.reset = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+		c.reset = time.Time{}
+		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
 			c.reset = time.Unix(e.Limit.ResetsAt, 0)
 		}
 	case e.Type == "stream_event" && e.Event.Type == "message_start":
@@ -175,7 +176,7 @@ func (c *claude) result(t *tally, e claudeEvent) {
 		}
 	}
 	if e.Cost != nil {
-		t.CostUSD, t.HasCost = max(*e.Cost, 0), true
+		t.costs(*e.Cost)
 	}
 	switch {
 	case e.Subtype == "error_max_budget_usd": // it did as it was told, and the cost shows it

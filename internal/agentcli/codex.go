@@ -37,12 +37,10 @@ func (*codex) start(l *launch) error {
 		"-c", "check_for_update_on_startup=false",
 		"-c", "features.unbounded_connection_retries=false")
 	switch {
-	case l.ReadOnly && l.Box != nil:
-		l.add("--sandbox=read-only", "-c", "features.use_legacy_landlock=true")
+	case l.Box != nil: // its own sandbox cannot start inside ours, which also enforces ReadOnly
+		l.add("--sandbox=danger-full-access")
 	case l.ReadOnly:
 		l.add("--sandbox=read-only")
-	case l.Box != nil: // its own sandbox cannot start inside ours
-		l.add("--sandbox=danger-full-access")
 	default:
 		l.add("--sandbox=workspace-write", "--add-dir="+l.Scratch, "-c", "sandbox_workspace_write.network_access=true")
 	}
@@ -97,7 +95,8 @@ func (c *codex) event(t *tally, line []byte) {
 			t.retrying(classify(0, m[2]), m[2], attempt, 0)
 		}
 	case "turn.completed":
-		if t.finished = true; e.Usage != nil {
+		t.finished = true
+		if e.Usage != nil {
 			t.recount(e.Usage.tokens())
 		}
 	case "turn.failed":
@@ -106,9 +105,14 @@ func (c *codex) event(t *tally, line []byte) {
 	}
 }
 
-// withoutShell takes a script out of the `bash -lc '...'` around it.
+// withoutShell takes a script out of the `bash -lc '...'` around it, for show.
 func withoutShell(command string) string {
-	return regexp.MustCompile(`(?s)^\S*sh -l?c (?:'(.*)'|"(.*)"|(\S*))$`).ReplaceAllString(command, "$1$2$3")
+	const quoted = `'([^']*)'|"((?:[^"\\]|\\.)*)"`
+	m := regexp.MustCompile(`(?s)^\S*sh -l?c (.*)`).FindStringSubmatch(command)
+	if m == nil {
+		return command
+	}
+	return regexp.MustCompile(quoted).ReplaceAllString(m[1], "$1$2")
 }
 
 // end reads the transcript, since events never name the model, and give usage

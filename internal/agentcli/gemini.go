@@ -126,7 +126,8 @@ func (g *gemini) event(t *tally, line []byte) {
 		g.problem = e.Message
 	case "result":
 		g.endWords(t)
-		if t.finished = true; e.Stats != nil {
+		t.finished = true
+		if e.Stats != nil {
 			t.recount(geminiTokens(e.Stats.Total, e.Stats.Input, e.Stats.Cached))
 		}
 		if e.Status != "success" {

@@ -13,8 +13,8 @@ type Job struct {
 	Prompt string
 	// Model is a name that the CLI knows; the default is the user's own setting.
 	Model string
-	// ReadOnly takes away the means to change anything, Scratch included. The
-	// answer is then Result.Text.
+	// ReadOnly takes away the means to change anything, Scratch included, so the
+	// answer is Result.Text. A Box enforces it; without one, the CLI's own flags do.
 	ReadOnly bool
 
 	// Dir, Env, Mark and Box are as in sandbox.Command. The Box must grant what

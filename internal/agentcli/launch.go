@@ -2,6 +2,7 @@ package agentcli
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,7 +39,7 @@ func (l *launch) prepare(c *cli, d driver) (err error) {
 	for i, h := range c.homes(l.Env) {
 		var place folder
 		if l.Box == nil {
-			place = l.openIfPresent(h.path)
+			place, _ = l.open(h.path) // on its first run there is none
 		} else if place, err = l.standIn(h, filepath.Join(l.private, strconv.Itoa(i))); err != nil {
 			return err
 		}
@@ -47,6 +48,14 @@ func (l *launch) prepare(c *cli, d driver) (err error) {
 		}
 	}
 	return d.start(l)
+}
+
+func (l *launch) command(stdout, stderr io.Writer) sandbox.Command {
+	c := sandbox.Command{Args: l.args, Dir: l.Dir, Env: l.env, Mark: l.Mark, Box: l.Box, Stdin: l.stdin, Stdout: stdout, Stderr: stderr}
+	if l.ReadOnly && l.Box != nil {
+		c.WriteOnlyTo = l.private
+	}
+	return c
 }
 
 // standIn moves one of the CLI's homes to base.
@@ -73,11 +82,6 @@ func (l *launch) open(path string) (folder, error) {
 		l.atFinish(root.Close)
 	}
 	return folder{root}, err
-}
-
-func (l *launch) openIfPresent(path string) folder {
-	place, _ := l.open(path)
-	return place
 }
 
 func (l *launch) atFinish(cleanup func() error) { l.cleanups = append(l.cleanups, cleanup) }

@@ -154,12 +154,13 @@ func (o *opencode) event(t *tally, line []byte) {
 		u := e.Part.Tokens
 		t.count(Tokens{u.Input + u.Cache.Write, u.Cache.Read, u.Output + u.Reasoning})
 		if e.Part.Cost > 0 { // a model with no known price costs 0
-			t.CostUSD, t.HasCost = t.CostUSD+e.Part.Cost, true
+			t.costs(t.CostUSD + e.Part.Cost)
 		}
 		o.stepped = true
 		t.failAs(FaultNone, "") // it got over any earlier error
 	case "status":
-		if t.finished = e.Status.Type == "idle"; e.Status.Type == "retry" {
+		t.finished = e.Status.Type == "idle"
+		if e.Status.Type == "retry" {
 			wait := time.UnixMilli(int64(e.Status.Next)).Sub(t.now())
 			t.retrying(classify(0, e.Status.Message), e.Status.Message, e.Status.Attempt, wait)
 		}

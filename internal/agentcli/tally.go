@@ -11,8 +11,9 @@ import (
 
 const (
 	maxText = 1 << 20
-	// maxCount keeps sums from overflowing, whatever a CLI claims.
+	// maxCount and maxCost keep sums from overflowing, whatever a CLI claims.
 	maxCount = 1 << 50
+	maxCost  = 1e9
 
 	// loginAttempts leaves a CLI room to renew a token that has just expired.
 	loginAttempts = 3
@@ -53,6 +54,9 @@ func (t *tally) recount(total Tokens) {
 	t.Tokens = Tokens{}
 	t.count(total)
 }
+
+// costs records the cost so far.
+func (t *tally) costs(usd float64) { t.CostUSD, t.HasCost = min(max(usd, 0), maxCost), true }
 
 // fail records an error. It must come from a field that only the CLI fills, never
 // from the words of the model or of a tool. status is HTTP's, or 0.

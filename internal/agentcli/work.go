@@ -80,10 +80,7 @@ func (a Agent) run(ctx context.Context, l *launch, d driver, t *tally) (complain
 		last.Add(line)
 	}}
 
-	t.Exit, err = sandbox.Run(running, sandbox.Command{
-		Args: l.args, Dir: l.Dir, Env: l.env, Mark: l.Mark, Box: l.Box,
-		Stdin: l.stdin, Stdout: stdout, Stderr: stderr,
-	})
+	t.Exit, err = sandbox.Run(running, l.command(stdout, stderr))
 	stdout.flush()
 	stderr.Flush()
 	if t.Exit.Stopped && ctx.Err() == nil { // our signal says nothing of the work
