@@ -106,7 +106,7 @@ func (p *Pending) Result(v any) error {
 		return fmt.Errorf("call %s was not awaited", p.Name)
 	}
 	value, err := p.entry.result()
-	if err != nil || v == nil || value == nil {
+	if err != nil || v == nil || len(value) == 0 {
 		return err
 	}
 	return json.Unmarshal(value, v)

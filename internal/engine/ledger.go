@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -114,6 +115,12 @@ func (l *ledger) wakeWaiters() {
 type shortage struct {
 	dimension Dimension
 	run       string // whose limit it is
+}
+
+// before orders shortages, so that a run with several always names the same one:
+// by dimension, and then the nearest run first, which has the longest id.
+func (s shortage) before(other shortage) bool {
+	return cmp.Or(cmp.Compare(s.dimension, other.dimension), cmp.Compare(len(other.run), len(s.run))) < 0
 }
 
 // afford reports whether need fits every budget that applies. If it does not

@@ -102,9 +102,7 @@ func (r *Run) begin(p *Pending) {
 	}
 	attempt, held := r.attempt(p), intent.Usage.pooled()
 	r.launch(func() func() {
-		ctx, cancel := r.contextFor(p.tool.Class)
-		defer cancel()
-		reply, err := p.tool.Execute(ctx, attempt)
+		reply, err := p.tool.Execute(r.contextFor(p.tool.Class), attempt)
 		return func() {
 			r.settle(p, reply, err)
 			r.account.release(held)
@@ -207,13 +205,11 @@ func (h *history) key(call string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (r *Run) contextFor(class Class) (context.Context, func()) {
-	if !class.Irreversible() {
-		return r.ctx, func() {}
+func (r *Run) contextFor(class Class) context.Context {
+	if class.Irreversible() {
+		return r.grace
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(r.ctx))
-	stop := context.AfterFunc(r.ctx, func() { time.AfterFunc(effectGrace, cancel) })
-	return ctx, func() { stop(); cancel() }
+	return r.ctx
 }
 
 // settle journals how an attempt ended.

@@ -36,10 +36,14 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 		found.Records += below.Records
 	}
 
+	if whole.changed == 0 { // its flow never began
+		found.Derived = found.Recorded
+		return found, nil
+	}
 	// What people did after the outcome, such as raising the budget, had no part in it.
 	h := newHistory(id, nil)
 	last := whole.seq
-	if whole.outcome.State != Running && whole.changed > 0 {
+	if whole.outcome.State != Running {
 		last = whole.changed
 	}
 	if err := e.catchUp(h, last); err != nil {
@@ -64,7 +68,7 @@ func agree(recorded, derived Outcome, h *history) bool {
 	case recorded.State == Succeeded, recorded.State == Failed:
 	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):
 		return derived.State != Succeeded // brought about by another run's journal, which has moved on
-	case recorded.Cause == Cause(Time.String()) && h.elapsed >= h.account.budget.Max(Time):
+	case h.elapsed >= h.account.budget.Max(Time): // by the clock, at any point of the flow
 		return derived.State != Succeeded && derived.State != Failed
 	}
 	return recorded.State == derived.State && recorded.Cause == derived.Cause && bytes.Equal(recorded.Output, derived.Output)

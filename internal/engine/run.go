@@ -4,7 +4,6 @@ import (
 	"container/heap"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -31,6 +30,7 @@ type Run struct {
 
 	ctx    context.Context // ends with the caller's or the parent run's, on request, and with the time budget
 	cancel context.CancelCauseFunc
+	grace  context.Context // ends effectGrace after ctx
 
 	started     map[string]*Pending
 	begun       int // calls that the flow has started
@@ -45,7 +45,8 @@ type Run struct {
 	results results                  // for the flow to take
 
 	underWay int
-	failing  bool // the flow has failed: finish what is begun, and begin nothing
+	starting sync.WaitGroup // attempts whose goroutines have yet to run
+	failing  bool           // the flow has failed: finish what is begun, and begin nothing
 	stopped  bool
 
 	mu     sync.Mutex
@@ -94,7 +95,13 @@ func (r *Run) play(flow Flow) Outcome {
 		r.ctx, stop = context.WithDeadlineCause(r.ctx, r.account.clock.Add(time.Duration(limit)*time.Millisecond), timeUp{r.id})
 		defer stop()
 	}
-	defer context.AfterFunc(r.ctx, func() { r.post(r.wakeAll) })()
+	grace, endGrace := context.WithCancel(context.WithoutCancel(r.ctx))
+	r.grace = grace
+	defer endGrace()
+	defer context.AfterFunc(r.ctx, func() {
+		time.AfterFunc(effectGrace, endGrace)
+		r.post(r.wakeAll)
+	})()
 	if !r.replaying() {
 		defer r.poll()()
 	}
@@ -154,9 +161,7 @@ func (r *Run) flush() {
 	for _, do := range after {
 		do()
 	}
-	if r.underWay > 1 {
-		runtime.Gosched() // quick attempts finish now, and share the next commit
-	}
+	r.starting.Wait() // quick attempts finish now, and share the next commit
 }
 
 // abandon stops a run whose journal cannot be written. What was under way is
@@ -220,7 +225,9 @@ func (r *Run) launch(work func() (then func())) {
 	}
 	r.after = append(r.after, func() {
 		r.underWay++
+		r.starting.Add(1)
 		go func() {
+			r.starting.Done()
 			then := work()
 			r.post(func() { r.underWay--; then() })
 		}()

@@ -15,7 +15,7 @@ func (r *Run) standstill() Outcome {
 	}
 	var short *shortage
 	for _, p := range r.blocked {
-		if lacks := cmp.Or(p.short, p.wall); lacks != nil && (short == nil || lacks.dimension < short.dimension) {
+		if lacks := cmp.Or(p.short, p.wall); lacks != nil && (short == nil || lacks.before(*short)) {
 			short = lacks
 		}
 	}

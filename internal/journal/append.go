@@ -82,6 +82,10 @@ func (j *Journal) commit(group []*write) {
 // batch and leaves the rest of the group alone.
 func (j *Journal) insert(w *write) error {
 	l := w.lease
+	if l.seq+int64(len(w.Records)) > maxSeq {
+		w.err = fmt.Errorf("%w: run %s has too many records", ErrFull, l.run)
+		return nil
+	}
 	err := j.db.exec(`UPDATE runs SET seq = ?, head = ?, summary = ? WHERE n = ? AND token = ? AND seq = ?`,
 		l.seq+int64(len(w.Records)), w.head[:], text(w.Summary), l.n, l.token, l.seq)
 	if err != nil {
@@ -102,8 +106,8 @@ func (j *Journal) insert(w *write) error {
 		case len(r.Payload) > 0:
 			inline = text(r.Payload)
 		}
-		err := j.db.exec(`INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			l.n, r.Seq, r.Kind, text(r.Body), inline, blob, w.links[i].record[:])
+		err := j.db.exec(`INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)`,
+			place(l.n, r.Seq), r.Kind, text(r.Body), inline, blob, w.links[i].record[:])
 		if err != nil {
 			return err
 		}

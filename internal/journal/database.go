@@ -107,6 +107,8 @@ func (db *database) explain(err error) error {
 		return nil
 	case errors.Is(err, sqlite3.FULL), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
 		return fmt.Errorf("%w: cannot write %s", ErrFull, db.path)
+	case errors.Is(err, sqlite3.IOERR_WRITE) && errors.Unwrap(err) == nil: // the driver loses the reason in a rollback
+		return fmt.Errorf("%w: cannot write %s, which may also be over a quota or on a failing disk", ErrFull, db.path)
 	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
 		return fmt.Errorf("%w: %s: %w", ErrDamaged, db.path, err)
 	}

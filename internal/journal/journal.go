@@ -29,15 +29,13 @@ CREATE TABLE runs (
 	summary TEXT    NOT NULL
 ) STRICT;
 CREATE TABLE records (
-	run     INTEGER NOT NULL,
-	seq     INTEGER NOT NULL,
+	place   INTEGER PRIMARY KEY,
 	kind    TEXT    NOT NULL,
 	body    TEXT    NOT NULL,
 	payload TEXT,
 	blob    BLOB,
-	hash    BLOB    NOT NULL,
-	PRIMARY KEY (run, seq)
-) STRICT, WITHOUT ROWID;
+	hash    BLOB    NOT NULL
+) STRICT;
 CREATE TABLE blobs (
 	hash BLOB PRIMARY KEY,
 	data TEXT NOT NULL

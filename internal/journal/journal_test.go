@@ -94,13 +94,13 @@ func TestTamperingBreaksTheChain(t *testing.T) {
 		sql   string
 		sound int
 	}{
-		"body":        {`UPDATE records SET body = '{ }' WHERE seq = 2`, 1},
-		"kind":        {`UPDATE records SET kind = 'state' WHERE seq = 2`, 1},
-		"payload":     {`UPDATE records SET payload = '9' WHERE seq = 2`, 1},
+		"body":        {`UPDATE records SET body = '{ }' WHERE place = 1 << 32 | 2`, 1},
+		"kind":        {`UPDATE records SET kind = 'state' WHERE place = 1 << 32 | 2`, 1},
+		"payload":     {`UPDATE records SET payload = '9' WHERE place = 1 << 32 | 2`, 1},
 		"blob":        {`UPDATE blobs SET data = '9'`, 2},
 		"lost blob":   {`DELETE FROM blobs`, 2},
-		"gap":         {`DELETE FROM records WHERE seq = 2`, 1},
-		"lost tail":   {`DELETE FROM records WHERE seq = 4`, 3},
+		"gap":         {`DELETE FROM records WHERE place = 1 << 32 | 2`, 1},
+		"lost tail":   {`DELETE FROM records WHERE place = 1 << 32 | 4`, 3},
 		"rolled back": {`UPDATE runs SET seq = 3`, 3},
 		"moved":       {`UPDATE runs SET id = 'x' WHERE id = 'r'; UPDATE runs SET id = 'r' WHERE id = 'twin'`, 0},
 	} {

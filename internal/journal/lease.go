@@ -113,6 +113,6 @@ func (j *Journal) Discard(l *Lease) error {
 		if err := j.db.exec(`DELETE FROM inbox WHERE run = ?`, l.run); err != nil {
 			return err
 		}
-		return j.db.exec(`DELETE FROM records WHERE run = ?`, l.n)
+		return j.db.exec(`DELETE FROM records WHERE place BETWEEN ? AND ?`, place(l.n, 0), place(l.n, maxSeq))
 	})
 }

@@ -52,7 +52,7 @@ func (j *Journal) seek(run string, after int64) (*cursor, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	c := &cursor{run: run, seq: after, hash: origin(run)}
-	err := j.db.query(`SELECT n, seq, head, (SELECT hash FROM records WHERE run = n AND seq = ?) FROM runs WHERE id = ?`,
+	err := j.db.query(`SELECT n, seq, head, (SELECT hash FROM records WHERE place = n << 32 | ?) FROM runs WHERE id = ?`,
 		func(row *sqlite3.Stmt) {
 			c.n, c.end = row.ColumnInt64(0), row.ColumnInt64(1)
 			copy(c.head[:], row.ColumnRawBlob(2))
@@ -71,17 +71,17 @@ func (j *Journal) next(c *cursor) ([]Record, error) {
 	last := min(c.seq+pageSize, c.end)
 	var page []Record
 	err := j.db.query(`
-		SELECT seq, kind, body, coalesce(payload, data), records.hash
+		SELECT place, kind, body, coalesce(payload, data), records.hash
 		FROM records LEFT JOIN blobs ON blobs.hash = blob
-		WHERE run = ? AND seq > ? AND seq <= ? ORDER BY seq`,
+		WHERE place > ? AND place <= ? ORDER BY place`,
 		func(row *sqlite3.Stmt) {
-			r := Record{Seq: row.ColumnInt64(0), Kind: row.ColumnText(1), Body: row.ColumnBlob(2, nil), Payload: row.ColumnBlob(3, nil)}
+			r := Record{Seq: row.ColumnInt64(0) & maxSeq, Kind: row.ColumnText(1), Body: row.ColumnBlob(2, nil), Payload: row.ColumnBlob(3, nil)}
 			hash := link(c.hash, r, sha256.Sum256(r.Payload))
 			if r.Seq == c.seq+1 && string(hash[:]) == string(row.ColumnRawBlob(4)) {
 				c.seq, c.hash = r.Seq, hash
 				page = append(page, r)
 			}
-		}, c.n, c.seq, last)
+		}, place(c.n, c.seq), place(c.n, last))
 	if err == nil && c.seq != last {
 		err = c.broken()
 	}

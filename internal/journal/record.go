@@ -17,6 +17,13 @@ type Record struct {
 	Payload []byte // optional, and may be large: arguments, a result, an input
 }
 
+// maxSeq is the most records that one run can have.
+const maxSeq = 1<<32 - 1
+
+// place is a record's row: its run's row in the high half, and its number in the
+// low. One integer key lets SQLite append a row without moving its neighbours.
+func place(run, seq int64) int64 { return run<<32 | seq }
+
 // A Hash covers a record and, through the chain, every record before it.
 type Hash = [sha256.Size]byte
 
