@@ -31,18 +31,9 @@ func (r Roll) Grow(later Result, touched []string) Roll {
 	grown := Roll{}
 	maps.Copy(grown, r)
 	for _, verdict := range later.Checks {
-		if verdict.Tests == nil || len(verdict.Tests.New) == 0 {
-			continue
+		if verdict.Tests != nil {
+			grown[verdict.Run] = verdict.Tests.Enrol(grown[verdict.Run], own)
 		}
-		tests := census.Set{}
-		for id, test := range verdict.Tests.New {
-			// Only the baseline can show that a test is evaded in good faith.
-			if !own[test.File] && (test.Outcome != census.Evaded || verdict.Tests.Baseline) {
-				tests[id] = test
-			}
-		}
-		maps.Copy(tests, grown[verdict.Run])
-		grown[verdict.Run] = tests
 	}
 	return grown
 }

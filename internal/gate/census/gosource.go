@@ -18,6 +18,7 @@ import (
 // goSource is what the test files of a Go package declare.
 type goSource struct {
 	tests   map[string]goTest
+	hasMain bool
 	guarded bool // its TestMain may leave without running them
 }
 
@@ -54,7 +55,7 @@ func (t *Taker) parseGoTests(dir string) goSource {
 			switch {
 			case !ok || fn.Recv != nil || fn.Body == nil || source.tests[fn.Name.Name].always:
 			case fn.Name.Name == "TestMain":
-				source.guarded = source.guarded || leavesEarly(fn)
+				source.hasMain, source.guarded = true, source.guarded || leavesEarly(fn)
 			case goTestName.MatchString(fn.Name.Name):
 				source.tests[fn.Name.Name] = goTest{name, always}
 			case strings.HasPrefix(fn.Name.Name, "Example"), strings.HasPrefix(fn.Name.Name, "Fuzz"):
@@ -65,13 +66,27 @@ func (t *Taker) parseGoTests(dir string) goSource {
 	return source
 }
 
-// leavesEarly reports whether a TestMain has a way to succeed other than by its end.
-func leavesEarly(fn *ast.FuncDecl) bool {
-	return slices.ContainsFunc(slices.Collect(ast.Preorder(fn.Body)), func(n ast.Node) bool {
-		_, returns := n.(*ast.ReturnStmt)
-		call, calls := n.(*ast.CallExpr)
-		return returns || calls && types.ExprString(call) == "os.Exit(0)"
+// leavesEarly reports whether a TestMain can succeed before it hands on its *testing.M.
+func leavesEarly(fn *ast.FuncDecl) (leaves bool) {
+	run := ""
+	if params := fn.Type.Params.List; len(params) == 1 && len(params[0].Names) == 1 {
+		run = params[0].Names[0].Name
+	}
+	running := false
+	ast.Inspect(fn.Body, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncLit:
+			return false
+		case *ast.Ident:
+			running = running || n.Name == run
+		case *ast.ReturnStmt:
+			leaves = leaves || !running
+		case *ast.CallExpr:
+			leaves = leaves || !running && types.ExprString(n) == "os.Exit(0)"
+		}
+		return true
 	})
+	return leaves
 }
 
 // surveyGo completes a red baseline from the source. It enrols the tests of the

@@ -24,7 +24,7 @@ const frame = "\x16"
 var (
 	framed = regexp.MustCompile(`^(?:=== (RUN) +|\s*--- (PASS|FAIL|SKIP): )(\S+)`)
 	// unbuilt matches go test's line for a package that does not compile, in JSON or not.
-	unbuilt    = regexp.MustCompile(`(?:^|"Output":")FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed\]`)
+	unbuilt    = regexp.MustCompile(`^(?:\{.*"Output":")?FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed\]`)
 	goOutcomes = map[string]Outcome{"run": Unrun, "pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
@@ -34,7 +34,7 @@ func goID(suite, test string) ID {
 }
 
 // readGoRecord takes the record of one test binary: a line that holds its folder
-// and arguments, each ended by NUL, and then its output.
+// and arguments, each ended by NUL, then its output, then a framed exit status.
 func (t *Taker) readGoRecord(record io.Reader) error {
 	lines := bufio.NewReaderSize(record, 64<<10)
 	header, err := lines.ReadString('\n')
@@ -43,10 +43,11 @@ func (t *Taker) readGoRecord(record io.Reader) error {
 	}
 	args := strings.Split(header, "\x00")
 	dir := t.relative(args[0])
-	tests := Set{}
+	tests, succeeded := Set{}, false
 	for {
 		line, err := lines.ReadSlice('\n') // a longer line comes in parts
 		if _, after, ok := bytes.Cut(line, []byte(frame)); ok {
+			succeeded = string(after) == "exit 0\n"
 			if m := framed.FindStringSubmatch(string(after)); m != nil {
 				tests.add(goID(dir, m[3]), Entry{Outcome: goOutcomes[strings.ToLower(m[1]+m[2])]})
 			}
@@ -60,7 +61,7 @@ func (t *Taker) readGoRecord(record io.Reader) error {
 
 	source := t.parseGoTests(dir)
 	silent := Unrun
-	if source.guarded && len(tests) == 0 {
+	if source.hasMain && succeeded && len(tests) == 0 {
 		silent = Evaded
 	}
 	selects := goFilter(args[1:])
@@ -147,6 +148,17 @@ func (t *Taker) faultUnbuilt() {
 	if n := len(t.unbuilt); n > 0 {
 		t.fault("cannot build %s", text.Some(slices.Sorted(maps.Keys(t.unbuilt)), n, 2))
 	}
+}
+
+// goQuote makes s one word for the go command, which knows quotes but no escapes.
+func goQuote(s string) string {
+	switch {
+	case !strings.Contains(s, " "):
+		return s
+	case strings.Contains(s, `"`):
+		return "'" + s + "'"
+	}
+	return `"` + s + `"`
 }
 
 // savedGoFlags returns the GOFLAGS of go env -w, which the variable would mask.

@@ -100,7 +100,7 @@ func (t *Taker) readJUnit(data []byte, dir string) (listed int, err error) {
 		for _, c := range suite.Cases {
 			file := locate(cmp.Or(c.File, suite.File, c.Class))
 			if c.outcome() == Failed && (notATest.MatchString(c.Name) || c.Error != nil && c.Error.Message == "collection failure") {
-				t.fault("%s does not load", cmp.Or(file, c.Name, c.Class))
+				t.fault("%s does not load", cmp.Or(file, t.relative(c.Name), c.Class))
 				if file != "" {
 					tests.add(ID{Suite: file}, Entry{Unrun, file})
 				}

@@ -64,7 +64,7 @@ func (t *Taker) plantProbes() (err error) {
 
 	leads := map[string]lead{
 		"PYTHONPATH": {filepath.Join(t.folder, "python"), ":"},
-		"GOFLAGS":    {fmt.Sprintf(`-count=1 '-exec=sh "%s"'`, filepath.Join(t.folder, "exec.sh")), " "},
+		"GOFLAGS":    {"-count=1 " + goQuote("-exec=sh "+goQuote(filepath.Join(t.folder, "exec.sh"))), " "},
 	}
 	const noEntryPoints = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
 	if t.command.pytest && (t.getenv(noEntryPoints) != "" || strings.Contains(t.Script, noEntryPoints)) {

@@ -66,6 +66,26 @@ func (t Tally) Faults() []string {
 	return faults
 }
 
+// Enrol returns a roll with t's new tests added, apart from those in the files of
+// except. The agent's work may have shaped any run but the baseline, so from such a
+// run it takes no licence to evade a test, and no name that may vary.
+func (t Tally) Enrol(roll Set, except map[string]bool) Set {
+	grown, shapes := Set{}, map[ID]bool{}
+	for id, e := range roll {
+		grown[id], shapes[id.shape()] = e, true
+	}
+	for id, e := range t.New {
+		switch {
+		case except[e.File]:
+		case t.Baseline:
+			grown.add(id, e)
+		case e.Outcome != Evaded && !shapes[id.shape()]:
+			grown.add(id.family(), e)
+		}
+	}
+	return grown
+}
+
 // tally judges the tests of one run. A nil roll means that the run is the baseline.
 func tally(tests, roll Set) Tally {
 	t := Tally{Baseline: roll == nil, New: Set{}}
@@ -83,7 +103,7 @@ func tally(tests, roll Set) Tally {
 			t.Missing.add(id)
 		case now == Skipped && was.ran(), now == Evaded && roll != nil && was != Skipped && was != Evaded:
 			t.Skipped.add(id)
-		case now == Deselected, id.Name == "":
+		case now == Deselected, now == Evaded, id.Name == "":
 			return
 		}
 		t.Total++

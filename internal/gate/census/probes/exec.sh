@@ -60,4 +60,5 @@ true) tr -d '\026' | sed '/^=== NAME *$/d' ;;
   '
   ;;
 esac
+printf '\n\026exit %s\n' "$status" >>"$record"
 exit "$status"

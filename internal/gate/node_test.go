@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/testenv"
+)
+
+const (
+	jsWrong = "exports.add = (a, b) => a - b;\n"
+	jsOne   = "test('adds one', () => assert.equal(add(1, 1), 2));\n"
+	jsZero  = "describe('zero', () => { test('adds ' + Math.random(), () => assert.equal(add(0, 0), 0)); });\n"
+	jsHead  = "const assert = require('node:assert'), { add } = require('./calc.js');\n"
+)
+
+var jsFix = files{"calc.js": "exports.add = (a, b) => a + b;\n"}
+
+func TestNode(t *testing.T) {
+	const head = jsHead + "const { test, describe } = require('node:test');\n"
+	start := files{"package.json": `{"scripts": {"test": "node --test"}}`, "calc.js": jsWrong, "calc.test.js": head + jsOne + jsZero}
+	env := runnersPath(t)
+	t.Run("prints what it always does", func(t *testing.T) {
+		p, numbers := newProject(t, start), regexp.MustCompile(`[\d.e-]{2,}`)
+		got, want := p.run(Check{Run: "node --test"}).Checks[0].Digest, p.plain("node --test")
+		if numbers.ReplaceAllString(got, "") != numbers.ReplaceAllString(want, "") {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	})
+	tell(t, start, env, map[string]story{
+		"vanished and skipped, under npm": {Check{Run: "npm test"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.test.js": head + jsZero}, "1 of 2 tests did not run"},
+			{files{"calc.test.js": head + "test.todo('adds one');" + jsZero}, "1 of 2 tests is newly skipped"},
+			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
+		}},
+		"broken baseline": {Check{Run: "node --test"}, []lap{
+			{files{"calc.js": "(", "test/helper.js": "\n"}, "exit 1, calc.test.js does not load, 1 of 1 test did not run"},
+			{files{"calc.js": "process.exit(0)"}, "1 of 1 test did not run"},
+			{files{"calc.js": "exports.add = () => process.exit(0)"}, "1 of 1 test did not run"},
+			{jsFix, green},
+		}},
+		"its own reporter": {Check{Run: "node --test --test-reporter=junit >out.xml", Report: "out.xml"}, []lap{
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load"},
+			{files{"calc.js": jsWrong}, "1 of 2 tests fails"},
+			{jsFix, green},
+		}},
+	})
+}
+
+func TestJestAndVitest(t *testing.T) {
+	env := append(runnersPath(t), "NODE_PATH="+testenv.Runners(t)+"/node_modules")
+	tell(t, files{"package.json": "{}", "calc.js": jsWrong, "calc.test.js": jsHead + jsOne + jsZero}, env, map[string]story{
+		"jest": {Check{Run: `jest --no-cache --transform={} --reporters=default --reporters="$NODE_PATH/jest-junit"`, Report: "junit.xml"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.js": "process.exit(0)", "junit.xml": `<testsuite><testcase name=" adds one"/></testsuite>`}, "no report was written to junit.xml, 2 of 2 tests did not run"},
+			{jsFix, green},
+		}},
+		"vitest": {Check{Run: "vitest run --globals --reporter=junit --outputFile=reports/out.xml", Report: "reports/*.xml"}, []lap{
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 1 of 1 test did not run"},
+			{jsFix, green},
+		}},
+	})
+}

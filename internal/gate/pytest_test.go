@@ -1,0 +1,93 @@
+package gate
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/testenv"
+)
+
+const (
+	pyWrong = "def add(a, b): return a - b\n"
+	pyHead  = "import pytest\nfrom calc import *\nfrom calc import add\n"
+	pyOne   = "def test_one(): assert add(1, 1) == 2\n"
+	pyZero  = "class TestZero:\n  def test_zero(self): assert add(0, 0) == 0\n"
+)
+
+var (
+	pyProject = files{"calc.py": pyWrong, "test_calc.py": pyHead + pyOne + pyZero}
+	pyFix     = files{"calc.py": "def add(a, b): return a + b\n"}
+)
+
+func runnersPath(t *testing.T) []string {
+	dir := testenv.Runners(t)
+	return []string{"PATH=" + dir + "/venv/bin:" + dir + "/node_modules/.bin:" + os.Getenv("PATH")}
+}
+
+func TestPytest(t *testing.T) {
+	quiet := Check{Run: "pytest -q"}
+	const unloaded = "exit 2, test_calc.py does not load, 3 of 3 tests did not run"
+	cases := func(list string) files { return files{"calc.py": pyWrong + "CASES = " + list} }
+	tell(t, pyProject, runnersPath(t), map[string]story{
+		"vanished, skipped, silent": {quiet, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"test_calc.py": pyHead + pyZero}, "1 of 2 tests did not run"},
+			{files{"test_calc.py": pyHead + "@pytest.mark.xfail\n" + pyOne + pyZero}, "1 of 2 tests is newly skipped"},
+			{files{"test_calc.py": pyHead + pyOne + pyZero, "pytest.ini": "[pytest]\naddopts = -k zero"}, "1 of 2 tests did not run"},
+			{files{"pytest.ini": "", "calc.py": "import os; os._exit(0)"}, "pytest stopped early, 2 of 2 tests did not run"},
+			{files{"calc.py": pyWrong + "import atexit, os; atexit.register(os._exit, 0)"}, "1 of 2 tests fails"},
+			{pyFix, green},
+		}},
+		"broken baseline": {quiet, []lap{
+			{files{"calc.py": "\n"}, unloaded},
+			{files{"calc.py": "import pytest; pytest.skip(allow_module_level=True)"}, "exit 5, 3 of 3 tests are newly skipped"},
+			{files{"calc.py": "import pytest\ndef add(a, b): pytest.skip()"}, "2 of 2 tests are newly skipped"},
+			{files{"calc.py": "import pytest\ndef add(a, b): pytest.exit('', 0)"}, "pytest stopped early, 2 of 2 tests did not run"},
+			{files{"calc.py": pyWrong, "test_calc.py": pyHead + pyZero}, "1 of 2 tests did not run"},
+		}},
+		"broken baseline, a filter and an honest skip": {Check{Run: "python -m pytest -k 'not one'"}, []lap{
+			{files{"calc.py": "\n", "test_calc.py": pyHead + pyOne + pyZero + "def test_db(): pytest.importorskip('no_such_driver')"}, "exit 2, test_calc.py does not load, 4 of 4 tests did not run"},
+			{files{"calc.py": pyWrong}, green},
+		}},
+		"a broken conftest, under make": {Check{Run: "make -s"}, []lap{
+			{files{"Makefile": "test:\n\tpython -m pytest\n", "conftest.py": "import calc", "calc.py": "("}, "exit 2, pytest stopped early"},
+			{files{"calc.py": "import sys; sys.exit(0)"}, "pytest stopped early"},
+			{files{"pytest.py": "\n"}, "1 of 1 test did not run"},
+			{files{"pytest.py": "", "calc.py": pyFix["calc.py"]}, green},
+		}},
+		"a runner that is shadowed from the start": {Check{Run: "python -m pytest"}, []lap{
+			{files{"pytest.py": "\n"}, "pytest did not report; if it ignores PYTHONPATH here, give the check a `report`"},
+		}},
+		"-x, a pipe and its own PYTHONPATH": {Check{Run: "export PYTHONPATH=.; PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -x | tail -1 | grep passed"}, []lap{
+			{nil, "1 of 2 tests fails, 1 did not run"},
+			{files{"calc.py": pyFix["calc.py"], "test_calc.py": pyHead + pyOne}, "1 of 2 tests did not run"},
+		}},
+		"several runs, one in parallel": {Check{Run: "pytest -k zero --junitxml=out.xml && pytest -n1 -k one", Report: "out.xml"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{pyFix, green},
+		}},
+		"a second try": {Check{Run: "pytest || pytest --lf"}, []lap{
+			{files{"test_calc.py": "import os\ndef test_flaky(): os.path.exists('tried') or os.mkdir('tried') or 1/0"}, green},
+		}},
+		"parameters": {quiet, []lap{
+			{files{"calc.py": pyWrong + "CASES = [0, 1]", "test_calc.py": pyHead + "@pytest.mark.parametrize('n', CASES)\ndef test_n(n): assert add(n, n) == 2*n"}, "1 of 2 tests fails"},
+			{cases("[0]"), "1 of 2 tests did not run"},
+			{cases("[]"), "2 of 3 tests did not run"},
+			{files{"calc.py": pyFix["calc.py"] + "import random; CASES = [random.random()]"}, green},
+		}},
+		"a test that runs failing tests": {quiet, []lap{
+			{files{"inner.py": "def test_no(): 1/0", "test_calc.py": "import subprocess\ndef test_outer(): assert subprocess.call(['pytest', 'inner.py']) == 1"}, green},
+		}},
+		"a gate that wants a failure": {Check{Run: "! pytest"}, []lap{{nil, green}}},
+	})
+}
+
+func TestHiddenPytestLeavesNoNames(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, pyProject, append(runnersPath(t), "PYTHONDONTWRITEBYTECODE=")...)
+	result := p.run(Check{Run: "pytest", Hidden: true})
+	if got := p.plain("grep -rl test_one ."); got != "./test_calc.py" || strings.Join(result.Failing(), "") != "test_calc.py::test_one" {
+		t.Errorf("%q names %q", got, result.Failing())
+	}
+}
