@@ -146,11 +146,11 @@ func (h *history) applyDecision(d *Decision) error {
 		return err
 	}
 	q.decision, h.since.decided = d, true
-	switch c := q.entry; {
-	case d.Verdict == NotDone:
+	switch c := q.entry; d.Verdict {
+	case NotDone:
 		h.neverHappened(c)
 		c.forgive()
-	case d.Verdict == Approve:
+	case Approve:
 		c.approved = digest(q.Args)
 	}
 	return nil

@@ -55,10 +55,14 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	}
 	toolbox.Rule = nil // what rules denied or held is in the journal
 	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, nil).play(flow)
-	if !agree(found.Recorded, found.Derived, whole) {
-		return found, fmt.Errorf("%w: run %s is recorded as %s, but its receipts give %s", ErrDiverged, id, found.Recorded, found.Derived)
+	if agree(found.Recorded, found.Derived, whole) {
+		return found, nil
 	}
-	return found, nil
+	derived := found.Derived.String()
+	if derived == found.Recorded.String() {
+		derived = "another output"
+	}
+	return found, fmt.Errorf("%w: run %s is recorded as %s, but its receipts give %s", ErrDiverged, id, found.Recorded, derived)
 }
 
 func agree(recorded, derived Outcome, h *history) bool {
