@@ -14,11 +14,17 @@ type Call struct {
 	Name string
 	Tool string
 	Args any
+	// Attachment reaches the tool as it is, and not the journal. It is for what the
+	// flow rebuilds on each replay, and Args only refer to: a whole conversation.
+	Attachment any
 
 	// Reserve is taken from the budget before the call. Its tokens and cost are
 	// settled against what the tool reports. The engine adds the step, and the
 	// effect if the call is irreversible.
 	Reserve Usage
+	// UpTo raises the tokens and cost that are reserved, as far as the budget
+	// allows. It is for a tool that can fit its work to Attempt.Reserved.
+	UpTo Usage
 	// Headroom must be left over beyond Reserve, and is not charged: a flow says
 	// here what it needs to finish what the call begins. No more than a tenth of
 	// the time budget is kept back this way.
@@ -108,11 +114,12 @@ type Tool struct {
 
 // An Attempt is one try at a call.
 type Attempt struct {
-	Run, Call string
-	Args      json.RawMessage
-	Key       string // the idempotency key: the same for every attempt, in every process
-	Number    int    // from 1
-	Reserved  Usage  // what was set aside for it
+	Run, Call  string
+	Args       json.RawMessage
+	Attachment any
+	Key        string // the idempotency key: the same for every attempt, in every process
+	Number     int    // from 1
+	Reserved   Usage  // what was set aside for it
 	// Left is what remains of the budgets beyond that, less the headroom in time.
 	// Calls under way together share it: only Reserved is this attempt's own.
 	Left Usage

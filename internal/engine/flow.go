@@ -170,7 +170,7 @@ func (r *Run) deliver(p *Pending) {
 
 func (r *Run) take(p *Pending) {
 	if !p.taken {
-		p.taken, p.args, p.Args = true, nil, nil
+		p.taken, p.args, p.Args, p.Attachment = true, nil, nil, nil
 		r.outstanding--
 	}
 }

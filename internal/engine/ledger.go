@@ -150,6 +150,23 @@ func (a *account) afford(need Usage, wake func()) (short *shortage, wait bool) {
 	return nil, wait
 }
 
+// stretch raises least towards most, as far as every budget that applies would
+// allow once the reservations under way have come back.
+func (a *account) stretch(least, most Usage) Usage {
+	if most == (Usage{}) {
+		return least
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, d := range []Dimension{Tokens, Cost} {
+		for at := a; at != nil; at = at.parent {
+			most[d] = min(most[d], at.budget.Max(d)-(at.spent[d]-at.held[d]))
+		}
+		least[d] = max(least[d], most[d])
+	}
+	return least
+}
+
 // left returns the most that one more call could use, and which limits on
 // tokens and cost a user set.
 func (a *account) left() (left Usage, enforced []Dimension) {

@@ -112,9 +112,9 @@ func (r *Run) begin(p *Pending) {
 
 // reserve journals the intent if the budget covers the call.
 func (r *Run) reserve(p *Pending, intent *Record) bool {
-	cost, need := r.price(p)
 	r.account.admission.Lock()
 	defer r.account.admission.Unlock()
+	cost, need := r.price(p)
 	short, wait := r.account.afford(need, r.wakeQueue)
 	if left, run := r.timeLeft(p.Headroom[Time]); short == nil && left <= 0 {
 		short = &shortage{Time, run}
@@ -138,7 +138,7 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 // left of the budget for it to begin.
 func (r *Run) price(p *Pending) (cost, need Usage) {
 	if !p.isBuiltin() { // a timer uses nothing, and a child pays call by call
-		cost = p.Reserve.metered()
+		cost = r.account.stretch(p.Reserve.metered(), p.UpTo.metered())
 	}
 	if p.entry.unknown == 0 {
 		cost[Laps] = max(p.Reserve[Laps], 0)
@@ -192,7 +192,7 @@ func (r *Run) timeLeft(headroom int64) (left int64, run string) {
 }
 
 func (r *Run) attempt(p *Pending) Attempt {
-	a := Attempt{Run: r.id, Call: p.Name, Args: p.args, Key: r.key(p.Name), Number: p.entry.attempts, Reserved: p.entry.reserved}
+	a := Attempt{Run: r.id, Call: p.Name, Args: p.args, Attachment: p.Attachment, Key: r.key(p.Name), Number: p.entry.attempts, Reserved: p.entry.reserved}
 	a.Left, a.Enforced = r.account.left()
 	a.Left[Time], _ = r.timeLeft(p.Headroom[Time])
 	return a
