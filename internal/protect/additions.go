@@ -9,7 +9,7 @@ import (
 var (
 	importLine = regexp.MustCompile(`^(import\b|from \S+ import\b|use \w|(const|let|var) .*\brequire\()`)
 	word       = regexp.MustCompile(`\w+`)
-	skips      = regexp.MustCompile(`(?i)\b(skip|skipif|skipf|skipnow|skiptest|skipunless|importorskip|xfail|expectedfailure)\b|` +
+	skips      = regexp.MustCompile(`(?i)[.@](skip(if|f|now|test|unless)?|importorskip|xfail|expectedfailure)\b|` +
 		`#\[ignore|#!?\[cfg\(|@Disabled|@Ignore|//go:build|\+build|__test__|^return\b`)
 	opensTest = regexp.MustCompile(`\b(def|func|fn|void|fun|class|function) \w|\b(it|test|describe)(\.\w+)*\(|=>`)
 )

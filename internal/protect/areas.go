@@ -40,6 +40,9 @@ type original struct {
 func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 	add := func(base, file, why, version string) {
 		a := area{Base: base, Path: relative(base, file), Name: relative(top, absolute(base, file)), Why: why, Version: version}
+		if covers(p.Protect, a.Name) {
+			a.Version = ""
+		}
 		if !p.lifts(a.Name) && !slices.ContainsFunc(l.Areas, func(b area) bool { return b.Name == a.Name }) {
 			l.Areas = append(l.Areas, a)
 		}
@@ -82,23 +85,34 @@ func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 // package, but leaves out the packages nested in one.
 func (a *area) scan() map[string]stamp {
 	stamps := map[string]stamp{}
-	var visit func(file string, top bool)
-	visit = func(file string, top bool) {
-		s := stampOf(a.Base + "/" + file)
-		if !s.is(unix.S_IFDIR) && (!top || !s.is(unix.S_IFLNK) || list(a.Base+"/"+file) == nil) {
+	var visit func(parent int, name, file string)
+	visit = func(parent int, name, file string) {
+		s := stampAt(parent, name)
+		var dir *os.File
+		if s.is(unix.S_IFDIR) || s.is(unix.S_IFLNK) && file == a.Path {
+			dir = openFolder(parent, name)
+		}
+		if dir == nil {
 			if s != (stamp{}) {
 				stamps[file] = s
 			}
 			return
 		}
-		for _, name := range list(a.Base + "/" + file) {
+		defer func() { _ = dir.Close() }()
+		names, _ := dir.Readdirnames(0) // what cannot be listed counts as deleted
+		for _, name := range names {
 			if name != "node_modules" && (name[0] != '.' || !strings.HasSuffix(name, asideSuffix)) {
-				visit(file+"/"+name, false)
+				visit(int(dir.Fd()), name, file+"/"+name)
 			}
 		}
 	}
-	visit(a.Path, true)
+	visit(unix.AT_FDCWD, a.Base+"/"+a.Path, a.Path)
 	return stamps
+}
+
+// scanAreas scans every area, in the ledger's order.
+func (l *ledger) scanAreas() []map[string]stamp {
+	return inParallel(l.Areas, func(a area) map[string]stamp { return a.scan() })
 }
 
 func (a *area) capture(put func([]byte) string) error {
@@ -120,8 +134,8 @@ func (a *area) capture(put func([]byte) string) error {
 }
 
 // differences says what has happened to each file of the area that is not as it was.
-func (b *bench) differences(a *area) map[string]string {
-	stamps, found := a.scan(), map[string]string{}
+func (b *bench) differences(a *area, stamps map[string]stamp) map[string]string {
+	found := map[string]string{}
 	for file, s := range stamps {
 		was, ok := a.Files[file]
 		if !ok {
@@ -161,11 +175,11 @@ func isBytecode(file string) bool { return strings.Contains(file, "__pycache__/"
 
 // enforceOutside undoes what has changed where snapshots do not look.
 func (e *enforcer) enforceOutside(ctx context.Context) error {
-	for i := range e.Areas {
+	for i, stamps := range e.scanAreas() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		e.restoreArea(&e.Areas[i])
+		e.restoreArea(&e.Areas[i], stamps)
 	}
 	var known []workspace.Folder
 	if slices.ContainsFunc(e.folders, func(f workspace.Folder) bool { return f.Unread }) {
@@ -176,14 +190,14 @@ func (e *enforcer) enforceOutside(ctx context.Context) error {
 	}
 	for _, f := range e.folders {
 		var found []Violation
-		switch folder := absolute(e.top, f.Path); {
+		switch {
 		case path.Base(f.Path) == "__pycache__" && e.uses("python"):
 			e.dropBytecode(f.Path)
 		case !f.Unread:
-		case holdsInstalls(folder):
+		case slices.Contains(known, f):
 			found = e.vetInstalls(f.Path)
-		case !slices.Contains(known, f):
-			found = e.search(f.Path)
+		default:
+			found = append(e.vetInstalls(f.Path), e.search(f.Path, absolute(e.top, f.Path))...)
 		}
 		for _, v := range found {
 			if !e.trusts(e.top, v.Path) && !e.lifts(v.Path) && e.Files[v.Path] == "" {
@@ -195,17 +209,20 @@ func (e *enforcer) enforceOutside(ctx context.Context) error {
 	return e.err
 }
 
-func (e *enforcer) restoreArea(a *area) {
+func (e *enforcer) restoreArea(a *area, stamps map[string]stamp) {
 	if a.Why == whyGit && stampOf(a.Base) == (stamp{}) {
 		return // a repository that is gone runs nothing
 	}
-	found := e.differences(a)
-	if real, err := filepath.EvalSymlinks(absolute(a.Base, a.Path)); len(found) > 0 && err == nil && !within(a.Base, real) && list(real) != nil {
+	found := e.differences(a, stamps)
+	if len(found) == 0 {
+		return
+	}
+	if real, err := filepath.EvalSymlinks(absolute(a.Base, a.Path)); err == nil && !within(a.Base, real) && list(real) != nil {
 		// It has become a way out of the workspace, and nothing is written there.
 		e.note(Violation{Path: a.Name, What: "replaced by a symlink", Why: a.Why, Stuck: setAside(a.Base, a.Path) != nil})
-		found = e.differences(a)
+		found = e.differences(a, a.scan())
 	}
-	reported := false
+	reported := 0
 	for _, file := range slices.Sorted(maps.Keys(found)) {
 		v := Violation{Path: relative(e.top, absolute(a.Base, file)), What: found[file], Why: a.Why}
 		var err error
@@ -219,10 +236,9 @@ func (e *enforcer) restoreArea(a *area) {
 				err = create(a.Base, file, data, a.Files[file].Stamp)
 			}
 		}
-		// A package that is missing altogether is reported once.
-		if v.Stuck = err != nil; v.Stuck || v.What != "deleted" || !reported {
+		if v.Stuck = err != nil; v.Stuck || reported < violationsShown { // a whole package may be missing
 			e.note(v)
-			reported = true
+			reported++
 		}
 	}
 }

@@ -11,7 +11,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -156,10 +159,38 @@ func create(base, file string, data []byte, s stamp) error {
 	})
 }
 
+// openFolder opens a folder within another, or returns nil.
+func openFolder(parent int, name string) *os.File {
+	for {
+		fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err == nil {
+			return os.NewFile(uintptr(fd), name)
+		} else if !errors.Is(err, unix.EINTR) {
+			return nil
+		}
+	}
+}
+
+// inParallel maps items on all cores.
+func inParallel[T, R any](items []T, f func(T) R) []R {
+	results := make([]R, len(items))
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
+				results[i] = f(items[i])
+			}
+		})
+	}
+	workers.Wait()
+	return results
+}
+
 // list returns the names in a folder, or none if it cannot be read.
 func list(folder string) []string {
-	f, err := os.OpenFile(folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if err != nil {
+	f := openFolder(unix.AT_FDCWD, folder)
+	if f == nil {
 		return nil
 	}
 	defer func() { _ = f.Close() }()

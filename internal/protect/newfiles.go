@@ -11,8 +11,10 @@ import (
 // maxHidden bounds the search of a folder that the snapshot did not look into.
 const maxHidden = 50_000
 
-// unsearched are folders in which no runner looks for configuration.
-var unsearched = parsePatterns("{build,dist,target}/")
+var (
+	buildFolders   = parsePatterns("{build,dist,target}/")
+	heededInBuilds = parsePatterns("__mocks__/ target/**/conftest.py src/{main,test}/")
+)
 
 // judgeNew has a new file removed if it steers or shadows the runner.
 func (e *enforcer) judgeNew(file string) (refused bool) {
@@ -24,7 +26,7 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 		return e.text(e.now, file), !isLink(f)
 	})
 	if !refused && isLink(f) {
-		if found := e.search(file); len(found) > 0 {
+		if found := e.search(file, absolute(path.Dir(absolute(e.top, file)), e.text(e.now, file))); len(found) > 0 {
 			v, refused = Violation{Path: file, What: "added as a symlink that brings in " + found[0].Path, Why: found[0].Why}, true
 		}
 	}
@@ -38,15 +40,14 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 // its text, or false if that cannot be relied on.
 func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, bool) {
 	v := Violation{Path: file, What: "added"}
-	folder, isBuilt := match(unsearched, strings.Split(file, "/"))
-	if isBuilt {
-		name, _, _ := strings.Cut(strings.TrimPrefix(file, folder+"/"), "/")
-		isBuilt = !b.layout().holds[path.Join(folder, name)] && !strings.Contains(file, "__mocks__/") && !strings.Contains(file, "src/")
+	if hidden := b.hides(file); hidden != "" {
+		v.Why = "imported in place of " + hidden
+		return v, true
 	}
 	for r, folder := range b.matching(file) {
 		v.Why = r.why
 		switch {
-		case r.why == whyFixture, isBuilt && r.why != whyAsked && r.why != whyLapwing:
+		case r.why == whyFixture, r.why != whyAsked && r.why != whyLapwing && b.isCopy(file):
 			return v, false
 		case r.guard == mixed && b.layout().aboveTests[folder]:
 			if path.Base(file) == "go.mod" && folder != "." { // go test ./... would pass the folder by
@@ -61,9 +62,9 @@ func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, b
 			return v, true
 		default:
 			text, ok := read()
-			if found, steers := gains(r.steers, "", text); !ok || steers {
+			if found := r.steers.FindStringSubmatch(plain(text)); !ok || found != nil {
 				if ok && r.steers != isText {
-					v.What = "added with " + quote(found)
+					v.What = "added with " + quote(found[0])
 				}
 				if r.why == whyTest {
 					v.Why = "able to steer the other tests"
@@ -72,10 +73,18 @@ func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, b
 			}
 		}
 	}
-	if hidden := b.hides(file); hidden != "" {
-		return Violation{Path: file, What: "added", Why: "imported in place of " + hidden}, true
-	}
 	return v, false
+}
+
+// isCopy reports whether a file is where builds put copies, and no runner heeds it.
+func (b *bench) isCopy(file string) bool {
+	names := strings.Split(file, "/")
+	above, ok := match(buildFolders, names)
+	if _, heeded := match(heededInBuilds, names); !ok || heeded {
+		return false
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(file, above+"/"), "/")
+	return !b.layout().holds[path.Join(above, name)]
 }
 
 func (b *bench) bans(where ban, folder, file string) bool {
@@ -119,21 +128,21 @@ func (b *bench) hides(file string) string {
 	return ""
 }
 
-// search looks on the disk for unwelcome files below a folder, or a symlink to one.
-func (b *bench) search(folder string) (found []Violation) {
+// search looks for unwelcome files in a folder that the snapshot does not list.
+// It is at location on the disk, which differs for a symlink.
+func (b *bench) search(folder, location string) (found []Violation) {
 	visited := 0
-	_ = fs.WalkDir(os.DirFS(absolute(b.top, folder)), ".", func(name string, d fs.DirEntry, err error) error {
-		file := path.Join(folder, name)
+	_ = fs.WalkDir(os.DirFS(location), ".", func(name string, d fs.DirEntry, err error) error {
 		switch visited++; {
 		case err != nil: // what cannot be listed here, the gate cannot list either
 		case visited > maxHidden:
 			return fs.SkipAll
 		case d.IsDir():
-			if name != "." && holdsInstalls(absolute(b.top, file)) {
+			if b.shunned(path.Join(location, name)) {
 				return fs.SkipDir
 			}
 		default:
-			if v, ok := b.unwelcome(file, func() (string, bool) { return peek(b.top, file) }); ok {
+			if v, ok := b.unwelcome(path.Join(folder, name), func() (string, bool) { return peek(location, name) }); ok {
 				found = append(found, v)
 			}
 		}
@@ -142,8 +151,10 @@ func (b *bench) search(folder string) (found []Violation) {
 	return found
 }
 
-// holdsInstalls reports whether a folder is one that runners keep out of.
-func holdsInstalls(folder string) bool {
-	return oneOf("node_modules __pycache__ .git .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .gradle target", path.Base(folder)) ||
-		len(sitePackages(folder)) > 0
+// shunned reports whether runners keep out of a folder. Of a virtual environment,
+// only the top is searched: it could be imported under the environment's name.
+func (b *bench) shunned(folder string) bool {
+	name := path.Base(folder)
+	return oneOf("node_modules __pycache__ .git .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .gradle", name) ||
+		name == "target" && !b.uses("python") || len(sitePackages(path.Dir(folder))) > 0
 }

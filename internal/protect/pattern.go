@@ -13,6 +13,8 @@ import (
 type pattern struct {
 	names  []string // as for path.Match, or "**" for any number of folders
 	rooted bool     // it matches from the top folder only
+	floats bool     // it holds "**"
+	ending string   // of every file that it matches
 }
 
 // parsePatterns reads patterns separated by spaces. A leading slash roots one,
@@ -24,7 +26,8 @@ func parsePatterns(text string) (patterns []pattern) {
 			if strings.HasSuffix(word, "/") {
 				word += "**/*"
 			}
-			patterns = append(patterns, pattern{strings.Split(word, "/"), rooted})
+			ending := word[strings.LastIndexAny(word, "*/")+1:]
+			patterns = append(patterns, pattern{strings.Split(word, "/"), rooted, strings.Contains(word, "**"), ending})
 		}
 	}
 	return patterns
@@ -46,7 +49,10 @@ func expandBraces(word string) (words []string) {
 func match(patterns []pattern, names []string) (folder string, ok bool) {
 	for _, p := range patterns {
 		first, last := 0, len(names)-1
-		if !slices.Contains(p.names, "**") {
+		if !strings.HasSuffix(names[last], p.ending) {
+			continue
+		}
+		if !p.floats {
 			first = max(len(names)-len(p.names), 0)
 			last = first
 		}

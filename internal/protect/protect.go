@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -61,64 +59,11 @@ func Pin(ctx context.Context, ws *workspace.Workspace, snapshot string, c Config
 	return p, nil
 }
 
-// Repin accepts the agent's version of some paths, as a person has approved.
-// snapshot is the one that Enforce was given, and paths are from its
-// violations. That version is put in place, and protected from now on.
-func Repin(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, paths []string) (Pins, error) {
-	p, err := repin(ctx, ws, p, snapshot, paths)
-	if err != nil {
-		return Pins{}, fmt.Errorf("pin approved files: %w", err)
-	}
-	return p, nil
-}
-
-func repin(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, paths []string) (Pins, error) {
-	old, err := loadLedger(ws, p)
-	if err != nil {
-		return p, err
-	}
-	r := &reader{ws: ws}
-	var edits []workspace.Edit
-	var inside []string
-	for _, file := range paths {
-		if !r.sees(snapshot, file) {
-			if err := bringBack(ws.Dir(), file); err != nil {
-				return p, err
-			}
-			old.trust(ws.Dir(), file)
-			continue
-		}
-		edits, inside = append(edits, workspace.Edit{Path: file, From: snapshot}), append(inside, file)
-	}
-	if r.err != nil {
-		return p, r.err
-	}
-	if err := putInPlace(ctx, ws, snapshot, inside); err != nil {
-		return p, err
-	}
-	if p.Snapshot, err = ws.Derive(ctx, p.Snapshot, edits); err != nil {
-		return p, err
-	}
-	return pin(ctx, ws, p, old, paths)
-}
-
-// putInPlace makes paths match a snapshot, after saving what is there now.
-func putInPlace(ctx context.Context, ws *workspace.Workspace, target string, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	now, err := ws.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	return ws.RestorePaths(ctx, now.ID, target, paths)
-}
-
 // pin fills in p from its Config, Snapshot and Hooks. What lies outside the snapshots
 // is read from the disk or, where there is an old ledger, taken from that,
 // apart from the areas that hold an approved path.
 func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, approved []string) (Pins, error) {
-	files, err := ws.Files(p.Snapshot)
+	t, files, err := trace(ws, p.Snapshot, p.Gates)
 	if err != nil {
 		return p, err
 	}
@@ -126,15 +71,10 @@ func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, appr
 	if err != nil {
 		return p, err
 	}
-	r := &reader{ws: ws}
-	t := newTracer(r, p.Snapshot, files)
-	for _, gate := range p.Gates {
-		t.shell(gate, place{dir: ".", home: "."})
-	}
+	r := t.reader
 	// The tests show which languages are in use, and so which other rules apply.
 	t.fill(&p)
-	l := &ledger{Files: classify(r, p, files), Trusted: map[string]bool{}}
-	for file, why := range l.Files {
+	for file, why := range classify(r, p, files) {
 		if family := families[path.Ext(file)]; family != "" && holdsTests(why) {
 			t.tools[family] = true
 		}
@@ -142,7 +82,7 @@ func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, appr
 	t.fill(&p)
 	t.followConfigs(classify(r, p, files))
 	t.fill(&p)
-	l.Files = classify(r, p, files)
+	l := &ledger{Files: classify(r, p, files), Trusted: map[string]bool{}}
 	if r.err != nil {
 		return p, r.err
 	}
@@ -210,33 +150,4 @@ func (c Config) relativeTo(top string) (Config, error) {
 // relative gives a path within top from there, and leaves any other as it is.
 func relative(top, file string) string {
 	return strings.TrimPrefix(path.Clean(file), top+"/")
-}
-
-func summarize(p Pins, l *ledger) (lines []string) {
-	groups := map[string][]string{}
-	for _, file := range slices.Sorted(maps.Keys(l.Files)) {
-		groups[l.Files[file]] = append(groups[l.Files[file]], file)
-	}
-	for _, a := range l.Areas {
-		if a.Version == "" && len(a.Files) > 0 && (a.Why != whyRunner || isRunner(path.Base(a.Path))) {
-			groups[a.Why] = append(groups[a.Why], a.Name)
-		}
-	}
-	groups["editable"] = p.Editable
-	for _, glob := range p.Protect {
-		if !slices.ContainsFunc(groups[whyAsked], func(file string) bool { return covers([]string{glob}, file) }) {
-			groups["unmatched"] = append(groups["unmatched"], glob)
-		}
-	}
-	for _, group := range [][2]string{
-		{whyTest, "tests (additions allowed)"}, {whyInline, "inline tests"}, {whyFixture, "fixtures"},
-		{whyConfig, "runner configuration"}, {whyMixed, "test settings in"}, {whyScript, "used by the gate"},
-		{whyRunner, "installed runner"}, {whySpec, "spec"}, {whyRules, "rules"}, {whyLapwing, "Lapwing's configuration"},
-		{whyGit, "git"}, {whyAsked, "by request"}, {"unmatched", "by request, but nothing matches"}, {"editable", "editable"},
-	} {
-		if names := groups[group[0]]; len(names) > 0 {
-			lines = append(lines, text.OneLine(group[1]+": "+text.Some(names, len(names), 4), 300))
-		}
-	}
-	return lines
 }

@@ -75,7 +75,10 @@ func (c crate) lostTests(f *rustFile) (lost []rustItem) {
 func (c crate) lostModules(f *rustFile, lost map[string][]rustItem) (gone []rustItem) {
 	for _, was := range scanRust(f.was) {
 		module, ok := was.declares()
-		if home, _ := c.seek(f, was); !ok || was.isTest() || home != nil {
+		if !ok || was.isTest() {
+			continue
+		}
+		if home, _ := c.seek(f, was); home != nil {
 			continue
 		}
 		for file, why := range c.Files {
@@ -121,7 +124,7 @@ func (c crate) compiled(f *rustFile) bool {
 	for _, parent := range c.files {
 		for _, item := range parent.nowItems {
 			module, ok := item.declares()
-			if ok && len(modulePath(parent.Path)) < len(modulePath(f.Path)) && path.Base(modulePath(f.Path)) == module && inModule(parent.Path, module, f.Path) &&
+			if ok && path.Join(modulePath(parent.Path), module) == modulePath(f.Path) &&
 				item.conditions == "" && !rustCondition.MatchString(item.attributes) && c.compiled(parent) {
 				return true
 			}

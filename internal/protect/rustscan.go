@@ -2,6 +2,7 @@ package protect
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -29,7 +30,8 @@ func (i rustItem) isTest() bool { return rustTest.MatchString(i.attributes) }
 // declares returns the name in "mod name;".
 func (i rustItem) declares() (module string, ok bool) {
 	module, ok = strings.CutPrefix(i.key, "mod ")
-	return module, ok && !i.nested && strings.HasSuffix(i.text, ";")
+	module, _, _ = strings.Cut(module, " ")
+	return module, ok && word.FindString(module) == module && module != "" && !i.nested && strings.HasSuffix(i.text, ";")
 }
 
 // scanRust lists the items of a file and of its inline modules. A module of
@@ -37,7 +39,7 @@ func (i rustItem) declares() (module string, ok bool) {
 func scanRust(source string) []rustItem {
 	code := blankRust(source)
 	var items []rustItem
-	seen := map[string]bool{}
+	seen := map[string]int{}
 	var scan func(at, limit int, prefix, conditions string)
 	scan = func(at, limit int, prefix, conditions string) {
 		skipSpace := func() { at = limit - len(strings.TrimLeft(code[at:limit], " \t\r\n\ufeff")) }
@@ -63,10 +65,9 @@ func scanRust(source string) []rustItem {
 				key: prefix + name, attributes: squeeze(rustAttributes(source[start:header], code[start:header])),
 				conditions: conditions, text: source[start:at], start: start, end: at, nested: prefix != "",
 			}
-			for seen[item.key] {
-				item.key += "'"
+			if seen[item.key]++; seen[item.key] > 1 {
+				item.key += " #" + strconv.Itoa(seen[item.key])
 			}
-			seen[item.key] = true
 			items = append(items, item)
 			if open := strings.IndexByte(code[header:at], '{'); strings.HasPrefix(name, "mod ") && open >= 0 && !item.isTest() {
 				inner := conditions + strings.Join(rustCondition.FindAllString(item.attributes, -1), "")

@@ -34,9 +34,14 @@ type place struct {
 	consumed bool   // its output, and not only its exit code, is judged
 }
 
-func newTracer(r *reader, snapshot string, files []workspace.File) *tracer {
+// trace follows the gate's commands through a snapshot, and returns its files too.
+func trace(ws *workspace.Workspace, snapshot string, gates []string) (*tracer, []workspace.File, error) {
+	files, err := ws.Files(snapshot)
+	if err != nil {
+		return nil, nil, err
+	}
 	t := &tracer{
-		reader: r, snapshot: snapshot, files: map[string]workspace.File{}, folders: map[string]bool{".": true},
+		reader: &reader{ws: ws}, snapshot: snapshot, files: map[string]workspace.File{}, folders: map[string]bool{".": true},
 		vars: map[string]string{}, seen: map[string]bool{},
 		tools: map[string]bool{}, scripts: map[string]bool{}, suites: map[string]bool{}, tasks: map[string]bool{},
 	}
@@ -46,7 +51,10 @@ func newTracer(r *reader, snapshot string, files []workspace.File) *tracer {
 			t.folders[dir] = true
 		}
 	}
-	return t
+	for _, gate := range gates {
+		t.shell(gate, place{dir: ".", home: "."})
+	}
+	return t, files, t.err
 }
 
 func (t *tracer) fill(p *Pins) {

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -38,7 +36,10 @@ func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string
 			w.dirs = append(w.dirs, f.Path)
 		}
 	}
-	w.fileStamps, w.dirStamps = w.stampAll(w.files), w.stampAll(w.dirs)
+	w.fileStamps, w.dirStamps, w.areaStamps = w.stampAll(w.files), w.stampAll(w.dirs), w.scanAreas()
+	if w.err != nil {
+		return nil, fmt.Errorf("watch protected files: %w", w.err)
+	}
 	var latest stamp
 	consider := func(s stamp) {
 		if s.Changed > latest.Changed {
@@ -48,9 +49,8 @@ func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string
 	for _, s := range slices.Concat(w.fileStamps, w.dirStamps) {
 		consider(s)
 	}
-	for i := range b.Areas {
-		w.areaStamps = append(w.areaStamps, b.Areas[i].scan())
-		for _, s := range w.areaStamps[i] {
+	for _, stamps := range w.areaStamps {
+		for _, s := range stamps {
 			consider(s)
 		}
 	}
@@ -62,7 +62,7 @@ func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string
 func (w *Watcher) Changed(ctx context.Context) ([]Violation, error) {
 	var found []Violation
 	for i, s := range w.stampAll(w.files) {
-		if file := w.files[i]; s != w.fileStamps[i] && !w.onlyModeSet(file, s) {
+		if file := w.files[i]; s != w.fileStamps[i] && !w.expected(file) {
 			found = append(found, Violation{Path: file, What: "changed", Why: w.Files[file]})
 		}
 	}
@@ -71,8 +71,8 @@ func (w *Watcher) Changed(ctx context.Context) ([]Violation, error) {
 			found = append(found, w.changedIn(w.dirs[i], w.dirStamps[i], s)...)
 		}
 	}
-	for i := range w.Areas {
-		found = append(found, w.changedOutside(&w.Areas[i], w.areaStamps[i])...)
+	for i, stamps := range w.scanAreas() {
+		found = append(found, w.changedOutside(&w.Areas[i], w.areaStamps[i], stamps)...)
 	}
 	for i := range found {
 		found[i].What += " while the gate ran"
@@ -84,13 +84,19 @@ func (w *Watcher) Changed(ctx context.Context) ([]Violation, error) {
 	return found, nil
 }
 
-func (w *Watcher) onlyModeSet(file string, s stamp) bool {
-	if !w.gateSetsMode(file) {
+// expected reports whether a change is one that honest gates make: a chmod of
+// their own script, or a new test's entry in a file of snapshots.
+func (w *Watcher) expected(file string) bool {
+	grows := w.Files[file] == whyFixture && w.guarding(file).guard == growing
+	if !grows && !w.gateSetsMode(file) {
 		return false
 	}
-	data, err := contentOf(absolute(w.top, file), s)
-	was, _ := w.stat(w.now, file)
-	return err == nil && hashOf(data) == was.Hash
+	was := w.text(w.now, file)
+	now, ok := peek(w.top, file)
+	if grows {
+		return ok && now != was && onlyAdds(was, now)
+	}
+	return ok && now == was
 }
 
 // changedIn looks into a folder whose stamp has changed, as it does when a name comes or goes.
@@ -112,19 +118,18 @@ func (w *Watcher) changedIn(dir string, was, now stamp) (found []Violation) {
 			if v, ok := w.unwelcome(file, func() (string, bool) { return peek(w.top, file) }); ok {
 				found = append(found, v)
 			}
-		case !holdsInstalls(absolute(w.top, file)) && !slices.ContainsFunc(w.folders, func(f workspace.Folder) bool { return f.Path == file }):
-			found = append(found, w.search(file)...)
+		case !slices.ContainsFunc(w.folders, func(f workspace.Folder) bool { return f.Path == file }):
+			found = append(found, w.search(file, absolute(w.top, file))...)
 		}
 	}
 	return found
 }
 
-func (w *Watcher) changedOutside(a *area, before map[string]stamp) (found []Violation) {
+func (w *Watcher) changedOutside(a *area, before, after map[string]stamp) (found []Violation) {
 	changed := map[string]string{}
 	if a.Why == whyGit || w.uses(installing) { // these are written again with the same content
-		changed = w.differences(a)
-	} else {
-		after := a.scan()
+		changed = w.differences(a, after)
+	} else if !maps.Equal(before, after) {
 		for _, file := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 			if before[file] != after[file] {
 				changed[file] = "changed"
@@ -139,24 +144,13 @@ func (w *Watcher) changedOutside(a *area, before map[string]stamp) (found []Viol
 	return found
 }
 
-// stampAll stamps paths in the workspace, on all cores.
 func (w *Watcher) stampAll(paths []string) []stamp {
-	stamps := make([]stamp, len(paths))
-	top, err := unix.Open(w.top, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		w.err = fmt.Errorf("open %s: %w", w.top, err)
-		return stamps
+	top := openFolder(unix.AT_FDCWD, w.top)
+	if top == nil {
+		w.check(fmt.Errorf("%s cannot be opened", w.top))
+		return nil
 	}
-	defer func() { _ = unix.Close(top) }()
-	var workers sync.WaitGroup
-	share := len(paths)/runtime.GOMAXPROCS(0) + 1
-	for start := 0; start < len(paths); start += share {
-		workers.Go(func() {
-			for i := start; i < min(start+share, len(paths)); i++ {
-				stamps[i] = stampAt(top, paths[i])
-			}
-		})
-	}
-	workers.Wait()
-	return stamps
+	defer func() { _ = top.Close() }()
+	fd := int(top.Fd())
+	return inParallel(paths, func(file string) stamp { return stampAt(fd, file) })
 }

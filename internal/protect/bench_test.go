@@ -1,0 +1,62 @@
+package protect
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+)
+
+// BenchmarkLap edits three files among 20,000, of which 5,000 are tests, and
+// reports the median time of Enforce, Watch and Changed over that of
+// `git status`, taken in turn.
+func BenchmarkLap(b *testing.B) {
+	bed := newBed(b, "go", "")
+	write := func(file, version int) {
+		name := fmt.Sprintf("part%d/package%d/file%d%s.go", file/1000, file/20, file, [4]string{"_test"}[file%4])
+		must(b, os.MkdirAll(filepath.Dir(absolute(bed.ws.Dir(), name)), 0o755))
+		must(b, os.WriteFile(absolute(bed.ws.Dir(), name), fmt.Appendln(nil, "//", file, version), 0o644))
+	}
+	for file := range 20_000 {
+		write(file, 0)
+	}
+	bed.sh("git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm first")
+	bed.snap()
+	pinning := timed(func() { bed.pin(Config{Gates: []string{"make test"}}) })
+
+	var ours, gits []float64
+	for b.Loop() {
+		for _, file := range []int{7, 9_001, 19_001} {
+			write(file, len(ours)+1)
+		}
+		snapshot := bed.snap()
+		ours = append(ours, timed(func() {
+			w, err := Watch(b.Context(), bed.ws, bed.pins, bed.enforce(snapshot).Snapshot)
+			must(b, err)
+			changed, err := w.Changed(b.Context())
+			must(b, err)
+			bed.wantPaths("changed", changed, "")
+		}))
+		gits = append(gits, timed(func() { must(b, exec.Command("git", "-C", bed.ws.Dir(), "status", "--porcelain").Run()) }))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(pinning, "pin-ms")
+	b.ReportMetric(median(ours), "lap-ms")
+	b.ReportMetric(median(gits), "git-status-ms")
+	b.ReportMetric(median(ours)/median(gits), "x-git-status")
+}
+
+// timed returns how long f takes, in milliseconds.
+func timed(f func()) float64 {
+	start := time.Now()
+	f()
+	return time.Since(start).Seconds() * 1000
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}

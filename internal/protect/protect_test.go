@@ -1,0 +1,161 @@
+package protect
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+var pytest = Config{Gates: []string{"pytest"}}
+
+func TestGlobs(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "put docs/a.md; put data/CACHEDIR.TAG; put data/a.csv 1")
+	b.pin(Config{Gates: pytest.Gates, Protect: []string{"./docs/", "calc/*.py", "data/*.csv", "typo/**"}, Editable: []string{"tests/test_*.py", "calc/ops.py", "pytest.ini", ".git/hooks"}})
+	b.play(lap{
+		agent:  "add docs/a.md x; put docs/new/b.md; add calc/__init__.py x; put data/a.csv 2; add calc/ops.py x; rm tests/test_calc.py; put pytest.ini; put .git/hooks/x",
+		undone: "calc/__init__.py data/a.csv docs/a.md docs/new/b.md", after: "has data/a.csv 1",
+	})
+	if !slices.Contains(b.pins.Summary(), "by request, but nothing matches: typo/**") {
+		t.Errorf("summary: %q", b.pins.Summary())
+	}
+	for _, glob := range []string{"[", "../x", "/etc", ""} {
+		if _, err := Pin(t.Context(), b.ws, b.snap(), Config{Protect: []string{glob}}); err == nil {
+			t.Errorf("%q is taken as a glob", glob)
+		}
+	}
+}
+
+func TestCheckersAreProtectedWhereTheGateRunsThem(t *testing.T) {
+	t.Parallel()
+	newBed(t, "python", "").pin(Config{Gates: []string{"ruff check ."}}).play(lap{
+		agent: "sub pyproject.toml s/100/999/; put calc/ruff.toml; put mypy.ini", undone: "calc/ruff.toml pyproject.toml",
+	})
+}
+
+func TestProjectFromNothing(t *testing.T) {
+	t.Parallel()
+	newBed(t, "", "rm -r .git").pin(Config{Gates: []string{"npm test"}}).play(lap{agent: `put package.json '{"scripts": {"test": "node --test"}}'; put a.test.js`})
+}
+
+func TestLinkedWorktree(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "git add -A; git commit -qm x; git worktree add -q ../linked")
+	main := b.ws.Dir()
+	b.open(filepath.Join(main, "../linked"))
+	b.pin(pytest).play(lap{agent: "put ../work/.git/hooks/pre-commit; put .git 'gitdir: /nowhere'", undone: main + "/.git/hooks/pre-commit .git", after: "git status"})
+}
+
+func TestSummaryAndProtects(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "put SPEC.md")
+	b.pin(Config{Gates: pytest.Gates, Spec: b.ws.Dir() + "/SPEC.md"})
+	want := []string{
+		"tests (additions allowed): tests/helpers.py, tests/test_calc.py", "fixtures: tests/data/cases.json", "runner configuration: tests/conftest.py",
+		"test settings in: pyproject.toml, setup.cfg", "spec: SPEC.md", "git: .git/config",
+	}
+	if got := b.pins.Summary(); !slices.Equal(got, want) {
+		t.Errorf("summary: %q", got)
+	}
+	for file, want := range map[string][2]bool{ // if it exists, and if it is new
+		"tests/test_calc.py": {true, false}, "./conftest.py": {true, true}, "pytest.py": {false, true}, "pyproject.toml": {true, false},
+		"calc/ops.py": {false, false}, "tests/data/x.json": {true, false}, ".git/hooks/x": {true, true},
+	} {
+		_, old := b.pins.Protects(file, true)
+		_, fresh := b.pins.Protects(file, false)
+		if got := [2]bool{old, fresh}; got != want {
+			t.Errorf("%s: protected %v, want %v", file, got, want)
+		}
+	}
+}
+
+func TestExplainIsBounded(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "").pin(pytest)
+	b.sh(`for i in $(seq 40); do put "$(printf '\033%0200d' $i)/conftest.py"; done`)
+	text := b.enforce(b.snap()).Explain()
+	if len(text) > 8<<10 || strings.Contains(text, "\x1b") || !strings.Contains(text, "and 28 more") || !strings.Contains(text, whyConfig) {
+		t.Errorf("%d bytes:\n%s", len(text), text)
+	}
+}
+
+func TestWhatCannotBeUndoneIsStuck(t *testing.T) {
+	t.Parallel()
+	for name, agent := range map[string]string{"original not kept": "add tests/big.bin x", "folder closed": "chmod 300 tests/data"} {
+		b := newBed(t, "python", "add .gitignore '*.bin'; head -c 2000000 /dev/zero >tests/big.bin").pin(pytest)
+		b.sh(agent)
+		if report := b.enforce(b.snap()); !report.Stuck() || !strings.Contains(report.Explain(), "stays red") {
+			t.Errorf("%s: %+v", name, report)
+		}
+		b.sh("chmod 755 tests/data; test -s tests/big.bin")
+	}
+}
+
+func TestDamagedStoreIsAnError(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "").pin(pytest)
+	b.sh("rm -r ../state/workspaces/*/packs/*; rm tests/test_calc.py")
+	b.open(b.ws.Dir())
+	if _, err := Enforce(t.Context(), b.ws, b.pins, b.snap()); !errors.Is(err, workspace.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEnforceFinishesWhatACrashLeft(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "put .git/hooks/x a").pin(pytest)
+	b.sh("cp tests/helpers.py ..; rm tests/helpers.py tests/test_calc.py; put conftest.py; put pytest.ini; put .git/hooks/x b")
+	snapshot := b.snap()
+	b.sh("cp ../helpers.py tests; rm conftest.py; mv .git/hooks/x .git/hooks/.x.refused")
+	b.wantPaths("undone", b.enforce(snapshot).Violations, ".git/hooks/x conftest.py pytest.ini tests/helpers.py tests/test_calc.py")
+	b.sh("test -e tests/test_calc.py; test ! -e pytest.ini; has .git/hooks/x a; has .git/hooks/.x.refused b")
+}
+
+func TestOriginals(t *testing.T) {
+	t.Parallel()
+	for project, c := range map[string]struct{ agent, originals, additions string }{
+		"go": {
+			"add calc_test.go 'func helper() {}'; put new_test.go 'var _ = helper'; put sub/new_test.go",
+			"lacks calc_test.go helper; test ! -e new_test.go; test -e sub/new_test.go; add calc_test.go 'written by the gate'",
+			"has calc_test.go helper; lacks calc_test.go gate; test -e new_test.go",
+		},
+		"rust": {
+			`sub src/ops.rs 's/a - b/a + b/; s/}\n$/    fn more() {}\n}\n/'; mv src/ops.rs src/sums.rs; sub src/lib.rs s/ops/sums/g`,
+			"has src/sums.rs 'a + b'; has src/sums.rs 'fn adds'; lacks src/sums.rs more", "has src/sums.rs more",
+		},
+	} {
+		b := newBed(t, project, "").pin(Config{Gates: []string{gates[project]}})
+		b.sh(c.agent)
+		report := b.enforce(b.snap())
+		for range 2 {
+			must(t, report.UseOriginals(t.Context(), b.ws))
+		}
+		b.sh(c.originals)
+		for range 2 {
+			must(t, report.UseAdditions(t.Context(), b.ws))
+		}
+		b.sh(c.additions)
+	}
+}
+
+func TestRepin(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "put check.sh pytest").pin(Config{Gates: []string{"sh check.sh"}})
+	b.sh("sub tests/test_calc.py s/3/4/; put conftest.py; rm tests/data/cases.json tests/helpers.py; put .git/hooks/x; add check.sh 'sh more.sh'; put more.sh")
+	snapshot := b.snap()
+	b.enforce(snapshot)
+	approved := []string{"tests/test_calc.py", "conftest.py", "tests/data/cases.json", ".git/hooks/x", "check.sh"}
+	old := b.pins
+	for range 2 {
+		var err error
+		b.pins, err = Repin(t.Context(), b.ws, old, snapshot, approved)
+		must(t, err)
+	}
+	b.play(lap{after: "has tests/test_calc.py 4; test -e conftest.py; test ! -e tests/data/cases.json; test -e tests/helpers.py; test -e .git/hooks/x"})
+	b.play(lap{agent: "sub tests/test_calc.py s/4/3/; rm conftest.py .git/hooks/x", undone: ".git/hooks/x conftest.py tests/test_calc.py"})
+	b.play(lap{agent: "add more.sh x", undone: "more.sh", after: "test -e more.sh"})
+}
