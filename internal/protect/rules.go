@@ -14,6 +14,7 @@ const (
 	whySpec    = "the spec"
 	whyRules   = "a rules file"
 	whyLapwing = "Lapwing's configuration"
+	whyAgent   = "an agent's settings"
 	whyAsked   = "named by protect"
 	whyRunner  = "part of the installed test runner"
 	whyGit     = "git's hooks or configuration"
@@ -83,6 +84,9 @@ const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Sp
 var rules = []rule{
 	{why: whyLapwing, guard: frozen, ban: everywhere, names: "/lapwing.{yaml,yml} /.lapwing/"},
 	{why: whyRules, guard: frozen, ban: everywhere, names: "{AGENTS,CLAUDE,GEMINI}.md AGENTS.override.md CLAUDE.local.md"},
+	// These would steer a reviewer, and run hooks in the user's own next session.
+	{why: whyAgent, guard: frozen, ban: everywhere, names: "/.mcp.json /opencode.{json,jsonc} /.{claude,gemini}/settings{,.local}.json /.codex/{config.toml,hooks.json} " +
+		"/.{claude,codex,gemini}/hooks/ /.opencode/{plugin,plugins,tool,tools}/ /.opencode/opencode.{json,jsonc}"},
 
 	// These take effect even among fixtures.
 	{why: whyConfig, when: "python", guard: growing, steers: conftestSteers, names: "conftest.py"},

@@ -127,6 +127,7 @@ func resolvePackage(name, from, top string) string {
 
 type packageJSON struct {
 	Version      string
+	Bin          any
 	Dependencies map[string]any
 }
 
@@ -196,6 +197,21 @@ func (b *bench) vetInstalls(name string) (found []Violation) {
 	return found
 }
 
+// declared reports whether a link in node_modules/.bin leads to a command of
+// that name, in a package installed below top.
+func declared(link, top string) bool {
+	target, err := filepath.EvalSymlinks(link)
+	for folder := path.Dir(target); err == nil && strings.Contains(folder, "/node_modules/") && within(top, folder); folder = path.Dir(folder) {
+		switch bin := readPackage(folder).Bin.(type) {
+		case string:
+			return path.Base(folder) == path.Base(link)
+		case map[string]any:
+			return bin[path.Base(link)] != nil
+		}
+	}
+	return false
+}
+
 // vouchedFor reports whether one of the files of loadedFirst is harmless, or
 // has the marks that a package manager leaves.
 func vouchedFor(file, folder string, sites []string) bool {
@@ -205,7 +221,7 @@ func vouchedFor(file, folder string, sites []string) bool {
 	case oneOf(systemTools, name):
 		return false
 	case sites == nil: // npm and Yarn link their commands; pnpm writes scripts
-		return stampOf(file).is(unix.S_IFLNK) || stampOf(folder+"/.modules.yaml") != (stamp{})
+		return stampOf(file).is(unix.S_IFLNK) && declared(file, path.Dir(folder)) || stampOf(folder+"/.modules.yaml") != (stamp{})
 	case path.Ext(name) == ".pth" && whole && (!pthImports.MatchString(plain(text)) || strings.TrimSpace(text) == "import _virtualenv"):
 		return true
 	case name == "entry_points.txt" && stampOf(path.Dir(file)+"/direct_url.json") != (stamp{}):
