@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -39,7 +40,7 @@ func (a *app) announce(verb, id string, first bool) {
 			say(plain, "review", describe(in.Review.Agent))
 		}
 		say(plain, "budget", fmt.Sprintf("%s; %s a lap", limits(s.Start.Budget), engine.Time.Format(in.LapTime.Milliseconds())))
-		a.warnOfInterrupted(s)
+		a.warnOfUnchecked(s)
 	}
 
 	if in.Reach.Unconfined {
@@ -57,24 +58,25 @@ func (a *app) announce(verb, id string, first bool) {
 	}
 }
 
-func describe(agent spec.Agent) string {
-	if agent.Model == "" {
-		return cmp.Or(agent.Name, agent.Cmd)
+func describe(who spec.Agent) string {
+	if who.Model == "" {
+		return cmp.Or(who.Name, who.Cmd)
 	}
-	return cmp.Or(agent.Name, agent.Cmd) + ", with " + agent.Model
+	return cmp.Or(who.Name, who.Cmd) + ", with " + strings.Join(append([]string{who.Model}, who.Fallback...), ", else ")
 }
 
-// warnOfInterrupted speaks up when a crash has left an agent's changes unchecked
-// in the workspace, since a new run takes the files as it finds them.
-func (a *app) warnOfInterrupted(s engine.Status) {
+// warnOfUnchecked speaks up when the last run here stopped with an agent's changes
+// unchecked, since a new run takes the files as it finds them.
+func (a *app) warnOfUnchecked(s engine.Status) {
 	runs, _ := a.engine.List("")
-	for _, run := range runs {
-		if run.ID == s.ID || run.Parent != "" || run.Workspace != s.Start.Workspace {
-			continue
-		}
-		if run.State == engine.Interrupted {
-			a.console.say(warning, fmt.Sprintf("Run %[1]s was interrupted here, and may have left protected files changed. `lapwing resume %[1]s` would put them back.", run.ID))
-		}
+	i := slices.IndexFunc(runs, func(run engine.Summary) bool {
+		return run.ID != s.ID && run.Flow == loop.Name && run.Workspace == s.Start.Workspace
+	})
+	if i < 0 {
 		return
+	}
+	if account, _ := loop.Read(a.engine.Records(runs[i].ID, 0)); account.Unchecked {
+		id, _, _ := strings.Cut(runs[i].ID, "/")
+		a.console.say(warning, fmt.Sprintf("Run %[1]s stopped here in mid-lap, and may have left protected files changed. `lapwing rewind %[1]s 0` goes back to before it.", id))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/journal"
@@ -58,7 +59,7 @@ func Main(args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.cancelCommand()}},
-		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand()}},
+		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
 	} {
@@ -172,7 +173,7 @@ func (a *app) open() (err error) {
 		return err
 	}
 	a.host = &harness.Host{Home: a.home, Env: os.Environ(), Live: a.console.echo}
-	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host)}}
+	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host), agent.Name: agent.Flow(a.host)}}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/text"
@@ -25,6 +26,13 @@ func narrate(r engine.Record) []event {
 		events := narrateLap(r, step)
 		for i := range events {
 			events[i].text = lapLabel(lap) + events[i].text
+		}
+		return events
+	}
+	if turn, step, ok := agent.Step(r.Call); ok && (r.Kind == engine.KindIntent || r.Kind == engine.KindReceipt) {
+		events := narrateTurn(r, step)
+		for i := range events {
+			events[i].text = fmt.Sprintf("turn %-3d", turn) + events[i].text
 		}
 		return events
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -18,12 +19,12 @@ func narrateLap(r engine.Record, step string) []event {
 		if began {
 			return []event{{tone: quiet, text: "agent working", more: decoded[loop.Job](r).Prompt, passing: true}}
 		}
-		return narrateWork(decoded[loop.Work](r), r.Usage)
+		return narrateWork(workOf(r), r.Usage)
 	case loop.StepReview:
 		if began {
 			return []event{{tone: quiet, text: "reviewer working", more: decoded[loop.Job](r).Prompt, passing: true}}
 		}
-		return narrateReview(decoded[loop.Work](r))
+		return narrateReview(workOf(r))
 	case loop.StepSetup:
 		if began {
 			return []event{{tone: quiet, text: "setting up", passing: true}}
@@ -81,6 +82,11 @@ func narrateLap(r engine.Record, step string) []event {
 	return nil
 }
 
+func workOf(r engine.Record) loop.Work {
+	work, _ := loop.WorkOf(r) // as in decoded
+	return work
+}
+
 func narrateWork(w loop.Work, used engine.Usage) []event {
 	e := event{text: "agent " + w.String(), more: strings.TrimSpace(w.Words + "\n" + w.Errors)}
 	if w.Millis > 0 {
@@ -108,7 +114,7 @@ func narrateWork(w loop.Work, used engine.Usage) []event {
 		events = append(events, event{tone: warning, text: "its report was unreadable: " + w.BadReport})
 	}
 	if len(w.Refused) > 0 {
-		events = append(events, event{tone: warning, text: loop.Refusal(w.Refused)})
+		events = append(events, event{tone: warning, text: harness.Refusal(w.Refused)})
 	}
 	return append(events, narrateGuard(w.Undone)...)
 }
@@ -120,7 +126,7 @@ func narrateGate(result loop.Verdict) []event {
 	}
 	events := []event{e}
 	if len(result.Refused) > 0 {
-		events = append(events, event{tone: warning, text: loop.Refusal(result.Refused)})
+		events = append(events, event{tone: warning, text: harness.Refusal(result.Refused)})
 	}
 	for _, check := range result.Checks {
 		events[0].more += "$ " + check.Run + "\n" + check.Digest + "\n"

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 )
@@ -15,11 +16,12 @@ type progress struct {
 	console *console
 	run     string
 
-	mu      sync.Mutex
-	summary engine.Summary
-	at      time.Time // of the summary
-	doing   string
-	since   time.Time
+	mu       sync.Mutex
+	summary  engine.Summary
+	at       time.Time // of the summary
+	children map[string]engine.Usage
+	doing    string
+	since    time.Time
 }
 
 func (p *progress) watch(s engine.Summary, r engine.Record) {
@@ -28,12 +30,22 @@ func (p *progress) watch(s engine.Summary, r engine.Record) {
 		p.summary, p.at = s, time.Now()
 	}
 	if lap, step, ok := loop.Step(r.Call); ok && r.Kind == engine.KindIntent {
-		p.doing, p.since = activity(lap, step), time.Now()
+		p.doing, p.since = childLabel(p.run, s.ID)+activity(lap, step), time.Now()
+	} else if turn, step, ok := agent.Step(r.Call); ok && r.Kind == engine.KindIntent {
+		p.doing, p.since = fmt.Sprintf("%sturn %d %s", childLabel(p.run, s.ID), turn, step), time.Now()
+	}
+	if s.Parent == p.run { // what a child spends is its parent's too
+		for _, d := range []engine.Dimension{engine.Tokens, engine.Cost} {
+			if before, known := p.children[s.ID]; known {
+				p.summary.Used[d] += s.Used[d] - before[d]
+			}
+		}
+		p.children[s.ID] = s.Used
 	}
 	p.mu.Unlock()
 
-	// The ending of the run itself gets a fuller report.
-	if r.Kind == engine.KindState && s.ID == p.run && r.Outcome.State != engine.Sleeping {
+	// The run's own ending gets a fuller report, and a child's sleep is its parent's.
+	if r.Kind == engine.KindState && (s.Flow == agent.Name || (s.ID == p.run) != (r.Outcome.State == engine.Sleeping)) {
 		return
 	}
 	for _, e := range narrate(r) {

@@ -111,7 +111,8 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
 	say(plain, "Used "+spent(s.Used, s.Start.Budget)+".")
 
-	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(s.Children) == 0 {
+	in, _ := loop.InputOf(s.Start)
+	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(in.Tasks) == 0 {
 		account, err := loop.Read(a.engine.Records(s.ID, 0))
 		if err != nil {
 			return err

@@ -149,7 +149,7 @@ func (a *app) openOutside(dir string) error {
 // drive advances a run in the foreground, showing its progress.
 func (a *app) drive(ctx context.Context, id string, o engine.Options) (engine.Status, error) {
 	outliveReader()
-	p := &progress{console: a.console, run: id}
+	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}}
 	a.engine.Watch = p.watch
 	defer a.console.animate(p.status)()
 	o.Wait = true

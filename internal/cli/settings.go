@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/spec"
 )
 
@@ -24,7 +23,7 @@ func (f settings) toggle(name, help string) { f.Bool(name, false, help); f.mark(
 
 func (f settings) agent() {
 	f.one("prompt", "the task, as `TEXT`")
-	f.one("agent", "the agent's `NAME`: "+strings.Join(agentcli.Names(), ", ")+" (default: the first that is installed)")
+	f.one("agent", "the agent's `NAME`: "+strings.Join(spec.AgentNames(), ", ")+" (default: builtin if there is a model, else the first installed)")
 	f.one("agent-cmd", "any `COMMAND` as the agent; it gets the prompt on standard input")
 	f.one("model", "the model, as `PROVIDER/NAME`")
 }

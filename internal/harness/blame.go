@@ -36,7 +36,7 @@ func (h *Harness) Blame(ctx context.Context, r *Room, script, output string) []s
 	var reasons []string
 	for _, host := range r.Refused() {
 		if name, _, _ := strings.Cut(host, ":"); strings.Contains(script+output, name) || proxyTrouble.MatchString(output) {
-			reasons = append(reasons, fmt.Sprintf("it was refused %s; allow that with `%s`", host, sandbox.AllowLine(host)))
+			reasons = append(reasons, Refusal([]string{host}))
 		}
 	}
 	if h.Reach.Network.Mode != sandbox.NetworkOpen && unreachable.MatchString(output) {

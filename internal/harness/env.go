@@ -29,7 +29,7 @@ func (h *Harness) environment(role Role) []string {
 			set = append(set, entry)
 		}
 	}
-	if !h.Reach.Unconfined {
+	if !h.Reach.Unconfined || role.NoCredentials {
 		env = sandbox.CleanEnv(env, keep)
 	}
 	set = append(set, role.Env...)

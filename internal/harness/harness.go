@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -86,13 +87,17 @@ func (h *Harness) Open() error {
 	return err
 }
 
-// Discard removes the run's scratch folder and, if it is a top-level run, the
-// temporary files and build caches of its whole tree.
-func (h *Harness) Discard() error {
-	if strings.Contains(h.run, "/") {
-		return sandbox.Discard(h.Scratch())
+// Release removes the run's scratch folder and, if it is a top-level run, the
+// temporary files and build caches of its whole tree. An interrupted run keeps
+// them, since they say what became of its last call, and so does one that waits.
+func (h *Harness) Release(state engine.State) {
+	switch {
+	case state == engine.Interrupted, state == engine.Sleeping, state == engine.NeedsHuman:
+	case strings.Contains(h.run, "/"):
+		_ = sandbox.Discard(h.Scratch())
+	default:
+		_ = sandbox.Discard(h.shared())
 	}
-	return sandbox.Discard(h.shared())
 }
 
 // Scratch returns a path in a folder of the run's own, which lasts through a crash.

@@ -2,11 +2,13 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A Role is one party to a run, with what it gets beyond the run's Reach.
@@ -16,6 +18,7 @@ type Role struct {
 	Name                       string
 	Readable, Writable, Hidden []string
 	Keep                       []string // globs for credentials to leave in its environment
+	NoCredentials              bool     // even if the run is unconfined
 	Hosts                      []string
 	Env                        []string
 }
@@ -76,6 +79,12 @@ func (r *Room) Shell(ctx context.Context, script string, env []string, out io.Wr
 
 // Refused lists the hosts that the room's commands were kept from.
 func (r *Room) Refused() []string { return r.Box.Refused() }
+
+// Refusal says which hosts the sandbox refused, and how to allow them.
+func Refusal(hosts []string) string {
+	line := sandbox.AllowLine(hosts[:min(len(hosts), 5)]...)
+	return text.OneLine(fmt.Sprintf("the sandbox refused %s; allow that with `%s`", text.Some(hosts, len(hosts), 5), line), 600)
+}
 
 // Close ends the room's connections.
 func (r *Room) Close() { _ = r.Box.Close() } // nothing is left to lose by then

@@ -14,7 +14,8 @@ type Account struct {
 	Laps   []Lap
 	Latest string  // the last snapshot taken
 	Gate   Verdict // the last verdict given
-	Tasks  []engine.Ended
+	// Unchecked is set while an agent has been at work since the protected files were last checked.
+	Unchecked bool
 }
 
 // Read builds the account of a run from its records.
@@ -44,6 +45,7 @@ func (a *Account) Add(r engine.Record) error {
 		return err
 	}
 	if r.Kind != engine.KindReceipt {
+		a.Unchecked = a.Unchecked || step == StepAgent
 		return nil
 	}
 	for len(a.Laps) <= n {
@@ -63,6 +65,7 @@ func (a *Account) Add(r engine.Record) error {
 		return err
 	case toolGuard:
 		var g Guard
+		a.Unchecked = false
 		err := json.Unmarshal(r.Payload, &g)
 		if len(g.Violations) > 0 {
 			if a.Latest = g.Left.ID; step == StepGuard {
@@ -77,14 +80,15 @@ func (a *Account) Add(r engine.Record) error {
 			lap.Gate = a.Gate
 		}
 		return err
-	case toolAgent:
-		if lap.Used = lap.Used.Plus(r.Usage); step == StepReview {
+	case toolAgent, engine.ToolChild:
+		if step == StepTask {
 			return nil
 		}
-		return json.Unmarshal(r.Payload, &lap.Work)
-	case engine.ToolChild:
-		a.Tasks = append(a.Tasks, engine.Ended{})
-		return json.Unmarshal(r.Payload, &a.Tasks[len(a.Tasks)-1])
+		work, err := WorkOf(r)
+		if lap.Used = lap.Used.Plus(r.Usage); step == StepAgent {
+			lap.Work, a.Unchecked = work, !work.Guarded
+		}
+		return err
 	}
 	if response := Response(step); response == Reflect || response == Replan {
 		lap.Response = response

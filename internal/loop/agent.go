@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +37,8 @@ func (b *bench) runAgent(ctx context.Context, a engine.Attempt, job Job) (engine
 	}
 	// Nobody may come to finish this lap, and the next run must not pin its cheats.
 	if s.Ending == Interrupted {
-		if g, err := b.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins}); err == nil && len(g.Violations) > 0 {
+		g, err := b.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins})
+		if s.Guarded = err == nil; len(g.Violations) > 0 {
 			s.Undone = &g
 		}
 	}
@@ -58,14 +58,14 @@ func (b *bench) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply,
 func (b *bench) desk(a engine.Attempt) desk { return desk(b.Scratch("desks", a.Key)) }
 
 func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, err error) {
-	desk, agent := b.desk(a), b.spec.Agent
+	desk, agent := b.desk(a), b.spec.agentFor(job)
 	notes := desk.notes(job.Notes) // an attempt that met a usage limit may have added to them
 	if _, err = b.Fresh("desks"); err == nil {
 		err = desk.lay(notes)
 	}
 	role := harness.Role{Name: "agent", Writable: []string{string(desk)}, Hidden: job.Pinned.Hidden, Env: append(desk.env(), "LAPWING_LAP="+strconv.Itoa(job.Lap))}
 	if job.Review && err == nil {
-		agent, role.Name, err = b.spec.Review.Agent, "reviewer", b.stepAside(ctx)
+		role.Name, err = "reviewer", b.stepAside(ctx)
 	}
 	if err != nil {
 		return s, err
@@ -110,9 +110,7 @@ func (b *bench) withNeeds(role harness.Role, agent spec.Agent) harness.Role {
 	}
 	for _, word := range append(words(agent.Cmd, b.Env), agent.Name) {
 		if cli, err := agentcli.Find(filepath.Base(word), b.Env); err == nil {
-			needs := cli.Needs(b.Env)
-			role.Readable, role.Writable = slices.Concat(role.Readable, needs.Readable), slices.Concat(role.Writable, needs.Writable)
-			role.Keep, role.Hosts = slices.Concat(role.Keep, needs.Env), slices.Concat(role.Hosts, needs.Hosts)
+			role = b.WithLogin(role, cli)
 		}
 	}
 	return role
@@ -134,50 +132,6 @@ func (b *bench) lines(into *text.Last) *text.Lines {
 		into.Add(line)
 		b.Live(line)
 	}}
-}
-
-// A usage limit is slept through until just after its reset or, if that is
-// unknown or already past, for a while.
-const (
-	resetMargin  = 5 * time.Second
-	unknownReset = 20 * time.Minute
-)
-
-func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job) (shift, sandbox.Exit, error) {
-	cli, err := agentcli.Find(agent.Name, b.Env)
-	if err != nil { // it was there when the run began
-		return shift{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
-	}
-	j := agentcli.Job{
-		Prompt: job.Prompt, Model: agent.Model, ReadOnly: job.Review, Scratch: string(b.desk(a)),
-		Dir: room.Dir, Env: room.Env, Mark: room.Mark, Box: room.Box, Secrets: b.Secrets, Live: b.Live,
-	}
-	if left := a.Left[engine.Cost]; left != engine.Unlimited {
-		j.MaxCostUSD = float64(left) / engine.Dollar
-	}
-	r, err := cli.Work(ctx, j)
-	s := shift{used: map[engine.Dimension]int64{}, Work: Work{
-		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Login: r.Fault == agentcli.FaultLogin,
-	}}
-	if r.HasTokens {
-		s.used[engine.Tokens] = r.Tokens.Total()
-	}
-	if r.HasCost {
-		s.used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
-	}
-	if r.Fault != agentcli.FaultNone {
-		r.Exit.Code = cmp.Or(r.Exit.Code, 1)
-	}
-	if r.Fault == agentcli.FaultLimit {
-		if s.limit = usageLimit(r.Message, unknownReset); r.Reset.After(time.Now()) {
-			s.limit.After = time.Until(r.Reset) + resetMargin
-		}
-	}
-	return s, r.Exit, err
-}
-
-func usageLimit(message string, wait time.Duration) *engine.Retry {
-	return &engine.Retry{Message: "the agent met a usage limit: " + text.OneLine(message, 200), After: wait, Park: true}
 }
 
 // account adds what the agent left on its desk, and works out what to charge.
@@ -203,7 +157,7 @@ func (b *bench) account(a engine.Attempt, job Job, s shift) (engine.Reply, error
 		switch {
 		case reported:
 			used[d] = amount
-		case s.limit != nil || work.Login:
+		case s.limit != nil || work.Fatal:
 		case cutOff && job.Estimate[d] > 0:
 			used[d], work.Estimated = job.Estimate[d], true
 		case work.Ending != Interrupted && slices.Contains(a.Enforced, d):

@@ -13,8 +13,8 @@ import (
 func (l *loop) decide(lap Lap) error {
 	work := lap.Work
 	l.response = ""
-	if work.Login {
-		return l.fail(engine.Outcome{Cause: engine.Error, Detail: "the agent cannot log in: " + work.Errors})
+	if work.Fatal {
+		return l.fail(engine.Outcome{Cause: engine.Error, Detail: "the agent cannot work: " + work.Errors})
 	}
 	if lap.crashed() {
 		return l.retry(lap)

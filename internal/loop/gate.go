@@ -100,6 +100,7 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 	if err != nil {
 		return v, err
 	}
+	args.Guard.Snapshot = args.Guard.Originals
 	original, err := b.judge(ctx, args)
 	if original.Millis += v.Millis; original.Green {
 		v.Millis = original.Millis

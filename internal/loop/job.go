@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -27,7 +27,8 @@ type Ending string
 const (
 	Exited      Ending = "exited"
 	TimedOut    Ending = "timed_out"
-	Interrupted Ending = "interrupted" // by a signal, a cancellation or a crash of Lapwing's
+	OutOfSteps  Ending = "out_of_steps" // the built-in agent only
+	Interrupted Ending = "interrupted"  // by a signal, a cancellation or a crash of Lapwing's
 )
 
 // Work is what came of a Job. Its words are the agent's own, and prove nothing.
@@ -44,9 +45,10 @@ type Work struct {
 	Ask       string `json:"ask,omitempty"`
 	BadReport string `json:"bad_report,omitempty"`
 
-	Login   bool     `json:"login,omitempty"`   // its provider will not serve it until a person acts
+	Fatal   bool     `json:"fatal,omitempty"`   // it cannot work until a person acts, as with a bad login
 	Refused []string `json:"refused,omitempty"` // hosts that the sandbox kept it from
-	Undone  *Guard   `json:"undone,omitempty"`  // violations that it left when it was interrupted
+	Guarded bool     `json:"guarded,omitempty"` // it was interrupted, and the protected files checked at once
+	Undone  *Guard   `json:"undone,omitempty"`  // the violations found then
 
 	Estimated bool               `json:"estimated,omitempty"` // its usage is the job's estimate
 	Unmetered []engine.Dimension `json:"unmetered,omitempty"` // budgets that a user set, and that it gave no figure for
@@ -60,6 +62,8 @@ func (w Work) String() string {
 		return "was interrupted"
 	case w.Ending == TimedOut:
 		return "was stopped at its time limit"
+	case w.Ending == OutOfSteps:
+		return "was stopped at its step limit"
 	case w.Exit != 0:
 		return fmt.Sprintf("exited %d", w.Exit)
 	}
@@ -73,12 +77,7 @@ func (w Work) Trouble() string {
 		trouble += ": " + text.OneLine(text.Tail(said, 400), 410)
 	}
 	if len(w.Refused) > 0 {
-		trouble += "; " + Refusal(w.Refused)
+		trouble += "; " + harness.Refusal(w.Refused)
 	}
 	return trouble
-}
-
-// Refusal says which hosts the sandbox refused, and how to allow them.
-func Refusal(hosts []string) string {
-	return text.OneLine(fmt.Sprintf("the sandbox refused %s; allow that with `%s`", text.Some(hosts, len(hosts), 5), sandbox.AllowLine(hosts[:min(len(hosts), 5)]...)), 600)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/spec"
 )
 
 // A Lap is one turn of the loop.
@@ -61,7 +62,7 @@ func (l *loop) ready() (Snapshot, error) {
 
 // worthJudging spares a slow gate when the agent never got started.
 func (l *loop) worthJudging(lap Lap) bool {
-	stillborn := lap.Work.Login || lap.Work.Millis < 1000 && l.slowest > 2000
+	stillborn := lap.Work.Fatal || lap.Work.Millis < 1000 && l.slowest > 2000
 	return !lap.crashed() || !stillborn || lap.End.ID != lap.Start.ID
 }
 
@@ -92,11 +93,21 @@ func (l *loop) employ(step string, job Job) (work Work, used engine.Usage, err e
 		call.Reserve, call.Headroom = engine.Usage{engine.Laps: 1}, l.roomForLap()
 		call.Headroom[engine.Laps], call.Headroom[engine.Steps] = 0, 1
 	}
+	if who := l.spec.agentFor(job); who.Name == spec.Builtin {
+		return l.employBuiltin(call, who, job)
+	}
 	p := l.run.Start(call)
 	if err = l.run.Await(p); err == nil {
 		err = p.Result(&work)
 	}
 	return work, p.Used(), err
+}
+
+func (in Input) agentFor(job Job) spec.Agent {
+	if job.Review {
+		return in.Review.Agent
+	}
+	return in.Agent
 }
 
 // crashed reports whether the agent failed without getting to work: it exited

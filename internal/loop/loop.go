@@ -24,8 +24,8 @@ type Input struct {
 	spec.Spec
 	// Workspace is the spec's folder, or a worktree of it.
 	Workspace string `json:"workspace"`
-	// TaskBudget is what each task gets, where it has no limit of its own.
-	TaskBudget engine.Budget `json:"task_budget,omitempty"`
+	// ChildBudget is what a task or the built-in agent gets, where it has no limit of its own.
+	ChildBudget engine.Budget `json:"child_budget,omitempty"`
 	// Assignment is set in a loop that is one task of another.
 	Assignment *Assignment `json:"assignment,omitempty"`
 }

@@ -2,9 +2,9 @@ package loop
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -20,14 +20,13 @@ const (
 func (l *loop) prompt() string {
 	task := l.spec.Prompt
 	if len(l.spec.Tasks) > 0 {
-		task = sections(strings.TrimSpace(task), "Its tasks have each been done and verified. Now make the whole gate pass, without undoing them.")
+		task = text.Sections(strings.TrimSpace(task), "Its tasks have each been done and verified. Now make the whole gate pass, without undoing them.")
 	}
-	return sections(task+"\n\n---", l.situation(), l.verdict(), l.protection(), l.history(), l.stall(), l.answers(), l.memory(), howToReport)
-}
-
-// sections joins those of parts that say something.
-func sections(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
+	parts := []string{task + "\n\n---", l.situation(), l.verdict(), l.protection(), l.history(), l.stall(), l.answers()}
+	if l.spec.Agent.Name != spec.Builtin { // which has tools for these
+		parts = append(parts, l.memory(), howToReport)
+	}
+	return text.Sections(parts...)
 }
 
 func (l *loop) situation() string {

@@ -35,7 +35,7 @@ func (l *loop) review(lap Lap) (accepted bool, err error) {
 		case work.Ending == Interrupted:
 		case given:
 			err = l.fail(engine.Outcome{Cause: engine.Error, Detail: "in review, " + unmetered(work.Unmetered) + ". " + howToMeter(work)})
-		case failures < len(briskPauses) && !work.Login:
+		case failures < len(briskPauses) && !work.Fatal:
 			_, err = engine.Do[any](l.run, engine.Wait(l.name(string(Retry)), briskPauses[failures]))
 			failures++
 		default:
@@ -78,7 +78,7 @@ func (l *loop) reviewPrompt(lap Lap, diff string) string {
 	if l.objection != "" {
 		answer = "## An earlier review\n\n" + text.Fence(l.objection) + "\n\nThe author replied:\n\n" + text.Fence(lap.Work.Words)
 	}
-	return sections(
+	return text.Sections(
 		"# Review\n\nAnother agent did the task below, and its checks pass. Try to refute its change: find an input that it gets wrong, "+
 			"a part of the task left undone, or a way in which it fits the checks without doing the work. "+
 			"You may read the workspace. Whatever you change is undone. Taste is no ground to refute.",

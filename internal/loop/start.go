@@ -3,7 +3,6 @@ package loop
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/spec"
 )
 
@@ -21,38 +21,45 @@ func Start(host *harness.Host, s spec.Spec, dir string) (engine.Start, error) {
 		return engine.Start{}, err
 	}
 	s.PinHosts(host.Env)
-	return Input{Spec: s, Workspace: dir, TaskBudget: taskBudget(s.Budget)}.start(s.Budget)
+	return Input{Spec: s, Workspace: dir, ChildBudget: childBudget(s.Budget)}.start(s.Budget)
 }
 
-// taskBudget is the part of a budget that is each run's own. The rest is shared.
-func taskBudget(b engine.Budget) engine.Budget {
+// childBudget is the part of a budget that is each run's own. The rest is shared.
+func childBudget(b engine.Budget) engine.Budget {
 	return engine.Budget{engine.Laps: b[engine.Laps], engine.Steps: b[engine.Steps]}
 }
 
 // hire chooses the agents that s leaves open, and checks that all are installed.
 func hire(host *harness.Host, s *spec.Spec) error {
-	if !s.Agent.Chosen() {
+	if !s.Agent.Chosen() && model.IsName(s.Agent.Model) {
+		s.Agent.Name = spec.Builtin
+	} else if !s.Agent.Chosen() {
 		installed := agentcli.Installed(host.Env)
 		if len(installed) == 0 {
-			return fmt.Errorf(`no agent: none of %s is on PATH; install one, or pass --agent-cmd "COMMAND"`, strings.Join(agentcli.Names(), ", "))
+			return fmt.Errorf(`no agent: none of %s is on PATH; install one, or pass --model PROVIDER/NAME for the built-in agent, or --agent-cmd "COMMAND"`, strings.Join(agentcli.Names(), ", "))
 		}
 		s.Agent.Name = installed[0].Name
 	}
 	agents := []*spec.Agent{&s.Agent}
 	if r := s.Review; r != nil {
-		if !r.Agent.Chosen() {
-			r.Agent = spec.Agent{Name: s.Agent.Name, Cmd: s.Agent.Cmd, Model: cmp.Or(r.Agent.Model, s.Agent.Model)}
+		switch {
+		case !r.Agent.Chosen() && model.IsName(r.Agent.Model):
+			r.Agent.Name = spec.Builtin
+		case !r.Agent.Chosen(), r.Agent.Name == s.Agent.Name && r.Agent.Cmd == "":
+			r.Agent.Name, r.Agent.Cmd, r.Agent.Model = s.Agent.Name, s.Agent.Cmd, cmp.Or(r.Agent.Model, s.Agent.Model)
 		}
 		agents = append(agents, &r.Agent)
 	}
 	var errs []error
 	for _, agent := range agents {
-		if agent.Name != "" {
+		if agent.Name == spec.Builtin {
+			errs = append(errs, checkModels(s, *agent, host.Env))
+		} else if agent.Name != "" {
 			_, err := agentcli.Find(agent.Name, host.Env)
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(errs...)
+	return cmp.Or(errs...)
 }
 
 // Repair returns the input with which a failed loop goes on: its prompts and its
@@ -76,7 +83,8 @@ func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.Raw
 	if err != nil {
 		return nil, err
 	}
-	in.Prompt, in.Agent, in.LapTime, in.Flags, in.TaskBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, taskBudget(fresh.Budget)
+	in.Prompt, in.Agent, in.LapTime, in.Flags, in.ChildBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, childBudget(fresh.Budget)
+	in.Models = fresh.Models
 	if in.Review != nil && fresh.Review != nil {
 		in.Review = fresh.Review
 	}

@@ -116,14 +116,14 @@ func (l *loop) task(i int, kept []gate.Check) (ended engine.Ended, err error) {
 
 func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
 	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden}}
-	in.Prompt, in.Until = strings.TrimSpace(sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
+	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
 	in.Protect, in.Editable = slices.Concat(in.Protect, task.Protect), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)
 	in.WorkFirst = task.WorkFirst || in.WorkFirst && !task.AllowGreen
 	in.AllowGreen = !in.WorkFirst // an earlier task may have done this one too
 	in.Tasks, in.Setup, in.Notify = nil, nil, nil
 
-	budget := maps.Clone(l.spec.TaskBudget)
+	budget := maps.Clone(l.spec.ChildBudget)
 	maps.Copy(budget, task.Budget)
 	return in.start(budget)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -23,7 +25,7 @@ const (
 	toolCommit   = "loop.commit"
 )
 
-var grant = []string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}
+var grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}, agent.All)
 
 // Flow returns the loop, with its calls carried out on host.
 func Flow(host *harness.Host) engine.Flow {
@@ -101,11 +103,7 @@ func (b *bench) open() (release func(engine.State), err error) {
 		return nil, err
 	}
 	return func(state engine.State) {
-		// An interrupted agent's report may not be in the journal yet, and a run
-		// that waits will want its caches.
-		if state != engine.Interrupted && state != engine.Sleeping && state != engine.NeedsHuman {
-			_ = b.Discard()
-		}
+		b.Release(state)
 		unclaim()
 	}, nil
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,15 @@ type Agent struct {
 	Name  string `json:"name,omitempty"`
 	Cmd   string `json:"cmd,omitempty"`
 	Model string `json:"model,omitempty"`
+	// Fallback lists the models that the built-in agent turns to when its own is down.
+	Fallback []string `json:"fallback,omitempty"`
 }
+
+// Builtin is the name of Lapwing's own agent.
+const Builtin = "builtin"
+
+// AgentNames lists every agent that has a name.
+func AgentNames() []string { return append(agentcli.Names(), Builtin) }
 
 // Chosen reports whether a names an agent or a command.
 func (a Agent) Chosen() bool { return a.Name != "" || a.Cmd != "" }
@@ -22,11 +31,12 @@ var agentKeys = keys{
 	"agent":     func(s *Spec, v value) (err error) { s.Agent.Cmd = ""; s.Agent.Name, err = v.agentName(); return },
 	"agent_cmd": func(s *Spec, v value) (err error) { s.Agent.Name = ""; s.Agent.Cmd, err = v.command(); return },
 	"model":     func(s *Spec, v value) (err error) { s.Agent.Model, err = v.word(); return },
+	"fallback":  func(s *Spec, v value) (err error) { s.Agent.Fallback, err = each(v, value.word); return },
 }
 
 func (v value) agentName() (string, error) {
 	name, err := v.word()
-	if known := agentcli.Names(); err == nil && !slices.Contains(known, strings.ToLower(name)) {
+	if known := AgentNames(); err == nil && !slices.Contains(known, strings.ToLower(name)) {
 		err = v.errorf("unknown agent %q; %s. For any other program, use agent_cmd", name, Suggest(name, known))
 	}
 	return strings.ToLower(name), err
@@ -35,8 +45,8 @@ func (v value) agentName() (string, error) {
 // yield forgets a model that was chosen for one agent when a layer chooses another.
 func (a *Agent) yield(layer value) {
 	for _, v := range layer.items {
-		if v.key == "agent_cmd" || v.key == "agent" && !strings.EqualFold(v.text, a.Name) {
-			a.Model = ""
+		if v.key == "agent_cmd" || v.key == "agent" && !strings.EqualFold(v.text, cmp.Or(a.Name, Builtin)) {
+			a.Model, a.Fallback = "", nil
 		}
 	}
 }

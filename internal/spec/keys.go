@@ -28,6 +28,7 @@ var specKeys = with(workKeys, agentKeys, sandboxKeys, nightKeys)
 
 // configKeys is all that lapwing.yaml can say.
 var configKeys = with(specKeys, keys{
+	"models":    (*Spec).configModels,
 	"approvers": func(s *Spec, v value) (err error) { s.Approvers, err = each(v, publicKey); return },
 })
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 const maxTasks = 100
@@ -33,7 +34,7 @@ type Task struct {
 }
 
 // Title is the first line of the task's prompt.
-func (t Task) Title() string { return firstLine(t.Prompt) }
+func (t Task) Title() string { return text.FirstLine(t.Prompt) }
 
 var promptKey = keys{"prompt": func(s *Spec, v value) (err error) { s.Prompt, err = v.word(); return }}
 

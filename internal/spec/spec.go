@@ -13,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -27,6 +28,8 @@ type Spec struct {
 	Until   []gate.Check  `json:"until"`
 	Agent   Agent         `json:"agent"`
 	LapTime time.Duration `json:"lap_time"`
+	// Models holds what the user knows better than the built-in table.
+	Models map[string]model.Facts `json:"models,omitempty"`
 
 	// At most one of these says what to make of a gate that is green from the start.
 	AllowGreen bool `json:"allow_green,omitempty"`
@@ -163,18 +166,8 @@ func (s Spec) File() string {
 
 // Title says in a few words what the spec asks for.
 func (s Spec) Title() string {
-	if title := firstLine(s.Prompt); title != "" {
+	if title := text.FirstLine(s.Prompt); title != "" {
 		return title
 	}
 	return text.Count(len(s.Tasks), "task")
-}
-
-// firstLine returns the first line of a prompt with words in it.
-func firstLine(prompt string) string {
-	for line := range strings.Lines(prompt) {
-		if line = strings.Trim(line, "# \t\r\n"); line != "" {
-			return line
-		}
-	}
-	return ""
 }

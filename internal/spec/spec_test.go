@@ -97,7 +97,7 @@ func TestFlagsBeatFrontMatterWhichBeatsConfig(t *testing.T) {
 func TestAModelBelongsToTheAgentThatItWasChosenFor(t *testing.T) {
 	for agent, want := range map[string]Agent{"claude": {Name: "claude", Model: "opus"}, "Codex": {Name: "codex"}} {
 		s, err := load(t, t.TempDir(), "model: opus\nagent: claude\nuntil: x", "Go.", flag("agent", agent))
-		if err != nil || s.Agent != want {
+		if err != nil || !reflect.DeepEqual(s.Agent, want) {
 			t.Errorf("--agent %s: %+v, %v", agent, s.Agent, err)
 		}
 	}

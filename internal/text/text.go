@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -102,3 +103,18 @@ func Some(names []string, total, few int) string {
 
 // Quote sets off words that are not Lapwing's own, so that none can pass for its messages.
 func Quote(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }
+
+// FirstLine returns the first line of a prompt that has words, without any marks of a heading.
+func FirstLine(prompt string) string {
+	for line := range strings.Lines(prompt) {
+		if line = strings.Trim(line, "# \t\r\n"); line != "" {
+			return line
+		}
+	}
+	return ""
+}
+
+// Sections joins as paragraphs those of parts that say something.
+func Sections(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
+}

@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/model"
+)
+
+// ask sends the turn's prompt. Retries are the engine's. Once they are spent,
+// the next model, if there is one, takes the conversation over.
+func (a *agent) ask(req model.Request) (model.Reply, error) {
+	for {
+		answer, err := a.query(StepModel, req, a.window.bound(req), a.window.reply, &a.thread)
+		if !a.fallBack(err) {
+			if a.window.tokens = 0; answer.Metered && !model.IsCLI(a.Models[0].Name) { // a CLI counts its own prompts too
+				a.window.tokens, a.window.messages = answer.Usage.Total(), len(req.Messages)+1
+			}
+			return answer.Reply, err
+		}
+	}
+}
+
+// The calls to a model.
+const (
+	StepModel   = "model"
+	StepSummary = "summary"
+)
+
+func (a *agent) query(step string, req model.Request, input, reply int64, thread *model.Thread) (model.Answer, error) {
+	q := model.Query{Model: a.Models[0], Input: input, MaxTokens: reply, Impatient: len(a.Models) > 1, Prompt: thread.Next(req)}
+	answer, err := engine.Do[model.Answer](a.run, q.Call(a.name(step), req))
+	thread.Sent(answer.Prompt)
+	return answer, err
+}
+
+// fallBack turns to the next model if err is the provider's. A bad key is the user's.
+func (a *agent) fallBack(err error) bool {
+	switch model.ErrorKind(engine.FailureCode(err)) {
+	case model.RateLimited, model.Transient, model.Invalid:
+		if len(a.Models) > 1 {
+			a.Models = a.Models[1:]
+			a.window = newWindow(a.Models[0])
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"cmp"
+
+	"github.com/lapwing/lapwing/internal/model"
+)
+
+const (
+	// Models that take more work better, and cost less, on less.
+	maxBudget = 160_000
+	// What is assumed of a model that is not in the table.
+	usualContext = 32_768
+	usualReply   = 16_384
+	// bytesPerToken is a little under what code and prose come to.
+	bytesPerToken = 3
+)
+
+// A window keeps count of a conversation against its model's context.
+type window struct {
+	budget int64 // the tokens that a prompt may have
+	reply  int64 // and its reply
+
+	// The provider's count of the last prompt and its reply, and the messages in them.
+	tokens   int64
+	messages int
+}
+
+func newWindow(m model.Choice) window {
+	context := cmp.Or(m.Context, usualContext)
+	reply := min(cmp.Or(m.MaxOutput, usualReply), usualReply, context/4)
+	return window{budget: min(context-reply, maxBudget), reply: reply}
+}
+
+// bytes returns the text that fits in one part in so many of the budget.
+func (w window) bytes(parts int) int { return int(w.budget) * bytesPerToken / parts }
+
+// bound is a sure upper bound on a prompt's tokens.
+func (w window) bound(req model.Request) int64 {
+	if w.tokens == 0 {
+		return model.Bound(req)
+	}
+	return w.tokens + model.Bound(model.Request{Messages: req.Messages[w.messages:]})
+}
+
+// size is a prompt's tokens: bounded once the provider has counted most of it, and estimated before.
+func (w window) size(req model.Request) int64 {
+	if w.tokens == 0 {
+		return model.Bound(req) / bytesPerToken
+	}
+	return w.bound(req)
+}

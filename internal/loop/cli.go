@@ -1,0 +1,70 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A usage limit is slept through until just after its reset or, if that is
+// unknown or already past, for a while.
+const (
+	resetMargin  = 5 * time.Second
+	unknownReset = 20 * time.Minute
+)
+
+func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job) (shift, sandbox.Exit, error) {
+	cli, err := agentcli.Find(agent.Name, b.Env)
+	if err != nil { // it was there when the run began
+		return shift{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
+	}
+	j := b.Job(room, agentcli.Job{Prompt: job.Prompt, Model: strings.TrimPrefix(agent.Model, providers[agent.Name]), ReadOnly: job.Review, Scratch: string(b.desk(a))})
+	if left := a.Left[engine.Cost]; left != engine.Unlimited {
+		j.MaxCostUSD = float64(left) / engine.Dollar
+	}
+	r, err := cli.Work(ctx, j)
+	s := shift{used: map[engine.Dimension]int64{}, Work: Work{
+		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Fatal: r.Fault == agentcli.FaultLogin,
+	}}
+	if r.HasTokens {
+		s.used[engine.Tokens] = r.Tokens.Total()
+	}
+	if r.HasCost {
+		s.used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
+	} else if price := b.spec.Facts(cliModel(agent.Name, r.Model)).Price; price != nil && r.HasTokens {
+		s.used[engine.Cost] = price.Cost(model.Usage{Input: r.Tokens.Input, CacheRead: r.Tokens.CachedInput, Output: r.Tokens.Output})
+	}
+	if r.Fault != agentcli.FaultNone {
+		r.Exit.Code = cmp.Or(r.Exit.Code, 1)
+	}
+	if r.Fault == agentcli.FaultLimit {
+		if s.limit = usageLimit(r.Message, unknownReset); r.Reset.After(time.Now()) {
+			s.limit.After = time.Until(r.Reset) + resetMargin
+		}
+	}
+	return s, r.Exit, err
+}
+
+// providers says whose models a CLI runs, where that is one of Lapwing's own providers.
+var providers = map[string]string{"claude": "anthropic/", "codex": "openai/"}
+
+// cliModel is the name under which a CLI's model is priced.
+func cliModel(cli, name string) string {
+	if provider, ok := providers[cli]; ok && name != "" {
+		return provider + name
+	}
+	return strings.TrimSuffix("cli/"+cli+"/"+name, "/")
+}
+
+func usageLimit(message string, wait time.Duration) *engine.Retry {
+	return &engine.Retry{Message: "the agent met a usage limit: " + text.OneLine(message, 200), After: wait, Park: true}
+}

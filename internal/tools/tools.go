@@ -1,0 +1,94 @@
+// Package tools holds the calls through which a flow works in a workspace:
+// files, a shell and memory. All are confined to it.
+package tools
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// The tools' names, as grants and the journal have them.
+const (
+	Survey   = "files.survey"
+	Read     = "files.read"
+	Search   = "files.search"
+	Edit     = "files.edit"
+	Write    = "files.write"
+	Shell    = "shell"
+	Recall   = "memory.recall"
+	Remember = "memory.keep"
+)
+
+// An Output is what a tool has to show for a call.
+type Output struct {
+	Text   string        `json:"text,omitempty"`
+	Images []model.Image `json:"images,omitempty"`
+	// Of a shell command. One that was interrupted may have done any part of its work.
+	Exit        int  `json:"exit,omitempty"`
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// A Kit is the tools of one run.
+type Kit struct {
+	*harness.Harness
+	Run    string
+	Hidden []string // files that no tool may reveal
+	// Project names the memory. It is the workspace, or the folder that that is a worktree of.
+	Project string
+}
+
+// Tools returns the kit's tools for the engine.
+func (k Kit) Tools() map[string]engine.Tool {
+	return map[string]engine.Tool{
+		Survey:   {Class: engine.Read, Execute: plain(k.survey)},
+		Read:     {Class: engine.Read, Execute: plain(k.read)},
+		Search:   {Class: engine.Read, Execute: plain(k.search)},
+		Recall:   {Class: engine.Read, Execute: plain(k.recall)},
+		Remember: {Class: engine.Local, Execute: plain(k.remember)},
+		Edit:     {Class: engine.Local, Execute: body(k.edit), Lookup: k.changed},
+		Write:    {Class: engine.Local, Execute: body(k.write), Lookup: k.changed},
+		Shell:    {Class: engine.Local, Execute: plain(k.shell), Lookup: interrupted},
+	}
+}
+
+type execute = func(context.Context, engine.Attempt) (engine.Reply, error)
+
+// body makes a tool's errors final, since they are the caller's to act on. Only
+// a call that was cut short is left for a resume to repeat.
+func body[A, R any](do func(context.Context, engine.Attempt, A) (R, error)) execute {
+	return engine.Func(func(ctx context.Context, a engine.Attempt, args A) (engine.Reply, error) {
+		result, err := do(ctx, a, args)
+		if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+			err = &engine.Failure{Message: err.Error()}
+		}
+		return engine.Reply{Value: result}, err
+	})
+}
+
+func plain[A, R any](do func(context.Context, A) (R, error)) execute {
+	return body(func(ctx context.Context, _ engine.Attempt, args A) (R, error) { return do(ctx, args) })
+}
+
+// files lists the work in the workspace that tools may show.
+func (k Kit) files(ctx context.Context) (paths []string, err error) {
+	ws, err := workspace.Open(k.Home, k.Dir)
+	if err != nil {
+		return nil, err
+	}
+	now, err := ws.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files, err := ws.Files(now.ID)
+	for _, file := range files {
+		if !file.Ignored && k.withheld(file.Path) == nil {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths, err
+}
