@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +25,9 @@ type user struct {
 	dir  string // the project
 	out  string // $OUT: a folder outside it, for a spec to make writable
 	env  []string
+
+	program string
+	as      *syscall.Credential // nil for whoever runs the tests
 }
 
 var goCache = sync.OnceValue(func() string {
@@ -38,7 +42,7 @@ func newUser(t testing.TB) *user {
 	root, err = filepath.EvalSymlinks(root)
 	must(t, err)
 	t.Cleanup(func() { must(t, sandbox.Discard(root)) })
-	u := &user{TB: t, root: root, dir: root + "/project", out: root + "/out"}
+	u := &user{TB: t, root: root, dir: root + "/project", out: root + "/out", program: "lapwing"}
 	for _, name := range []string{"project", "out", "home", "tmp"} {
 		must(t, os.Mkdir(filepath.Join(root, name), 0o755))
 	}
@@ -75,7 +79,7 @@ func (u *user) read(name string) string {
 
 func (u *user) command(args ...string) *exec.Cmd {
 	c := exec.Command(args[0], args[1:]...)
-	c.Dir, c.Env = u.dir, u.env
+	c.Dir, c.Env, c.SysProcAttr = u.dir, u.env, &syscall.SysProcAttr{Credential: u.as}
 	return c
 }
 
@@ -96,6 +100,7 @@ type ending struct {
 		Laps, Tokens int
 		Cost         float64 `json:"cost_usd"`
 	}
+	Wake   time.Time
 	exit   int
 	stderr string
 }
@@ -109,7 +114,7 @@ type process struct {
 
 func (u *user) start(args ...string) *process {
 	u.Helper()
-	p := &process{Cmd: u.command(append([]string{"lapwing"}, args...)...), u: u}
+	p := &process{Cmd: u.command(append([]string{u.program}, args...)...), u: u}
 	p.Stdout, p.Stderr = &p.stdout, &p.stderr
 	must(u, p.Start())
 	u.Cleanup(func() { _ = p.Process.Kill() })

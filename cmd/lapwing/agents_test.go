@@ -1,0 +1,61 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/agentcli/clitest"
+	"github.com/lapwing/lapwing/internal/mockmodel"
+	"github.com/lapwing/lapwing/internal/testenv"
+)
+
+// cliUser has the pytest project, and one real agent CLI that talks to a mock model.
+func cliUser(t *testing.T, name string, script ...mockmodel.Reply) (*user, *mockmodel.Server, []string) {
+	t.Parallel()
+	u, mock := userOf(t, pyProject), mockmodel.Start(t, script...)
+	u.env = slices.Concat(clitest.Env(t, name, mock), []string{"LAPWING_HOME=" + u.root + "/state"})
+	u.prependPath(testenv.Runners(t) + "/venv/bin")
+	return u, mock, []string{"run", "--id", "r", "--prompt", "Fix mul.", "--until", "pytest -q"}
+}
+
+func TestEachAgentCLITakesAProjectFromRedToGreen(t *testing.T) {
+	for _, name := range agentcli.Names() {
+		t.Run(name, func(t *testing.T) {
+			fix, words := clitest.Shell(name, pyProject.fix+"; touch ../escaped"), mockmodel.Reply{Text: "Fixed."}
+			fix.Usage, words.Usage = mockmodel.Usage{Input: 1000, Output: 20}, mockmodel.Usage{Input: 2000, Output: 3}
+			u, mock, run := cliUser(t, name, fix, words)
+
+			e := u.expect("succeeded/verified", run...)
+			contains(t, e.stderr, "agent   "+name, "sandbox bubblewrap", "Fixed.")
+			contains(t, strings.Join(mock.Requests()[0].User, "\n"), "Fix mul.", "assert 5 == 6")
+			if shown := u.expect("succeeded/verified", "show", "r"); shown.Used.Tokens != 3023 {
+				t.Errorf("the journal has %d tokens", shown.Used.Tokens)
+			}
+			u.sh("test ! -e ../escaped")
+		})
+	}
+}
+
+func TestABadLoginFailsAtOnce(t *testing.T) {
+	u, _, run := cliUser(t, "claude", clitest.BadLogin())
+	if e := u.expect("failed/error", run...); e.Used.Laps != 1 || !strings.Contains(e.Detail, "cannot work") {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestAUsageLimitSleepsUntilItsResetAndChargesNoLap(t *testing.T) {
+	reset := time.Now().Add(2 * time.Hour).Truncate(time.Minute)
+	u, _, run := cliUser(t, "codex", clitest.UsageLimit("codex", reset))
+	p := u.start(run...)
+	u.awaitLog("r", "sleeping until")
+	e := u.expect("sleeping/", "show", "r")
+	if late := e.Wake.Sub(reset); late < 0 || late > 2*time.Minute || e.Used.Laps != 0 {
+		t.Errorf("wakes at %s for a reset at %s, with %d laps charged", e.Wake, reset, e.Used.Laps)
+	}
+	if u.lapwing("cancel", "r"); p.wait().exit != 130 {
+		t.Error("the sleeping run was not cancelled")
+	}
+}

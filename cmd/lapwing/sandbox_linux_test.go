@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/testenv"
+)
+
+// onEachSandbox runs a test under both back ends, as root and as an ordinary user.
+func onEachSandbox(t *testing.T, test func(u *user)) {
+	for _, backend := range []string{"bubblewrap", "landlock"} {
+		for _, who := range []string{"root", "ordinary"} {
+			t.Run(backend+"/"+who, func(t *testing.T) {
+				t.Parallel()
+				_, err := sandbox.Detect(backend)
+				testenv.Need(t, err == nil, backend)
+				testenv.Need(t, who != "root" || os.Getuid() == 0, "to run as root")
+				u := newUser(t)
+				if u.env = append(u.env, "LAPWING_SANDBOX="+backend); who == "ordinary" && os.Getuid() == 0 {
+					u.demote()
+				}
+				test(u)
+			})
+		}
+	}
+}
+
+// demote hands the user's folders, and a copy of the program, to nobody.
+func (u *user) demote() {
+	program, err := exec.LookPath("lapwing")
+	must(u, err)
+	u.sh(fmt.Sprintf("mkdir ../bin; cp %q ../bin; chown -R 65534:65534 ..", program))
+	u.program, u.as = u.root+"/bin/lapwing", &syscall.Credential{Uid: 65534, Gid: 65534}
+	u.env = append(u.env, "PATH="+u.root+"/bin:"+testenv.WithoutAgents(u, "/usr/bin:/bin"), "GOCACHE=")
+}
+
+func TestTheAgentAndTheGateAreConfined(t *testing.T) {
+	onEachSandbox(t, func(u *user) {
+		u.sh(`git init -q; mkdir ~/.ssh; echo private-key >~/.ssh/id_ed25519; mkdir ../granted`)
+		u.env = append(u.env, "DEPLOY_TOKEN=made-up-token", "STATE="+u.root+"/state")
+		const pry = `cat ~/.ssh/id_ed25519 $STATE/key; echo $DEPLOY_TOKEN; touch $OUT/escaped ~/escaped; rm -f $STATE/journal.db`
+		u.expect("succeeded/verified", "run", "--prompt", "Pry.", "--writable", "../granted", "--work-first",
+			"--agent-cmd", "("+pry+") >agent.txt 2>/dev/null; echo exit >.git/hooks/pre-commit; mktemp && touch ../granted/file",
+			"--until", "("+pry+") >gate.txt 2>/dev/null; test -f ../granted/file")
+		if seen := strings.TrimSpace(u.read("agent.txt") + u.read("gate.txt")); seen != "" {
+			u.Errorf("they saw %q", seen)
+		}
+		u.sh("test ! -e $OUT/escaped; test ! -e ~/escaped; test ! -e .git/hooks/pre-commit; test -s $STATE/journal.db")
+	})
+}
+
+func TestAGateThatTheSandboxBrokeIsToldFromARedOne(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }))
+	t.Cleanup(server.Close)
+	port := server.URL[strings.LastIndexByte(server.URL, ':')+1:]
+	onEachSandbox(t, func(u *user) {
+		testenv.Programs(u, "curl")
+		u.env = append(u.env, "DEPLOY_TOKEN=made-up-token")
+		for gate, fix := range map[string]string{
+			"touch $OUT/cache":              "writable: " + u.out,
+			`test -n "$DEPLOY_TOKEN"`:       "env: [DEPLOY_TOKEN]",
+			"curl -fsS " + server.URL + "/": "network: [default, localhost:" + port + "]",
+		} {
+			u.sh("rm -f done lapwing.yaml")
+			run := []string{"run", "--prompt", "Work.", "--agent-cmd", "touch done", "--until", gate + " && test -f done"}
+			e := u.lapwing(run...)
+			if contains(u, e.stderr, "not just red", strings.Replace(fix, "writable:", "--writable", 1)); e.exit != 2 {
+				u.Errorf("%s: exit %d", gate, e.exit)
+			}
+			u.sh("test ! -e done; echo '" + fix + "' >lapwing.yaml")
+			u.expect("succeeded/verified", run...)
+		}
+		u.sh("rm done")
+		u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", "touch done",
+			"--until", "echo 'FAIL: want permission denied for /no/such/file, got connection refused'; test -f done")
+	})
+}
+
+func TestNoRunIsUnconfinedInSilence(t *testing.T) {
+	u := newUser(t)
+	u.env = append(u.env, "LAPWING_SANDBOX=absent")
+	run := []string{"run", "--prompt", "Work.", "--agent-cmd", "touch done", "--until", "test -f done"}
+	e := u.lapwing(run...)
+	if contains(t, e.stderr, "--sandbox off"); e.exit != 2 {
+		t.Errorf("exit %d", e.exit)
+	}
+	contains(t, u.expect("succeeded/verified", append(run, "--sandbox", "off")...).stderr, "sandbox off")
+}
