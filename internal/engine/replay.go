@@ -72,7 +72,8 @@ func agree(recorded, derived Outcome, h *history) bool {
 	case recorded.State == Succeeded, recorded.State == Failed:
 	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):
 		return derived.State != Succeeded // brought about by another run's journal, which has moved on
-	case h.elapsed >= h.account.budget.Max(Time): // by the clock, at any point of the flow
+	case h.elapsed >= h.account.budget.Max(Time), // by the clock, at any point of the flow
+		recorded.Cause == InDoubt && h.start.Parent != "": // by a limit that the request now hides: see lastWord
 		return derived.State != Succeeded && derived.State != Failed
 	}
 	return recorded.State == derived.State && recorded.Cause == derived.Cause && bytes.Equal(recorded.Output, derived.Output)

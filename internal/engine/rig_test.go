@@ -159,6 +159,8 @@ func (g *rig) tool(name string, tool Tool, execute body) {
 // executed checks the names of all attempts so far, in any order.
 func (g *rig) executed(want string) {
 	g.Helper()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	var names []string
 	for _, a := range g.attempts {
 		names = append(names, a.Call)

@@ -4,12 +4,18 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/engine/sim"
 )
 
 var seeds = flag.Uint64("seeds", 1, "how many times the default number of seeds to simulate")
+
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(1) // runs that wake together then go in the same order each time
+	m.Run()
+}
 
 func scenario(seed uint64, size int) func(*sim.Machine) sim.Scenario {
 	root := generate(rand.New(rand.NewPCG(seed, uint64(size))), "", size)
@@ -20,7 +26,6 @@ func scenario(seed uint64, size int) func(*sim.Machine) sim.Scenario {
 func explore(t *testing.T, count uint64, size, depth int) {
 	for seed := range count * *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
 			t.Logf("%d histories", sim.Explore(t, depth, scenario(seed, size)))
 		})
 	}
