@@ -39,10 +39,7 @@ func (anthropic) parse(_ *http.Request, body []byte) (Request, error) {
 }
 
 func (a anthropic) whole(t turn) object {
-	stop := "end_turn"
-	if len(t.Calls) > 0 {
-		stop = "tool_use"
-	}
+	stop := t.ending("end_turn", "tool_use", "max_tokens", "refusal")
 	return object{
 		"id": t.id("msg", 0), "type": "message", "role": "assistant", "model": t.model,
 		"content": a.blocks(t), "stop_reason": stop, "stop_sequence": nil, "usage": a.usage(t.Usage),
@@ -51,6 +48,9 @@ func (a anthropic) whole(t turn) object {
 
 func (anthropic) blocks(t turn) []object {
 	blocks := []object{}
+	if t.strict {
+		blocks = append(blocks, object{"type": "thinking", "thinking": t.Reasoning, "signature": t.seal})
+	}
 	if t.Text != "" {
 		blocks = append(blocks, object{"type": "text", "text": t.Text})
 	}
@@ -74,15 +74,30 @@ func (a anthropic) stream(t turn) []event {
 	events := []event{typed("message_start", object{
 		"message": with(message, object{"content": []object{}, "stop_reason": nil, "usage": a.usage(early)}),
 	})}
+	calls := t.Calls
 	for i, b := range a.blocks(t) {
-		empty, delta := object{"text": ""}, object{"type": "text_delta", "text": b["text"]}
-		if b["type"] == "tool_use" {
-			empty, delta = object{"input": object{}}, object{"type": "input_json_delta", "partial_json": string(encode(b["input"]))}
+		start := func(empty object) {
+			events = append(events, typed("content_block_start", object{"index": i, "content_block": with(b, empty)}))
 		}
-		events = append(events,
-			typed("content_block_start", object{"index": i, "content_block": with(b, empty)}),
-			typed("content_block_delta", object{"index": i, "delta": delta}),
-			typed("content_block_stop", object{"index": i}))
+		send := func(kind, field string, pieces ...string) {
+			for _, piece := range pieces {
+				events = append(events, typed("content_block_delta", object{"index": i, "delta": object{"type": kind, field: piece}}))
+			}
+		}
+		switch b["type"] {
+		case "thinking":
+			start(object{"thinking": "", "signature": ""})
+			send("thinking_delta", "thinking", t.pieces(t.Reasoning)...)
+			send("signature_delta", "signature", t.seal)
+		case "text":
+			start(object{"text": ""})
+			send("text_delta", "text", t.pieces(t.Text)...)
+		default:
+			start(object{"input": object{}})
+			send("input_json_delta", "partial_json", t.pieces(calls[0].encodedArgs())...)
+			calls = calls[1:]
+		}
+		events = append(events, typed("content_block_stop", object{"index": i}))
 	}
 	return append(events,
 		typed("message_delta", object{

@@ -40,15 +40,40 @@ func (f chat) whole(t turn) object {
 	return with(f.envelope(t, "chat.completion", object{"index": 0, "message": message, "finish_reason": finish}), f.usage(t.Usage))
 }
 
-func (f chat) stream(t turn) []event {
+func (f chat) stream(t turn) (events []event) {
 	const chunk = "chat.completion.chunk"
 	message, finish := f.message(t)
-	return []event{
-		{data: f.envelope(t, chunk, object{"index": 0, "delta": message, "finish_reason": nil})},
-		{data: f.envelope(t, chunk, object{"index": 0, "delta": object{}, "finish_reason": finish})},
-		{data: with(f.envelope(t, chunk), f.usage(t.Usage))},
-		{data: "[DONE]"},
+	deltas := []object{message}
+	if t.strict {
+		deltas = f.deltas(t)
 	}
+	for _, delta := range deltas {
+		events = append(events, event{data: f.envelope(t, chunk, object{"index": 0, "delta": delta, "finish_reason": nil})})
+	}
+	events = append(events, event{data: f.envelope(t, chunk, object{"index": 0, "delta": object{}, "finish_reason": finish})})
+	if !t.unmetered {
+		events = append(events, event{data: with(f.envelope(t, chunk), f.usage(t.Usage))})
+	}
+	return append(events, event{data: "[DONE]"})
+}
+
+// deltas is the message in pieces.
+func (chat) deltas(t turn) []object {
+	deltas := []object{{"role": "assistant", "content": nil}}
+	for _, piece := range t.pieces(t.Reasoning) {
+		deltas = append(deltas, object{"reasoning_content": piece})
+	}
+	for _, piece := range t.pieces(t.Text) {
+		deltas = append(deltas, object{"content": piece})
+	}
+	for i, c := range t.Calls {
+		first := object{"index": i, "id": t.id("call", i), "type": "function", "function": object{"name": c.Name, "arguments": ""}}
+		deltas = append(deltas, object{"tool_calls": []object{first}})
+		for _, piece := range t.pieces(c.encodedArgs()) {
+			deltas = append(deltas, object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
+		}
+	}
+	return deltas
 }
 
 func (chat) envelope(t turn, kind string, choices ...object) object {
@@ -57,8 +82,8 @@ func (chat) envelope(t turn, kind string, choices ...object) object {
 
 func (chat) message(t turn) (message object, finish string) {
 	message = object{"role": "assistant", "content": t.Text}
-	if len(t.Calls) == 0 {
-		return message, "stop"
+	if t.strict {
+		message["reasoning_content"] = t.Reasoning
 	}
 	var calls []object
 	for i, c := range t.Calls {
@@ -67,8 +92,10 @@ func (chat) message(t turn) (message object, finish string) {
 			"function": object{"name": c.Name, "arguments": c.encodedArgs()},
 		})
 	}
-	message["tool_calls"] = calls
-	return message, "tool_calls"
+	if calls != nil {
+		message["tool_calls"] = calls
+	}
+	return message, t.ending("stop", "tool_calls", "length", "content_filter")
 }
 
 func (chat) usage(u Usage) object {

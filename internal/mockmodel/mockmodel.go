@@ -1,9 +1,12 @@
-// Package mockmodel is a scripted model server for tests. It listens on loopback
-// and speaks Anthropic Messages, OpenAI Responses, Chat Completions and Gemini,
-// a file each. A script says nothing of the format, so one serves every client.
+// Package mockmodel is a scripted model server for tests and examples. It listens
+// on loopback and speaks Anthropic Messages, OpenAI Responses, Chat Completions and
+// Gemini, a file each. A script says nothing of the format, so one serves every
+// client. A server takes any request unless it is Strict.
 package mockmodel
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,7 +22,14 @@ import (
 type Reply struct {
 	Text  string
 	Calls []Call
+	// Usage, if left out, is measured by a strict server.
 	Usage Usage
+	// Reasoning comes first in a strict server's reply, which always has some.
+	Reasoning string
+	// Refuse ends the reply as a provider's safety filter does.
+	Refuse bool
+	// Break closes the stream halfway.
+	Break bool
 	// Error, if set, is sent instead of an answer.
 	Error *Error
 	// Hang holds the request open until the client or the server goes away.
@@ -30,6 +40,8 @@ type Reply struct {
 type Call struct {
 	Name string
 	Args map[string]any
+	// Raw, if set, is sent as the text of the arguments, JSON or not.
+	Raw string
 }
 
 // Usage counts tokens in disjoint parts; each format adds them up in its own
@@ -48,6 +60,8 @@ type Error struct {
 	Header  http.Header
 	// Fields are added to the error object.
 	Fields map[string]any
+	// InStream sends the error as an event, after a stream has opened with status 200.
+	InStream bool
 }
 
 // A Request is what a client asked for.
@@ -63,6 +77,19 @@ type Request struct {
 	Tools  []string
 	Header http.Header
 	Body   []byte
+
+	// Only a strict server fills in the rest.
+
+	System string
+	// Turns counts the assistant's turns in the conversation.
+	Turns int
+	// LastResults holds the Results since the assistant last spoke. Only Anthropic's
+	// format has a flag for errors, so in the others a client may mark the text.
+	LastResults []string
+	// Images counts the images, those in results included.
+	Images int
+	// MaxTokens is the cap on the reply, or 0.
+	MaxTokens int
 }
 
 // A Server answers requests from a script.
@@ -70,11 +97,14 @@ type Server struct {
 	// URL has no path. OpenAI's clients want URL + "/v1".
 	URL string
 
-	t      testing.TB
 	answer func(Request) Reply
+	server *httptest.Server
+	// release ends the requests that hang.
+	release context.CancelFunc
 
 	mu       sync.Mutex
 	requests []Request
+	judge    *judge // nil unless the server is strict
 }
 
 // Start serves the replies in order until the test ends. The last is repeated,
@@ -95,16 +125,28 @@ func Start(t testing.TB, script ...Reply) *Server {
 
 // StartFunc serves what answer returns, which is called for one request at a time.
 func StartFunc(t testing.TB, answer func(Request) Reply) *Server {
-	s := &Server{t: t, answer: answer}
-	mux := http.NewServeMux()
-	mux.Handle("POST /v1/messages", s.handler(anthropic{}))
-	mux.Handle("POST /v1/responses", s.handler(responses{}))
-	mux.Handle("POST /v1/chat/completions", s.handler(chat{}))
-	mux.Handle("POST /v1beta/models/{call}", s.handler(gemini{}))
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	s.URL = server.URL
+	s := serve(t.Context(), nil, answer)
+	t.Cleanup(s.Close)
 	return s
+}
+
+func serve(ctx context.Context, j *judge, answer func(Request) Reply) *Server {
+	s := &Server{answer: answer, judge: j}
+	ctx, s.release = context.WithCancel(ctx)
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/messages", s.handler(ctx, anthropic{}))
+	mux.Handle("POST /v1/responses", s.handler(ctx, responses{}))
+	mux.Handle("POST /v1/chat/completions", s.handler(ctx, chat{}))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(ctx, gemini{}))
+	s.server = httptest.NewServer(mux)
+	s.URL = s.server.URL
+	return s
+}
+
+// Close stops the server.
+func (s *Server) Close() {
+	s.release()
+	s.server.Close()
 }
 
 // Requests returns the requests so far, oldest first.
@@ -128,6 +170,36 @@ type turn struct {
 	Reply
 	model  string
 	number int
+
+	// A strict server sets the rest. It streams in pieces, as real models do.
+	strict    bool
+	seal      string // signs Reasoning, unless that was cut off
+	cutOff    bool
+	unmetered bool
+}
+
+// ending picks a format's word for how the turn ends.
+func (t turn) ending(said, called, cutOff, refused string) string {
+	switch {
+	case t.cutOff:
+		return cutOff
+	case t.Refuse:
+		return refused
+	case len(t.Calls) > 0:
+		return called
+	}
+	return said
+}
+
+// pieces splits text into the deltas of a stream.
+func (t turn) pieces(text string) (pieces []string) {
+	if !t.strict {
+		return []string{text}
+	}
+	for piece := range slices.Chunk([]rune(text), 16) {
+		pieces = append(pieces, string(piece))
+	}
+	return pieces
 }
 
 // id returns an identifier that no other turn of this server has.
@@ -135,7 +207,7 @@ func (t turn) id(prefix string, index int) string {
 	return fmt.Sprintf("%s_%d_%d", prefix, t.number, index)
 }
 
-func (s *Server) handler(f format) http.HandlerFunc {
+func (s *Server) handler(ctx context.Context, f format) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -147,15 +219,20 @@ func (s *Server) handler(f format) http.HandlerFunc {
 			return
 		}
 		request.Header, request.Body = r.Header, body
-		switch t := s.next(request); {
+		switch t := s.next(f, request); {
 		case t.Hang:
 			select {
 			case <-r.Context().Done():
-			case <-s.t.Context().Done():
+			case <-ctx.Done():
 			}
+		case t.Error != nil && t.Error.InStream && request.Stream:
+			writeEvents(w, []event{typed("error", f.refusal(*t.Error))})
 		case t.Error != nil:
 			maps.Copy(w.Header(), t.Error.Header)
 			writeJSON(w, t.Error.Status, f.refusal(*t.Error))
+		case t.Break:
+			events := f.stream(t)
+			writeEvents(w, events[:len(events)/2])
 		case request.Stream:
 			writeEvents(w, f.stream(t))
 		default:
@@ -164,17 +241,23 @@ func (s *Server) handler(f format) http.HandlerFunc {
 	}
 }
 
-func (s *Server) next(r Request) turn {
+func (s *Server) next(f format, r Request) turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	t := turn{model: r.Model, number: len(s.requests) + 1}
+	if f, ok := f.(strictFormat); ok && s.judge != nil {
+		t = s.judge.hear(f, &r, t, s.answer)
+	} else {
+		t.Reply = s.answer(r)
+	}
 	s.requests = append(s.requests, r)
-	return turn{Reply: s.answer(r), model: r.Model, number: len(s.requests)}
+	return t
 }
 
 func (c Call) args() object { return with(object{}, c.Args) }
 
 // encodedArgs is the arguments for formats that send them as a string.
-func (c Call) encodedArgs() string { return string(encode(c.args())) }
+func (c Call) encodedArgs() string { return cmp.Or(c.Raw, string(encode(c.args()))) }
 
 func encode(v any) []byte {
 	data, err := json.Marshal(v)

@@ -66,7 +66,7 @@ func (f responses) names(tools []responsesTool) (names []string) {
 
 func (f responses) whole(t turn) object {
 	u := t.Usage
-	return object{
+	response := object{
 		"id": t.id("resp", 0), "object": "response", "created_at": 1, "status": "completed",
 		"model": t.model, "output": f.items(t),
 		"usage": object{
@@ -75,10 +75,20 @@ func (f responses) whole(t turn) object {
 			"total_tokens": u.prompt() + u.Output,
 		},
 	}
+	if reason := t.ending("", "", "max_output_tokens", "content_filter"); reason != "" {
+		response["status"], response["incomplete_details"] = "incomplete", object{"reason": reason}
+	}
+	return response
 }
 
 func (f responses) items(t turn) []object {
 	items := []object{}
+	if t.strict {
+		items = append(items, object{
+			"type": "reasoning", "id": t.id("rs", 0), "encrypted_content": t.seal,
+			"summary": []object{{"type": "summary_text", "text": t.Reasoning}},
+		})
+	}
 	if t.Text != "" {
 		items = append(items, object{
 			"type": "message", "id": t.id("msg", 0), "status": "completed", "role": "assistant",
@@ -107,21 +117,26 @@ func (f responses) stream(t turn) (events []event) {
 	for i, item := range f.items(t) {
 		begun := with(item, object{"status": "in_progress"})
 		at := object{"output_index": i, "item_id": item["id"]}
-		if item["type"] == "message" {
+		switch item["type"] {
+		case "reasoning":
+			send("output_item.added", object{"output_index": i, "item": with(item, object{"encrypted_content": nil, "summary": []object{}})})
+		case "message":
 			at["content_index"] = 0
 			send("output_item.added", object{"output_index": i, "item": with(begun, object{"content": []object{}})})
 			send("content_part.added", with(at, object{"part": f.part("")}))
-			send("output_text.delta", with(at, object{"delta": t.Text}))
+			for _, piece := range t.pieces(t.Text) {
+				send("output_text.delta", with(at, object{"delta": piece}))
+			}
 			send("output_text.done", with(at, object{"text": t.Text}))
 			send("content_part.done", with(at, object{"part": f.part(t.Text)}))
-		} else {
+		default:
 			send("output_item.added", object{"output_index": i, "item": with(begun, object{"arguments": ""})})
 			send("function_call_arguments.delta", with(at, object{"delta": item["arguments"]}))
 			send("function_call_arguments.done", with(at, object{"arguments": item["arguments"]}))
 		}
 		send("output_item.done", object{"output_index": i, "item": item})
 	}
-	send("completed", object{"response": response})
+	send(response["status"].(string), object{"response": response})
 	return events
 }
 

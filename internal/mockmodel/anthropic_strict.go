@@ -1,0 +1,88 @@
+package mockmodel
+
+import (
+	"fmt"
+	"net/http"
+)
+
+const mostBreakpoints = 4
+
+func (f anthropic) read(r *reader, body value, header http.Header) {
+	r.callPrefix, r.sealed, r.bound, r.breakpoints = "toolu", true, true, true
+	r.require(header.Get("Anthropic-Version") != "", "anthropic-version: header is required")
+	r.fields(body, "model max_tokens messages", "system tools tool_choice stream thinking output_config metadata stop_sequences service_tier")
+	r.replyCap(body.at("max_tokens"), 1)
+	for _, tool := range r.list(body.at("tools")) {
+		r.fields(tool, "name input_schema", "type description strict cache_control")
+		r.tool(tool, tool.at("input_schema"))
+		f.mark(r, tool)
+	}
+	for _, b := range r.blocks(body.at("system"), "text") {
+		r.oneOf(b.at("type"), "text")
+		f.readBlock(r, b, "system")
+	}
+	for _, m := range r.list(body.at("messages")) {
+		r.fields(m, "role content", "")
+		r.oneOf(m.at("role"), "user", "assistant")
+		for _, b := range r.blocks(m.at("content"), "text") {
+			f.readBlock(r, b, m.str("role"))
+		}
+	}
+	marks := 0
+	for _, it := range r.items {
+		if it.marked {
+			marks++
+		}
+	}
+	r.require(marks <= mostBreakpoints, "A maximum of %d blocks with cache_control may be provided. Found %d.", mostBreakpoints, marks)
+}
+
+func (f anthropic) readBlock(r *reader, b value, role string) {
+	switch b.str("type") {
+	case "tool_use":
+		r.fields(b, "type id name input", "cache_control")
+		r.call(b.str("id"), b.at("name"), b.Get("input").Raw, role == "assistant")
+	case "tool_result":
+		r.fields(b, "type tool_use_id", "content is_error cache_control")
+		result := item{kind: resultItem, assistant: role == "assistant", id: b.str("tool_use_id")}
+		for _, inner := range r.blocks(b.at("content"), "text") {
+			text, images := f.readContent(r, inner)
+			result.text, result.images = result.text+text, result.images+images
+		}
+		r.require(!b.Get("is_error").Bool() || result.text != "" && result.images == 0, "%s: content must be text if is_error is true", b.path)
+		r.add(result)
+	case "thinking":
+		r.fields(b, "type thinking signature", "")
+		r.add(item{kind: reasoningItem, assistant: role == "assistant", id: b.str("signature"), text: b.str("thinking")})
+	default:
+		text, images := f.readContent(r, b)
+		r.add(said(role, text, images))
+	}
+	f.mark(r, b)
+}
+
+func (anthropic) readContent(r *reader, b value) (text string, images int) {
+	r.oneOf(b.at("type"), "text", "image")
+	if b.str("type") == "text" {
+		r.fields(b, "type text", "cache_control")
+		return r.text(b.at("text")), 0
+	}
+	source := b.at("source")
+	r.fields(b, "type source", "cache_control")
+	r.fields(source, "type media_type data", "")
+	r.image(source.path, source.str("media_type"), source.str("data"))
+	return "", 1
+}
+
+// mark makes the last item a breakpoint, if its block asks for one.
+func (anthropic) mark(r *reader, b value) {
+	if control := b.at("cache_control"); control.Exists() {
+		r.fields(control, "type", "ttl")
+		r.oneOf(control.at("type"), "ephemeral")
+		r.items[len(r.items)-1].marked = true
+	}
+}
+
+func (anthropic) overflow(tokens, limit int) *Error {
+	return &Error{Status: http.StatusBadRequest, Message: fmt.Sprintf("prompt is too long: %d tokens > %d maximum", tokens, limit)}
+}
