@@ -8,12 +8,20 @@ type Request struct {
 	System   string    `json:"system,omitempty"`
 	Tools    []Tool    `json:"tools,omitempty"`
 	Messages []Message `json:"messages,omitempty"`
-	// MaxTokens caps the reply, reasoning included.
+	// MaxTokens caps the reply, reasoning included. It is never raised, so it
+	// should be at least MinTokens. The default is DefaultTokens.
 	MaxTokens int64 `json:"max_tokens,omitempty"`
 }
 
+// The least cap on a reply that every provider accepts, and the cap if none is given.
+const (
+	MinTokens     = 16
+	DefaultTokens = 8192
+)
+
 // A Tool is something that the model may call.
 type Tool struct {
+	// Name has at most 64 letters, digits, hyphens and underscores.
 	Name        string `json:"name,omitempty"`
 	Description string `json:"description,omitempty"`
 	// Schema is the JSON Schema of the arguments, which are an object.
@@ -37,13 +45,15 @@ type Message struct {
 	Parts []Part `json:"parts,omitempty"`
 }
 
-// A Part is a piece of a message. Exactly one field is set.
+// A Part is a piece of a message. Phase aside, exactly one field is set.
 type Part struct {
 	Text      string     `json:"text,omitempty"`
 	Image     *Image     `json:"image,omitempty"`
 	Call      *Call      `json:"call,omitempty"`
 	Result    *Result    `json:"result,omitempty"`
 	Reasoning *Reasoning `json:"reasoning,omitempty"`
+	// Phase is OpenAI's label on an assistant's Text, which it wants back.
+	Phase string `json:"phase,omitempty"`
 }
 
 // An Image is a PNG, JPEG, GIF or WebP file.
@@ -54,7 +64,7 @@ type Image struct {
 
 // A Call is the model's request to run a tool.
 type Call struct {
-	// ID is never empty, and no other call in the conversation has it.
+	// ID is never empty, and no other call in the request or reply has it.
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`
 	// Arguments is the model's text, which may be malformed JSON or cut off.
@@ -76,6 +86,9 @@ type Reasoning struct {
 	// Model is the name that was given to Complete.
 	Model string          `json:"model,omitempty"`
 	Block json.RawMessage `json:"block,omitempty"`
+	// Prefix, if set, is a digest of the request that the block answered. The
+	// provider refuses the block after any other, so it is then left out.
+	Prefix string `json:"prefix,omitempty"`
 }
 
 // A Stop says why a reply ended.
