@@ -83,6 +83,7 @@ const (
 	overflowWords = `context_length_exceeded|exceed_context_size|prompt is too long|exceeds? (the )?(available |maximum )?context|` +
 		`maximum context (length|limit)|longer than the (model's context|maximum model) length|context size has been exceeded|` +
 		`exceeds the maximum number of tokens|request too large for`
+	unableWords  = `input is not supported` // llama.cpp says so with a 500
 	keyWords     = `authentication_error|invalid_api_key`
 	rateWords    = `rate_limit`
 	invalidWords = `invalid_|not_found|permission_error|policy|"image_`
@@ -98,6 +99,8 @@ func classify(status int, words string) ErrorKind {
 		return BadKey
 	case status == http.StatusRequestEntityTooLarge, says(overflowWords):
 		return Overflow
+	case says(unableWords):
+		return Invalid
 	case status == http.StatusTooManyRequests, status == 0 && says(rateWords):
 		return RateLimited
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError, status == 0 && !says(invalidWords):

@@ -34,6 +34,7 @@ func TestErrorKinds(t *testing.T) {
 		{refusal{Status: 529, InStream: true}, model.Transient, false},
 		{refusal{Status: 400, Message: "bad tool"}, model.Invalid, true},
 		{refusal{Status: 400, InStream: true}, model.Invalid, true},
+		{refusal{Status: 500, Message: "image input is not supported"}, model.Invalid, false},
 		{refusal{Status: 403}, model.Invalid, true},
 		{refusal{Status: 404, Message: "no such model"}, model.Invalid, true},
 	}

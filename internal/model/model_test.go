@@ -210,7 +210,7 @@ func TestOnlyTheHostConfigures(t *testing.T) {
 	server := mockmodel.Start(t, mockmodel.Reply{Text: "Hi."})
 	host := model.Host{Env: []string{"OPENAI_BASE_URL=" + server.URL + "/v1/"}}
 	_, err := model.Complete(t.Context(), host, "openai/o", hello(), nil)
-	wantKind(t, err, model.BadKey)
+	_ = wantKind(t, err, model.BadKey)
 	if _, err := model.Complete(t.Context(), host, "compat/c", hello(), nil); err != nil {
 		t.Fatal(err)
 	}
@@ -239,7 +239,7 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	})
 	for _, name := range hosted {
 		_, err := model.Complete(t.Context(), host, name, hello(), nil)
-		wantKind(t, err, model.Invalid)
+		_ = wantKind(t, err, model.Invalid)
 	}
 	if n := len(elsewhere.Requests()); n > 0 {
 		t.Errorf("%d requests took the key elsewhere", n)
