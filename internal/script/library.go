@@ -1,0 +1,66 @@
+package script
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+const libraryName = "lapwing"
+
+// Z is the source of z.ts, a schema library in the manner of Zod. It exports z
+// and Schema.
+//
+//go:embed z.ts
+var Z string
+
+// A Library holds the files of the module "lapwing": index.ts, and what that
+// imports. NAME.ts is also the module "lapwing/NAME".
+type Library map[string]string
+
+// Write puts the library in dir/node_modules/lapwing, where an editor finds it
+// with no tsconfig.json. It leaves alone files that are up to date, and follows
+// no link out of dir.
+func (l Library) Write(dir string) error {
+	files := map[string]string{
+		".gitignore":   "*\n",
+		"package.json": `{"name": "lapwing", "version": "0.0.0", "private": true, "type": "module", "types": "index.ts"}` + "\n",
+	}
+	maps.Copy(files, l)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("write declarations: %w", err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return fmt.Errorf("write declarations: %w", err)
+	}
+	defer func() { _ = root.Close() }()
+	for name, content := range files {
+		if err := refresh(root, filepath.FromSlash(path.Join("node_modules", libraryName, name)), content); err != nil {
+			return fmt.Errorf("write declarations: %w", err)
+		}
+	}
+	return nil
+}
+
+// refresh replaces a file by renaming, so that a link in its place is not written
+// through and a reader never sees half of it.
+func refresh(root *os.Root, name, content string) error {
+	if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(content)) {
+		if old, err := root.ReadFile(name); err == nil && string(old) == content {
+			return nil
+		}
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	draft := name + "." + rand.Text()
+	if err := root.WriteFile(draft, []byte(content), 0o644); err != nil {
+		return err
+	}
+	return root.Rename(draft, name)
+}

@@ -1,0 +1,144 @@
+package script
+
+import (
+	"unsafe"
+
+	"modernc.org/libc"
+	js "modernc.org/libquickjs"
+)
+
+// This file holds all the unsafe code. QuickJS is C translated to Go: it takes
+// addresses as integers, and they must lie outside Go's stacks, which move. It is
+// given none of its standard library, so it has no files, modules or timers.
+
+// A value is reference counted. One that a method returns is the caller's to free.
+type value = js.TJSValue
+
+var undefined = value{Ftag: js.EJS_TAG_UNDEFINED}
+
+func isException(v value) bool { return v.Ftag == js.EJS_TAG_EXCEPTION }
+
+func isString(v value) bool { return v.Ftag == js.EJS_TAG_STRING || v.Ftag == js.EJS_TAG_STRING_ROPE }
+
+func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
+
+// callbacks keeps alive the functions whose addresses QuickJS holds.
+var callbacks []any
+
+// callback returns a C pointer to the function f.
+func callback[F any](f F) uintptr {
+	callbacks = append(callbacks, f)
+	return *(*uintptr)(unsafe.Pointer(&f))
+}
+
+type quickjs struct {
+	tls              *libc.TLS
+	runtime, context uintptr
+}
+
+func newQuickJS() quickjs {
+	tls := libc.NewTLS()
+	runtime := js.XJS_NewRuntime(tls)
+	return quickjs{tls, runtime, js.XJS_NewContext(tls, runtime)}
+}
+
+// limitMemory calls exhausted when an allocation fails, before the script can
+// hear of it.
+func (q quickjs) limitMemory(bytes int64, exhausted func()) {
+	js.XJS_SetMemoryLimit(q.tls, q.runtime, js.Tsize_t(bytes))
+	checked := func(address uintptr, size js.Tsize_t) uintptr {
+		if address == 0 && size > 0 {
+			exhausted()
+		}
+		return address
+	}
+	hooks := &at[js.TJSRuntime](q.runtime).Fmalloc_ctx.Fmf
+	malloc := *(*func(*libc.TLS, uintptr, js.Tsize_t) uintptr)(unsafe.Pointer(&hooks.Fjs_malloc))
+	realloc := *(*func(*libc.TLS, uintptr, uintptr, js.Tsize_t) uintptr)(unsafe.Pointer(&hooks.Fjs_realloc))
+	hooks.Fjs_malloc = callback(func(tls *libc.TLS, state uintptr, size js.Tsize_t) uintptr {
+		return checked(malloc(tls, state, size), size)
+	})
+	hooks.Fjs_realloc = callback(func(tls *libc.TLS, state, old uintptr, size js.Tsize_t) uintptr {
+		return checked(realloc(tls, state, old, size), size)
+	})
+}
+
+// push copies s, and a NUL, to the C stack. The caller must pop it.
+func push[S string | []byte](q quickjs, s S) uintptr {
+	address := q.tls.Alloc(len(s) + 1)
+	bytes := unsafe.Slice(at[byte](address), len(s)+1)
+	bytes[copy(bytes, s)] = 0
+	return address
+}
+
+func pop[S string | []byte](q quickjs, s S) { q.tls.Free(len(s) + 1) }
+
+func (q quickjs) hold(v value) value { return js.XDupValue(q.tls, q.context, v) }
+
+func (q quickjs) free(v value) { js.XFreeValue(q.tls, q.context, v) }
+
+func (q quickjs) exception() value { return js.XJS_GetException(q.tls, q.context) }
+
+func (q quickjs) eval(name string, code []byte) value {
+	defer pop(q, code)
+	defer pop(q, name)
+	return js.XJS_Eval(q.tls, q.context, push(q, code), js.Tsize_t(len(code)), push(q, name), js.MJS_EVAL_FLAG_STRICT)
+}
+
+func (q quickjs) call(function, argument value) value {
+	const size = int(unsafe.Sizeof(argument))
+	arguments := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	*at[value](arguments) = argument
+	return js.XJS_Call(q.tls, q.context, function, undefined, 1, arguments)
+}
+
+// function makes a function of one argument, which QuickJS pads with undefined.
+func (q quickjs) function(name string, f func(value) value) value {
+	pointer := callback(func(_ *libc.TLS, _ uintptr, _ value, _ int32, arguments uintptr) value {
+		return f(*at[value](arguments))
+	})
+	defer pop(q, name)
+	return js.XJS_NewCFunction2(q.tls, q.context, pointer, push(q, name), 1, js.EJS_CFUNC_generic, 0)
+}
+
+// throw raises a TypeError. The message is a printf format.
+func (q quickjs) throw(message string) value {
+	defer pop(q, message)
+	return js.XJS_ThrowTypeError(q.tls, q.context, push(q, message), 0)
+}
+
+func (q quickjs) get(object value, name string) value {
+	defer pop(q, name)
+	return js.XJS_GetPropertyStr(q.tls, q.context, object, push(q, name))
+}
+
+// set takes over v.
+func (q quickjs) set(object value, name string, v value) {
+	defer pop(q, name)
+	js.XJS_SetPropertyStr(q.tls, q.context, object, push(q, name), v)
+}
+
+func (q quickjs) newString(s []byte) value {
+	defer pop(q, s)
+	return js.XJS_NewStringLen(q.tls, q.context, push(q, s), js.Tsize_t(len(s)))
+}
+
+// withBytes lends v, as UTF-8, to use. It does nothing if v cannot be converted.
+func (q quickjs) withBytes(v value, use func([]byte)) {
+	const size = int(unsafe.Sizeof(js.Tsize_t(0)))
+	length := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	address := js.XJS_ToCStringLen2(q.tls, q.context, length, v, 0)
+	if address == 0 {
+		q.free(q.exception())
+		return
+	}
+	defer js.XJS_FreeCString(q.tls, q.context, address)
+	use(unsafe.Slice(at[byte](address), *at[js.Tsize_t](length)))
+}
+
+func (q quickjs) text(v value) (s string) {
+	q.withBytes(v, func(b []byte) { s = string(b) })
+	return s
+}
