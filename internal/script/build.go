@@ -84,9 +84,8 @@ func (b bundle) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 		return api.OnResolveResult{Namespace: inSource, Path: b.src.Entry}, nil
 	}
 	if target == libraryName {
-		target += "/index"
-	}
-	if part, ok := strings.CutPrefix(target, libraryName+"/"); ok {
+		namespace, importer, target = inLibrary, "index.ts", "./index"
+	} else if part, ok := strings.CutPrefix(target, libraryName+"/"); ok && (namespace == inLibrary || importer == b.src.Entry) {
 		namespace, importer, target = inLibrary, "index.ts", "./"+part
 	}
 	name, err := resolve(importer, target)

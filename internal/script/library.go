@@ -19,7 +19,8 @@ const libraryName = "lapwing"
 var Z string
 
 // A Library holds the files of the module "lapwing": index.ts, and what that
-// imports. NAME.ts is also the module "lapwing/NAME".
+// imports. A Source's entry, and no other of its files, may also import NAME.ts
+// as "lapwing/NAME".
 type Library map[string]string
 
 // Write puts the library in dir/node_modules/lapwing, where an editor finds it
