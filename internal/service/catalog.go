@@ -1,38 +1,74 @@
 // Package service connects runs to outside tools: MCP servers and OpenAPI services.
+//
+// A Pool discovers a Catalog, which is plain data that a run pins in its journal.
+// From a Catalog come a plan's declarations and, with a Pool, the engine's tools.
 package service
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 )
 
-// CodeBadResult is the code of a call that took effect, and whose result cannot be used.
-const CodeBadResult = "bad_result"
+// A Catalog is a set of tools, with all that calling them needs but the secrets.
+type Catalog struct {
+	Dir      string            `json:"dir,omitempty"` // where commands run
+	Services map[string]Config `json:"services,omitempty"`
+	Tools    []Tool            `json:"tools,omitempty"` // sorted by name
+}
 
+// A Tool is one thing that a service can do.
 type Tool struct {
-	Name        string          `json:"name"`
+	Name        string          `json:"name"` // "shop.refund"; the service's name ends at the first dot
 	Description string          `json:"description,omitempty"`
-	Input       json.RawMessage `json:"input"`
-	Output      json.RawMessage `json:"output,omitempty"`
+	Input       json.RawMessage `json:"input"`            // a JSON Schema, without the key argument
+	Output      json.RawMessage `json:"output,omitempty"` // a JSON Schema, or nil
 	Class       engine.Class    `json:"class,omitempty"`
 	Approval    bool            `json:"approval,omitempty"`
+
+	// KeyArgument is the path through the arguments to where the key goes.
+	KeyArgument []string      `json:"key_argument,omitempty"`
+	KeyHeader   string        `json:"key_header,omitempty"`
+	KeyTTL      time.Duration `json:"key_ttl,omitempty"`
+	// Lookup is the tool that finds this one's effects. It is here, and so is
+	// kept with this tool, whether or not a run may call it by itself.
+	Lookup   *Tool         `json:"lookup,omitempty"`
+	InFlight time.Duration `json:"in_flight,omitempty"`
+
+	Operation *Operation `json:"operation,omitempty"` // nil for MCP
 }
 
-type Catalog struct {
-	Dir      string            `json:"dir,omitempty"`
-	Services map[string]Config `json:"services,omitempty"`
-	Tools    []Tool            `json:"tools,omitempty"`
+func (t Tool) service() string {
+	service, _, _ := strings.Cut(t.Name, ".")
+	return service
 }
 
+// ownName is what the tool's service calls it.
+func (t Tool) ownName() string {
+	_, name, _ := strings.Cut(t.Name, ".")
+	return name
+}
+
+// Only returns the catalog of the named tools and their services.
 func (c Catalog) Only(names []string) Catalog {
-	c.Tools = slices.DeleteFunc(slices.Clone(c.Tools), func(t Tool) bool { return !slices.Contains(names, t.Name) })
-	return c
+	only := Catalog{Dir: c.Dir}
+	for _, t := range c.Tools {
+		if !slices.Contains(names, t.Name) {
+			continue
+		}
+		if only.Services == nil {
+			only.Services = map[string]Config{}
+		}
+		only.Tools, only.Services[t.service()] = append(only.Tools, t), c.Services[t.service()]
+	}
+	return only
 }
 
+// Find returns the tool of that name.
 func (c Catalog) Find(name string) (Tool, bool) {
 	if i := slices.IndexFunc(c.Tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
 		return c.Tools[i], true
@@ -40,19 +76,27 @@ func (c Catalog) Find(name string) (Tool, bool) {
 	return Tool{}, false
 }
 
-type Pool struct{ Env []string }
-
-func (p *Pool) Discover(ctx context.Context, dir string, services map[string]Config) (Catalog, error) {
-	if len(services) > 0 {
-		return Catalog{}, errors.ErrUnsupported
+// Validate reports whether the tool takes args. None, or null, is an empty object.
+func (t Tool) Validate(args json.RawMessage) error {
+	fits, err := compile(t.Input)
+	if err == nil {
+		_, err = t.arguments(fits, args)
 	}
-	return Catalog{Dir: dir}, nil
+	return err
 }
-func (p *Pool) Tools(c Catalog) map[string]engine.Tool { return map[string]engine.Tool{} }
-func (p *Pool) Close()                                 {}
-func (t Tool) Validate(args json.RawMessage) error     { return errors.ErrUnsupported }
-func Sample(schema json.RawMessage) json.RawMessage    { return json.RawMessage(`"text"`) }
-func (c Catalog) Declarations() string {
-	return "export interface CallOptions { once?: string | number }\nexport interface Tools {}\n"
+
+// arguments decodes and checks a call's arguments.
+func (t Tool) arguments(fits validator, raw json.RawMessage) (object, error) {
+	value, err := decode(raw)
+	if value == nil {
+		value = object{}
+	}
+	args, ok := value.(object)
+	if err != nil || !ok {
+		return nil, errors.New("the arguments are not a JSON object")
+	}
+	if _, given := at(args, t.KeyArgument); given && len(t.KeyArgument) > 0 {
+		return nil, errors.New("the argument " + strings.Join(t.KeyArgument, ".") + " is the idempotency key, which Lapwing fills in; leave it out")
+	}
+	return args, fits(args)
 }
-func (c Catalog) Search(query string) string { return "" }

@@ -1,4 +1,182 @@
 package spec
 
-// configTools reads the outside tools of lapwing.yaml.
-func (s *Spec) configTools(v value) error { return v.errorf("tools are not supported") }
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/service"
+)
+
+var (
+	serviceName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+	headerName  = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// reservedServices begin the names of Lapwing's own tools.
+var reservedServices = []string{"agent", "cache", "files", "loop", "memory", "model", "plan", "sh", "shell"}
+
+// configTools reads the outside tools of lapwing.yaml, key by key over those already there.
+func (s *Spec) configTools(v value) error {
+	if v.shape != mapping {
+		return v.errorf("expected a service's name, a colon, and its settings, as in `shop: {command: [python3, shop.py]}`")
+	}
+	services := merged(s.Services)
+	for _, item := range v.items {
+		switch {
+		case !serviceName.MatchString(item.key):
+			return item.errorf("%q is no name for a service; begin with a letter, and go on with letters, digits, _ and -", item.key)
+		case slices.Contains(reservedServices, item.key):
+			return item.errorf("the name %q is Lapwing's own; call the service something else", item.key)
+		}
+		c := services[item.key]
+		for _, field := range item.items { // a new transport leaves nothing of another kind
+			switch field.key {
+			case "command":
+				c.URL, c.OpenAPI, c.Headers = "", "", nil
+			case "url", "openapi":
+				c.Command, c.Env = nil, nil
+			}
+		}
+		if err := fields(item, &c, serviceKeys); err != nil {
+			return err
+		}
+		if err := c.Check(); err != nil {
+			return item.errorf("%s: %w", item.key, err)
+		}
+		services[item.key] = c
+	}
+	s.Services = services
+	return nil
+}
+
+// merged returns a copy of an earlier layer's map, for a later layer to add to.
+func merged[V any](earlier map[string]V) map[string]V {
+	m := map[string]V{}
+	maps.Copy(m, earlier)
+	return m
+}
+
+var serviceKeys = map[string]func(*service.Config, value) error{
+	"command":     func(c *service.Config, v value) (err error) { c.Command, err = argv(v); return },
+	"url":         func(c *service.Config, v value) (err error) { c.URL, err = serviceURL(v); return },
+	"openapi":     func(c *service.Config, v value) (err error) { c.OpenAPI, err = location(v); return },
+	"env":         func(c *service.Config, v value) error { return namedValues(&c.Env, v, variableName) },
+	"headers":     func(c *service.Config, v value) error { return namedValues(&c.Headers, v, headerName) },
+	"timeout":     func(c *service.Config, v value) (err error) { c.Timeout, err = v.duration(); return },
+	"trust_hints": func(c *service.Config, v value) (err error) { c.TrustHints, err = v.boolean(); return },
+	"effects":     toolEffects,
+}
+
+var effectKeys = map[string]func(*service.Effect, value) error{
+	"read":         func(e *service.Effect, v value) (err error) { e.Read, err = v.boolean(); return },
+	"approval":     func(e *service.Effect, v value) (err error) { e.Approval, err = v.boolean(); return },
+	"key_argument": func(e *service.Effect, v value) (err error) { e.KeyArgument, err = v.word(); return },
+	"key_ttl":      func(e *service.Effect, v value) (err error) { e.KeyTTL, err = v.duration(); return },
+	"lookup":       func(e *service.Effect, v value) (err error) { e.Lookup, err = v.word(); return },
+	"in_flight":    func(e *service.Effect, v value) (err error) { e.InFlight, err = v.duration(); return },
+	"key_header": func(e *service.Effect, v value) error {
+		if e.KeyHeader = v.text; !headerName.MatchString(v.text) {
+			return v.bad("a header's name, such as Idempotency-Key")
+		}
+		return nil
+	},
+}
+
+// noCredential refuses a value that is not plain text, or that the journal must not keep.
+func noCredential(name string, v value) error {
+	if v.shape != scalar {
+		return v.errorf("expected one value; %s", quoteHint)
+	}
+	if err := service.CheckLiteral(name, v.text); err != nil {
+		return v.errorf("%w", err)
+	}
+	return nil
+}
+
+// argv reads a program and its arguments: a list, or plain words on a line.
+func argv(v value) ([]string, error) {
+	items := v.many()
+	if v.shape == scalar {
+		if strings.ContainsAny(v.text, "'\"\\|&;<>`") {
+			return nil, v.errorf("no shell reads this command; write it as a list, as in [python3, shop.py]")
+		}
+		items = nil
+		for word := range strings.FieldsSeq(v.text) {
+			items = append(items, value{where: v.where, text: word})
+		}
+	}
+	var words []string
+	var option string
+	for _, item := range items {
+		if err := noCredential(option, item); err != nil {
+			return nil, err
+		}
+		if words, option = append(words, item.text), ""; strings.HasPrefix(item.text, "-") {
+			option = item.text
+		}
+	}
+	if len(words) == 0 || strings.TrimSpace(words[0]) == "" {
+		return nil, v.errorf("the command is blank; fill it in")
+	}
+	return words, nil
+}
+
+func location(v value) (string, error) {
+	if err := noCredential("", v); err != nil {
+		return "", err
+	}
+	return v.word()
+}
+
+func serviceURL(v value) (string, error) {
+	url, err := location(v)
+	if err == nil && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") && !strings.HasPrefix(url, "$") {
+		err = v.bad("a URL that begins with http:// or https://")
+	}
+	return url, err
+}
+
+func namedValues(into *map[string]string, v value, name *regexp.Regexp) error {
+	if v.shape != mapping {
+		return v.errorf("expected `NAME: value` pairs, as in `{TOKEN: $SHOP_TOKEN}`")
+	}
+	*into = merged(*into)
+	for _, item := range v.items {
+		if !name.MatchString(item.key) {
+			return item.errorf("%q cannot be a name in %s", item.key, v.key)
+		}
+		if err := noCredential(item.key, item); err != nil {
+			return err
+		}
+		(*into)[item.key] = item.text
+	}
+	return nil
+}
+
+func toolEffects(c *service.Config, v value) error {
+	if v.shape != mapping {
+		return v.errorf("expected a tool's name, a colon, and its effect, as in `orders: read`")
+	}
+	c.Effects = merged(c.Effects)
+	for _, item := range v.items {
+		if _, err := path.Match(item.key, ""); err != nil {
+			return item.errorf("%q is not a glob; close its brackets", item.key)
+		}
+		effect := service.Effect{Read: item.text == "read"}
+		if item.shape == mapping {
+			if err := fields(item, &effect, effectKeys); err != nil {
+				return err
+			}
+		} else if !effect.Read && item.text != "opaque" {
+			return item.bad("an effect; write read, opaque, or settings such as {key_argument: key}")
+		}
+		if err := effect.Check(); err != nil {
+			return item.errorf("%s: %w", item.key, err)
+		}
+		c.Effects[item.key] = effect
+	}
+	return nil
+}

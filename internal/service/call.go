@@ -1,0 +1,108 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// An attempt ends in one of four ways, and an effect's safety rests on telling them apart:
+//
+//	a result          it happened
+//	*engine.Failure   the receiver said no, or it was never fit to send
+//	*engine.Retry     it surely did not reach the receiver
+//	any other error   nobody knows
+
+// The codes of failures. An HTTP status has one of its own, such as "http_404".
+const (
+	// CodeBadResult is for a call that happened, and whose result cannot be used.
+	// It must never be made again.
+	CodeBadResult    = "bad_result"
+	CodeBadArguments = "bad_arguments" // nothing was sent
+	CodeUnavailable  = "unavailable"   // nothing was sent: the service cannot be started, reached or used
+	CodeToolError    = "tool_error"    // MCP's isError
+	CodeRPCError     = "rpc_error"     // a JSON-RPC error
+)
+
+// maxReply is the size of the largest reply, in bytes.
+const maxReply = 16 << 20
+
+func failure(code, message string) error { return &engine.Failure{Code: code, Message: message} }
+
+// unsent is the error of an attempt that surely did not reach its receiver.
+func unsent(err error) error { return &engine.Retry{Code: CodeUnavailable, Message: err.Error()} }
+
+// A caller makes the calls of one tool.
+type caller struct {
+	tool          Tool
+	link          func() (*link, error)
+	input, output func() (validator, error)
+}
+
+func newCaller(t Tool, link func() (*link, error)) *caller {
+	return &caller{
+		tool:   t,
+		link:   sync.OnceValues(link),
+		input:  sync.OnceValues(func() (validator, error) { return compile(t.Input) }),
+		output: sync.OnceValues(func() (validator, error) { return compile(t.Output) }),
+	}
+}
+
+func (c *caller) execute(ctx context.Context, a engine.Attempt) (engine.Reply, error) {
+	l, err := c.link()
+	if errors.Is(err, errClosed) {
+		return engine.Reply{}, c.explain(&link{}, unsent(err))
+	} else if err != nil {
+		return engine.Reply{}, c.explain(&link{}, failure(CodeUnavailable, err.Error()))
+	}
+	result, err := c.attempt(ctx, l, a)
+	if err != nil {
+		return engine.Reply{}, c.explain(l, err)
+	}
+	return engine.Reply{Value: encode(strike(l.secrets, result))}, nil
+}
+
+func (c *caller) attempt(ctx context.Context, l *link, a engine.Attempt) (any, error) {
+	input, inputErr := c.input()
+	output, outputErr := c.output() // before the effect, which a broken schema would waste
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, failure(CodeUnavailable, err.Error())
+	}
+	args, err := c.tool.arguments(input, a.Args)
+	if err != nil {
+		return nil, failure(CodeBadArguments, "bad arguments: "+err.Error())
+	}
+	result, err := l.send(ctx, c.tool, args, a.Key)
+	if err != nil {
+		return nil, err
+	}
+	if err := output(result); err != nil {
+		return nil, failure(CodeBadResult, "the call was made, but its result does not fit its schema: "+err.Error())
+	}
+	return result, nil
+}
+
+// send fills in the key, and makes the call.
+func (l *link) send(ctx context.Context, t Tool, args object, key string) (any, error) {
+	if len(t.KeyArgument) > 0 {
+		put(args, t.KeyArgument, key)
+	}
+	return l.call(ctx, t, args, key)
+}
+
+// explain names the tool in an error, and strikes secrets from it. Its kind stays.
+func (c *caller) explain(l *link, err error) error {
+	message := c.tool.Name + ": " + l.clean(err.Error())
+	if f, ok := errors.AsType[*engine.Failure](err); ok {
+		if f.Code == CodeBadResult && !c.tool.Class.Irreversible() {
+			return failure(CodeToolError, message) // a repair may well read again
+		}
+		return failure(f.Code, message)
+	}
+	if r, ok := errors.AsType[*engine.Retry](err); ok {
+		return &engine.Retry{Code: r.Code, Message: message, After: r.After, Park: r.Park}
+	}
+	return errors.New(message)
+}

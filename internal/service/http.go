@@ -1,0 +1,171 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+var (
+	// reading keeps its connections, and may repeat a request that finds one closed.
+	reading = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second}
+	// writing gives each request an HTTP/1 connection of its own, on which net/http
+	// repeats nothing. Nor can a stale connection put an effect in doubt.
+	writing = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, Protocols: onlyHTTP1()}
+)
+
+func onlyHTTP1() *http.Protocols {
+	var p http.Protocols
+	p.SetHTTP1(true)
+	return &p
+}
+
+var errTooLarge = fmt.Errorf("its reply is larger than the limit of %d MiB", maxReply>>20)
+
+// A site is a service's URL, and the headers that go there and nowhere else.
+type site struct {
+	url    *url.URL
+	header http.Header
+}
+
+func newSite(c Config) (site, error) {
+	u, err := url.Parse(c.URL)
+	if err != nil || !isWeb(u) {
+		return site{}, errors.New("its url must begin with http:// or https://, and name a host")
+	}
+	s := site{u, http.Header{}}
+	for name, value := range c.Headers {
+		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return site{}, fmt.Errorf("the header %q has a character that HTTP does not allow", name)
+		}
+		s.header.Set(name, value)
+	}
+	return s, nil
+}
+
+func isWeb(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" }
+
+func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
+
+// send makes one request, and reports whether any of it may have left. A reply
+// that is not a success is a *statusError, and no redirect is followed.
+func (s site) send(request *http.Request, effect bool) (_ *http.Response, sent bool, _ error) {
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	request = request.Clone(httptrace.WithClientTrace(request.Context(), trace))
+	if user := request.URL.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	if origin(request.URL) == origin(s.url) {
+		for name, values := range s.header {
+			request.Header[name] = values
+		}
+	}
+	transport := reading
+	if effect {
+		transport = writing
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, connected.Load(), err
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxReply)
+	if response.StatusCode/100 == 2 {
+		return response, true, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 2*maxMessage)) // the status is the answer
+	location, _ := response.Location()
+	return nil, true, &statusError{response.StatusCode, strings.TrimSpace(string(body)), location, response.Header.Get("Retry-After")}
+}
+
+// maxRedirects is how many a read follows.
+const maxRedirects = 5
+
+// fetch makes a request and reads its reply. Its errors are of the engine's kinds.
+// Only a plain read follows redirects, and only within the origin that it began at.
+func (s site) fetch(request *http.Request, effect bool) (body []byte, contentType string, _ error) {
+	ctx := request.Context()
+	response, sent, err := s.send(request, effect)
+	status, refused := errors.AsType[*statusError](err)
+	for hops := 0; refused && !effect && hops < maxRedirects && status.leadsOn(request); hops++ {
+		status.location.User = request.URL.User
+		request.URL = status.location
+		response, sent, err = s.send(request, effect)
+		status, refused = errors.AsType[*statusError](err)
+	}
+	if err == nil {
+		defer func() { _ = response.Body.Close() }()
+		if body, err = io.ReadAll(response.Body); err == nil {
+			return body, response.Header.Get("Content-Type"), nil
+		}
+	}
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return nil, "", failure(CodeBadResult, errTooLarge.Error())
+	}
+	if refused {
+		return nil, "", status.meaning()
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if !sent {
+		return nil, "", unsent(fmt.Errorf("cannot connect: %w", err))
+	}
+	return nil, "", fmt.Errorf("its reply was lost: %w", err)
+}
+
+// A statusError is an HTTP reply other than a success.
+type statusError struct {
+	code       int
+	body       string
+	location   *url.URL
+	retryAfter string
+}
+
+func (e *statusError) Error() string {
+	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
+	switch {
+	case e.code/100 == 3 && e.location != nil:
+		return fmt.Sprintf("%s, to %s%s, which Lapwing does not follow", message, origin(e.location), text.Head(e.location.Path, 200))
+	case e.body != "":
+		return message + ": " + e.body
+	}
+	return message
+}
+
+func (e *statusError) leadsOn(request *http.Request) bool {
+	return e.code/100 == 3 && e.location != nil && origin(e.location) == origin(request.URL) && request.Body == nil
+}
+
+// meaning says what a status proves. A redirect or a 5xx may come after the effect.
+func (e *statusError) meaning() error {
+	code := "http_" + strconv.Itoa(e.code)
+	switch {
+	case e.code == http.StatusTooManyRequests:
+		var after time.Duration
+		if seconds, err := strconv.ParseInt(e.retryAfter, 10, 32); err == nil {
+			after = time.Duration(seconds) * time.Second
+		} else if when, err := http.ParseTime(e.retryAfter); err == nil {
+			after = time.Until(when)
+		}
+		return &engine.Retry{Code: code, Message: e.Error(), After: min(max(after, 0), time.Hour), Park: after > time.Minute}
+	case e.code/100 == 4:
+		return failure(code, e.Error())
+	}
+	return e
+}

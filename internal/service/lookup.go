@@ -1,0 +1,91 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// lookUp asks the tool's lookup whether an attempt happened. A wrong no would
+// repeat the effect and a wrong yes would lose it, so anything unclear is an error.
+func (c *caller) lookUp(ctx context.Context, a engine.Attempt) (engine.Reply, bool, error) {
+	l, err := c.link()
+	if err != nil {
+		return engine.Reply{}, false, err
+	}
+	lookup := *c.tool.Lookup
+	given, _ := decode(a.Args)
+	args, wanted := object{}, inputOf(lookup)
+	for name, value := range as[object](given) {
+		if requires(wanted, name) {
+			args[name] = value
+		}
+	}
+	reply, err := l.send(ctx, lookup, args, a.Key)
+	result, found, err := verdict(lookup, reply, err)
+	if found {
+		result, err = c.recovered(result)
+	}
+	if err != nil {
+		return engine.Reply{}, false, fmt.Errorf("%s: %s", lookup.Name, l.clean(err.Error()))
+	}
+	if !found {
+		return engine.Reply{}, false, nil
+	}
+	return engine.Reply{Value: encode(strike(l.secrets, result))}, true, nil
+}
+
+// verdict reads a lookup's reply.
+func verdict(lookup Tool, reply any, err error) (result any, found bool, _ error) {
+	byStatus := lookup.Operation != nil && lookup.Operation.NotFound
+	if err != nil {
+		if byStatus && engine.FailureCode(err) == "http_404" {
+			err = nil
+		}
+		return nil, false, err
+	}
+	if text, ok := reply.(string); ok {
+		reply, _ = decode([]byte(text))
+	}
+	fields := as[object](reply)
+	switch found, said := fields["found"].(bool); {
+	case said && !found:
+		return nil, false, nil
+	case said:
+		if result, ok := fields["result"]; ok {
+			return result, true, nil
+		}
+		rest := maps.Clone(fields)
+		delete(rest, "found")
+		return rest, true, nil
+	case byStatus && len(fields) > 0 && fields["found"] == nil && lookup.keyInPath():
+		return fields, true, nil
+	}
+	return nil, false, errors.New(`its reply is neither {"found": true, "result": …} nor {"found": false}`)
+}
+
+// keyInPath reports whether a lookup fetches one record by its key. One that only
+// filters a list succeeds whether or not there is anything in it.
+func (t Tool) keyInPath() bool {
+	for _, p := range t.Operation.Parameters {
+		if p.In == "path" && p.Argument == t.KeyArgument[0] {
+			return true
+		}
+	}
+	return false
+}
+
+// recovered checks that what a lookup found can stand as the tool's own result.
+func (c *caller) recovered(result any) (any, error) {
+	fits, err := c.output()
+	if err == nil {
+		err = fits(result)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it found the effect, but with a result that does not fit the schema of %s: %w", c.tool.Name, err)
+	}
+	return result, nil
+}

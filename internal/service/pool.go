@@ -1,0 +1,166 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A Pool holds a process's connections to services, each made when first needed
+// and shared by every run. The zero value is ready, and safe for concurrent use.
+type Pool struct {
+	// Env is where variables are read. Nil is the process's own environment.
+	Env []string
+
+	mu     sync.Mutex
+	links  map[string]*link
+	closed bool
+}
+
+// A link is a service with its variables read.
+type link struct {
+	backend
+	secrets *text.Secrets
+}
+
+// A backend speaks one protocol. Its errors mean what engine.Tool says they do.
+type backend interface {
+	// list returns tools under their own names, with the class that the service hints at.
+	list(ctx context.Context) ([]Tool, error)
+	// call sends one request, once. key is for the tool's KeyHeader, if it has one.
+	call(ctx context.Context, t Tool, args object, key string) (any, error)
+	close()
+}
+
+var errClosed = errors.New("its connection is closed")
+
+// link returns the shared link to a service. It starts nothing.
+func (p *Pool) link(dir, name string, c Config) (*link, error) {
+	c.Effects, c.TrustHints = nil, false
+	id := string(encode([]any{dir, name, c}))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errClosed
+	}
+	if l := p.links[id]; l != nil {
+		return l, nil
+	}
+	env := environment(p.Env)
+	if env == nil {
+		env = os.Environ()
+	}
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	c, secrets, err := env.expand(c)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{secrets: secrets}
+	if len(c.Command) > 0 {
+		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets}.connect)
+	} else if site, err := newSite(c); err != nil {
+		return nil, err
+	} else if c.OpenAPI != "" {
+		l.backend = &openAPI{c, dir, site}
+	} else {
+		l.backend = newMCP(c, site.connect)
+	}
+	if p.links == nil {
+		p.links = map[string]*link{}
+	}
+	p.links[id] = l
+	return l, nil
+}
+
+// Discover lists the tools of services, whose commands run in dir. It calls none of them.
+func (p *Pool) Discover(ctx context.Context, dir string, services map[string]Config) (Catalog, error) {
+	found := make([][]Tool, len(services))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range names(services) {
+		group.Go(func() (err error) {
+			if found[i], err = p.discover(ctx, dir, name, services[name]); err != nil {
+				return fmt.Errorf("service %s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Catalog{}, err
+	}
+	tools := slices.Concat(found...)
+	slices.SortFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	return Catalog{Dir: dir, Services: services, Tools: tools}, nil
+}
+
+// maxName is the length of the longest tool name, in bytes.
+const maxName = 256
+
+func (p *Pool) discover(ctx context.Context, dir, service string, c Config) ([]Tool, error) {
+	l, err := p.link(dir, service, c)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := l.list(ctx)
+	if err != nil {
+		return nil, errors.New(l.clean(err.Error()))
+	}
+	listed := map[string]Tool{}
+	for _, t := range tools {
+		name := t.Name
+		if _, twice := listed[name]; twice {
+			return nil, fmt.Errorf("two of its tools are named %q", name)
+		}
+		if name == "" || name != text.OneLine(l.clean(name), maxName) {
+			return nil, fmt.Errorf("%q is no name for a tool", text.Head(l.clean(name), 80))
+		}
+		t.Name, t.Description = service+"."+name, l.secrets.Clean(t.Description)
+		t.Input = encode(strike(l.secrets, plain(t.Input)))
+		if t.Output != nil {
+			t.Output = encode(strike(l.secrets, plain(t.Output)))
+		}
+		listed[name] = t
+	}
+	return classify(listed, c)
+}
+
+// maxMessage is how much of an error is kept, in bytes.
+const maxMessage = 8 << 10
+
+func (l *link) clean(message string) string { return text.Head(l.secrets.Clean(message), maxMessage) }
+
+// Tools returns the engine's tools for a catalog, by name. It starts nothing.
+func (p *Pool) Tools(c Catalog) map[string]engine.Tool {
+	tools := make(map[string]engine.Tool, len(c.Tools))
+	for _, t := range c.Tools {
+		caller := newCaller(t, func() (*link, error) { return p.link(c.Dir, t.service(), c.Services[t.service()]) })
+		tool := engine.Tool{Class: t.Class, Execute: caller.execute, KeyTTL: t.KeyTTL, Approval: t.Approval}
+		if t.Lookup != nil {
+			tool.Lookup, tool.InFlight = caller.lookUp, t.InFlight
+		}
+		tools[t.Name] = tool
+	}
+	return tools
+}
+
+// Close ends every server that the pool started, and waits for them to go.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, l := range p.links {
+		closing.Go(l.close)
+	}
+	closing.Wait()
+}
