@@ -3,7 +3,6 @@ package agent
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,14 +11,13 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/model"
-	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/tools"
 )
 
 // An action is a tool as the model knows it.
 type action struct {
 	model.Tool
-	schema *jsonschema.Resolved
+	validate func(args any) error
 	// needs is the tool that the run must have been granted, and leads whether it must lead.
 	needs string
 	leads bool
@@ -51,7 +49,7 @@ var actions = []action{
 }
 
 func (a *agent) granted() []action {
-	return slices.DeleteFunc(slices.Clone(actions), func(tool action) bool {
+	return slices.DeleteFunc(slices.Concat(actions, a.outside()), func(tool action) bool {
 		return tool.leads && !a.Leads || tool.needs != "" && !slices.Contains(a.run.Granted(), tool.needs)
 	})
 }
@@ -78,7 +76,7 @@ func define[A any](name, needs string, leads bool, description string, begin fun
 	if err = errors.Join(err, unresolved); err != nil {
 		panic(err)
 	}
-	return action{model.Tool{Name: name, Description: description, Schema: encoded}, resolved, needs, leads, func(a *agent, t *turn, raw []byte) (task, error) {
+	return action{model.Tool{Name: name, Description: description, Schema: encoded}, resolved.Validate, needs, leads, func(a *agent, t *turn, raw []byte) (task, error) {
 		var args A
 		if err := json.Unmarshal(raw, &args); err != nil {
 			return task{}, err
@@ -121,58 +119,4 @@ func (a *agent) warning(args any) string {
 // said is a task that is over already.
 func said(words string) task {
 	return task{reads: true, end: func(*engine.Pending) (tools.Output, error) { return tools.Output{Text: words}, nil }}
-}
-
-type delegateArgs struct {
-	Task  string `json:"task"`
-	Write bool   `json:"write,omitempty" jsonschema:"let it edit files and run commands; otherwise it can only read"`
-}
-
-// delegateSteps is a delegate's own limit. Its tokens, cost and time are its parent's.
-const delegateSteps = 200
-
-func (a *agent) delegate(_ *turn, args delegateArgs) (task, error) {
-	in, grant := a.Input, Reader
-	if in.Task, in.Leads = args.Task, false; args.Write {
-		grant = Writer
-	}
-	start, err := in.Start(grant, engine.Budget{engine.Steps: {Max: delegateSteps}})
-	call := engine.Child(a.name("delegate"), start)
-	return task{&call, !args.Write, func(p *engine.Pending) (tools.Output, error) {
-		var ended engine.Ended
-		var out Output
-		if err := p.Result(&ended); err != nil {
-			return tools.Output{}, err
-		} else if ended.State != engine.Succeeded {
-			return tools.Output{}, fmt.Errorf("the delegate is %s: %s", ended.State, ended.Detail)
-		}
-		err := json.Unmarshal(ended.Output, &out)
-		return tools.Output{Text: "The delegate reports:\n" + out.Words}, err
-	}}, err
-}
-
-type askArgs struct {
-	Question string `json:"question"`
-}
-
-func (a *agent) question(_ *turn, args askArgs) (task, error) {
-	question := text.Head(text.Printable(args.Question), 4<<10)
-	call := engine.Ask(a.name("ask"), engine.Question, question)
-	return task{call: &call, end: func(p *engine.Pending) (out tools.Output, err error) {
-		if err = p.Result(&out.Text); err == nil {
-			a.talks = append(a.talks, Talk{question, out.Text})
-		}
-		return out, err
-	}}, nil
-}
-
-type giveUpArgs struct {
-	Why string `json:"why"`
-}
-
-func (a *agent) giveUp(t *turn, args giveUpArgs) (task, error) {
-	if t.giveUp = strings.TrimSpace(args.Why); t.giveUp == "" {
-		return task{}, errors.New("say why")
-	}
-	return said("Understood."), nil
 }

@@ -12,10 +12,12 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/protect"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/tools"
@@ -30,30 +32,39 @@ const version = 1
 // An Input is one task for the agent.
 type Input struct {
 	Task string `json:"task"`
-	// Models holds the one to use, and then those to fall back on.
-	Models []model.Choice `json:"models"`
-
-	Workspace string        `json:"workspace"`
-	Project   string        `json:"project"` // whose memory it uses
-	Reach     harness.Reach `json:"reach"`
-	Hidden    []string      `json:"hidden,omitempty"`
-	Pins      protect.Pins  `json:"pins,omitzero"` // to warn of edits that will be undone
+	program.World
+	Pins protect.Pins `json:"pins,omitzero"` // to warn of edits that will be undone
 
 	// Leads lets it delegate, ask a person and give up.
 	Leads bool `json:"leads,omitempty"`
+	// Plans lets it write and run plans, with the whole plan API.
+	Plans bool `json:"plans,omitempty"`
 }
 
-// The grants that an agent may have, from the least.
+// The grants that an agent may have in a workspace, from the least.
 var (
-	Reader = []string{model.ToolName, tools.Survey, tools.Recall, tools.Read, tools.Search}
-	Writer = append(Reader[:len(Reader):len(Reader)], tools.Edit, tools.Write, tools.Shell)
-	All    = append(Writer[:len(Writer):len(Writer)], tools.Remember)
+	Reader = slices.Concat(program.Least, tools.Reading)
+	Writer = slices.Concat(Reader, tools.Writing, []string{tools.Shell})
+	All    = slices.Concat(Writer, []string{tools.Remember})
 )
 
 // Start describes a run of the agent.
 func (in Input) Start(grant []string, budget engine.Budget) (engine.Start, error) {
+	if len(in.Models) == 0 {
+		return engine.Start{}, program.ErrNoModel
+	}
+	in.World = in.Within(grant)
 	input, err := json.Marshal(in)
 	return engine.Start{Flow: Name, Title: text.OneLine(text.FirstLine(in.Task), 80), Workspace: in.Workspace, Input: input, Grant: grant, Budget: budget}, err
+}
+
+// Flow returns the agent, with its calls carried out on host.
+func Flow(host *harness.Host) engine.Flow {
+	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
+		var in Input
+		err := json.Unmarshal(start.Input, &in)
+		return in.Toolbox(host, run, start.Grant, ""), err
+	}}
 }
 
 // An Output is how the agent left. Its words are its own, and prove nothing.

@@ -76,7 +76,7 @@ func (a *agent) summarise(dropped []Exchange) (string, error) {
 		if err != nil && engine.FailureCode(err) != string(model.Overflow) {
 			return "", err
 		}
-		if words := parse(answer.Reply, nil).words; words != "" {
+		if words := strings.TrimSpace(answer.Message.Text()); words != "" {
 			return words, nil
 		}
 		return notes(a.window.bytes(9)), nil // the turns themselves, cut short, are better than nothing

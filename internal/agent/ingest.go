@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/memory"
@@ -39,6 +40,9 @@ func (a *agent) ingest() (err error) {
 		return nil
 	}
 	a.Tools, a.gathered = a.granted(), true
+	if !slices.Contains(a.run.Granted(), tools.Survey) {
+		return nil
+	}
 	about := a.Task + "\n" + a.Earlier.Summary
 	survey := a.run.Start(engine.Call{Name: a.name("survey"), Tool: tools.Survey, Args: tools.SurveyArgs{About: about, Room: a.window.bytes(8)}, Free: true})
 	recall := a.run.Start(engine.Call{Name: a.name("recall"), Tool: tools.Recall, Args: tools.RecallArgs{About: about}, Free: true})

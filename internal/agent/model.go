@@ -32,15 +32,12 @@ func (a *agent) query(step string, req model.Request, input, reply int64, thread
 	return answer, err
 }
 
-// fallBack turns to the next model if err is the provider's. A bad key is the user's.
+// fallBack turns to the next model, if there is one and this one is down.
 func (a *agent) fallBack(err error) bool {
-	switch model.ErrorKind(engine.FailureCode(err)) {
-	case model.RateLimited, model.Transient, model.Invalid:
-		if len(a.Models) > 1 {
-			a.Models = a.Models[1:]
-			a.window = newWindow(a.Models[0])
-			return true
-		}
+	if !model.IsDown(err) || len(a.Models) == 1 {
+		return false
 	}
-	return false
+	a.Models = a.Models[1:]
+	a.window = newWindow(a.Models[0])
+	return true
 }

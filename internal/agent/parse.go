@@ -78,7 +78,7 @@ func check(call model.Call, tools []action, stop model.Stop) (*action, error) {
 	if err := json.Unmarshal([]byte(call.Arguments), &args); err != nil {
 		return nil, fmt.Errorf("the arguments are not JSON: %w", err)
 	}
-	if err := tool.schema.Validate(withoutNulls(args)); err != nil {
+	if err := tool.validate(withoutNulls(args)); err != nil {
 		return nil, fmt.Errorf("bad arguments: %s", text.Head(err.Error(), 400))
 	}
 	return tool, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/mockmodel"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/program"
 )
 
 const key = "sk-made-up-for-tests"
@@ -35,14 +36,14 @@ func newTrial(t *testing.T, strict mockmodel.Strict, answer func(mockmodel.Reque
 		t.Fatal(err)
 	}
 	strict.Key = key
-	mock := mockmodel.Serve(strict, answer)
+	mock := strict.Serve(answer)
 	t.Cleanup(func() { mock.Close(); _ = j.Close() })
-	host := &harness.Host{Home: root + "/state", Live: func(string) {}, Env: []string{
+	host := harness.NewHost(root+"/state", []string{
 		"PATH=/usr/bin:/bin", "ANTHROPIC_API_KEY=" + key, "ANTHROPIC_BASE_URL=" + mock.URL, "OPENAI_API_KEY=" + key, "OPENAI_BASE_URL=" + mock.URL + "/v1",
-	}}
+	}, func(string) {})
 	return &trial{T: t, Engine: &engine.Engine{Store: j, Flows: map[string]engine.Flow{Name: Flow(host)}}, mock: mock, input: Input{
-		Task: "Do the task.", Models: []model.Choice{{Name: "anthropic/m"}}, Leads: true,
-		Workspace: root + "/project", Project: root + "/project", Reach: harness.Reach{Unconfined: true},
+		Task: "Do the task.", Leads: true,
+		World: program.World{Models: []model.Choice{{Name: "anthropic/m"}}, Workspace: root + "/project", Project: root + "/project", Reach: harness.Reach{Unconfined: true}},
 	}}
 }
 

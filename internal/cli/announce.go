@@ -9,52 +9,90 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/tools"
 )
 
 // announce says under what terms a run is about to work.
-func (a *app) announce(verb, id string, first bool) {
-	s, err := a.engine.Status(id)
-	if err != nil {
-		return // driving it will say why
-	}
-	a.console.say(strong, fmt.Sprintf("%s %s in %s", verb, id, s.Start.Workspace))
-	in, err := loop.InputOf(s.Start)
-	if err != nil {
+func (a *app) announce(verb, id string, start engine.Start, first bool) {
+	a.console.say(strong, fmt.Sprintf("%s %s in %s", verb, id, start.Workspace))
+	if start.Flow == program.Flow {
+		p, _ := plan.PinnedOf(start) // driving it would have said what is wrong
+		if first {
+			a.announcePlan(p, start)
+		}
+		if slices.Contains(start.Grant, tools.Shell) && !p.DryRun {
+			a.announceSandbox(id, start.Workspace, p.Reach)
+		}
 		return
 	}
-	say := func(t tone, label, line string) {
-		a.console.say(t, fmt.Sprintf("%-8s%s", label, text.OneLine(line, 400)))
-	}
+	in, _ := loop.InputOf(start)
 	if first {
-		say(plain, "agent", describe(in.Agent))
-		for i, task := range in.Tasks {
-			say(plain, fmt.Sprint("task ", i+1), task.Title())
-		}
-		for _, check := range in.Until {
-			say(plain, "gate", check.Run)
-		}
-		if in.Review != nil {
-			say(plain, "review", describe(in.Review.Agent))
-		}
-		say(plain, "budget", fmt.Sprintf("%s; %s a lap", limits(s.Start.Budget), engine.Time.Format(in.LapTime.Milliseconds())))
-		a.warnOfUnchecked(s)
+		a.announceLoop(in, start)
+		a.warnOfUnchecked(id, start.Workspace)
 	}
+	a.announceSandbox(id, start.Workspace, in.Reach)
+}
 
-	if in.Reach.Unconfined {
-		say(warning, "sandbox", "off: the agent and the gate can reach all that you can")
+func (a *app) term(t tone, label, line string) {
+	a.console.say(t, fmt.Sprintf("%-8s%s", label, text.OneLine(line, 400)))
+}
+
+func (a *app) announceLoop(in loop.Input, start engine.Start) {
+	a.term(plain, "agent", describe(in.Agent))
+	a.announceTools(in.Catalog)
+	for i, task := range in.Tasks {
+		a.term(plain, fmt.Sprint("task ", i+1), task.Title())
+	}
+	for _, check := range in.Until {
+		a.term(plain, "gate", check.Run)
+	}
+	if in.Review != nil {
+		a.term(plain, "review", describe(in.Review.Agent))
+	}
+	a.term(plain, "budget", fmt.Sprintf("%s; %s a lap", limits(start.Budget), engine.Time.Format(in.LapTime.Milliseconds())))
+}
+
+func (a *app) announcePlan(p plan.Pinned, start engine.Start) {
+	if p.DryRun {
+		a.term(warning, "dry run", "no tool, model or command is called, and no file is changed")
+	}
+	a.term(plain, "plan", start.Title)
+	a.announceTools(p.Catalog)
+	a.term(plain, "budget", limits(start.Budget))
+}
+
+func (a *app) announceTools(catalog service.Catalog) {
+	names := map[bool][]string{}
+	for _, tool := range catalog.Tools {
+		names[tool.Class.Irreversible()] = append(names[tool.Class.Irreversible()], tool.Name)
+	}
+	if reads := names[false]; len(reads) > 0 {
+		a.term(plain, "reads", text.Some(reads, len(reads), 8))
+	}
+	if effects := names[true]; len(effects) > 0 {
+		a.term(plain, "effects", text.Some(effects, len(effects), 8))
+	}
+}
+
+func (a *app) announceSandbox(id, dir string, reach harness.Reach) {
+	if reach.Unconfined {
+		a.term(warning, "sandbox", "off: commands can reach all that you can")
 		return
 	}
 	backend, _ := a.host.Backend() // the run has opened, so there is one
-	network := string(in.Reach.Network.Mode)
-	if in.Reach.Network.Mode == sandbox.NetworkListed {
-		network = text.Count(len(in.Reach.Network.Hosts), "listed host")
+	network := string(reach.Network.Mode)
+	if reach.Network.Mode == sandbox.NetworkListed {
+		network = text.Count(len(reach.Network.Hosts), "listed host")
 	}
-	say(plain, "sandbox", fmt.Sprintf("%s; writable: %s; network: %s", backend.Name(), strings.Join(append([]string{"the workspace"}, in.Reach.Writable...), ", "), network))
-	for _, limit := range a.host.Harness(id, s.Start.Workspace, in.Reach).Limits(harness.Role{}) {
-		say(warning, "", limit)
+	a.term(plain, "sandbox", fmt.Sprintf("%s; writable: %s; network: %s", backend.Name(), strings.Join(append([]string{"the workspace"}, reach.Writable...), ", "), network))
+	for _, limit := range a.host.Harness(id, dir, reach).Limits(harness.Role{}) {
+		a.term(warning, "", limit)
 	}
 }
 
@@ -67,10 +105,10 @@ func describe(who spec.Agent) string {
 
 // warnOfUnchecked speaks up when the last run here stopped with an agent's changes
 // unchecked, since a new run takes the files as it finds them.
-func (a *app) warnOfUnchecked(s engine.Status) {
+func (a *app) warnOfUnchecked(id, dir string) {
 	runs, _ := a.engine.List("")
 	i := slices.IndexFunc(runs, func(run engine.Summary) bool {
-		return run.ID != s.ID && run.Flow == loop.Name && run.Workspace == s.Start.Workspace
+		return run.ID != id && run.Flow == loop.Name && run.Workspace == dir
 	})
 	if i < 0 {
 		return

@@ -20,7 +20,8 @@ import (
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
-	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -58,7 +59,7 @@ func Main(args []string) int {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run:", []*cobra.Command{a.runCommand(), a.resumeCommand(), a.cancelCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
 		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
@@ -75,7 +76,8 @@ func Main(args []string) int {
 	began := false // until then, any error is about the command line itself
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	command, err := root.ExecuteContextC(ctx)
-	if a.journal != nil {
+	if a.host != nil {
+		a.host.Services.Close()
 		_ = a.journal.Close() // every commit is on disk already
 	}
 	if err == nil {
@@ -94,10 +96,16 @@ func (u usageError) Unwrap() error { return u.error }
 
 func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// refused reports whether err came before any work.
+func refused(err error) bool {
+	_, ok := errors.AsType[usageError](err)
+	return ok || errors.Is(err, engine.ErrRefused)
+}
+
 // complain reports an error with what to do about it, and returns the exit code.
 func (a *app) complain(err error) int {
 	code, advice := 1, ""
-	if _, ok := errors.AsType[usageError](err); ok || errors.Is(err, engine.ErrRefused) {
+	if refused(err) {
 		code = exitUsage
 	}
 	switch {
@@ -130,7 +138,7 @@ func explainFlag(command *cobra.Command, err error) error {
 			known = append(known, "--"+f.Name)
 		}
 	})
-	return fmt.Errorf("%w; %s", err, spec.Suggest("--"+unknown.GetSpecifiedName(), known))
+	return fmt.Errorf("%w; %s", err, text.Suggest("--"+unknown.GetSpecifiedName(), known))
 }
 
 // takes checks the number of arguments, and names them when it is wrong.
@@ -172,8 +180,8 @@ func (a *app) open() (err error) {
 	if a.home, err = filepath.EvalSymlinks(a.home); err != nil {
 		return err
 	}
-	a.host = &harness.Host{Home: a.home, Env: os.Environ(), Live: a.console.echo}
-	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host), agent.Name: agent.Flow(a.host)}}
+	a.host = harness.NewHost(a.home, os.Environ(), a.console.echo)
+	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host), agent.Name: agent.Flow(a.host), program.Flow: plan.Flow(a.host)}}
 	return nil
 }
 

@@ -19,12 +19,15 @@ const maxAnswer = 16 << 10
 func (a *app) decisionCommands() []*cobra.Command {
 	var d engine.Decision
 	var keyPath string
-	var done, notDone bool
+	var done, notDone, all bool
 	decide := func(ctx context.Context, id string, rest []string, verdict engine.Verdict) error {
 		if d.Verdict = verdict; len(rest) > 0 {
 			d.Request = rest[0]
 		}
-		return a.decide(ctx, id, d, keyPath)
+		if all && d.Request != "" {
+			return usage("name a request or pass --all, not both")
+		}
+		return a.decide(ctx, id, d, keyPath, all)
 	}
 
 	approve := a.onRun("approve ID [REQUEST]", "Approve what a run is waiting to do", 1, 2, func(ctx context.Context, id string, rest []string) error {
@@ -33,6 +36,9 @@ func (a *app) decisionCommands() []*cobra.Command {
 	reject := a.onRun("reject ID [REQUEST]", "Refuse what a run is waiting to do", 1, 2, func(ctx context.Context, id string, rest []string) error {
 		return decide(ctx, id, rest, engine.Reject)
 	})
+	for _, command := range []*cobra.Command{approve, reject} {
+		command.Flags().BoolVar(&all, "all", false, "decide every approval that is waiting now")
+	}
 	reject.Flags().StringVar(&d.Text, "reason", "", "why, as `TEXT`")
 
 	answer := a.onRun("answer ID TEXT", "Answer a run's question, or give a stalled run a hint", 2, 2, func(ctx context.Context, id string, rest []string) error {
@@ -68,7 +74,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 	return commands
 }
 
-func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath string) error {
+func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath string, all bool) error {
 	if len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result) {
 		return usage("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
 	}
@@ -76,26 +82,29 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 	if err != nil {
 		return err
 	}
+	open := []engine.Request{{ID: d.Request}}
 	if d.Request == "" {
-		open := slices.DeleteFunc(slices.Clone(s.Requests), func(q engine.Request) bool { return !q.Takes(d.Verdict) })
+		open = slices.DeleteFunc(slices.Clone(s.Requests), func(q engine.Request) bool { return !q.Takes(d.Verdict) || all && q.Kind != engine.Approval })
 		switch {
 		case len(open) == 0:
 			return usage("run %s is %s, and has no open request that this settles; try:\n  %s", id, s.Outcome, strings.Join(next(s), "\n  "))
-		case len(open) > 1:
+		case len(open) > 1 && !all:
 			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
 		}
-		d.Request = open[0].ID
 	}
 	signer, err := a.signerFor(s.Start, keyPath)
 	if err != nil {
 		return usageError{err}
 	}
-	ctx, stop := context.WithTimeout(ctx, patience)
-	defer stop()
-	if err := a.engine.Decide(ctx, id, d, signer); err != nil {
-		return err
+	for _, q := range open {
+		d.Request = q.ID
+		limited, stop := context.WithTimeout(ctx, patience)
+		err := a.engine.Decide(limited, id, d, signer)
+		if stop(); err != nil {
+			return err
+		}
+		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, fingerprint(authorized(signer.PublicKey()))))
 	}
-	a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, fingerprint(authorized(signer.PublicKey()))))
 	if s, err = a.engine.Status(id); err == nil {
 		a.console.say(plain, "Next: "+next(s)[0])
 	}

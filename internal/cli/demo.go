@@ -24,6 +24,9 @@ func (a *app) demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if dir, err = filepath.EvalSymlinks(dir); err != nil {
+				return err
+			}
 			if err := demo.Write(dir); err != nil {
 				return err
 			}
@@ -39,7 +42,7 @@ func (a *app) demoCommand() *cobra.Command {
 			} else if cache := strings.TrimSpace(string(cache)); filepath.IsAbs(cache) && os.MkdirAll(cache, 0o777) == nil {
 				flags = append(flags, spec.Flag{Name: "writable", Values: []string{cache}})
 			}
-			return a.start(command.Context(), dir, demo.Spec, flags, "", false)
+			return a.startLoop(command.Context(), launch{dir: dir, path: demo.Spec, flags: flags})
 		},
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -54,6 +55,12 @@ func (a *app) doctorCommand() *cobra.Command {
 				dir, _ := os.Getwd()
 				limits := backend.Limits(sandbox.Policy{Workspace: dir, Network: sandbox.Network{Mode: sandbox.NetworkListed}})
 				return strings.Join(append([]string{backend.Name()}, limits...), "\n"+strings.Repeat(" ", 17)), nil
+			})
+			check("plans", func() (string, error) {
+				if path, err := script.Checker(); err == nil {
+					return "type-checked by " + path, nil
+				}
+				return "no type checker, which only plans need; install it with `go install ./cmd/lapwing tool`", nil
 			})
 			check("agents", func() (string, error) {
 				var names []string

@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -12,6 +15,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/tools"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -29,15 +33,33 @@ func (a *app) leaveHandoff(s engine.Status) error {
 		}
 		page += otherwise + "\n"
 	}
+	story := a.loopStory
+	if s.Start.Flow != loop.Name {
+		story = a.planStory
+	}
+	changed, failing, tried, err := story(s)
+	if err != nil {
+		return err
+	}
+	section("What changed", changed, "Nothing.")
+	section("What still fails", failing, "Nothing that is known.")
+	section("What was tried", tried, "Nothing.")
+	section("What it cost", nil, spent(s.Used, s.Start.Budget)+".")
+	section("Next", next(s), "")
+
+	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home))
+}
+
+func (a *app) loopStory(s engine.Status) (changed, failing, tried []string, err error) {
 	account, err := loop.Read(a.engine.Records(s.ID, 0))
 	if err != nil {
-		return err
+		return nil, nil, nil, err
 	}
-	changed, tried, failing := a.changes(s, account), attempts(account), account.Gate.Failing()
+	changed, tried, failing = a.changes(s, account), attempts(account), account.Gate.Failing()
 	tasks, err := a.tasksOf(s)
-	if err != nil {
-		return err
-	}
 	for _, task := range tasks {
 		tried = append(tried, fmt.Sprintf("task %s, %s: %s", task.ID, task.Outcome, task.Start.Title))
 		for _, line := range attempts(task.Account) {
@@ -47,16 +69,38 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	if n := len(tasks); n > 0 && s.State != engine.Succeeded && s.State != engine.Failed && tasks[n-1].State != engine.Succeeded {
 		failing = tasks[n-1].Gate.Failing() // the run's own gate has not been asked since the start
 	}
-	section("What changed", changed, "Nothing.")
-	section("What still fails", failing, "Nothing, when the gate last ran.")
-	section("What was tried", tried, "No lap ran.")
-	section("What it cost", nil, spent(s.Used, s.Start.Budget)+".")
-	section("Next", next(s), "")
+	return changed, failing, tried, err
+}
 
-	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {
-		return err
+// planStory counts the calls of a plan and of the runs beneath it.
+func (a *app) planStory(s engine.Status) (changed, failing, tried []string, err error) {
+	effects, calls, classes := map[string]int{}, map[string]int{}, map[string]engine.Class{}
+	all := reader{run: s.ID, each: func(_ string, r engine.Record) error {
+		switch {
+		case r.Kind == engine.KindIntent:
+			classes[r.Tool] = r.Class
+		case r.Kind != engine.KindReceipt:
+		case r.Error != "" && len(failing) < handoffFiles:
+			failing = append(failing, r.Tool+": "+text.OneLine(r.Error, 200))
+		case r.Error == "":
+			if class, ok := classes[r.Tool]; ok && (class.Irreversible() || slices.Contains(tools.Writing, r.Tool)) {
+				effects[r.Tool]++
+			}
+			calls[r.Tool]++
+		}
+		return nil
+	}}
+	err = all.read(a.engine, math.MaxInt64)
+	list := func(counts map[string]int) (lines []string) {
+		for _, tool := range slices.Sorted(maps.Keys(counts)) {
+			lines = append(lines, tool+": "+text.Count(counts[tool], "call"))
+		}
+		return lines
 	}
-	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home))
+	if s.State == engine.Succeeded {
+		failing = nil
+	}
+	return list(effects), failing, list(calls), err
 }
 
 // A task is a child loop, and its story.

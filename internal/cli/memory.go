@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,10 +33,7 @@ func (a *app) memoryCommand() *cobra.Command {
 }
 
 func (a *app) withMemory(do func(*memory.Memory) error) error {
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := workspaceDir()
 	if err == nil {
 		err = a.open()
 	}

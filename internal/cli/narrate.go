@@ -9,6 +9,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -50,6 +51,9 @@ func narrate(r engine.Record) []event {
 	case engine.KindIntent:
 		return []event{{text: r.Call + ": calling " + r.Tool, more: string(r.Payload), minor: true}}
 	case engine.KindReceipt:
+		if plan.What(r.Call) == "log" {
+			return one(plain, "%s", text.Quote(decoded[string](r)))
+		}
 		if r.Error != "" {
 			return one(bad, "%s failed: %s", r.Call, text.OneLine(r.Error, 300))
 		}

@@ -44,11 +44,7 @@ func narrateTurn(r engine.Record, step string) []event {
 }
 
 func narrateAnswer(answer model.Answer, used engine.Usage, step string) []event {
-	var words strings.Builder
-	for _, part := range answer.Message.Parts {
-		words.WriteString(part.Text)
-	}
-	e := event{text: "replied", more: words.String(), minor: true}
+	e := event{text: "replied", more: answer.Message.Text(), minor: true}
 	switch {
 	case step == agent.StepSummary:
 		e.text, e.minor = "compacted its context", false

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/notify"
+	"github.com/lapwing/lapwing/internal/spec"
 )
 
 const notifyRemark = "notify"
@@ -15,8 +15,12 @@ const notifyRemark = "notify"
 // notify tells whom the spec names that a run has stopped. It records that once
 // all have heard, so a resume makes up for a crash or a failure, and no more.
 func (a *app) notify(s engine.Status) {
-	in, err := loop.InputOf(s.Start)
-	if err != nil || len(in.Notify) == 0 || s.State.ExitCode() == engine.ExitUnfinished {
+	var in struct { // as loops and plans both pin them
+		Notify []spec.Notice `json:"notify"`
+		DryRun bool          `json:"dry_run"`
+	}
+	err := json.Unmarshal(s.Start.Input, &in)
+	if err != nil || len(in.Notify) == 0 || in.DryRun || s.State.ExitCode() == engine.ExitUnfinished {
 		return
 	}
 	var stop engine.Record
@@ -31,7 +35,7 @@ func (a *app) notify(s engine.Status) {
 		return
 	}
 	event := notify.Event{
-		Key: fmt.Sprintf("%s-%d-%d", s.ID, stop.At, stop.Seq), Dir: in.Workspace,
+		Key: fmt.Sprintf("%s-%d-%d", s.ID, stop.At, stop.Seq), Dir: s.Start.Workspace,
 		Env: []string{"LAPWING_RUN=" + s.ID, "LAPWING_STATE=" + string(s.State), "LAPWING_CAUSE=" + string(s.Cause), "LAPWING_HANDOFF=" + a.handoffPath(s.ID)},
 	}
 	// Chat services show the text, so no agent's words are in it.

@@ -9,6 +9,8 @@ import (
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
 )
 
 // progress shows a run as it is driven.
@@ -22,6 +24,11 @@ type progress struct {
 	children map[string]engine.Usage
 	doing    string
 	since    time.Time
+
+	// Of a plan's own calls.
+	running map[string]bool
+	failed  int
+	told    time.Time // when a pipe last heard how they stand
 }
 
 func (p *progress) watch(s engine.Summary, r engine.Record) {
@@ -29,23 +36,37 @@ func (p *progress) watch(s engine.Summary, r engine.Record) {
 	if s.ID == p.run {
 		p.summary, p.at = s, time.Now()
 	}
+	tally := ""
+	if s.ID == p.run && s.Flow == program.Flow {
+		if p.count(r); !p.console.live && time.Since(p.told) > tallyInterval {
+			tally, p.told = p.tally(), time.Now()
+		}
+	}
 	if lap, step, ok := loop.Step(r.Call); ok && r.Kind == engine.KindIntent {
 		p.doing, p.since = childLabel(p.run, s.ID)+activity(lap, step), time.Now()
 	} else if turn, step, ok := agent.Step(r.Call); ok && r.Kind == engine.KindIntent {
 		p.doing, p.since = fmt.Sprintf("%sturn %d %s", childLabel(p.run, s.ID), turn, step), time.Now()
 	}
 	if s.Parent == p.run { // what a child spends is its parent's too
-		for _, d := range []engine.Dimension{engine.Tokens, engine.Cost} {
+		for _, d := range []engine.Dimension{engine.Tokens, engine.Cost, engine.Effects} {
 			if before, known := p.children[s.ID]; known {
 				p.summary.Used[d] += s.Used[d] - before[d]
 			}
 		}
 		p.children[s.ID] = s.Used
 	}
+	inPlan := p.summary.Flow == program.Flow
 	p.mu.Unlock()
 
-	// The run's own ending gets a fuller report, and a child's sleep is its parent's.
-	if r.Kind == engine.KindState && (s.Flow == agent.Name || (s.ID == p.run) != (r.Outcome.State == engine.Sleeping)) {
+	switch {
+	case tally != "":
+		p.console.say(quiet, tally)
+	case s.Flow == program.Flow && r.Error == "" && r.Call != "" && r.Kind != engine.KindRequest && plan.What(r.Call) != "log":
+		return // the tally says enough of a call that goes well
+	}
+	// The run's own ending gets a fuller report, a child's sleep is its parent's,
+	// and a plan's agents may be hundreds.
+	if r.Kind == engine.KindState && (s.Flow == agent.Name || (s.ID == p.run) != (r.Outcome.State == engine.Sleeping)) || inPlan && s.Flow == agent.Name {
 		return
 	}
 	for _, e := range narrate(r) {
@@ -53,6 +74,33 @@ func (p *progress) watch(s engine.Summary, r engine.Record) {
 			p.console.say(e.tone, childLabel(p.run, s.ID)+e.text)
 		}
 	}
+}
+
+const tallyInterval = 5 * time.Second
+
+func (p *progress) count(r engine.Record) {
+	switch {
+	case r.Kind == engine.KindIntent && !strings.HasPrefix(r.Tool, "plan."):
+		p.running[r.Call] = true
+	case r.Kind == engine.KindReceipt, r.Kind == engine.KindFault:
+		if p.running[r.Call] && r.Kind == engine.KindReceipt && r.Error != "" {
+			p.failed++
+		}
+		delete(p.running, r.Call)
+	}
+}
+
+// tally says how a plan's calls stand.
+func (p *progress) tally() string {
+	done := max(p.summary.Used[engine.Steps]-int64(len(p.running)+p.failed), 0)
+	return fmt.Sprintf("calls: %d done, %d running, %d failed · %s", done, len(p.running), p.failed, p.spent())
+}
+
+func (p *progress) spent() string {
+	used := p.summary.Used
+	used[engine.Time] += time.Since(p.at).Milliseconds()
+	used[engine.Time] -= used[engine.Time] % 1000
+	return spent(used, p.summary.Budget)
 }
 
 func childLabel(top, run string) string {
@@ -69,12 +117,13 @@ func (p *progress) status() string {
 	if s.State == engine.Sleeping {
 		return "sleeping until " + clock(s.Wake)
 	}
+	if s.Flow == program.Flow {
+		return p.tally()
+	}
 	if p.doing == "" {
 		return "starting"
 	}
-	s.Used[engine.Time] += time.Since(p.at).Milliseconds()
-	s.Used[engine.Time] -= s.Used[engine.Time] % 1000
-	return fmt.Sprintf("%s %s · %s", p.doing, time.Since(p.since).Truncate(time.Second), spent(s.Used, s.Budget))
+	return fmt.Sprintf("%s %s · %s", p.doing, time.Since(p.since).Truncate(time.Second), p.spent())
 }
 
 // spent sets what was used beside the budget, leaving out what says nothing.
@@ -83,7 +132,7 @@ func spent(used engine.Usage, budget engine.Budget) string {
 	for _, d := range engine.Dimensions {
 		limit, limited := budget[d]
 		limited = limited && limit.Max != engine.Unlimited
-		if chosen := limited && !limit.Default; !chosen && (d == engine.Steps || used[d] == 0 && d > engine.Time) {
+		if chosen := limited && !limit.Default; !chosen && (d == engine.Steps || used[d] == 0 && (d > engine.Time || d == engine.Laps && !limited)) {
 			continue
 		}
 		part := d.Format(used[d])

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -24,12 +25,13 @@ type report struct {
 	Used     usageJSON        `json:"used"`
 	Requests []engine.Request `json:"requests"`
 
-	OutputFrom string    `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
-	Wake       time.Time `json:"wake,omitzero"`
-	Workspace  string    `json:"workspace,omitempty"`
-	Children   []string  `json:"children,omitempty"`
-	Handoff    string    `json:"handoff,omitempty"` // the path of the one from its last ending
-	Next       []string  `json:"next"`
+	OutputFrom string     `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
+	Wake       time.Time  `json:"wake,omitzero"`
+	Workspace  string     `json:"workspace,omitempty"`
+	Children   []string   `json:"children,omitempty"`
+	DryRun     *rehearsal `json:"dry_run,omitempty"`
+	Handoff    string     `json:"handoff,omitempty"` // the path of the one from its last ending
+	Next       []string   `json:"next"`
 }
 
 type usageJSON struct {
@@ -56,6 +58,7 @@ func (a *app) reportOf(s engine.Status) report {
 	r := report{
 		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Detail: s.Detail, Output: s.Output, Used: usageOf(s.Used),
 		Requests: append([]engine.Request{}, s.Requests...), Wake: s.Wake, Workspace: s.Start.Workspace, Children: s.Children, Next: next(s),
+		DryRun: a.rehearsalOf(s),
 	}
 	if _, err := os.Stat(a.handoffPath(s.ID)); err == nil {
 		r.Handoff = a.handoffPath(s.ID)
@@ -106,6 +109,8 @@ func headline(o engine.Outcome) string {
 	return line
 }
 
+const requestsShown = 20
+
 // ending says where a run stands, why, and what to run next.
 func (a *app) ending(s engine.Status, say func(tone, string)) error {
 	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
@@ -128,11 +133,23 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 		say(plain, "The agent's own closing words, which nobody has checked:")
 		say(quiet, text.Quote(lastLines(words, 12)))
 	}
-	for _, q := range s.Requests {
+	if s.Start.Flow == program.Flow && len(s.Output) > 0 {
+		say(plain, "Output:")
+		say(quiet, text.Quote(text.Head(string(s.Output), 2000)))
+	}
+	r := a.reportOf(s)
+	if r.DryRun != nil {
+		r.DryRun.tell(say)
+	}
+	for i, q := range s.Requests {
+		if i == requestsShown {
+			say(warning, fmt.Sprintf("And %d more, which `lapwing show %s --json` lists.", len(s.Requests)-i, s.ID))
+			break
+		}
 		say(warning, fmt.Sprintf("Request %s (%s):", q.ID, q.Kind))
 		say(plain, text.Quote(strings.TrimSpace(q.Text+"\n"+string(q.Args))))
 	}
-	if path := a.reportOf(s).Handoff; path != "" && s.State.ExitCode() != engine.ExitUnfinished {
+	if path := r.Handoff; path != "" && s.State.ExitCode() != engine.ExitUnfinished {
 		say(plain, "Hand-off: "+path)
 	}
 	say(strong, "Next:")
@@ -159,6 +176,9 @@ func next(s engine.Status) []string {
 		return strings.Join(slices.Concat([]string{"lapwing", verb, s.ID}, rest), " ")
 	}
 	var commands []string
+	if len(s.Requests) > 1 && !slices.ContainsFunc(s.Requests, func(q engine.Request) bool { return q.Kind != engine.Approval }) {
+		commands = append(commands, command("approve", "--all"))
+	}
 	for _, q := range s.Requests[:min(len(s.Requests), 3)] {
 		switch q.Kind {
 		case engine.Approval:
@@ -174,6 +194,8 @@ func next(s engine.Status) []string {
 	switch {
 	case s.Start.Parent != "":
 		return append(commands, "lapwing show "+s.Start.Parent)
+	case s.State == engine.Succeeded && s.Start.Flow != loop.Name:
+		return []string{command("log")}
 	case s.State == engine.Succeeded:
 		if in, _ := loop.InputOf(s.Start); in.Workspace != in.Dir && in.Commit {
 			return []string{command("diff"), "git merge " + branchOf(s.ID)}

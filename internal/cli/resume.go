@@ -10,6 +10,8 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/spec"
 )
 
@@ -31,10 +33,19 @@ func (a *app) resumeCommand() *cobra.Command {
 			args = append(args, "--"+flag.Name+"="+flag.Values[0])
 		}
 		if repair {
-			o.Repair = func(s engine.Start) (json.RawMessage, error) { return loop.Repair(a.host, s, flags) }
+			o.Repair = func(s engine.Start) (json.RawMessage, error) {
+				if s.Flow == program.Flow {
+					return plan.Repair(ctx, s, flags)
+				}
+				return loop.Repair(a.host, s, flags)
+			}
 			args = append(args, "--repair")
 		}
-		o.Began = func() { a.announce("Resuming run", id, false) }
+		o.Began = func() {
+			if start, err := a.startOf(id); err == nil {
+				a.announce("Resuming run", id, start, false)
+			}
+		}
 
 		var status engine.Status
 		began := false
@@ -56,8 +67,9 @@ func (a *app) resumeCommand() *cobra.Command {
 
 Budgets are totals for the run's whole life, so an exhausted run needs a larger
 one. A failed run needs --repair, which reads its prompt and agent again from
-the spec and these flags; its gate never changes. A run that cannot go on does
-no work, and reports its outcome again.`
+the spec and these flags; its gate never changes. For a plan it reads the edited
+files, keeps the receipts that still match, and makes failed calls again.
+A run that cannot go on does no work, and reports its outcome again.`
 	flags := settings{command.Flags()}
 	flags.SortFlags = false
 	flags.budget()
@@ -67,4 +79,16 @@ no work, and reports its outcome again.`
 	flags.BoolVar(&detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
 	return a.jsonFlag(command)
+}
+
+// startOf returns what a run was first started with, without reading the rest of it.
+func (a *app) startOf(id string) (start engine.Start, err error) {
+	for first, err := range a.engine.Records(id, 0) {
+		if err == nil && first.Start != nil {
+			start = *first.Start
+			start.Input = first.Payload
+		}
+		return start, err
+	}
+	return start, nil
 }

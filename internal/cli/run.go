@@ -3,12 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,31 +18,41 @@ import (
 	"github.com/lapwing/lapwing/internal/spec"
 )
 
+// A launch is what `run` is told beyond the settings that a spec could hold.
+type launch struct {
+	dir, path string
+	flags     []spec.Flag
+	id        string
+	detach    bool
+}
+
 func (a *app) runCommand() *cobra.Command {
-	var id string
-	var detach bool
+	var l launch
+	var input string
+	var dryRun bool
 	command := &cobra.Command{
-		Use:   "run [SPEC.md]",
-		Short: "Keep an agent working in this folder until the gate passes",
-		Long: `Keep an agent working in this folder until the gate passes.
+		Use:   "run [SPEC.md | PLAN.ts]",
+		Short: "Keep an agent working in this folder until the gate passes, or run a plan",
+		Long: `Keep an agent working in this folder until the gate passes, or run a plan.
 
 Flags override the spec's front matter, which overrides lapwing.yaml.
 Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
-4 needs a person, 130 cancelled.`,
+4 needs a person, 75 sleeping, 130 cancelled.`,
 		Args: takes(0, 1),
-		RunE: func(command *cobra.Command, args []string) error {
-			dir, err := os.Getwd()
-			if err != nil {
-				return usage("no workspace: %w", err)
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if l.dir, err = workspaceDir(); err != nil {
+				return err
 			}
-			path := strings.Join(args, "")
-			if filepath.Ext(path) == ".ts" {
-				return usage("%s: this release does not run plans; give a Markdown spec", path)
-			}
-			if command.Flags().Changed("id") && id == "" {
+			l.path, l.flags = strings.Join(args, ""), specFlags(command)
+			switch given := command.Flags().Changed; {
+			case given("id") && l.id == "":
 				return usage("--id: the value is blank; fill it in")
+			case isPlan(l.path):
+				return a.startPlan(command.Context(), l, input, given("input"), dryRun)
+			case given("input") || dryRun:
+				return usage("--input and --dry-run are for plans, as in `lapwing run plan.ts --dry-run`")
 			}
-			return a.start(command.Context(), dir, path, specFlags(command), id, detach)
+			return a.startLoop(command.Context(), l)
 		},
 	}
 	flags := settings{command.Flags()}
@@ -57,72 +67,89 @@ Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 	flags.toggle("work-first", "let the agent work even if the gate is green before it starts")
 	flags.one("sandbox", "`auto` or off")
 	flags.toggle("worktree", "work in a new git worktree, on a branch of its own")
-	flags.BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
-	flags.StringVar(&id, "id", "", "name the run (default: a random `ID`)")
+	flags.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
+	flags.StringVar(&input, "input", "", "a plan's input, as `JSON` or @FILE")
+	flags.BoolVar(&dryRun, "dry-run", false, "run a plan against mocks, and list the effects that it would have")
+	flags.BoolVar(&l.detach, "detach", false, "go on in the background, and print the run's id")
+	flags.StringVar(&l.id, "id", "", "name the run (default: a random `ID`)")
 	return a.jsonFlag(command)
 }
 
-// start begins a loop in dir.
-func (a *app) start(ctx context.Context, dir, path string, flags []spec.Flag, id string, detach bool) error {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return usage("no workspace: %w", err)
+func workspaceDir() (string, error) {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
 	}
-	s, err := spec.Load(dir, path, flags)
+	if err != nil {
+		return "", usage("no workspace: %w", err)
+	}
+	return dir, nil
+}
+
+func (a *app) startLoop(ctx context.Context, l launch) (err error) {
+	s, err := spec.Load(l.dir, l.path, l.flags)
 	if err != nil {
 		return usageError{err}
 	}
-	if err := a.openOutside(dir); err != nil {
+	if err := a.prepare(&s); err != nil {
 		return err
 	}
-	if len(s.Approvers) == 0 {
-		key, err := a.ownKey()
-		if err != nil {
-			return err
-		}
-		s.Approvers = []string{authorized(key.PublicKey())}
-	}
-	id = cmp.Or(id, strings.ToLower(rand.Text()[:8]))
-	undo := func() error { return nil }
+	l.id = cmp.Or(l.id, engine.NewID())
 	if s.Worktree {
-		if dir, undo, err = a.addWorktree(ctx, dir, id); err != nil {
+		var undo func() error
+		if l.dir, undo, err = a.addWorktree(ctx, l.dir, l.id); err != nil {
 			return usage("--worktree: %w", err)
 		}
+		defer func() {
+			if refused(err) {
+				err = errors.Join(err, undo())
+			}
+		}()
 	} else if s.Commit {
-		if _, err := git(ctx, dir, "rev-parse", "--git-dir"); err != nil {
+		if _, err := git(ctx, l.dir, "rev-parse", "--git-dir"); err != nil {
 			return usage("commit: %w; run `git init`, or leave commit out", err)
 		}
 	}
-	status, err := a.launch(ctx, id, s, dir, detach)
-	if _, refused := errors.AsType[usageError](err); refused || errors.Is(err, engine.ErrRefused) {
-		return errors.Join(err, undo())
+	start, err := loop.Start(ctx, a.host, s, l.dir)
+	if err != nil {
+		return usageError{err}
+	}
+	return a.begin(ctx, l, start)
+}
+
+// prepare opens the state folder for a new run, whose approver is this user unless s lists others.
+func (a *app) prepare(s *spec.Spec) error {
+	if err := a.openOutside(s.Dir); err != nil || len(s.Approvers) > 0 {
+		return err
+	}
+	key, err := a.ownKey()
+	if err == nil {
+		s.Approvers = []string{authorized(key.PublicKey())}
+	}
+	return err
+}
+
+// begin creates a run and drives it. If it is refused before any work, it leaves no run behind.
+func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
+	id, err := a.engine.Create(l.id, start)
+	if errors.Is(err, journal.ErrExists) {
+		return usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
 	} else if err != nil {
 		return err
 	}
-	return a.conclude(status, detach)
-}
-
-// launch creates a run and drives it. If it is refused before any work, it leaves no run behind.
-func (a *app) launch(ctx context.Context, id string, s spec.Spec, dir string, detach bool) (status engine.Status, err error) {
-	start, err := loop.Start(a.host, s, dir)
-	if err != nil {
-		return status, usageError{err}
-	}
-	if _, err = a.engine.Create(id, start); errors.Is(err, journal.ErrExists) {
-		return status, usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
-	} else if err != nil {
-		return status, err
-	}
-	announce := func() { a.announce("Run", id, true) }
-	if detach {
+	var status engine.Status
+	announce := func() { a.announce("Run", id, start, true) }
+	if l.detach {
 		status, err = a.detach(id, nil, announce)
 	} else if status, err = a.drive(ctx, id, engine.Options{Began: announce}); err == nil && status.BadInput {
 		err = usageError{errors.New(status.Detail)}
 	}
-	if _, refused := errors.AsType[usageError](err); refused || errors.Is(err, engine.ErrRefused) {
-		err = errors.Join(err, a.engine.Discard(id))
+	if refused(err) {
+		return errors.Join(err, a.engine.Discard(id))
+	} else if err != nil {
+		return err
 	}
-	return status, err
+	return a.conclude(status, l.detach)
 }
 
 // openOutside opens the state folder, which an agent in dir must not have to hand.
@@ -146,13 +173,16 @@ func (a *app) openOutside(dir string) error {
 	return err
 }
 
+// longTimer is the sleep past which a run is left parked, with no process.
+const longTimer = 5 * time.Minute
+
 // drive advances a run in the foreground, showing its progress.
 func (a *app) drive(ctx context.Context, id string, o engine.Options) (engine.Status, error) {
 	outliveReader()
-	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}}
+	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}, running: map[string]bool{}, told: time.Now()}
 	a.engine.Watch = p.watch
 	defer a.console.animate(p.status)()
-	o.Wait = true
+	o.Wait, o.Patience = true, longTimer
 	status, err := a.engine.Drive(ctx, id, o)
 	if err != nil && !errors.Is(err, engine.ErrRefused) && !errors.Is(err, journal.ErrOwned) {
 		err = fmt.Errorf("run %s stopped: %w", id, err)

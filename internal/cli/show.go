@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,29 +24,56 @@ func (a *app) showCommand() *cobra.Command {
 			return a.printJSON(a.reportOf(s))
 		}
 		a.printf("%s\nStarted %s in %s\n\n", s.Start.Title, clock(s.Created), s.Start.Workspace)
-		if err := a.showLaps(s); err != nil {
+		if err := cmp.Or(a.showLaps(s), a.showTree(s)); err != nil {
 			return err
 		}
 		return a.ending(s, func(_ tone, line string) { a.printf("%s\n", line) })
 	}))
 }
 
-func (a *app) showLaps(s engine.Status) error {
-	account, err := loop.Read(a.engine.Records(s.ID, 0))
-	if err != nil || len(account.Laps) == 0 {
-		return err
+// treeRows is how many runs of a tree are shown. Past that, only those that did not succeed are.
+const treeRows = 60
+
+// showTree lists the runs beneath s, each under its parent.
+func (a *app) showTree(s engine.Status) error {
+	if len(s.Children) == 0 {
+		return nil
 	}
-	tasks, err := a.tasksOf(s)
+	runs, err := a.engine.List(s.ID + "/")
 	if err != nil {
 		return err
 	}
-	if len(tasks) > 0 {
-		rows := [][]string{{"RUN", "STATE", "USED", "TASK"}}
-		for _, t := range tasks {
-			rows = append(rows, []string{t.ID, t.Outcome.String(), spent(t.Used, t.Start.Budget), t.Start.Title})
-		}
-		a.table(rows)
-		a.printf("\n")
+	total := len(runs)
+	if total > treeRows {
+		runs = slices.DeleteFunc(runs, func(run engine.Summary) bool { return run.State == engine.Succeeded })
+	}
+	// Numbers of one width sort as numbers do.
+	order := func(run engine.Summary) string {
+		return number.ReplaceAllStringFunc(run.ID, func(n string) string { return fmt.Sprintf("%12s", n) })
+	}
+	slices.SortFunc(runs, func(a, b engine.Summary) int { return cmp.Compare(order(a), order(b)) })
+	rows := [][]string{{"RUN", "FLOW", "STATE", "USED", "TASK"}}
+	for _, run := range runs[:min(len(runs), treeRows)] {
+		depth := strings.Count(run.ID[len(s.ID):], "/")
+		state := engine.Outcome{State: run.State, Cause: run.Cause}.String()
+		rows = append(rows, []string{strings.Repeat("· ", depth-1) + run.ID, run.Flow, state, spent(run.Used, nil), run.Title})
+	}
+	if a.table(rows); total >= len(rows) {
+		a.printf("and %d more\n", total-len(rows)+1)
+	}
+	a.printf("\n")
+	return nil
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+func (a *app) showLaps(s engine.Status) error {
+	if s.Start.Flow != loop.Name {
+		return nil
+	}
+	account, err := loop.Read(a.engine.Records(s.ID, 0))
+	if err != nil || len(account.Laps) == 0 {
+		return err
 	}
 	rows := [][]string{{"LAP", "AGENT", "USED", "FILES", "GATE"}}
 	for _, lap := range account.Laps {

@@ -31,6 +31,9 @@ type Call struct {
 	Headroom Usage
 	// Free marks housekeeping, which costs no step.
 	Free bool
+	// Final keeps a failure through a repair. It is for one that the flow takes as
+	// an answer and goes on from, such as a person's no.
+	Final bool
 
 	builtin builtin
 }
@@ -156,6 +159,10 @@ func (f *Failure) Error() string { return f.Message }
 
 // CodeDenied is the code of a call that a grant, a rule or a person refused.
 const CodeDenied = "denied"
+
+// CodeBadResult is the code of a call that happened, but whose result cannot be
+// used. No repair makes it again.
+const CodeBadResult = "bad_result"
 
 // FailureCode returns the code of the Failure in err, if any.
 func FailureCode(err error) string {

@@ -15,6 +15,8 @@ type Options struct {
 	Repair func(Start) (json.RawMessage, error)
 	// Wait sits out the run's sleeps, where Drive would otherwise return.
 	Wait bool
+	// Patience, if set, is the longest timer that Wait sits out.
+	Patience time.Duration
 	// Began, if set, is called once the run is known to be going on.
 	Began func()
 }
@@ -70,7 +72,10 @@ func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
 		w.cancelParked(Requested)
 		return w.commit()
 	}
-	sleeps := func() bool { return o.Wait && w.outcome.State == Sleeping }
+	sleeps := func() bool {
+		long := o.Patience > 0 && w.outcome.Timer && time.Until(w.outcome.Wake) > o.Patience
+		return o.Wait && w.outcome.State == Sleeping && !long
+	}
 	if !w.ready() && !sleeps() {
 		return w.commit()
 	}

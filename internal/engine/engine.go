@@ -93,11 +93,14 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
+// NewID returns a random id for a run.
+func NewID() string { return strings.ToLower(rand.Text()[:8]) }
+
 // Create makes a top-level run, for Drive to start, and returns its id. An
 // empty id asks for a random one.
 func (e *Engine) Create(id string, s Start) (string, error) {
 	if id == "" {
-		id = strings.ToLower(rand.Text()[:8])
+		id = NewID()
 	}
 	if !validID.MatchString(id) {
 		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)

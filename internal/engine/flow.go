@@ -82,6 +82,21 @@ func (r *Run) Next() (*Pending, error) {
 	return nil, ErrStopped
 }
 
+// Ready returns what Next would, if that takes no waiting and no call that the
+// flow has yet to start could come before it. Otherwise it returns nil. A flow
+// can so take several results before it acts on any, and keep their order.
+func (r *Run) Ready() *Pending {
+	if r.stopped || r.results.Len() == 0 {
+		return nil
+	}
+	if p := r.results[0]; p.taken || p.err != nil || p.entry.place != r.taken+1 {
+		return nil
+	}
+	p := heap.Pop(&r.results).(*Pending)
+	r.take(p)
+	return p
+}
+
 // Await waits for one call. The results of others keep their turn for Next.
 func (r *Run) Await(p *Pending) error {
 	for !p.committed && !r.stopped {
@@ -171,7 +186,9 @@ func (r *Run) deliver(p *Pending) {
 func (r *Run) take(p *Pending) {
 	if !p.taken {
 		p.taken, p.args, p.Args, p.Attachment = true, nil, nil, nil
-		r.outstanding--
+		if r.outstanding--; p.err == nil && p.entry.receipt != nil {
+			r.taken++
+		}
 	}
 }
 

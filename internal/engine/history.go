@@ -24,6 +24,8 @@ type history struct {
 	account *account
 
 	calls    map[string]*entry
+	receipts int
+	repair   Repair // the latest
 	requests []*request
 	children []*entry         // the calls that started child runs, in order
 	passed   map[string]bool  // places that failed the run, and were repaired
@@ -51,6 +53,8 @@ type entry struct {
 	request             *request
 	approved            string // the hash of the arguments that a person approved
 	receipt             *Record
+	place               int  // of its receipt, among the run's
+	forgotten           bool // it failed, and a repair has dropped that receipt
 
 	childID string
 	child   *history // attached from when it is loaded until its receipt
@@ -171,7 +175,8 @@ func (h *history) applyReceipt(r *Record) {
 	default:
 		h.settle(c, r.Usage)
 	}
-	c.receipt, c.unknown, c.request, c.args = r, 0, nil, nil
+	h.receipts++
+	c.receipt, c.place, c.unknown, c.request, c.args = r, h.receipts, 0, nil, nil
 }
 
 // settle replaces a reservation with what was used, which may be more.
@@ -196,19 +201,6 @@ func (h *history) applyBudget(budget Budget) {
 		}
 	}
 	h.account.budget = budget
-}
-
-// applyRepair forgets every failure, so that those calls are made again.
-func (h *history) applyRepair(r *Record) {
-	h.start.Input = r.Payload
-	h.passed[h.outcome.At] = true
-	h.since.repaired = true
-	for _, c := range h.calls {
-		if c.receipt != nil && c.receipt.Error != "" {
-			c.receipt, c.counted, c.approved = nil, Usage{}, ""
-			c.forgive()
-		}
-	}
 }
 
 func (h *history) used() Usage {

@@ -276,6 +276,7 @@ func (r *Run) finish(p *Pending, receipt Record) {
 		return
 	}
 	receipt.Kind, receipt.Call, receipt.Tool = KindReceipt, p.Name, p.Tool
+	receipt.Final = receipt.Error != "" && (p.Final || receipt.Code == CodeBadResult && p.tool.Class.Irreversible())
 	r.record(receipt)
 	r.after = append(r.after, func() { r.deliver(p) })
 }

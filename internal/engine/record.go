@@ -43,6 +43,7 @@ type Record struct {
 	Usage   Usage  `json:"usage,omitzero"` // intent: reserved; fault, receipt: used
 	Error   string `json:"error,omitempty"`
 	Code    string `json:"code,omitempty"`
+	Final   bool   `json:"final,omitempty"`   // receipt: a failure that no repair forgets
 	Doubt   bool   `json:"doubt,omitempty"`   // fault: the attempt may have happened all the same
 	Stopped bool   `json:"stopped,omitempty"` // fault: the run cut it short, so it is not held against the call
 	Wake    int64  `json:"wake,omitempty"`    // not before this time, in Unix milliseconds

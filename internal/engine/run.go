@@ -34,6 +34,7 @@ type Run struct {
 
 	started     map[string]*Pending
 	begun       int // calls that the flow has started
+	taken       int // receipts that it has been given
 	outstanding int // started, and not yet taken by the flow
 
 	// An unfinished call is in one of these places, or under way.

@@ -26,6 +26,7 @@ func (r *Run) standstill() Outcome {
 	o := Outcome{State: Interrupted} // only a replay gets no further than this
 	if timed := r.timed(); len(timed) > 0 && timed[0].parks() {
 		o = Outcome{State: Sleeping, Detail: timed[0].reason(), Wake: timed[0].wake().UTC()}
+		o.Timer = timed[0].Tool == ToolTimer || timed[0].entry.child != nil && timed[0].entry.child.outcome.Timer
 	}
 	if requests := r.pending(); len(requests) > 0 {
 		o.State, o.Cause, o.Detail = NeedsHuman, requests[0].Kind, requests[0].Text

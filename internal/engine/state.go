@@ -113,6 +113,8 @@ type Outcome struct {
 	Output json.RawMessage `json:"-"`
 	// Wake is when a timer of the parked run falls due.
 	Wake time.Time `json:"wake,omitzero"`
+	// Timer says that the flow chose that wait, where otherwise a fault did.
+	Timer bool `json:"timer,omitempty"`
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -25,9 +26,19 @@ type Host struct {
 	// Live sees each line that a command prints, made safe to show.
 	Live func(line string)
 
+	// Services holds the connections to outside tools, which all runs share.
+	Services *service.Pool
+	// Turn is held by the one of a plan's loops that has the workspace.
+	Turn sync.Mutex
+
 	detect  sync.Once
 	backend sandbox.Backend
 	err     error
+}
+
+// NewHost returns this machine, for a user whose state is in home.
+func NewHost(home string, env []string, live func(line string)) *Host {
+	return &Host{Home: home, Env: env, Live: live, Services: &service.Pool{Env: env}}
 }
 
 // Backend returns the sandbox that works here.
@@ -72,17 +83,20 @@ func (h *Host) Harness(run, dir string, reach Reach) *Harness {
 	return &Harness{Host: h, Reach: reach, Dir: dir, run: run}
 }
 
-// Open readies the harness, and ends whatever a crashed owner of its run left running.
-func (h *Harness) Open() error {
+// Open readies the harness. For a run that may run commands, it finds the sandbox,
+// and ends whatever a crashed owner left running.
+func (h *Harness) Open(commands bool) error {
 	if _, err := os.Stat(h.Dir); err != nil {
 		return fmt.Errorf("workspace missing: %w", err)
+	}
+	if h.Secrets = text.SecretsIn(slices.Concat(h.Env, dotenv(h.Dir))); !commands {
+		return nil
 	}
 	if !h.Reach.Unconfined {
 		if _, err := h.Backend(); err != nil {
 			return fmt.Errorf("%w; install bubblewrap, or start a run with --sandbox off to let the agent reach all that you can", err)
 		}
 	}
-	h.Secrets = text.SecretsIn(slices.Concat(h.Env, dotenv(h.Dir)))
 	_, err := sandbox.Sweep(h.tag(h.run))
 	return err
 }

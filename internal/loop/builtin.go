@@ -1,13 +1,16 @@
 package loop
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -15,13 +18,14 @@ import (
 // employBuiltin gives a job to the built-in agent, as a child run. Its calls are
 // its own to journal, so an interrupted lap goes on from the very turn.
 func (l *loop) employBuiltin(call engine.Call, who spec.Agent, job Job) (work Work, used engine.Usage, err error) {
-	in := agent.Input{
-		Task: job.Prompt, Models: models(l.spec.Spec, who), Leads: !job.Review,
-		Workspace: l.spec.Workspace, Project: l.spec.Dir, Reach: l.spec.Reach, Hidden: l.pinned.Hidden, Pins: l.pinned.Pins,
+	world := program.World{
+		Workspace: l.spec.Workspace, Project: l.spec.Dir, Reach: l.spec.Reach, Hidden: l.pinned.Hidden,
+		Models: l.spec.Choices(who), Facts: l.spec.Models, Catalog: l.spec.Catalog,
 	}
-	grant := agent.All
-	if job.Review {
-		grant = agent.Reader
+	in := agent.Input{Task: job.Prompt, World: world, Pins: l.pinned.Pins}
+	grant := agent.Reader
+	if !job.Review {
+		grant, in.Leads, in.Plans = slices.Concat(agent.All, l.spec.outside()), true, slices.Contains(l.spec.Uses, program.UsePlan)
 	}
 	start, err := in.Start(grant, engine.Budget{engine.Time: {Max: l.spec.LapTime.Milliseconds()}, engine.Steps: l.spec.ChildBudget[engine.Steps]})
 	if err != nil {
@@ -67,32 +71,26 @@ func WorkOf(r engine.Record) (work Work, err error) {
 	return work, err
 }
 
-func models(s spec.Spec, who spec.Agent) (all []model.Choice) {
-	for _, name := range append([]string{who.Model}, who.Fallback...) {
-		all = append(all, model.Choice{Name: name, Facts: s.Facts(name)})
+// outside names the tools of lapwing.yaml that the built-in agent has.
+func (in Input) outside() (names []string) {
+	for _, tool := range in.Catalog.Tools {
+		names = append(names, tool.Name)
 	}
-	return all
+	return names
 }
 
-// checkModels refuses, before any work, a built-in agent that could not call its
-// models or be held to its cost budget. It pins what is known of each.
-func checkModels(s *spec.Spec, who spec.Agent, env []string) error {
-	if who.Model == "" {
-		return errors.New("the built-in agent has no model: pass --model PROVIDER/NAME, or put `model:` in lapwing.yaml")
+// discover lists the tools of lapwing.yaml for the built-in agent: all, or those that the spec uses.
+func discover(ctx context.Context, host *harness.Host, s spec.Spec) (service.Catalog, error) {
+	if s.Agent.Name != spec.Builtin {
+		return service.Catalog{}, nil
 	}
-	limited := func(b engine.Budget) bool { return b.Max(engine.Cost) != engine.Unlimited && !b[engine.Cost].Default }
-	costMatters := limited(s.Budget) || slices.ContainsFunc(s.Tasks, func(t spec.Task) bool { return limited(t.Budget) })
-	for _, m := range models(*s, who) {
-		if err := model.Check(m.Name, env); err != nil {
-			return err
-		}
-		if costMatters && m.Price == nil && !model.IsCLI(m.Name) {
-			return model.Unpriced(m.Name)
-		}
-		if s.Models == nil {
-			s.Models = map[string]model.Facts{}
-		}
-		s.Models[m.Name] = m.Facts
+	catalog, err := program.Discover(ctx, host, s.Dir, s.Services, s.Uses)
+	if err != nil || s.Uses == nil {
+		return catalog, err
 	}
-	return nil
+	grant, err := program.World{Catalog: catalog}.Grant(s.Uses, nil)
+	if err != nil {
+		return catalog, fmt.Errorf("the spec %w", err)
+	}
+	return catalog.Only(grant), nil
 }

@@ -73,9 +73,11 @@ func (l *loop) needed(lap Lap) []string {
 // plead asks a person to pin anew files that g put back. Their no is passed on to the agent.
 func (l *loop) plead(g Guard, paths []string, why string) error {
 	names := text.Some(paths, len(paths), 20)
-	_, err := engine.Do[string](l.run, engine.Ask(l.name(StepPlead), engine.Approval, fmt.Sprintf(
+	ask := engine.Ask(l.name(StepPlead), engine.Approval, fmt.Sprintf(
 		"%s: %s.\nApproving pins them anew as they are in snapshot %.12s, or as you have edited them since. See the change with `lapwing diff %s %.12s`.",
-		why, names, g.Found, l.run.ID(), g.Found)))
+		why, names, g.Found, l.run.ID(), g.Found))
+	ask.Final = true
+	_, err := engine.Do[string](l.run, ask)
 	if engine.FailureCode(err) == engine.CodeDenied {
 		l.talks = append(l.talks, talk{"May the protected " + names + " change?", "No: " + err.Error()})
 		return nil

@@ -5,9 +5,11 @@ package loop
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
+	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -25,7 +27,8 @@ type Input struct {
 	// Workspace is the spec's folder, or a worktree of it.
 	Workspace string `json:"workspace"`
 	// ChildBudget is what a task or the built-in agent gets, where it has no limit of its own.
-	ChildBudget engine.Budget `json:"child_budget,omitempty"`
+	ChildBudget engine.Budget   `json:"child_budget,omitempty"`
+	Catalog     service.Catalog `json:"catalog,omitzero"`
 	// Assignment is set in a loop that is one task of another.
 	Assignment *Assignment `json:"assignment,omitempty"`
 }
@@ -40,7 +43,7 @@ func (in Input) start(budget engine.Budget) (engine.Start, error) {
 	input, err := json.Marshal(in)
 	return engine.Start{
 		Flow: Name, Title: text.OneLine(in.title(), 80), Workspace: in.Workspace, Input: input,
-		Budget: budget, Grant: grant, Approvers: in.Approvers,
+		Budget: budget, Grant: slices.Concat(Grant, in.outside()), Approvers: in.Approvers,
 	}, err
 }
 

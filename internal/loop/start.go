@@ -2,9 +2,9 @@ package loop
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/agentcli"
@@ -16,12 +16,16 @@ import (
 
 // Start describes a run of s in the workspace dir. What s leaves to the machine,
 // such as the agent, is settled here, and does not change on a resume.
-func Start(host *harness.Host, s spec.Spec, dir string) (engine.Start, error) {
+func Start(ctx context.Context, host *harness.Host, s spec.Spec, dir string) (engine.Start, error) {
 	if err := hire(host, &s); err != nil {
 		return engine.Start{}, err
 	}
+	catalog, err := discover(ctx, host, s)
+	if err != nil {
+		return engine.Start{}, err
+	}
 	s.PinHosts(host.Env)
-	return Input{Spec: s, Workspace: dir, ChildBudget: childBudget(s.Budget)}.start(s.Budget)
+	return Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: childBudget(s.Budget)}.start(s.Budget)
 }
 
 // childBudget is the part of a budget that is each run's own. The rest is shared.
@@ -53,7 +57,7 @@ func hire(host *harness.Host, s *spec.Spec) error {
 	var errs []error
 	for _, agent := range agents {
 		if agent.Name == spec.Builtin {
-			errs = append(errs, checkModels(s, *agent, host.Env))
+			errs = append(errs, s.CheckModels(*agent, host.Env))
 		} else if agent.Name != "" {
 			_, err := agentcli.Find(agent.Name, host.Env)
 			errs = append(errs, err)
@@ -70,13 +74,7 @@ func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.Raw
 	if err != nil {
 		return nil, err
 	}
-	names := func(names ...string) bool {
-		return slices.ContainsFunc(flags, func(f spec.Flag) bool { return slices.Contains(names, f.Name) })
-	}
-	earlier := slices.DeleteFunc(in.Flags, func(f spec.Flag) bool {
-		return names(f.Name) || names("agent", "agent-cmd") && slices.Contains([]string{"agent", "agent-cmd", "model"}, f.Name)
-	})
-	fresh, err := spec.Load(in.Dir, in.Path, append(earlier, flags...))
+	fresh, err := spec.Load(in.Dir, in.Path, spec.Override(in.Flags, flags))
 	if err == nil {
 		err = hire(host, &fresh)
 	}

@@ -115,7 +115,7 @@ func (l *loop) task(i int, kept []gate.Check) (ended engine.Ended, err error) {
 }
 
 func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
-	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden}}
+	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden}}
 	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
 	in.Protect, in.Editable = slices.Concat(in.Protect, task.Protect), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)

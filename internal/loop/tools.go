@@ -25,7 +25,8 @@ const (
 	toolCommit   = "loop.commit"
 )
 
-var grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}, agent.All)
+// Grant is what any loop may call.
+var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}, agent.All)
 
 // Flow returns the loop, with its calls carried out on host.
 func Flow(host *harness.Host) engine.Flow {
@@ -90,12 +91,16 @@ func (b *bench) open() (release func(engine.State), err error) {
 		return nil, err
 	}
 	unclaim := func() {}
-	if !b.child { // a child works under its parent's claim
+	switch {
+	case !b.child:
 		if unclaim, err = b.workspace.Claim(b.run); err != nil {
 			return nil, err
 		}
+	case b.spec.Assignment == nil: // a plan's loops work under its claim, one at a time
+		b.Turn.Lock()
+		unclaim = b.Turn.Unlock
 	}
-	if err = b.Open(); err == nil {
+	if err = b.Open(true); err == nil {
 		err = b.comeBack()
 	}
 	if err != nil {

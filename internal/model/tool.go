@@ -90,13 +90,15 @@ func (h Host) Tool(live func(text string)) engine.Tool {
 		}
 		used := q.Model.Charge(reply.Usage)
 		if reply.CostUSD != nil {
-			used[engine.Cost] = int64(math.Ceil(*reply.CostUSD * engine.Dollar))
+			used[engine.Cost] = nanodollars(*reply.CostUSD)
 		} else if costMatters {
 			return engine.Reply{Usage: used}, &engine.Failure{Code: CodeUnpriced, Message: Unpriced(q.Model.Name).Error()}
 		}
 		return engine.Reply{Value: Answer{reply, q.Prompt.Digest}, Usage: used}, nil
 	})}
 }
+
+func nanodollars(usd float64) int64 { return int64(math.Ceil(min(usd, 1e9) * engine.Dollar)) }
 
 // Charge returns what usage takes from a budget.
 func (f Facts) Charge(u Usage) engine.Usage {
@@ -116,11 +118,29 @@ func (q Query) failed(e *Error, a engine.Attempt) (engine.Reply, error) {
 	if e.Unbilled || IsCLI(q.Model.Name) {
 		reply.Usage = q.Model.Charge(e.Usage)
 	}
+	if e.CostUSD != nil {
+		reply.Usage[engine.Cost] = nanodollars(*e.CostUSD)
+	}
 	passing := e.Kind == RateLimited || e.Kind == Transient
 	if !passing || q.Impatient && (a.Number > 1 || e.RetryAfter > longWait) {
 		return reply, &engine.Failure{Code: string(e.Kind), Message: message}
 	}
 	return reply, &engine.Retry{Code: string(e.Kind), Message: message, After: e.RetryAfter, Park: e.RetryAfter > longWait}
+}
+
+// IsDown reports whether a call failed by its provider's doing, so that another
+// model might answer. A bad key is the user's doing.
+func IsDown(err error) bool {
+	return slices.Contains([]ErrorKind{RateLimited, Transient, Invalid}, ErrorKind(engine.FailureCode(err)))
+}
+
+// Text returns all that a message says in words.
+func (m Message) Text() string {
+	var words strings.Builder
+	for _, part := range m.Parts {
+		words.WriteString(part.Text)
+	}
+	return words.String()
 }
 
 // IsCLI reports whether a model is an agent CLI, whose usage no cap can bound.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // An Agent says who does the work: one that Lapwing knows by name, or any command.
@@ -31,13 +32,14 @@ var agentKeys = keys{
 	"agent":     func(s *Spec, v value) (err error) { s.Agent.Cmd = ""; s.Agent.Name, err = v.agentName(); return },
 	"agent_cmd": func(s *Spec, v value) (err error) { s.Agent.Name = ""; s.Agent.Cmd, err = v.command(); return },
 	"model":     func(s *Spec, v value) (err error) { s.Agent.Model, err = v.word(); return },
+	"uses":      func(s *Spec, v value) error { s.Uses = []string{}; return add(&s.Uses, v, value.word) },
 	"fallback":  func(s *Spec, v value) (err error) { s.Agent.Fallback, err = each(v, value.word); return },
 }
 
 func (v value) agentName() (string, error) {
 	name, err := v.word()
 	if known := AgentNames(); err == nil && !slices.Contains(known, strings.ToLower(name)) {
-		err = v.errorf("unknown agent %q; %s. For any other program, use agent_cmd", name, Suggest(name, known))
+		err = v.errorf("unknown agent %q; %s. For any other program, use agent_cmd", name, text.Suggest(name, known))
 	}
 	return strings.ToLower(name), err
 }

@@ -26,9 +26,12 @@ var workKeys = keys{
 // specKeys is all that front matter can say. A flag sets the key of its name.
 var specKeys = with(workKeys, agentKeys, sandboxKeys, nightKeys)
 
+// profileKeys is all that a profile can say.
+var profileKeys = with(specKeys, keys{"tools": (*Spec).configTools, "models": (*Spec).configModels})
+
 // configKeys is all that lapwing.yaml can say.
-var configKeys = with(specKeys, keys{
-	"models":    (*Spec).configModels,
+var configKeys = with(profileKeys, keys{
+	"profiles":  (*Spec).configProfiles,
 	"approvers": func(s *Spec, v value) (err error) { s.Approvers, err = each(v, publicKey); return },
 })
 
@@ -76,7 +79,7 @@ func (s *Spec) applyFlags(flags []Flag) error {
 		}
 		root.items = append(root.items, v)
 	}
-	return s.apply(root, with(specKeys, keys{"prompt": (*Spec).setPrompt}))
+	return s.apply(root, with(specKeys, keys{"prompt": (*Spec).setPrompt, "profile": func(*Spec, value) error { return nil }}))
 }
 
 func (s *Spec) setPrompt(v value) error {

@@ -1,8 +1,11 @@
 package spec
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/model"
 )
 
@@ -52,6 +55,38 @@ func price(f *model.Facts, v value) error {
 	}
 	f.Price = &model.Price{Input: given["input"], Output: given["output"], CacheRead: given["cache_read"], CacheWrite: given["cache_write"]}
 	return err
+}
+
+// Choices returns an agent's model, and then those that it falls back on.
+func (s Spec) Choices(who Agent) (all []model.Choice) {
+	for _, name := range append([]string{who.Model}, who.Fallback...) {
+		if model.IsName(name) {
+			all = append(all, model.Choice{Name: name, Facts: s.Facts(name)})
+		}
+	}
+	return all
+}
+
+// CheckModels refuses, before any work, models that could not be called or held
+// to the cost budget. It pins what is known of each.
+func (s *Spec) CheckModels(who Agent, env []string) error {
+	if who.Model == "" {
+		return errors.New("no model: pass --model PROVIDER/NAME, or put `model:` in lapwing.yaml")
+	}
+	limited := func(b engine.Budget) bool { return b.Max(engine.Cost) != engine.Unlimited && !b[engine.Cost].Default }
+	costMatters := limited(s.Budget) || slices.ContainsFunc(s.Tasks, func(t Task) bool { return limited(t.Budget) })
+	if s.Models == nil {
+		s.Models = map[string]model.Facts{}
+	}
+	for _, name := range append([]string{who.Model}, who.Fallback...) {
+		if err := model.Check(name, env); err != nil {
+			return err
+		}
+		if s.Models[name] = s.Facts(name); costMatters && s.Models[name].Price == nil && !model.IsCLI(name) {
+			return model.Unpriced(name)
+		}
+	}
+	return nil
 }
 
 // Facts returns what is known of a model.

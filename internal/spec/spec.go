@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -34,6 +36,11 @@ type Spec struct {
 	// At most one of these says what to make of a gate that is green from the start.
 	AllowGreen bool `json:"allow_green,omitempty"`
 	WorkFirst  bool `json:"work_first,omitempty"`
+
+	// Services are the outside tools of lapwing.yaml, and Uses those of them that
+	// the built-in agent gets, if not all.
+	Services map[string]service.Config `json:"services,omitempty"`
+	Uses     []string                  `json:"uses,omitzero"`
 
 	Protect  []string      `json:"protect,omitempty"`
 	Editable []string      `json:"editable,omitempty"`
@@ -55,6 +62,7 @@ type Spec struct {
 	Approvers []string      `json:"-"`
 	Worktree  bool          `json:"-"`
 
+	profiles     map[string]value
 	defaultHosts bool // the network lists `default`
 }
 
@@ -62,6 +70,16 @@ type Spec struct {
 type Flag struct {
 	Name   string   `json:"name"`
 	Values []string `json:"values"`
+}
+
+// Override returns earlier flags with later ones laid over them.
+func Override(earlier, later []Flag) []Flag {
+	given := func(names ...string) bool {
+		return slices.ContainsFunc(later, func(f Flag) bool { return slices.Contains(names, f.Name) })
+	}
+	return append(slices.DeleteFunc(slices.Clone(earlier), func(f Flag) bool {
+		return given(f.Name) || given("agent", "agent-cmd") && slices.Contains([]string{"agent", "agent-cmd", "model"}, f.Name)
+	}), later...)
 }
 
 func defaults(dir string) Spec {
@@ -95,6 +113,9 @@ func Config(dir string) (Spec, error) {
 func Load(dir, path string, flags []Flag) (Spec, error) {
 	s, err := Config(dir)
 	if err != nil {
+		return s, err
+	}
+	if err := s.useProfile(flags); err != nil {
 		return s, err
 	}
 	if s.Path, s.Flags = path, flags; path != "" {

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A value is a setting as it was written, in YAML or as a flag, with its place.
@@ -129,23 +130,13 @@ func fields[T any](v value, into T, setters map[string]func(T, value) error) err
 	for _, field := range v.items {
 		set, ok := setters[field.key]
 		if !ok {
-			return field.errorf("unknown key %q; %s", field.key, Suggest(field.key, slices.Sorted(maps.Keys(setters))))
+			return field.errorf("unknown key %q; %s", field.key, text.Suggest(field.key, slices.Sorted(maps.Keys(setters))))
 		}
 		if err := set(into, field); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Suggest names the known word that is nearest to a mistyped one, or else all of them.
-func Suggest(word string, known []string) string {
-	distance := func(name string) int { return levenshtein.Distance(strings.ToLower(word), name, nil) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= 2 {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "use one of " + strings.Join(known, ", ")
 }
 
 // many returns the items of a list, or a lone value as a list of one.

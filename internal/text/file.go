@@ -18,13 +18,16 @@ const MaxFile = 1 << 20
 
 // ReadFile reads a file that a person saved, however their editor marks the
 // encoding and ends lines. Messages call it name.
-func ReadFile(path, name string) (string, error) {
-	data, err := readUpTo(path, MaxFile+1)
+func ReadFile(path, name string) (string, error) { return ReadUpTo(path, name, MaxFile) }
+
+// ReadUpTo is ReadFile with a limit of its own, in bytes.
+func ReadUpTo(path, name string, limit int) (string, error) {
+	data, err := readUpTo(path, int64(limit)+1)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: %w", name, pathErr.Err)
 	}
-	if len(data) > MaxFile {
-		return "", fmt.Errorf("%s: larger than the limit of 1 MiB; put long material in a file of its own, and name that in the prompt", name)
+	if len(data) > limit {
+		return "", fmt.Errorf("%s: larger than the limit of %d MiB; put long material in a file of its own, and refer to that", name, limit>>20)
 	}
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -31,7 +31,8 @@ type ReadArgs struct {
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-func (k Kit) read(_ context.Context, args ReadArgs) (Output, error) {
+// text returns a file whole: its text, or its image.
+func (k Kit) text(_ context.Context, args ReadArgs) (Output, error) {
 	path, err := k.locate(args.Path)
 	if err != nil {
 		return Output{}, err
@@ -50,8 +51,16 @@ func (k Kit) read(_ context.Context, args ReadArgs) (Output, error) {
 	if !ok {
 		return Output{}, fmt.Errorf("%s is not text", path)
 	}
+	return Output{Text: content}, nil
+}
 
-	lines := slices.Collect(strings.Lines(content))
+// read returns some of a file's lines, numbered.
+func (k Kit) read(ctx context.Context, args ReadArgs) (Output, error) {
+	whole, err := k.text(ctx, args)
+	if err != nil || len(whole.Images) > 0 {
+		return whole, err
+	}
+	path, lines := strings.TrimPrefix(args.Path, k.Dir+"/"), slices.Collect(strings.Lines(whole.Text))
 	from, count := max(args.From, 1), min(cmp.Or(max(args.Lines, 0), readLines), readLines)
 	if from > len(lines) {
 		return Output{Text: fmt.Sprintf("[%s has %s.]", path, text.Count(len(lines), "line"))}, nil

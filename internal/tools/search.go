@@ -22,26 +22,30 @@ type SearchArgs struct {
 	Path    string `json:"path,omitempty" jsonschema:"a folder, a file, or a glob such as src/**/*.go"`
 }
 
+// list returns the files in a folder, or that match a glob.
+func (k Kit) list(ctx context.Context, args SearchArgs) ([]string, error) {
+	where, err := k.locate(cmp.Or(args.Path, "."))
+	if err != nil {
+		return nil, err
+	}
+	files, err := k.files(ctx)
+	return slices.DeleteFunc(append([]string{}, files...), func(file string) bool {
+		inside := where == "." || strings.HasPrefix(file+"/", where+"/")
+		return !inside && !doublestar.MatchUnvalidated(where, file) && !doublestar.MatchUnvalidated(where, path.Base(file))
+	}), err
+}
+
 func (k Kit) search(ctx context.Context, args SearchArgs) (Output, error) {
 	pattern, err := regexp.Compile(args.Pattern)
 	if err != nil {
 		return Output{}, err
 	}
-	where, err := k.locate(cmp.Or(args.Path, "."))
+	files, err := k.list(ctx, args)
 	if err != nil {
 		return Output{}, err
 	}
-	files, err := k.files(ctx)
-	if err != nil {
-		return Output{}, err
-	}
-
 	var found []string
 	for _, file := range files {
-		inside := where == "." || strings.HasPrefix(file+"/", where+"/")
-		if !inside && !slices.ContainsFunc([]string{file, path.Base(file)}, func(name string) bool { return doublestar.MatchUnvalidated(where, name) }) {
-			continue
-		}
 		if args.Pattern == "" {
 			found = append(found, file)
 		} else {

@@ -17,11 +17,19 @@ const (
 	Survey   = "files.survey"
 	Read     = "files.read"
 	Search   = "files.search"
+	Load     = "files.load"
+	List     = "files.list"
 	Edit     = "files.edit"
 	Write    = "files.write"
 	Shell    = "shell"
 	Recall   = "memory.recall"
 	Remember = "memory.keep"
+)
+
+// The grants for reading a workspace, and for changing its files.
+var (
+	Reading = []string{Survey, Read, Search, Load, List, Recall}
+	Writing = []string{Edit, Write}
 )
 
 // An Output is what a tool has to show for a call.
@@ -48,6 +56,8 @@ func (k Kit) Tools() map[string]engine.Tool {
 		Survey:   {Class: engine.Read, Execute: plain(k.survey)},
 		Read:     {Class: engine.Read, Execute: plain(k.read)},
 		Search:   {Class: engine.Read, Execute: plain(k.search)},
+		Load:     {Class: engine.Read, Execute: plain(k.text)},
+		List:     {Class: engine.Read, Execute: plain(k.list)},
 		Recall:   {Class: engine.Read, Execute: plain(k.recall)},
 		Remember: {Class: engine.Local, Execute: plain(k.remember)},
 		Edit:     {Class: engine.Local, Execute: body(k.edit), Lookup: k.changed},

@@ -25,7 +25,7 @@ func kit(t *testing.T, script string) Kit {
 	}
 	host := &harness.Host{Home: root + "/state", Env: []string{"PATH=/usr/bin:/bin", "OPENAI_API_KEY=sk-made-up-key"}, Live: func(string) {}}
 	k := Kit{Harness: host.Harness("r", root+"/project", harness.Reach{Unconfined: true}), Hidden: []string{root + "/project/holdout"}}
-	if err := k.Open(); err != nil {
+	if err := k.Open(true); err != nil {
 		t.Fatal(err)
 	}
 	return k

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/service"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	var input string
+	command := &cobra.Command{
+		Use: "check FILE", Short: "Type-check a plan and say what it may do, or check a spec", Args: takes(1, 1),
+		Long: `Type-check a plan and say what it may do, or check a spec. No tool is called.
+
+For a plan it also writes node_modules/lapwing, where editors find the types of
+the plan API and of your tools.`,
+		RunE: func(command *cobra.Command, args []string) error {
+			dir, err := workspaceDir()
+			if err == nil {
+				err = a.open()
+			}
+			l := launch{dir: dir, path: args[0], flags: specFlags(command)}
+			switch {
+			case err != nil:
+				return err
+			case isPlan(l.path):
+				return a.checkPlan(command.Context(), l, input, command.Flags().Changed("input"))
+			}
+			return a.checkSpec(command.Context(), l)
+		},
+	}
+	settings{command.Flags()}.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
+	command.Flags().StringVar(&input, "input", "", "check this input too: `JSON` or @FILE")
+	return a.jsonFlag(command)
+}
+
+func (a *app) checkSpec(ctx context.Context, l launch) error {
+	s, err := spec.Load(l.dir, l.path, l.flags)
+	var start engine.Start
+	if err == nil {
+		start, err = loop.Start(ctx, a.host, s, l.dir)
+	}
+	if err != nil {
+		return usageError{err}
+	}
+	in, err := loop.InputOf(start)
+	if a.announceLoop(in, start); a.json {
+		return a.printJSON(mayDo{File: l.path, Tools: toolsOf(in.Catalog)})
+	}
+	a.printf("%s is a sound spec.\n", l.path)
+	return err
+}
+
+// mayDo is what `check --json` prints.
+type mayDo struct {
+	File     string     `json:"file"`
+	Tools    []toolJSON `json:"tools"`
+	Builtins []string   `json:"builtins,omitempty"`
+}
+
+type toolJSON struct {
+	Name         string       `json:"name"`
+	Class        engine.Class `json:"class"`
+	Irreversible bool         `json:"irreversible"`
+	Approval     bool         `json:"approval"`
+}
+
+func toolsOf(catalog service.Catalog) []toolJSON {
+	all := []toolJSON{}
+	for _, t := range catalog.Tools {
+		all = append(all, toolJSON{t.Name, cmp.Or(t.Class, "opaque"), t.Class.Irreversible(), t.Approval})
+	}
+	return all
+}
+
+var (
+	classWords = map[engine.Class]string{
+		engine.Read: "reads", engine.Keyed: "irreversible; exactly once, by key",
+		engine.Lookup: "irreversible; exactly once, by lookup", "opaque": "irreversible; at most once, then asks",
+	}
+	builtinWords = map[string]string{
+		program.UseRead: "reads the workspace", program.UseWrite: "changes the workspace",
+		program.UseShell: "runs commands in the sandbox", program.UseLoop: "runs gated loops",
+	}
+)
+
+func (a *app) checkPlan(ctx context.Context, l launch, input string, hasInput bool) error {
+	r, err := planRequest(l, input, hasInput)
+	if err != nil {
+		return err
+	}
+	checked, err := plan.Check(ctx, a.host, r, hasInput)
+	// A plan that does not check yet is the one that needs completion most.
+	if written := a.writeTypes(ctx, r.Spec, checked); written != nil && err == nil {
+		a.console.say(warning, "The types for your editor were not written: "+written.Error())
+	}
+	if err != nil {
+		return unchecked(err)
+	}
+	may := mayDo{l.path, toolsOf(checked.Catalog.Only(checked.Grant)), checked.Builtins(checked.Grant)}
+	if a.json {
+		return a.printJSON(may)
+	}
+	a.printf("%s type-checks. It, and every agent or plan that it starts, may call models and:\n", l.path)
+	var rows [][]string
+	for _, t := range may.Tools {
+		if rows = append(rows, []string{"·", t.Name, classWords[t.Class]}); t.Approval {
+			rows[len(rows)-1][2] += "; needs approval"
+		}
+	}
+	for _, word := range may.Builtins {
+		rows = append(rows, []string{"·", word, builtinWords[word]})
+	}
+	if len(rows) == 0 {
+		rows = [][]string{{"·", "nothing else"}}
+	}
+	a.table(rows)
+	return nil
+}
+
+// writeTypes puts the declarations of every tool where an editor resolves "lapwing".
+func (a *app) writeTypes(ctx context.Context, s spec.Spec, checked plan.Checked) error {
+	if checked.Source.Entry == "" {
+		return nil
+	}
+	world := checked.World
+	if len(world.Catalog.Services) < len(s.Services) {
+		var err error
+		if world.Catalog, err = program.Discover(ctx, a.host, s.Dir, s.Services, nil); err != nil {
+			return err
+		}
+	}
+	return world.Library(nil).Write(checked.Root)
+}

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/service"
+)
+
+// An image is as plans and MCP write one.
+type image struct {
+	MimeType string `json:"mimeType"`
+	Data     []byte `json:"data"`
+}
+
+// A question is a conversation with a model, the user and the model by turns.
+type question struct {
+	Turns     []string        `json:"turns"`
+	Schema    json.RawMessage `json:"schema,omitempty"`
+	Model     string          `json:"model,omitempty"`
+	System    string          `json:"system,omitempty"`
+	Images    []image         `json:"images,omitempty"`
+	MaxTokens int64           `json:"maxTokens,omitempty"`
+}
+
+type answer struct {
+	Text   string `json:"text"`
+	CutOff bool   `json:"cutOff,omitempty"`
+}
+
+// usualReply is kept small, since each call reserves all that its reply could cost.
+const usualReply = 8192
+
+func asJSON(schema json.RawMessage) string {
+	return "Reply with JSON alone, which fits this JSON Schema:\n" + string(schema)
+}
+
+func (q question) request() model.Request {
+	req := model.Request{System: q.System}
+	if len(q.Schema) > 0 {
+		req.System = strings.TrimSpace(q.System + "\n\n" + asJSON(q.Schema))
+	}
+	for i, turn := range q.Turns {
+		message := model.Message{Role: []model.Role{model.User, model.Assistant}[i%2]}
+		for _, image := range q.Images {
+			message.Parts = append(message.Parts, model.Part{Image: &model.Image{MediaType: image.MimeType, Data: image.Data}})
+		}
+		message.Parts, q.Images = append(message.Parts, model.Part{Text: turn}), nil
+		req.Messages = append(req.Messages, message)
+	}
+	return req
+}
+
+func (p *plan) infer(q request, asked question) error {
+	if p.DryRun {
+		return p.pretendWith(q, model.ToolName, answer{Text: madeUpWords(q, asked.Schema)})
+	}
+	models := p.Choose(asked.Model)
+	if len(models) == 0 {
+		return program.ErrNoModel
+	}
+	p.query(q, asked, models)
+	return nil
+}
+
+// query asks the first of models, and the next if that one is down.
+func (p *plan) query(q request, asked question, models []model.Choice) {
+	req, m := asked.request(), models[0]
+	reply := min(cmp.Or(max(asked.MaxTokens, 0), usualReply), cmp.Or(m.MaxOutput, 1<<20), cmp.Or(m.Context/2, 1<<20))
+	query := model.Query{Model: m, Input: model.Bound(req), MaxTokens: reply, Impatient: len(models) > 1, Prompt: new(model.Thread).Next(req)}
+	p.call(query.Call(p.names.next(q.Op, q.Args), req), func(call *engine.Pending) {
+		var got model.Answer
+		err := call.Result(&got)
+		switch {
+		case model.IsDown(err) && len(models) > 1:
+			p.query(q, asked, models[1:])
+		case err == nil && got.Stop == model.Refused:
+			p.reply(q, nil, &engine.Failure{Code: "refused", Message: m.Name + " refused to answer"})
+		default:
+			p.reply(q, answer{got.Message.Text(), got.Stop == model.CutOff}, err)
+		}
+	})
+}
+
+// madeUpWords is what a model says in a dry run.
+func madeUpWords(q request, schema json.RawMessage) (words string) {
+	said := pretended(q, service.Sample(schema))
+	if len(schema) > 0 || json.Unmarshal(said, &words) != nil {
+		return string(said)
+	}
+	return words
+}
+
+type cacheArgs struct {
+	question
+	Answer string `json:"answer"`
+}
+
+// cache looks an answer up, or keeps one.
+func (p *plan) cache(q request, args cacheArgs) error {
+	models := p.Choose(args.Model)
+	if p.DryRun || len(models) == 0 {
+		p.reply(q, nil, nil)
+		return nil
+	}
+	args.Model = models[0].Name
+	asked, err := json.Marshal([]any{p.Project, args.question})
+	if err == nil {
+		p.call(engine.Call{Name: p.names.next(q.Op, q.Args), Tool: program.ToolCache, Args: cached{digest(asked), args.Answer}, Free: true}, p.forward(q))
+	}
+	return err
+}

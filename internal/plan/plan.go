@@ -1,0 +1,180 @@
+// Package plan is the flow that runs a TypeScript program. plan.go passes its
+// requests to the engine, and ops.go lists what it can ask for.
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/script"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// version changes only if calls are named in another way.
+const version = 1
+
+// A plan is the flow's state. The program's own is in its VM, and both are
+// rebuilt from receipts on each resume.
+type plan struct {
+	run *engine.Run
+	program.Program
+	code script.Program
+
+	waiting map[*engine.Pending]func(*engine.Pending)
+	replies [][]byte // for the program, in order
+	ending  *engine.Outcome
+
+	names names
+	once  map[string]*identity
+	guard guard
+}
+
+// A request is something that the program asks for. It is read warily: the
+// program can forge any request, so none may do more than its grant allows.
+type request struct {
+	ID   int             `json:"id"`
+	Op   string          `json:"op"`
+	Args json.RawMessage `json:"args"`
+	Tool string          `json:"tool"`
+	Once string          `json:"once"`
+	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
+}
+
+// play passes requests from the program to the engine, and results back in the
+// order of the journal. When the run stops, the program is not told: it cannot
+// catch its own exhaustion or cancellation.
+func play(r *engine.Run) (engine.Outcome, error) {
+	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}}
+	p.names, p.guard = recall(r.Repair())
+	err := r.Input(&p.Program)
+	if err == nil {
+		p.code, err = p.Build()
+	}
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	vm, err := script.Start(p.code, script.Limits{})
+	if err != nil {
+		return engine.Outcome{}, err
+	}
+	defer vm.Close()
+
+	p.send(struct {
+		ID    int             `json:"id"`
+		Value json.RawMessage `json:"value,omitempty"`
+		Dry   bool            `json:"dry"`
+	}{0, p.Input, p.DryRun})
+	for err == nil {
+		switch {
+		case len(p.replies) > 0:
+			err = p.exchange(vm)
+		case p.ending != nil && p.ending.State == engine.Failed:
+			return *p.ending, nil
+		case len(p.waiting) > 0:
+			err = p.collect()
+		case p.release():
+		case p.ending != nil:
+			return *p.ending, nil
+		default:
+			err = errors.New("the plan waits on a promise that nothing can settle")
+		}
+	}
+	return engine.Outcome{}, err
+}
+
+// exchange gives the program its replies, and begins what it then asks for.
+func (p *plan) exchange(vm *script.VM) error {
+	requests, err := vm.Send(p.replies...)
+	p.replies = p.replies[:0]
+	for _, encoded := range requests {
+		var q request
+		if err != nil || p.ending != nil && p.ending.State == engine.Failed {
+			break
+		}
+		if err = json.Unmarshal(encoded, &q); err == nil {
+			p.serve(q)
+		}
+	}
+	return err
+}
+
+// collect waits for one result, and takes as many more as are ready.
+func (p *plan) collect() error {
+	call, err := p.run.Next()
+	for ; call != nil; call = p.run.Ready() {
+		then := p.waiting[call]
+		delete(p.waiting, call)
+		if then(call); p.guard.watching() { // what it holds back depends on each result in turn
+			break
+		}
+	}
+	return err
+}
+
+// call starts a call, and has then given its result in its turn.
+func (p *plan) call(c engine.Call, then func(*engine.Pending)) { p.waiting[p.run.Start(c)] = then }
+
+func (p *plan) send(message any) {
+	encoded, _ := json.Marshal(message) // each part has been JSON before
+	p.replies = append(p.replies, encoded)
+}
+
+// reply settles a request with a value or an error.
+func (p *plan) reply(q request, value any, err error) {
+	type failure struct {
+		Message string `json:"message"`
+		Code    string `json:"code"`
+		Run     string `json:"run,omitempty"`
+	}
+	message := struct {
+		ID    int      `json:"id"`
+		Value any      `json:"value,omitempty"`
+		Error *failure `json:"error,omitempty"`
+	}{ID: q.ID, Value: value}
+	if child, ok := errors.AsType[childError](err); ok {
+		message.Value, message.Error = nil, &failure{err.Error(), string(child.Cause), child.ID}
+	} else if err != nil {
+		message.Value, message.Error = nil, &failure{Message: strings.TrimPrefix(q.Tool+": ", ": ") + err.Error(), Code: engine.FailureCode(err)}
+	}
+	p.send(message)
+}
+
+// forward returns a then that settles a request with its call's result as it is.
+func (p *plan) forward(q request) func(*engine.Pending) {
+	return func(call *engine.Pending) {
+		var value json.RawMessage
+		err := call.Result(&value)
+		p.reply(q, value, err)
+	}
+}
+
+type returned struct {
+	Output   json.RawMessage `json:"output"`
+	Verified *bool           `json:"verified"`
+}
+
+func (p *plan) returned(_ request, r returned) error {
+	o := engine.Outcome{State: engine.Succeeded, Cause: engine.Completed, Detail: "the plan ran to its end", Output: r.Output}
+	if r.Verified != nil && *r.Verified {
+		o.Cause, o.Detail = engine.Verified, "the plan's verify passed"
+	} else if r.Verified != nil {
+		o.State, o.Cause, o.Detail = engine.Failed, engine.Error, "the plan's verify did not pass its output"
+	}
+	p.ending = &o
+	return nil
+}
+
+type thrown struct{ Message, Stack, Code string }
+
+func (p *plan) thrown(_ request, t thrown) error {
+	o := engine.Outcome{State: engine.Failed, Cause: engine.Error, Detail: strings.TrimSpace(fmt.Sprintf("%s\n%s", text.Head(t.Message, 4<<10), p.code.Trace(t.Stack)))}
+	if t.Code == string(engine.Denied) || t.Code == string(engine.Impossible) {
+		o.Cause = engine.Cause(t.Code)
+	}
+	p.ending = &o
+	return nil
+}

@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/service"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// A Request is a plan as a user gives it.
+type Request struct {
+	Spec    spec.Spec       // the workspace's settings
+	Path    string          // of its file, or else
+	Code    string          // what a model wrote in code mode
+	Catalog service.Catalog // and the tools that it was offered
+	Input   json.RawMessage
+	DryRun  bool
+}
+
+// A Checked is a plan that has passed its check, and what it would be granted.
+type Checked struct {
+	Pinned
+	Grant []string
+	spec  spec.Spec
+}
+
+// Pinned is the input of a top-level plan: the program, and where it came from.
+type Pinned struct {
+	program.Program
+	Flags  []spec.Flag   `json:"flags,omitempty"`
+	Notify []spec.Notice `json:"notify,omitempty"`
+}
+
+// Check reads a plan, lists the tools that it uses, and type-checks it. No tool
+// is called. If only the types are wrong, it still returns what it found.
+func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (c Checked, err error) {
+	s := r.Spec
+	s.PinHosts(host.Env)
+	c = Checked{spec: s, Pinned: Pinned{Flags: s.Flags, Notify: s.Notify}}
+	c.Input, c.World = r.Input, program.World{
+		Workspace: s.Dir, Project: s.Dir, Reach: s.Reach, Models: s.Choices(s.Agent), Facts: s.Models, DryRun: r.DryRun,
+		Loops: program.Loops{Grant: append(slices.Clip(loop.Grant), toolLoop)},
+	}
+	var held []string
+	if r.Code != "" {
+		c.Catalog = r.Catalog
+		held = c.Outside()
+		c.Source, err = program.FromText(c.FromCode(r.Code, held))
+	} else {
+		err = c.fromFile(ctx, host, r.Path)
+	}
+	if err == nil {
+		c.Grant, err = c.Program.Grant(held)
+	}
+	if err != nil {
+		return c, err
+	}
+	if slices.Contains(c.Grant, toolLoop) {
+		own := engine.Budget{engine.Laps: s.Budget[engine.Laps], engine.Steps: s.Budget[engine.Steps]}
+		if c.Loops.Defaults, err = json.Marshal(loopDefaults{s, own}); err != nil {
+			return c, err
+		}
+	}
+	return c, c.Program.Check(ctx, c.Grant, withInput)
+}
+
+func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string) (err error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.Workspace, path)
+	}
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	if relative, err := filepath.Rel(c.Workspace, folder); err == nil && filepath.IsLocal(relative) {
+		c.Root, path = c.Workspace, filepath.Join(relative, filepath.Base(path))
+	} else {
+		c.Root, path = folder, filepath.Base(path)
+	}
+	if c.Source, err = c.Load(c.Root, path); err != nil {
+		return err
+	}
+	uses, err := program.Uses(c.Source)
+	if err == nil {
+		c.Catalog, err = program.Discover(ctx, host, c.spec.Dir, c.spec.Services, append([]string{}, uses...))
+	}
+	return err
+}
+
+var (
+	callsModel = regexp.MustCompile(`(^|[^.\w])(infer|agent|audit)\s*(<.*>)?\(`)
+	namesModel = regexp.MustCompile(`\b(model|review)\b`)
+)
+
+// Start describes a run of the plan. A plan that plainly needs the workspace's
+// model is refused without one, before it gets halfway.
+func (c Checked) Start(host *harness.Host) (engine.Start, error) {
+	s := c.spec
+	source := strings.Join(slices.Collect(maps.Values(c.Source.Files)), "\n")
+	if !c.DryRun && callsModel.MatchString(source) && !namesModel.MatchString(source) {
+		if err := s.CheckModels(s.Agent, host.Env); err != nil {
+			return engine.Start{}, err
+		}
+	}
+	budget := maps.Clone(s.Budget)
+	if delete(budget, engine.Laps); budget[engine.Steps].Default {
+		budget[engine.Steps] = engine.Limit{Max: program.Steps, Default: true}
+	}
+	start, err := c.Program.Start(c.Grant, budget)
+	if c.World = c.Within(c.Grant); err == nil {
+		start.Input, err = json.Marshal(c.Pinned)
+	}
+	start.Approvers = s.Approvers
+	return start, err
+}
+
+// PinnedOf returns the input of a run that is a plan.
+func PinnedOf(start engine.Start) (p Pinned, err error) {
+	err = json.Unmarshal(start.Input, &p)
+	return p, err
+}
+
+// Repair returns the input with which a failed plan goes on: its files as they are
+// now, checked, and the model of lapwing.yaml or of flags. Its input, its tools
+// and its sandbox stay as they were pinned, so it can use no more than it could.
+func Repair(ctx context.Context, start engine.Start, flags []spec.Flag) (json.RawMessage, error) {
+	p, err := PinnedOf(start)
+	if err != nil {
+		return nil, err
+	}
+	if p.Root != "" {
+		if p.Source, err = p.Load(p.Root, p.Source.Entry); err != nil {
+			return nil, err
+		}
+	}
+	grant, err := p.Program.Grant(start.Grant)
+	if engine.FailureCode(err) == engine.CodeDenied {
+		return nil, errors.New(strings.Replace(err.Error(), "the run above it lacks", "this run was not granted; a repair cannot add to that", 1))
+	} else if err != nil {
+		return nil, err
+	}
+	if err := p.Check(ctx, grant, true); err != nil {
+		return nil, err
+	}
+	p.Flags = spec.Override(p.Flags, flags)
+	s, err := spec.ForPlan(p.Project, p.Flags)
+	if err != nil {
+		return nil, err
+	}
+	p.Models, p.Facts = s.Choices(s.Agent), s.Models
+	return json.Marshal(p)
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/service"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// tool calls an outside tool.
+func (p *plan) tool(q request) error {
+	tool, ok := p.Catalog.Find(q.Tool)
+	if !ok {
+		return &engine.Failure{Code: engine.CodeDenied, Message: "it is not among the tools that this plan uses"}
+	}
+	if p.DryRun {
+		if err := tool.Validate(q.Args); err != nil {
+			return err
+		}
+		if q.Once != "" && p.once[onceName(q)] != nil {
+			p.reply(q, p.once[onceName(q)].result, nil)
+			return nil
+		} else if q.Once != "" {
+			p.once[onceName(q)] = &identity{result: pretended(q, service.Sample(tool.Output))}
+		}
+		return p.pretend(q, q.Tool, service.Sample(tool.Output))
+	}
+	if q.Once != "" {
+		p.onlyOnce(q, tool)
+	} else {
+		p.effect(q, tool, p.names.next(q.Tool, q.Args), p.forward(q))
+	}
+	return nil
+}
+
+func (p *plan) effect(q request, tool service.Tool, name string, then func(*engine.Pending)) {
+	var risks []string
+	if tool.Class.Irreversible() {
+		risks = []string{tool.Name}
+	}
+	p.guarded(name, risks, engine.Call{Name: name, Tool: tool.Name, Args: q.Args}, then)
+}
+
+// An identity is an effect that the plan has named with once.
+type identity struct {
+	args    string // their digest
+	result  json.RawMessage
+	err     error
+	sharers []request // of a result that has yet to come
+}
+
+// onceMark is in the name of every call that has a business identity.
+const onceMark = "/once-"
+
+func onceName(q request) string {
+	quoted, _ := json.Marshal(q.Once) // a string always encodes
+	return q.Tool + onceMark + digest(quoted)
+}
+
+// onlyOnce makes an effect once for its identity. A call with the same arguments
+// shares the result, and one with others needs a person. One that fails did not
+// happen, and leaves the identity free.
+func (p *plan) onlyOnce(q request, tool service.Tool) {
+	key, args := onceName(q), digest(q.Args)
+	first := p.once[key]
+	same := func(name string) bool { return strings.HasPrefix(name, key+"/"+args) }
+	if earlier := p.guard.identities[key]; first == nil && len(earlier) > 0 && !slices.ContainsFunc(earlier, same) {
+		p.guard.match(earlier[0]) // the person who is asked about this one knows of it
+		first = &identity{}
+	}
+	switch {
+	case first == nil:
+		first = &identity{args: args, sharers: []request{q}}
+		p.once[key] = first
+		p.effect(q, tool, p.names.number(key+"/"+args), func(call *engine.Pending) {
+			err := call.Result(&first.result)
+			if err != nil && engine.FailureCode(err) != engine.CodeBadResult {
+				delete(p.once, key)
+			} else {
+				first.err = err
+			}
+			for _, sharer := range first.sharers {
+				p.reply(sharer, first.result, err)
+			}
+			first.sharers = nil
+		})
+	case first.args != args:
+		p.again(q, tool, key+"/"+args)
+	case len(first.sharers) > 0:
+		first.sharers = append(first.sharers, q)
+	default:
+		p.reply(q, first.result, first.err)
+	}
+}
+
+// again asks a person whether an effect may happen a second time for its identity.
+func (p *plan) again(q request, tool service.Tool, base string) {
+	name := p.names.number(base)
+	ask := engine.Ask(name+"/again", engine.Approval, fmt.Sprintf(
+		"%s has been called already for %q, with other arguments. Approving calls it a second time, with: %s", tool.Name, text.Head(q.Once, 200), text.Head(string(q.Args), 2000)))
+	ask.Final = true
+	p.call(ask, func(call *engine.Pending) {
+		if err := call.Result(nil); err != nil {
+			p.reply(q, nil, err)
+		} else {
+			p.guard.match(name)
+			p.call(engine.Call{Name: name, Tool: tool.Name, Args: q.Args}, p.forward(q))
+		}
+	})
+}

@@ -1,0 +1,128 @@
+package program
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/script"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// Flow is the name of the flow that runs a Program.
+const Flow = "plan"
+
+// Steps is a plan's default limit, since each of its calls is a step.
+const Steps = 1_000_000
+
+// MaxInput is the size of the largest input.
+const MaxInput = 16 << 20
+
+// A Program is a plan and its input, as a run is pinned to them.
+type Program struct {
+	World
+	// Root is the folder from which the source's files are named. It is empty for
+	// source that never was in a file.
+	Root   string          `json:"root,omitempty"`
+	Source script.Source   `json:"source"`
+	Input  json.RawMessage `json:"input,omitempty"`
+}
+
+// Start describes a run of p.
+func (p Program) Start(grant []string, budget engine.Budget) (engine.Start, error) {
+	p.World = p.Within(grant)
+	input, err := json.Marshal(p)
+	return engine.Start{Flow: Flow, Title: p.Source.Entry, Workspace: p.Workspace, Input: input, Grant: grant, Budget: budget}, err
+}
+
+// Uses returns the authority that a plan asks for, without running any of it.
+func Uses(source script.Source) ([]string, error) {
+	uses, _, err := script.Exports(source, "uses")
+	return uses, err
+}
+
+// Grant returns the tools that the plan asks for, which must be among held if that is not nil.
+func (p Program) Grant(held []string) ([]string, error) {
+	uses, err := Uses(p.Source)
+	if err != nil {
+		return nil, err
+	}
+	grant, err := p.World.Grant(uses, held)
+	if err != nil {
+		source := p.Source.Files[p.Source.Entry]
+		before, _, _ := strings.Cut(source, "const uses")
+		err = fmt.Errorf("%s:%d: the plan %w", p.Source.Entry, 1+strings.Count(before, "\n"), err)
+	}
+	return grant, err
+}
+
+// The files that Lapwing adds to a plan's own.
+const (
+	mainFile  = "lapwing-main.ts"
+	inputFile = "lapwing-input.ts"
+)
+
+// typedInput is the size up to which an input is checked against the plan's type for it.
+const typedInput = 256 << 10
+
+// whole returns the plan's source with the file that starts it.
+func (p Program) whole() script.Source {
+	files := maps.Clone(p.Source.Files)
+	files[mainFile] = fmt.Sprintf("import { start } from \"lapwing/runtime\";\nimport * as plan from %s;\nstart(plan);\n", p.entry())
+	return script.Source{Entry: mainFile, Files: files}
+}
+
+func (p Program) entry() []byte {
+	quoted, _ := json.Marshal("./" + p.Source.Entry) // a string always encodes
+	return quoted
+}
+
+// Build bundles the plan for a script.VM.
+func (p Program) Build() (script.Program, error) { return script.Build(p.whole(), p.Library(nil)) }
+
+// Check type-checks the plan against what it is granted and, if withInput, its input against the plan.
+func (p Program) Check(ctx context.Context, grant []string, withInput bool) error {
+	source := p.whole()
+	if withInput && len(p.Input) <= typedInput {
+		value := fmt.Sprintf("const input: Input = %s;", p.Input)
+		if len(p.Input) == 0 {
+			value = "const input: undefined extends Input ? {} : Input = {};"
+		}
+		source.Files[inputFile] = fmt.Sprintf("import plan from %s;\ntype Input = typeof plan extends (input: infer I) => unknown ? I : unknown;\nexport %s\n", p.entry(), value)
+	}
+	err := script.Check(ctx, source, p.Library(grant))
+	problems, ok := errors.AsType[script.Problems](err)
+	if !ok {
+		return err
+	}
+	return p.explain(problems)
+}
+
+// explain words the checker's problems for someone who has never seen the files that Lapwing adds.
+func (p Program) explain(problems script.Problems) script.Problems {
+	in := func(file string) script.Problems {
+		return slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File != file })
+	}
+	own := slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File == mainFile || q.File == inputFile })
+	for i, q := range own {
+		if strings.Contains(q.Message, "NotInUses") || strings.Contains(q.Message, "on type 'Tools'") {
+			own[i].Message += " Is it in the plan's `export const uses = [...]`?"
+		}
+	}
+	atTop := func(preface string, q script.Problem) script.Problems {
+		lines := strings.Split(q.Message, "\n")
+		return script.Problems{{File: p.Source.Entry, Line: 1, Column: 1, Message: preface + text.OneLine(lines[len(lines)-1], 600)}}
+	}
+	switch exports := in(mainFile); {
+	case len(own) > 0: // the others only follow from these
+		return own
+	case len(exports) > 0:
+		return atTop("a plan exports a default function, and may export verify and mocks. ", exports[0])
+	}
+	return atTop("the input does not fit the plan. ", in(inputFile)[0])
+}
