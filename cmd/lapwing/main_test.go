@@ -9,10 +9,15 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/lapwing/lapwing/internal/script"
+	"github.com/lapwing/lapwing/internal/service/shop"
 )
 
-// TestMain puts this binary on PATH as lapwing, so every test runs real processes.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lapwing": main}) }
+// TestMain puts this binary on PATH as lapwing and as an MCP server, so every test runs real processes.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"lapwing": main, "shop": shop.Main})
+}
 
 // TestScripts runs testdata/*.txtar. Each is a workspace, and what a user types there.
 func TestScripts(t *testing.T) {
@@ -22,11 +27,21 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			extracted := env.WorkDir
 			u := newUser(t)
+			if strings.Contains(extracted, "plan") {
+				u.withChecker()
+			}
 			env.Vars, env.WorkDir, env.Cd = append(u.env, "WORK="+u.dir), u.dir, u.dir
 			return os.CopyFS(u.dir, os.DirFS(extracted))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
+}
+
+// withChecker gives the user the type checker, as installing Lapwing does.
+func (u *user) withChecker() {
+	tsgo, err := script.Checker()
+	must(u, err)
+	u.env = append(u.env, "LAPWING_TSGO="+tsgo)
 }
 
 // exits runs a program, and checks its exit code: `exits 3 lapwing run`.

@@ -78,12 +78,21 @@ func play(r *engine.Run) (engine.Outcome, error) {
 			err = p.collect()
 		case p.release():
 		case p.ending != nil:
-			return *p.ending, nil
+			return *p.ending, unheeded(vm)
 		default:
 			err = errors.New("the plan waits on a promise that nothing can settle")
 		}
 	}
 	return engine.Outcome{}, err
+}
+
+// unheeded fails a plan that has returned without ever looking at a call that failed.
+func unheeded(vm *script.VM) error {
+	rejections, err := vm.Unhandled()
+	if err == nil && len(rejections) > 0 {
+		err = fmt.Errorf("the plan returned, but a promise that it never awaited had failed: %w", rejections[0])
+	}
+	return err
 }
 
 // exchange gives the program its replies, and begins what it then asks for.
@@ -171,7 +180,7 @@ func (p *plan) returned(_ request, r returned) error {
 type thrown struct{ Message, Stack, Code string }
 
 func (p *plan) thrown(_ request, t thrown) error {
-	o := engine.Outcome{State: engine.Failed, Cause: engine.Error, Detail: strings.TrimSpace(fmt.Sprintf("%s\n%s", text.Head(t.Message, 4<<10), p.code.Trace(t.Stack)))}
+	o := engine.Outcome{State: engine.Failed, Cause: engine.Error, Detail: strings.TrimSpace(fmt.Sprintf("%s\n%s", text.Head(t.Message, 4<<10), program.Trace(p.code.Trace(t.Stack))))}
 	if t.Code == string(engine.Denied) || t.Code == string(engine.Impossible) {
 		o.Cause = engine.Cause(t.Code)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,6 +83,12 @@ func (p Program) entry() []byte {
 	return quoted
 }
 
+// Trace leaves Lapwing's own file out of a trace.
+func Trace(trace string) string {
+	lines := slices.DeleteFunc(strings.Split(trace, "\n"), func(line string) bool { return strings.Contains(line, mainFile) })
+	return strings.Join(lines, "\n")
+}
+
 // Build bundles the plan for a script.VM.
 func (p Program) Build() (script.Program, error) { return script.Build(p.whole(), p.Library(nil)) }
 
@@ -103,6 +110,8 @@ func (p Program) Check(ctx context.Context, grant []string, withInput bool) erro
 	return p.explain(problems)
 }
 
+var notInUses = regexp.MustCompile(`NotInUses|does not exist on type '(Tools'|.*CallOptions)`)
+
 // explain words the checker's problems for someone who has never seen the files that Lapwing adds.
 func (p Program) explain(problems script.Problems) script.Problems {
 	in := func(file string) script.Problems {
@@ -110,7 +119,7 @@ func (p Program) explain(problems script.Problems) script.Problems {
 	}
 	own := slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File == mainFile || q.File == inputFile })
 	for i, q := range own {
-		if strings.Contains(q.Message, "NotInUses") || strings.Contains(q.Message, "on type 'Tools'") {
+		if notInUses.MatchString(q.Message) {
 			own[i].Message += " Is it in the plan's `export const uses = [...]`?"
 		}
 	}
