@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,7 +48,7 @@ func (a *app) term(t tone, label, line string) {
 
 func (a *app) announceLoop(in loop.Input, start engine.Start) {
 	a.term(plain, "agent", describe(in.Agent))
-	a.announceTools(in.Catalog)
+	a.announceTools(in.Catalog, true)
 	for i, task := range in.Tasks {
 		a.term(plain, fmt.Sprint("task ", i+1), task.Title())
 	}
@@ -63,11 +66,11 @@ func (a *app) announcePlan(p plan.Pinned, start engine.Start) {
 		a.term(warning, "dry run", "no tool, model or command is called, and no file is changed")
 	}
 	a.term(plain, "plan", start.Title)
-	a.announceTools(p.Catalog)
+	a.announceTools(p.Catalog, slices.Contains(start.Grant, tools.Write) || slices.Contains(start.Grant, tools.Shell))
 	a.term(plain, "budget", limits(start.Budget))
 }
 
-func (a *app) announceTools(catalog service.Catalog) {
+func (a *app) announceTools(catalog service.Catalog, canWrite bool) {
 	names := map[bool][]string{}
 	for _, tool := range catalog.Tools {
 		names[tool.Class.Irreversible()] = append(names[tool.Class.Irreversible()], tool.Name)
@@ -77,6 +80,13 @@ func (a *app) announceTools(catalog service.Catalog) {
 	}
 	if effects := names[true]; len(effects) > 0 {
 		a.term(plain, "effects", text.Some(effects, len(effects), 8))
+	}
+	for _, name := range slices.Sorted(maps.Keys(catalog.Services)) {
+		for _, word := range catalog.Services[name].Command {
+			if info, err := os.Stat(filepath.Join(catalog.Dir, word)); canWrite && filepath.IsLocal(word) && err == nil && info.Mode().IsRegular() {
+				a.term(warning, "", fmt.Sprintf("The server %s runs %s outside the sandbox, and this run can change that file. Keep servers outside the workspace.", name, word))
+			}
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,6 +111,9 @@ func (in Input) commands() (commands []string) {
 	}
 	for _, notice := range in.Notify {
 		commands = append(commands, notice.Run)
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.Services)) {
+		commands = append(commands, strings.Join(in.Services[name].Command, " "))
 	}
 	if in.Review != nil {
 		commands = append(commands, in.Review.Agent.Cmd)
