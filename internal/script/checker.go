@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gofrs/flock"
+
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -80,6 +82,10 @@ func isDevelopmentBuild(self string) bool {
 }
 
 var moduleChecker = sync.OnceValues(func() (string, error) {
+	// Test packages that start together would each build it. With no lock they only do that.
+	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprint("lapwing-tsgo-", os.Getuid(), ".lock")))
+	_ = lock.Lock()
+	defer func() { _ = lock.Close() }()
 	cmd := exec.Command("go", "tool", "-n", checkerName)
 	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) { // not under -trimpath
 		cmd.Dir = filepath.Dir(file)

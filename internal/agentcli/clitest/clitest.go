@@ -43,7 +43,7 @@ func Env(t testing.TB, name string, mock *mockmodel.Server) []string {
 		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		must(t, os.WriteFile(file, []byte(expand(content)), 0o600))
 	}
-	env := []string{"HOME=" + home, "TMPDIR=" + tmp, "PATH=" + searchPath(t, agents, name), "LANG=C.UTF-8", "TZ=UTC", "SHELL=/bin/bash"}
+	env := []string{"HOME=" + home, "TMPDIR=" + tmp, "PATH=" + filepath.Join(agents, "bin", name) + ":" + testenv.WithoutAgents(t, "/usr/bin:/bin"), "LANG=C.UTF-8", "TZ=UTC", "SHELL=/bin/bash"}
 	for _, entry := range c.env {
 		env = append(env, expand(entry))
 	}
@@ -59,38 +59,6 @@ func Folder(t testing.TB) string {
 		t.Fatalf("bad LAPWING_TEST_AGENTS: %q must be an absolute path that .ci/install-agents has filled", dir)
 	}
 	return dir
-}
-
-// searchPath returns a PATH with one CLI, Node and the system's programs.
-func searchPath(t testing.TB, agents, name string) string {
-	t.Helper()
-	folders := []string{filepath.Join(agents, "bin", name)}
-	for _, system := range []string{"/usr/bin", "/bin"} {
-		folders = append(folders, withoutAgents(t, system))
-	}
-	return strings.Join(folders, string(filepath.ListSeparator))
-}
-
-// withoutAgents returns folder or, if an agent CLI is installed there, a folder of
-// links to everything else in it.
-func withoutAgents(t testing.TB, folder string) string {
-	t.Helper()
-	entries, err := os.ReadDir(folder)
-	must(t, err)
-	var others []string
-	for _, e := range entries {
-		if _, isAgent := clis[e.Name()]; !isAgent {
-			others = append(others, e.Name())
-		}
-	}
-	if len(others) == len(entries) {
-		return folder
-	}
-	links := t.TempDir()
-	for _, name := range others {
-		must(t, os.Symlink(filepath.Join(folder, name), filepath.Join(links, name)))
-	}
-	return links
 }
 
 func must(t testing.TB, err error) {
