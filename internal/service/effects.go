@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
-
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -173,15 +171,10 @@ func inputOf(t Tool) object {
 	return d.flatten(d.root)
 }
 
-// suggest names the known word that is nearest to a mistyped one, or else a few of them.
+// suggest is text.Suggest for a list that may be empty.
 func suggest(word string, known []string) string {
 	if len(known) == 0 {
 		return "there are none"
 	}
-	distance := func(name string) int { return levenshtein.Distance(strings.ToLower(word), strings.ToLower(name), nil) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(word)/4) {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "use one of " + text.Some(known, len(known), 12)
+	return text.Suggest(word, known)
 }

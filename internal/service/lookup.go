@@ -26,7 +26,9 @@ func (c *caller) lookUp(ctx context.Context, a engine.Attempt) (engine.Reply, bo
 	}
 	reply, err := l.send(ctx, lookup, args, a.Key)
 	result, found, err := verdict(lookup, reply, err)
-	if found {
+	if _, text := reply.(string); found && text && c.tool.Output == nil {
+		result = spell(result) // as the tool itself would have replied
+	} else if found {
 		result, err = c.recovered(result)
 	}
 	if err != nil {

@@ -121,11 +121,7 @@ func (o *openAPI) tool(whole document, method, route string, item *openapi3.Path
 			return t, false
 		}
 	}
-	for _, ref := range slices.Concat(op.Parameters, item.Parameters) { // an operation's own come first, and win
-		p := ref.Value
-		if p == nil || o.supplies(p) || slices.ContainsFunc(t.Operation.Parameters, func(q Parameter) bool { return q.In == p.In && q.Name == p.Name }) {
-			continue
-		}
+	for _, p := range slices.DeleteFunc(parameters(op, item), o.supplies) {
 		parameter, schema := parameterOf(p)
 		if properties[p.Name] != nil {
 			parameter.Argument = p.In + "_" + p.Name
@@ -137,6 +133,20 @@ func (o *openAPI) tool(whole document, method, route string, item *openapi3.Path
 	return t, true
 }
 
+// parameters returns an operation's own, and those of its path that it does not
+// replace. They come in the order in which they may claim a name.
+func parameters(op *openapi3.Operation, item *openapi3.PathItem) (all []*openapi3.Parameter) {
+	for _, in := range []string{"path", "query", "header"} {
+		seen := map[string]bool{}
+		for _, ref := range slices.Concat(op.Parameters, item.Parameters) {
+			if ref != nil && ref.Value != nil && ref.Value.In == in && !seen[ref.Value.Name] {
+				all, seen[ref.Value.Name] = append(all, ref.Value), true
+			}
+		}
+	}
+	return all
+}
+
 // supplies reports whether a parameter is the configuration's to give, and not a caller's.
 func (o *openAPI) supplies(p *openapi3.Parameter) bool {
 	switch name := http.CanonicalHeaderKey(p.Name); p.In {
@@ -145,7 +155,7 @@ func (o *openAPI) supplies(p *openapi3.Parameter) bool {
 	case "query":
 		return o.site.url.Query().Has(p.Name)
 	}
-	return p.In != "path"
+	return false
 }
 
 func parameterOf(p *openapi3.Parameter) (Parameter, *openapi3.SchemaRef) {
