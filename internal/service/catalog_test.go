@@ -99,7 +99,7 @@ func TestSearchFindsATasksToolsInFewBytes(t *testing.T) {
 		{{"list open issues", "list_issues"}, {"comment on an issue", "add_issue_comment"}, {"create a pull request", "create_pull_request"}},
 		{{"new branch", "create_branch"}, {"push several files in one commit", "push_files"}, {"merge pull request", "merge_pull_request"}},
 		{{"logs of failed workflow jobs", "get_job_logs"}, {"read a file's contents", "get_file_contents"}, {"search code", "search_code"}},
-		{{"latest release", "get_latest_release"}, {"listCommits", "list_commits"}, {"change the labels of an issue", "update_issue_labels"}},
+		{{"latest release", "get_latest_release"}, {"getIssue", "issue_read"}, {"change the labels of an issue", "update_issue_labels"}},
 	} {
 		size := 0
 		for _, step := range task {

@@ -135,6 +135,8 @@ var (
 	wordPattern = regexp.MustCompile(`\p{Lu}?[\p{Ll}\p{Lo}\d]+|\p{Lu}+s?`)
 	suffix      = regexp.MustCompile(`^(.{3,}?)(ies|ing|ed|es|s|e|y)$`)
 	commonWords = strings.Fields("a an and are as at be by for from i in is it of on or that the this to with")
+	// synonyms are the verbs that services use for one another.
+	synonyms = map[string]string{"read": "get", "fetch": "get", "show": "get", "new": "create", "edit": "update", "change": "update", "remove": "delete", "find": "search"}
 )
 
 // words returns the distinct stems in prose, snake_case or camelCase.
@@ -142,7 +144,7 @@ func words(source string) []string {
 	var stems []string
 	for _, word := range wordPattern.FindAllString(source, -1) {
 		if word = strings.ToLower(word); !slices.Contains(commonWords, word) {
-			stems = append(stems, suffix.ReplaceAllString(word, "$1"))
+			stems = append(stems, suffix.ReplaceAllString(cmp.Or(synonyms[word], word), "$1"))
 		}
 	}
 	slices.Sort(stems)
