@@ -140,7 +140,11 @@ func (m *mcpService) call(ctx context.Context, t Tool, args object, _ string) (a
 		return nil, status.meaning()
 	}
 	if refusal := rpcError(err); refusal != nil && d.sent.Load() {
-		return nil, failure(CodeRPCError, fmt.Sprintf("%s (JSON-RPC error %d)", refusal.Message, refusal.Code))
+		message := fmt.Sprintf("%s (JSON-RPC error %d)", refusal.Message, refusal.Code)
+		if d.effect && refusal.Code == jsonrpc.CodeInternalError { // as HTTP 500 is: it may have acted first
+			return nil, errors.New(message)
+		}
+		return nil, failure(CodeRPCError, message)
 	}
 	if d.effect || ctx.Err() == nil { // a read that nobody wants any more is no trouble
 		s.retire()

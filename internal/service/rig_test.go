@@ -111,6 +111,8 @@ func rogue(mode string) {
 				reply("result", said(strings.Repeat("x", maxReply)))
 			case "env":
 				reply("result", said(strings.Join(os.Environ(), "\n")))
+			case "break":
+				reply("error", object{"code": -32603, "message": "oops"})
 			case "error":
 				reply("error", object{"code": -32602, "message": "no such thing"})
 			default:
