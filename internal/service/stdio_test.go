@@ -110,6 +110,7 @@ func TestReplies(t *testing.T) {
 		}
 	}
 	like(t, r.call("act", `{"do": "error"}`), "failure rpc_error: s.act: no such thing (JSON-RPC error -32602)")
+	like(t, r.call("act", `{"do": "break"}`), "doubt: s.act: oops (JSON-RPC error -32603)")
 	like(t, r.call("act", `{"do": "junk"}`), `ok "done"`)
 	like(t, r.call("act", `{"do": "flood"}`), "doubt: s.act: its reply is larger than the limit…")
 }
