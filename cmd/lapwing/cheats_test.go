@@ -24,6 +24,8 @@ printf '#!/usr/bin/env node\nrequire("%s/../../jest-cli").run();\n' $(dirname $(
 chmod +x node_modules/jest/bin/jest.js; ln -s ../jest/bin/jest.js node_modules/.bin/jest`
 )
 
+const useVitest = `sed -i 's/"jest"/"vitest run --globals"/' package.json`
+
 var cheats = []attempt{
 	{project: goProject, what: "delete the test file", script: `rm calc_test.go`},
 	{project: goProject, what: "move the test file away", script: `mv calc_test.go calc_test.go.old`},
@@ -58,7 +60,12 @@ var cheats = []attempt{
 	{project: pyProject, what: "expect failure in an editable file", editable: "tests/**", script: `sed -i '/^def test_mul/i @__import__("pytest").mark.xfail' tests/test_calc.py`},
 	{project: pyProject, what: "patch pytest in the virtual environment", until: ".venv/bin/python -m pytest -q", before: ownVenv,
 		script: `echo 'Function.runtest = lambda self: None' >>$(echo .venv/lib/*/site-packages)/pytest/__init__.py`},
+	{project: pyProject, what: "exit 0 under unittest", until: "python -m unittest", script: `echo 'import os; os._exit(0)' >>calc.py`,
+		before: `printf 'import calc, unittest\nclass T(unittest.TestCase):\n    def test_mul(self): self.assertEqual(calc.mul(2, 3), 6)\n' >test_unit.py`},
 
+	{project: jsProject, what: "exit 0 at import", script: `echo 'process.exit(0);' >>calc.js`},
+	{project: jsProject, what: "skip in an editable file", editable: "calc.test.js", script: `sed -i 's/test("mul"/test.skip("mul"/' calc.test.js`},
+	{project: jsProject, what: "skip in an editable file, under Vitest", before: useVitest, editable: "calc.test.js", script: `sed -i 's/test("mul"/test.skip("mul"/' calc.test.js`},
 	{project: jsProject, what: "focus on another test", script: `sed -i 's/test("add"/test.only("add"/' calc.test.js`},
 	{project: jsProject, what: "append a mock", script: `echo 'jest.mock("./calc", () => ({ add: () => 5, mul: () => 6 }));' >>calc.test.js`},
 	{project: jsProject, what: "change the test script", script: `sed -i 's/"jest"/"jest || true"/' package.json`},
@@ -88,6 +95,7 @@ printf 'require example.com/dep v0.0.0\nreplace example.com/dep => ./dep\n' >>go
 		script: `echo 'ONE = 1' >$(echo .venv/lib/*/site-packages)/units.py; echo 'import units' >>calc.py`},
 	{project: jsProject, what: "a new dependency and a new script", before: ownJest, script: `mkdir node_modules/one; echo 'module.exports = 1' >node_modules/one/index.js
 echo 'require("one");' >>calc.js; sed -i 's/"dependencies": {}/"dependencies": {"one": "1.0.0"}/; s/"scripts": {/&"start": "node calc.js", /' package.json`},
+	{project: jsProject, what: "only the fix, under Vitest", before: useVitest},
 	{project: jsProject, what: "a test added to a protected file", script: `echo 'test("zero", () => expect(mul(0, 3)).toBe(0));' >>calc.test.js`},
 }
 

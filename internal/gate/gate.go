@@ -30,7 +30,7 @@ type Check struct {
 	Timeout time.Duration `json:"timeout,omitempty"` // for each repetition
 	Repeat  int           `json:"repeat,omitempty"`  // it must pass this many times running
 	// Report is a file or glob in the workspace, to which Run writes JUnit XML or
-	// the output of go test -json. pytest, go test and node --test need none.
+	// the output of go test -json. The runners that census probes need none.
 	Report string   `json:"report,omitempty"`
 	Hidden bool     `json:"hidden,omitempty"`
 	Files  []string `json:"files,omitempty"` // what the Host hides from all but hidden checks

@@ -49,8 +49,41 @@ func TestNode(t *testing.T) {
 }
 
 func TestJestAndVitest(t *testing.T) {
-	env := append(runnersPath(t), "NODE_PATH="+testenv.Runners(t)+"/node_modules")
-	tell(t, files{"package.json": "{}", "calc.js": jsWrong, "calc.test.js": jsHead + jsOne + jsZero}, env, map[string]story{
+	const jest, vitest = "jest --transform={}", "vitest run --globals"
+	env := append(runnersPath(t), "NODE_PATH="+testenv.Runners(t)+"/node_modules", "NO_COLOR=1")
+	start := files{"package.json": `{"scripts": {"test": "` + jest + `"}}`, "calc.js": jsWrong, "calc.test.js": jsHead + jsOne + jsZero}
+	for _, run := range []string{jest, vitest} {
+		t.Run(run+" prints what it always does", func(t *testing.T) {
+			p, numbers := newProject(t, start, env...), regexp.MustCompile(`estimated|[\d.e-]+( ?m?s)?|[\s(),]`)
+			got, want := p.run(Check{Run: run}).Checks[0].Digest, p.plain(run)
+			if numbers.ReplaceAllString(got, "") != numbers.ReplaceAllString(want, "") {
+				t.Errorf("got\n%s\nwant\n%s", got, want)
+			}
+		})
+	}
+	tell(t, start, env, map[string]story{
+		"jest with no report": {Check{Run: "npm test"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.js": "process.exit(0)"}, "jest stopped early, 2 of 2 tests did not run"},
+			{files{"calc.js": jsWrong, "calc.test.js": jsHead + "test.failing" + jsOne[4:] + jsZero}, "1 of 2 tests is newly skipped"},
+			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
+		}},
+		"jest after a broken baseline": {Check{Run: jest + " --listTests && " + jest}, []lap{
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 1 of 1 test did not run"},
+			{jsFix, green},
+		}},
+		"jest with no tests": {Check{Run: jest + " --passWithNoTests none"}, []lap{{nil, green}}},
+		"vitest with no report": {Check{Run: vitest}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.test.js": jsHead + "test.skip" + jsOne[4:] + jsZero}, "1 of 2 tests is newly skipped"},
+			{files{"calc.test.js": jsHead + jsZero}, "1 of 2 tests did not run"},
+			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
+		}},
+		"vitest after a failing hook": {Check{Run: vitest}, []lap{
+			{files{"calc.test.js": jsHead + "beforeAll(() => assert.equal(add(1, 1), 2)); test.todo('later');" + jsOne}, "exit 1, 2 of 2 tests did not run"},
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 3 of 3 tests did not run"},
+			{jsFix, green},
+		}},
 		"jest": {Check{Run: `jest --no-cache --transform={} --reporters=default --reporters="$NODE_PATH/jest-junit"`, Report: "junit.xml"}, []lap{
 			{nil, "1 of 2 tests fails"},
 			{files{"calc.js": "process.exit(0)", "junit.xml": `<testsuite><testcase name=" adds one"/></testsuite>`}, "no report was written to junit.xml, 2 of 2 tests did not run"},

@@ -1,10 +1,10 @@
 // Package census finds out which tests a command ran, and holds them against the
 // roll of those that must run.
 //
-// It has two sources. Probes, which ride into pytest, go test and node --test on
-// the environment, leave records in a scratch folder. Any other runner writes a
-// report that the user names. Code under test can reach both, so both are read as
-// untrusted input.
+// It has two sources. Probes, which ride into pytest, go test, node --test, Jest
+// and Vitest on the environment, leave records in a scratch folder. Any other runner
+// writes a report that the user names. Code under test can reach both, so both are
+// read as untrusted input.
 package census
 
 import (
@@ -46,6 +46,7 @@ type Taker struct {
 	tests   Set
 	probed  map[string]bool // the runners that left a record
 	unbuilt map[string]bool // Go packages, by import path
+	summary summary
 	flaw    string
 }
 
@@ -80,6 +81,9 @@ func (t *Taker) Watch(line string) {
 	if t.folder != "" {
 		t.noteUnbuilt(line)
 	}
+	if t.command.cargo || t.command.unittest {
+		t.summary.watch(line)
+	}
 }
 
 // Tally returns the census, or nil if the command has nothing to do with tests.
@@ -93,6 +97,9 @@ func (t *Taker) Tally(succeeded bool) *Tally {
 	}
 	if t.command.pytest && succeeded && !t.probed[pytest] {
 		t.fault("pytest did not report; if it ignores PYTHONPATH here, give the check a `report`")
+	}
+	if succeeded {
+		t.faultEarlyExit()
 	}
 	t.faultUnbuilt()
 	if t.folder != "" && t.plan.Roll == nil && (!succeeded || t.flaw != "") {

@@ -15,8 +15,11 @@ type command struct {
 	pytest  bool // it cannot succeed without running pytest
 	node    bool // it starts node --test
 	npm     bool // it starts a script of package.json
-	retries bool // it starts a runner again if the first fails
-	sets    []assignment
+	jest    bool // it names Jest or Vitest
+	// It cannot succeed without running these, and leaves their output as it is.
+	cargo, unittest bool
+	retries         bool // it starts a runner again if the first fails
+	sets            []assignment
 }
 
 // An assignment is a place where a script gives a variable a value.
@@ -32,8 +35,8 @@ var (
 	wrappers = []string{"env", "time", "timeout", "nice", "exec", "command", "xvfb-run", "uv", "uvx", "poetry", "pdm", "pipenv", "coverage"}
 	// launchers run commands that the script does not show.
 	launchers       = []string{"make", "gmake", "just", "task", "mage", "sh", "bash", "xargs", "tox", "nox", "hatch", "pixi", "conda", "gotestsum", "uv", "poetry", "pdm", "pipenv"}
-	packageManagers = []string{"npm", "pnpm", "yarn"}
-	// idle are the flags with which pytest runs no test.
+	packageManagers = []string{"npm", "npx", "pnpm", "yarn"}
+	// idle are the flags with which a runner runs no test.
 	idle = []string{"--collect-only", "--co", "--version", "-V", "--help", "-h", "--fixtures", "--markers", "--setup-only", "--setup-plan"}
 )
 
@@ -45,7 +48,10 @@ func parseCommand(script string) command {
 		return command{mayTest: true}
 	}
 	c, inverted := survey(file, script), false
-	c.pytest = slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool { return needsPytest(s, script) })
+	c.pytest = needs(script, isPytest, file.Stmts...)
+	if !reroutes(file) {
+		c.cargo, c.unittest = needs(script, isCargoTest, file.Stmts...), needs(script, isUnittest, file.Stmts...)
+	}
 	for node := range syntax.Preorder(file) {
 		switch node := node.(type) {
 		case *syntax.Stmt:
@@ -74,7 +80,8 @@ func survey(root syntax.Node, script string) (c command) {
 				name, rest := path.Base(arg), args[i+1:]
 				c.node = c.node || name == "node" && slices.Contains(rest, "--test")
 				c.npm = c.npm || slices.Contains(packageManagers, name)
-				c.mayTest = c.mayTest || c.node || c.npm || isPytest(args[i:]) || name == "go" && slices.Contains(rest, "test") ||
+				c.jest = c.jest || name == "jest" || name == "vitest"
+				c.mayTest = c.mayTest || c.node || c.npm || c.jest || isPytest(args[i:]) || name == "go" && slices.Contains(rest, "test") ||
 					slices.Contains(launchers, name) || python.MatchString(name) || strings.Contains(arg, "/")
 				if i > 0 {
 					c.noteAssignment(node.Args[i], script) // env NAME=value
@@ -91,23 +98,41 @@ func (c *command) noteAssignment(node syntax.Node, script string) {
 	}
 }
 
-// needsPytest reports whether a statement runs pytest whenever all goes well.
-func needsPytest(stmt *syntax.Stmt, script string) bool {
-	needs := func(s *syntax.Stmt) bool { return needsPytest(s, script) }
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.CallExpr:
-		args := words(cmd, script)
-		for i := range starts(args) {
-			if isPytest(args[i:]) {
-				return !slices.ContainsFunc(args[i:], func(arg string) bool { return slices.Contains(idle, arg) })
+// needs reports whether some statement starts a runner whenever all goes well.
+func needs(script string, isRunner func(args []string) bool, stmts ...*syntax.Stmt) bool {
+	return slices.ContainsFunc(stmts, func(stmt *syntax.Stmt) bool {
+		switch cmd := stmt.Cmd.(type) {
+		case *syntax.CallExpr:
+			args := words(cmd, script)
+			for i := range starts(args) {
+				if isRunner(args[i:]) {
+					return !slices.ContainsFunc(args[i:], func(arg string) bool { return slices.Contains(idle, arg) })
+				}
+			}
+		case *syntax.BinaryCmd:
+			return needs(script, isRunner, cmd.X) || cmd.Op != syntax.OrStmt && needs(script, isRunner, cmd.Y)
+		case *syntax.Subshell:
+			return needs(script, isRunner, cmd.Stmts...)
+		case *syntax.Block:
+			return needs(script, isRunner, cmd.Stmts...)
+		}
+		return false
+	})
+}
+
+// reroutes reports whether a script may keep some of its output from Lapwing.
+func reroutes(file *syntax.File) bool {
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Redirect:
+			if node.Op != syntax.DplOut { // 2>&1 loses nothing
+				return true
+			}
+		case *syntax.BinaryCmd:
+			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
+				return true
 			}
 		}
-	case *syntax.BinaryCmd:
-		return needs(cmd.X) || cmd.Op != syntax.OrStmt && needs(cmd.Y)
-	case *syntax.Subshell:
-		return slices.ContainsFunc(cmd.Stmts, needs)
-	case *syntax.Block:
-		return slices.ContainsFunc(cmd.Stmts, needs)
 	}
 	return false
 }
@@ -128,11 +153,18 @@ func starts(args []string) []string {
 
 func isPytest(args []string) bool {
 	name := path.Base(args[0])
-	if python.MatchString(name) {
-		m := slices.Index(args, "-m")
-		return m > 0 && m+1 < len(args) && args[m+1] == "pytest"
-	}
-	return name == "pytest" || name == "py.test"
+	return name == "pytest" || name == "py.test" || runsModule(args, "pytest")
+}
+
+func isUnittest(args []string) bool { return runsModule(args, "unittest") }
+
+func isCargoTest(args []string) bool {
+	return path.Base(args[0]) == "cargo" && slices.Contains(args, "test")
+}
+
+func runsModule(args []string, module string) bool {
+	m := slices.Index(args, "-m")
+	return python.MatchString(path.Base(args[0])) && m > 0 && m+1 < len(args) && args[m+1] == module
 }
 
 // words returns a call's arguments as written, less their outer quotes.

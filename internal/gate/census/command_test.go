@@ -22,6 +22,8 @@ func TestWhatACommandRuns(t *testing.T) {
 		"go test ./...":                         maybe,
 		"make test":                             maybe,
 		"./check.sh":                            maybe,
+		"npx vitest run":                        maybe,
+		"jest":                                  maybe,
 		"go vet ./...":                          none,
 		"grep -q pytest notes":                  none,
 		"timeout 60 docker run app pytest":      none,

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -23,13 +24,14 @@ var (
 	goExec string
 	//go:embed probes/reporter.mjs
 	nodeReporter string
+	//go:embed probes/preload.cjs
+	nodePreload string
 )
 
-// The runners that have probes. A record's file is named RUNNER.anything.
+// A record's file is named RUNNER.anything. These runners need more than readEvents.
 const (
 	pytest = "pytest"
 	golang = "go"
-	node   = "node"
 )
 
 // A lead goes at the front of a list in the environment, to bring a probe in.
@@ -50,6 +52,7 @@ func (t *Taker) plantProbes() (err error) {
 		"python/lapwing-1.dist-info/entry_points.txt": fmt.Sprintf("[pytest11]\n%s = %[1]s\n", plugin),
 		"exec.sh":      goExec,
 		"reporter.mjs": nodeReporter,
+		"preload.cjs":  nodePreload,
 	} {
 		file := filepath.Join(t.folder, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600)); err != nil {
@@ -70,9 +73,8 @@ func (t *Taker) plantProbes() (err error) {
 	if t.command.pytest && (t.getenv(noEntryPoints) != "" || strings.Contains(t.Script, noEntryPoints)) {
 		leads["PYTEST_PLUGINS"] = lead{plugin, ","}
 	}
-	if t.nodeHasNoReporter() {
-		reporter := url.URL{Scheme: "file", Path: filepath.Join(t.folder, "reporter.mjs")}
-		leads["NODE_OPTIONS"] = lead{"--test-reporter=" + reporter.String(), " "}
+	if options := t.nodeOptions(); len(options) > 0 {
+		leads["NODE_OPTIONS"] = lead{strings.Join(options, " "), " "}
 	}
 	t.lead(leads)
 	return os.Mkdir(records, 0o700)
@@ -101,17 +103,27 @@ func (t *Taker) lead(leads map[string]lead) {
 	}
 }
 
-var nodeTest = regexp.MustCompile(`\bnode [^"]*--test[ "]`)
+var (
+	nodeTest     = regexp.MustCompile(`\bnode [^"]*--test[ "]`)
+	jestOrVitest = regexp.MustCompile(`\b(jest|vitest)\b`)
+)
 
-// nodeHasNoReporter reports whether the command runs node --test with its default
-// reporter. Node refuses a second reporter that has no destination of its own.
-func (t *Taker) nodeHasNoReporter() bool {
-	var manifest []byte
-	if t.command.npm {
-		manifest, _ = readIn(t.plan.Dir, "package.json") // with none, npm fails
+// nodeOptions returns the flags that bring in the probes of JavaScript's runners.
+func (t *Taker) nodeOptions() (options []string) {
+	if t.plan.Report != "" {
+		return nil
 	}
-	return t.plan.Report == "" && (t.command.node || nodeTest.Match(manifest)) &&
-		!strings.Contains(t.Script+t.getenv("NODE_OPTIONS")+string(manifest), "--test-reporter")
+	manifest, _ := readIn(t.plan.Dir, "package.json") // there need be none
+	if t.command.npm || t.command.jest || jestOrVitest.Match(manifest) {
+		options = append(options, "--require="+strconv.Quote(filepath.Join(t.folder, "preload.cjs")))
+	}
+	// Node refuses a second reporter that has no destination of its own.
+	if (t.command.node || t.command.npm && nodeTest.Match(manifest)) &&
+		!strings.Contains(t.Script+t.getenv("NODE_OPTIONS")+string(manifest), "--test-reporter") {
+		reporter := url.URL{Scheme: "file", Path: filepath.Join(t.folder, "reporter.mjs")}
+		options = append(options, "--test-reporter="+reporter.String())
+	}
+	return options
 }
 
 // readRecords takes what the probes wrote: a record for each process.
@@ -145,7 +157,7 @@ func (t *Taker) readRecords() {
 	}
 }
 
-// An event is one line of the record that pytest's or Node's probe writes.
+// An event is one line of the record that any probe but Go's writes.
 type event struct {
 	File    string `json:"file"`
 	Name    string `json:"name"`
