@@ -16,7 +16,9 @@ func (r *Run) serveBuiltin(p *Pending) bool {
 	case b.ask != "":
 		r.ask(p, b.ask, b.text)
 	case p.Tool == ToolNote:
-		r.finish(p, Record{Payload: p.args})
+		if p.Free || r.reserve(p, &Record{Class: Read}) {
+			r.finish(p, Record{Payload: p.args})
+		}
 	case p.entry.attempts > 0: // a timer that has run its course
 		r.finish(p, Record{})
 	case r.reserve(p, &Record{Class: Read, Wake: time.Now().Add(b.sleep).UnixMilli(), Park: b.park}):
