@@ -40,7 +40,7 @@ func (a *app) rehearsalOf(s engine.Status) *rehearsal {
 	d := &rehearsal{[]wouldCall{}, map[string]int{}, map[string]int{}, map[string]int{}}
 	all := reader{run: s.ID, each: func(_ string, r engine.Record) error {
 		switch what := plan.What(r.Call); {
-		case r.Kind != engine.KindReceipt, r.Error != "", what == "log", r.Tool == program.ToolCheck:
+		case r.Kind != engine.KindReceipt, r.Error != "", what == "log", what == plan.Aside, r.Tool == program.ToolCheck:
 		case r.Tool != engine.ToolNote:
 			d.Real[what]++
 		default:

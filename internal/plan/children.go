@@ -48,11 +48,9 @@ func prepare[T any](p *plan, q request, tool string, args any, begin func(name s
 	name := p.names.next(q.Op, q.Args)
 	p.call(engine.Call{Name: name + prepareSuffix, Tool: tool, Args: args, Free: true}, func(call *engine.Pending) {
 		var prepared T
-		err := call.Result(&prepared)
-		if err == nil {
-			err = begin(name, prepared)
-		}
-		if err != nil {
+		if err := call.Result(&prepared); err != nil {
+			p.aside(q, nil, err) // for the step that the child would have cost
+		} else if err := begin(name, prepared); err != nil {
 			p.reply(q, nil, err)
 		}
 	})
@@ -85,7 +83,7 @@ func (p *plan) agent(q request, args agentArgs) error {
 		return err
 	}
 	if p.DryRun {
-		return p.pretendWith(q, "", madeUpWords(q, args.Schema))
+		return p.pretend(q, madeUpWords(q, args.Schema))
 	}
 	in := agent.Input{Task: args.Task, World: p.World, Leads: true, Plans: slices.Contains(args.Uses, program.UsePlan)}
 	if in.Models = p.Choose(args.Model); len(args.Schema) > 0 {
@@ -144,8 +142,11 @@ type preparedLoop struct {
 }
 
 func (p *plan) loop(q request) error {
+	if err := p.needs(q, toolLoop); err != nil {
+		return err
+	}
 	if p.DryRun {
-		return p.pretend(q, toolLoop, loopResult{Run: "made-up", Laps: 1})
+		return p.pretend(q, loopResult{Run: "made-up", Laps: 1})
 	}
 	prepare(p, q, toolLoop, q.Args, func(name string, prepared preparedLoop) error {
 		prepared.Start.Input = prepared.Input

@@ -1,11 +1,6 @@
 package plan
 
-import (
-	"encoding/json"
-	"slices"
-
-	"github.com/lapwing/lapwing/internal/engine"
-)
+import "encoding/json"
 
 // A Pretence is the journal's note of a call that a dry run did not make.
 type Pretence struct {
@@ -25,21 +20,12 @@ func pretended(q request, madeUp any) json.RawMessage {
 	return encoded
 }
 
-// pretend answers a request in a dry run, if the run is granted the tool that it needs.
-func (p *plan) pretend(q request, needs string, madeUp any) error {
-	return p.pretendWith(q, needs, pretended(q, madeUp))
-}
-
-func (p *plan) pretendWith(q request, needs string, result any) error {
-	if needs != "" && !slices.Contains(p.run.Granted(), needs) {
-		return &engine.Failure{Code: engine.CodeDenied, Message: q.Op + " is not among what this plan uses"}
-	}
+// pretend answers a request in a dry run, and notes the call that it would have made.
+func (p *plan) pretend(q request, result any) error {
 	what, note := q.Op, Pretence{Args: q.Args, Mocked: len(q.Mock) > 0}
-	if tool, ok := p.Catalog.Find(needs); ok {
+	if tool, ok := p.Catalog.Find(q.Tool); ok {
 		what, note.Irreversible, note.Approval = tool.Name, tool.Class.Irreversible(), tool.Approval
 	}
-	call := engine.Note(p.names.next(what, q.Args), note)
-	call.Free = false
-	p.call(call, func(call *engine.Pending) { p.reply(q, result, call.Result(nil)) })
+	p.note(p.names.next(what, q.Args), note, func() { p.reply(q, result, nil) })
 	return nil
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -30,6 +31,7 @@ type question struct {
 type answer struct {
 	Text   string `json:"text"`
 	CutOff bool   `json:"cutOff,omitempty"`
+	Call   string `json:"call,omitempty"` // its name, for discard
 }
 
 // usualReply is kept small, since each call reserves all that its reply could cost.
@@ -57,7 +59,7 @@ func (q question) request() model.Request {
 
 func (p *plan) infer(q request, asked question) error {
 	if p.DryRun {
-		return p.pretendWith(q, model.ToolName, answer{Text: madeUpWords(q, asked.Schema)})
+		return p.pretend(q, answer{Text: madeUpWords(q, asked.Schema)})
 	}
 	models := p.Choose(asked.Model)
 	if len(models) == 0 {
@@ -79,11 +81,24 @@ func (p *plan) query(q request, asked question, models []model.Choice) {
 		case model.IsDown(err) && len(models) > 1:
 			p.query(q, asked, models[1:])
 		case err == nil && got.Stop == model.Refused:
-			p.reply(q, nil, &engine.Failure{Code: "refused", Message: m.Name + " refused to answer"})
+			refusal := &engine.Failure{Code: "refused", Message: m.Name + " refused to answer"}
+			p.note(call.Name+discardSuffix, nil, func() { p.reply(q, nil, refusal) })
 		default:
-			p.reply(q, answer{got.Message.Text(), got.Stop == model.CutOff}, err)
+			p.reply(q, answer{got.Message.Text(), got.Stop == model.CutOff, call.Name}, err)
 		}
 	})
+}
+
+// discardSuffix ends the name of a note that a model's reply was of no use. The
+// call has a receipt like any other, but a repair takes it to have failed.
+const discardSuffix = "/discard"
+
+func (p *plan) discard(q request, call string) error {
+	if What(call) != "infer" {
+		return fmt.Errorf("%q is no call to a model", call)
+	}
+	p.note(call+discardSuffix, nil, func() { p.reply(q, nil, nil) })
+	return nil
 }
 
 // madeUpWords is what a model says in a dry run.
@@ -103,14 +118,16 @@ type cacheArgs struct {
 // cache looks an answer up, or keeps one.
 func (p *plan) cache(q request, args cacheArgs) error {
 	models := p.Choose(args.Model)
-	if p.DryRun || len(models) == 0 {
-		p.reply(q, nil, nil)
+	if p.DryRun {
+		p.aside(q, nil, nil)
 		return nil
+	} else if len(models) == 0 {
+		return program.ErrNoModel
 	}
 	args.Model = models[0].Name
 	asked, err := json.Marshal([]any{p.Project, args.question})
 	if err == nil {
-		p.call(engine.Call{Name: p.names.next(q.Op, q.Args), Tool: program.ToolCache, Args: cached{digest(asked), args.Answer}, Free: true}, p.forward(q))
+		p.call(engine.Call{Name: p.names.next(q.Op, q.Args), Tool: program.ToolCache, Args: cached{digest(asked), args.Answer}, Free: q.Op == "keep"}, p.forward(q))
 	}
 	return err
 }

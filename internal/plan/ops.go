@@ -34,6 +34,8 @@ func (p *plan) serve(q request) {
 		serve = (*plan).tool
 	case "infer":
 		serve = takes((*plan).infer)
+	case "discard":
+		serve = takes((*plan).discard)
 	case "recall", "keep":
 		serve = takes((*plan).cache)
 	case "agent":
@@ -60,8 +62,16 @@ func (p *plan) serve(q request) {
 		serve = func(*plan, request) error { return fmt.Errorf("unknown request %q", q.Op) }
 	}
 	if err := serve(p, q); err != nil {
-		p.reply(q, nil, err)
+		p.aside(q, nil, err)
 	}
+}
+
+// needs refuses a request unless the run is granted a tool.
+func (p *plan) needs(q request, tool string) error {
+	if slices.Contains(p.run.Granted(), tool) {
+		return nil
+	}
+	return &engine.Failure{Code: engine.CodeDenied, Message: q.Op + " is not among what this plan uses"}
 }
 
 var workspaceTools = map[string]string{"sh": tools.Shell, "read": tools.Load, "image": tools.Load, "list": tools.List, "write": tools.Write, "edit": tools.Edit}
@@ -73,11 +83,13 @@ type shellResult struct {
 
 func (p *plan) workspace(q request) error {
 	tool := workspaceTools[q.Op]
-	switch {
+	switch err := p.needs(q, tool); {
+	case err != nil:
+		return err
 	case p.DryRun && q.Op == "sh":
-		return p.pretend(q, tool, shellResult{})
+		return p.pretend(q, pretended(q, shellResult{}))
 	case p.DryRun && slices.Contains(tools.Writing, tool):
-		return p.pretend(q, tool, nil)
+		return p.pretend(q, nil)
 	case q.Op == "list":
 		p.call(engine.Call{Name: p.names.next(q.Op, q.Args), Tool: tool, Args: q.Args}, p.forward(q))
 		return nil
@@ -114,7 +126,7 @@ func (p *plan) person(q request, words string) error {
 		kind, answer = engine.Approval, true
 	}
 	if p.DryRun {
-		return p.pretend(q, "", answer)
+		return p.pretend(q, pretended(q, answer))
 	}
 	call := engine.Ask(p.names.next(q.Op, q.Args), kind, text.Head(words, 16<<10))
 	call.Final = kind == engine.Approval // a no is an answer
@@ -140,7 +152,7 @@ func (p *plan) sleep(q request, span string) error {
 		return fmt.Errorf("sleep: %q is not a span of up to a year, such as 90s or 48h", span)
 	}
 	if p.DryRun {
-		return p.pretend(q, "", nil)
+		return p.pretend(q, nil)
 	}
 	timer := engine.Sleep
 	if d <= shortSleep {
@@ -153,9 +165,7 @@ func (p *plan) sleep(q request, span string) error {
 }
 
 func (p *plan) log(q request, line string) error {
-	call := engine.Note(p.names.next(q.Op, q.Args), text.Head(line, 4<<10))
-	call.Free = false
-	p.call(call, func(*engine.Pending) { p.reply(q, nil, nil) })
+	p.note(p.names.next(q.Op, q.Args), text.Head(line, 4<<10), func() { p.reply(q, nil, nil) })
 	return nil
 }
 

@@ -25,7 +25,8 @@ type plan struct {
 	code script.Program
 
 	waiting map[*engine.Pending]func(*engine.Pending)
-	replies [][]byte // for the program, in order
+	replies [][]byte        // for the program, in order
+	failure *engine.Pending // the next result, once the program has had those
 	ending  *engine.Outcome
 
 	names names
@@ -111,10 +112,19 @@ func (p *plan) exchange(vm *script.VM) error {
 	return err
 }
 
-// collect waits for one result, and takes as many more as are ready.
-func (p *plan) collect() error {
-	call, err := p.run.Next()
+// collect waits for one result, and takes as many more as are ready. How many that
+// is differs on a replay, so nothing may depend on it: a failure, which can free an
+// identity or start another call, waits until the program has acted on all before it.
+func (p *plan) collect() (err error) {
+	call := p.failure
+	if p.failure = nil; call == nil {
+		call, err = p.run.Next()
+	}
 	for ; call != nil; call = p.run.Ready() {
+		if len(p.replies) > 0 && call.Result(nil) != nil {
+			p.failure = call
+			break
+		}
 		then := p.waiting[call]
 		delete(p.waiting, call)
 		if then(call); p.guard.watching() { // what it holds back depends on each result in turn
@@ -126,6 +136,36 @@ func (p *plan) collect() error {
 
 // call starts a call, and has then given its result in its turn.
 func (p *plan) call(c engine.Call, then func(*engine.Pending)) { p.waiting[p.run.Start(c)] = then }
+
+// note puts a value in the journal, at the cost of a step.
+func (p *plan) note(name string, value any, then func()) {
+	call := engine.Note(name, value)
+	call.Free = false
+	p.call(call, func(*engine.Pending) { then() })
+}
+
+// Aside is what a plan's journal calls a request that was settled with no call of its own.
+const Aside = "aside"
+
+// aside settles a request that is refused, or that shares another's result. It goes
+// through the journal all the same. That fixes its place among the results, and
+// lets a budget or a signal stop a plan that makes such requests without end.
+func (p *plan) aside(q request, value any, err error) {
+	why := "it needs no call"
+	if err != nil {
+		why = text.Head(err.Error(), 4<<10)
+	}
+	same, _ := json.Marshal([]any{q.Op, q.Tool, q.Once, q.Args}) // each part has been JSON before
+	p.note(p.names.next(Aside, same), q.explain(why), func() { p.reply(q, value, err) })
+}
+
+// explain names the request's tool in a message, unless the tool has done so.
+func (q request) explain(message string) string {
+	if q.Tool == "" || strings.HasPrefix(message, q.Tool+": ") {
+		return message
+	}
+	return q.Tool + ": " + message
+}
 
 func (p *plan) send(message any) {
 	encoded, _ := json.Marshal(message) // each part has been JSON before
@@ -147,7 +187,7 @@ func (p *plan) reply(q request, value any, err error) {
 	if child, ok := errors.AsType[childError](err); ok {
 		message.Value, message.Error = nil, &failure{err.Error(), string(child.Cause), child.ID}
 	} else if err != nil {
-		message.Value, message.Error = nil, &failure{Message: strings.TrimPrefix(q.Tool+": ", ": ") + err.Error(), Code: engine.FailureCode(err)}
+		message.Value, message.Error = nil, &failure{Message: q.explain(err.Error()), Code: engine.FailureCode(err)}
 	}
 	p.send(message)
 }

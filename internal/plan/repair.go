@@ -42,7 +42,8 @@ func recall(repair engine.Repair) (names, guard) {
 		if What(name) == "plan" || What(name) == "loop" { // the child and its check go together
 			name = strings.TrimSuffix(name, prepareSuffix)
 		}
-		n.failed[name], g.known[name] = n.failed[name] || c.Failed, true
+		name, discarded := strings.CutSuffix(name, discardSuffix)
+		n.failed[name], g.known[name] = n.failed[name] || c.Failed || discarded, true
 		if !c.Effects {
 			continue
 		}

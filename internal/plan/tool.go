@@ -17,24 +17,33 @@ func (p *plan) tool(q request) error {
 	if !ok {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "it is not among the tools that this plan uses"}
 	}
-	if p.DryRun {
-		if err := tool.Validate(q.Args); err != nil {
-			return err
-		}
-		if q.Once != "" && p.once[onceName(q)] != nil {
-			p.reply(q, p.once[onceName(q)].result, nil)
-			return nil
-		} else if q.Once != "" {
-			p.once[onceName(q)] = &identity{result: pretended(q, service.Sample(tool.Output))}
-		}
-		return p.pretend(q, q.Tool, service.Sample(tool.Output))
-	}
-	if q.Once != "" {
+	switch {
+	case p.DryRun:
+		return p.pretendTool(q, tool)
+	case q.Once != "":
 		p.onlyOnce(q, tool)
-	} else {
+	default:
 		p.effect(q, tool, p.names.next(q.Tool, q.Args), p.forward(q))
 	}
 	return nil
+}
+
+func (p *plan) pretendTool(q request, tool service.Tool) error {
+	if err := tool.Validate(q.Args); err != nil {
+		return &engine.Failure{Code: service.CodeBadArguments, Message: "bad arguments: " + err.Error()}
+	}
+	result := pretended(q, service.Sample(tool.Output))
+	if q.Once == "" {
+		return p.pretend(q, result)
+	}
+	switch first, args := p.once[onceName(q)], digest(q.Args); {
+	case first == nil:
+		p.once[onceName(q)] = &identity{args: args, result: result}
+	case first.args == args:
+		p.aside(q, first.result, nil)
+		return nil
+	}
+	return p.pretend(q, result) // a made-up person approves other arguments
 }
 
 func (p *plan) effect(q request, tool service.Tool, name string, then func(*engine.Pending)) {
@@ -50,7 +59,8 @@ type identity struct {
 	args    string // their digest
 	result  json.RawMessage
 	err     error
-	sharers []request // of a result that has yet to come
+	pending bool
+	sharers []request // of a result that is pending
 }
 
 // onceMark is in the name of every call that has a business identity.
@@ -74,7 +84,7 @@ func (p *plan) onlyOnce(q request, tool service.Tool) {
 	}
 	switch {
 	case first == nil:
-		first = &identity{args: args, sharers: []request{q}}
+		first = &identity{args: args, pending: true}
 		p.once[key] = first
 		p.effect(q, tool, p.names.number(key+"/"+args), func(call *engine.Pending) {
 			err := call.Result(&first.result)
@@ -83,17 +93,18 @@ func (p *plan) onlyOnce(q request, tool service.Tool) {
 			} else {
 				first.err = err
 			}
+			p.reply(q, first.result, err)
 			for _, sharer := range first.sharers {
-				p.reply(sharer, first.result, err)
+				p.aside(sharer, first.result, err)
 			}
-			first.sharers = nil
+			first.pending, first.sharers = false, nil
 		})
 	case first.args != args:
 		p.again(q, tool, key+"/"+args)
-	case len(first.sharers) > 0:
+	case first.pending:
 		first.sharers = append(first.sharers, q)
 	default:
-		p.reply(q, first.result, first.err)
+		p.aside(q, first.result, first.err)
 	}
 }
 

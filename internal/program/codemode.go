@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
 )
 
 // Code mode stands two tools in for any number: one finds declarations, and the
@@ -41,12 +43,13 @@ func (w World) Outside() []string {
 	return grant
 }
 
-var wholePlan = regexp.MustCompile(`(?m)^\s*export\s+default\b`)
+var exportsDefault = regexp.MustCompile(`\bexport\s+default\b`)
 
 // FromCode makes the source of a plan from a function's body, on the same lines.
 // It uses all that is held. Code that is a whole plan already is left as it is.
 func (w World) FromCode(code string, held []string) string {
-	if wholePlan.MatchString(code) {
+	// A body may have those words in a string, such as the source of a child plan.
+	if exportsDefault.MatchString(code) && !isBody(code) {
 		return code
 	}
 	uses := w.Builtins(held)
@@ -59,4 +62,9 @@ func (w World) FromCode(code string, held []string) string {
 	return fmt.Sprintf("export default async function () { %s\n}\nexport const uses: string[] = %s;\n"+
 		`import { agent, approve, ask, audit, CallError, files, infer, log, loop, map, now, plan, random, sh, sleep, tools, z } from "lapwing";`+"\n",
 		strings.TrimRight(code, "\n"), quoted)
+}
+
+// isBody reports whether code parses as the body of a function, where no export can stand.
+func isBody(code string) bool {
+	return len(api.Transform("async function body() {"+code+"\n}", api.TransformOptions{Loader: api.LoaderTS}).Errors) == 0
 }

@@ -28,7 +28,7 @@ export function agent(task: string, options?: AgentOptions): Promise<string>;
 export function agent<T>(task: string, schema: Schema<T>, options?: AgentOptions): Promise<T>;
 export async function agent<T>(task: string, second?: Schema<T> | AgentOptions, third?: AgentOptions): Promise<unknown> {
   const [schema, options] = second && "safeParse" in second ? [second, third] : [undefined, second];
-  const words = await request<string>("agent", { ...options, task, schema: schema?.toJSONSchema() }, { mock: (mocks) => mocks.agent?.(task) });
+  const words = await request<string>("agent", { ...options, task, schema: schema?.toJSONSchema() }, (mocks) => mocks.agent?.(task));
   if (!schema) return words;
   const result = fit(words, schema);
   return "value" in result ? result.value : infer(`Restate this report, adding nothing:\n\n${words}`, schema, { model: options?.model });

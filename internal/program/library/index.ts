@@ -1,50 +1,23 @@
 // The plan API. docs/plans.md is its manual.
-import { request } from "./runtime.ts";
-import type { CallOptions, Tools } from "./tools.d.ts";
+import { request, show } from "./runtime.ts";
 
 export { CallError, type Mocks } from "./runtime.ts";
 export { z, type Schema } from "./z.ts";
+export { tools } from "./call.ts";
 export { infer, type Image, type InferOptions } from "./infer.ts";
 export { map, type MapOptions, type Settled } from "./map.ts";
 export { audit, type AuditOptions, type Audited, type Verdict } from "./audit.ts";
 export { agent, loop, plan, type AgentOptions, type Budget, type LoopOptions, type PlanOptions } from "./children.ts";
 export { files, sh } from "./workspace.ts";
 
-function lazily<T>(make: (name: string) => T): object {
-  const made = new Map<string, T>();
-  return new Proxy({}, {
-    get(_, name): T | undefined {
-      if (typeof name !== "string" || name === "then" || name === "toJSON") return undefined;
-      return made.get(name) ?? made.set(name, make(name)).get(name);
-    },
-  });
-}
-
-/** The tools of lapwing.yaml that `uses` lists. */
-export const tools = lazily((service) =>
-  lazily((name) => (args: unknown = {}, options?: CallOptions): Promise<unknown> => {
-    if (options && "once" in options && (options.once ?? "") === "") {
-      return Promise.reject(new Error(`${service}.${name}: once is empty, so it would guard nothing`));
-    }
-    return request("tool", args, {
-      tool: `${service}.${name}`,
-      once: options?.once?.toString(),
-      mock(mocks): unknown {
-        const mock = mocks[service]?.[name];
-        return typeof mock === "function" ? mock(args) : mock;
-      },
-    });
-  }),
-) as Tools;
-
 /** Waits for a person's signed yes or no. */
 export function approve(text: string): Promise<boolean> {
-  return request("approve", text, { mock: (mocks) => mocks.approve?.(text) });
+  return request("approve", text, (mocks) => mocks.approve?.(text));
 }
 
 /** Waits for a person's signed answer. */
 export function ask(question: string): Promise<string> {
-  return request("ask", question, { mock: (mocks) => mocks.ask?.(question) });
+  return request("ask", question, (mocks) => mocks.ask?.(question));
 }
 
 /** Waits for so many milliseconds, or for a span such as "90s" or "48h". */
@@ -54,7 +27,7 @@ export function sleep(duration: number | string): Promise<void> {
 
 /** Puts a line in the run's log. */
 export function log(...values: unknown[]): void {
-  void request("log", values.map((value) => (typeof value === "string" || value instanceof Error ? String(value) : JSON.stringify(value))).join(" "));
+  void request("log", values.map(show).join(" "));
 }
 
 /** The time, in milliseconds since 1970. It is journaled, so a resumed plan gets the same. */

@@ -22,6 +22,8 @@ export interface InferOptions {
 interface Reply {
   text: string;
   cutOff?: boolean;
+  /** A dry run makes none. */
+  call?: string;
 }
 
 /** Asks a model, with no tools. */
@@ -38,14 +40,19 @@ export async function infer<T>(prompt: string, second?: Schema<T> | InferOptions
   const recalled = known ? read(known) : undefined;
   if (recalled && "value" in recalled) return recalled.value;
 
+  const wasted: string[] = [];
   for (let turns = question.turns, attempt = 1; ; attempt++) {
-    const reply = await request<Reply>("infer", { ...question, turns }, { mock: (mocks) => mocks.infer?.(prompt) });
+    const reply = await request<Reply>("infer", { ...question, turns }, (mocks) => mocks.infer?.(prompt));
     const result = reply.cutOff ? { problem: "it was cut off at its length limit" } : read(reply.text);
     if ("value" in result) {
       if (cache) await request("keep", { ...question, answer: reply.text });
       return result.value;
     }
-    if (attempt >= attempts) throw new CallError(`the model gave no valid reply in ${attempt} attempts: ${result.problem}`, "invalid_reply");
+    if (reply.call) wasted.push(reply.call);
+    if (!(attempt < attempts)) {
+      await Promise.all(wasted.map((call) => request("discard", call))); // so that a repair asks again
+      throw new CallError(`the model gave no valid reply in ${attempt} attempts: ${result.problem}`, "invalid_reply");
+    }
     turns = [...turns, reply.text, `That reply cannot be used: ${result.problem}. Reply again.`];
   }
 }

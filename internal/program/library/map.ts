@@ -1,4 +1,4 @@
-import { CallError } from "./runtime.ts";
+import { CallError, show } from "./runtime.ts";
 
 export interface MapOptions {
   /** How many items are under way at once. The default is 8. */
@@ -11,34 +11,37 @@ type Each<T, R> = (item: T, index: number) => R | Promise<R>;
 
 /** Runs `each` on every item, and gives the results in the items' order. If any fail, the rest still run, and then it throws. */
 export async function map<T, R>(items: Iterable<T>, each: Each<T, R>, options?: MapOptions): Promise<R[]> {
-  const all = await settled(items, each, options);
-  const failures = all.flatMap((result, index) => (result.ok ? [] : [{ index, error: result.error }]));
-  if (failures[0]) {
-    const { index, error } = failures[0];
-    const message = `${failures.length} of ${all.length} items failed; the first, at index ${index}: ${error.message}`;
-    throw Object.assign(error instanceof CallError ? new CallError(message, error.code, error.run) : new Error(message), { stack: error.stack, cause: error });
-  }
-  return all.map((result) => (result as { value: R }).value);
+  const { values, errors } = await fanOut(items, each, options);
+  if (errors.size === 0) return values;
+  const [index, error] = [...errors].reduce((first, other) => (other[0] < first[0] ? other : first));
+  const message = `${errors.size} of ${values.length} items failed; the first, at index ${index}: ${error.message}`;
+  throw Object.assign(error instanceof CallError ? new CallError(message, error.code, error.run) : new Error(message), { stack: error.stack, cause: error });
 }
 
 /** As `map`, but gives each item's value or error, and does not throw. */
-map.settled = settled;
+map.settled = async function <T, R>(items: Iterable<T>, each: Each<T, R>, options?: MapOptions): Promise<Settled<R>[]> {
+  const { values, errors } = await fanOut(items, each, options);
+  return values.map((value, index) => {
+    const error = errors.get(index);
+    return error ? { ok: false, error } : { ok: true, value };
+  });
+};
 
-async function settled<T, R>(items: Iterable<T>, each: Each<T, R>, { concurrency = 8 }: MapOptions = {}): Promise<Settled<R>[]> {
+async function fanOut<T, R>(items: Iterable<T>, each: Each<T, R>, { concurrency = 8 }: MapOptions = {}): Promise<{ values: R[]; errors: Map<number, Error> }> {
   if (!(concurrency >= 1)) throw new RangeError("map: concurrency must be 1 or more");
-  const list = [...items];
-  const results = new Array<Settled<R>>(list.length);
+  const slots: unknown[] = [...items]; // each item gives way to its value
+  const errors = new Map<number, Error>();
   let next = 0;
   async function work(): Promise<void> {
-    while (next < list.length) {
+    while (next < slots.length) {
       const index = next++;
       try {
-        results[index] = { ok: true, value: await each(list[index] as T, index) };
+        slots[index] = await each(slots[index] as T, index);
       } catch (error) {
-        results[index] = { ok: false, error: error instanceof Error ? error : new Error(String(error)) };
+        errors.set(index, error instanceof Error ? error : new Error(show(error)));
       }
     }
   }
-  await Promise.all(Array.from({ length: Math.min(concurrency, list.length) }, work));
-  return results;
+  await Promise.all(Array.from({ length: Math.min(concurrency, slots.length) }, work));
+  return { values: slots as R[], errors };
 }

@@ -44,35 +44,49 @@ interface Message {
   dry?: boolean;
 }
 
-const waiting = new Map<number, (message: Message) => void>();
+const waiting = new Map<number, PromiseWithResolvers<any>>();
 let last = 0;
 let running = false;
 let mocks: Record<string, unknown> | undefined;
 
-/** Makes one request. In a dry run, `mock` picks the user's stand-in for it, if there is one. */
-export function request<T>(op: string, args: unknown, more?: { tool?: string; once?: string; mock?: (mocks: any) => unknown }): Promise<T> {
-  return new Promise((resolve, reject) => {
+/** Picks the user's stand-in for a request in a dry run, if there is one. */
+type PickMock = (mocks: any, args: any) => unknown;
+
+/** Makes one request. */
+export function request<T>(op: string, args: unknown, pickMock?: PickMock): Promise<T> {
+  return send(`"op":"${op}"`, args, pickMock);
+}
+
+/** Makes a request whose fields before `args` are JSON already. Every call passes here, and the interpreter is slow, so it makes few objects. */
+export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
+  const result = Promise.withResolvers<T>();
+  try {
     if (!running) throw new Error("calls belong inside the plan's default function, not at the top of its file");
-    const mock = mocks && more?.mock?.(mocks);
+    const mock = mocks && pickMock && JSON.stringify(pickMock(mocks, args));
+    const encoded = JSON.stringify(args) ?? "null";
     const id = ++last;
-    host.send(JSON.stringify({ id, op, args, tool: more?.tool, once: more?.once, mock }));
-    waiting.set(id, ({ value, error }) => (error ? reject(new CallError(error.message, error.code, error.run)) : resolve(value as T)));
-  });
+    host.send(`{"id":${id},${fields},"args":${encoded}${mock ? `,"mock":${mock}}` : "}"}`);
+    waiting.set(id, result);
+  } catch (error) {
+    result.reject(error);
+  }
+  return result.promise;
 }
 
 /** Runs a plan when the first message, which holds its input, arrives. */
 export function start<Output>(plan: Plan<Output>): void {
   host.receive((text) => {
-    const message = JSON.parse(text) as Message;
-    if (message.id === 0) {
+    const { id, value, error, dry } = JSON.parse(text) as Message;
+    if (!running) {
       running = true;
-      mocks = message.dry ? plan.mocks : undefined;
-      play(plan, message.value ?? (plan.default.length > 0 ? {} : undefined)).catch(fail);
-    } else {
-      const settle = waiting.get(message.id);
-      waiting.delete(message.id);
-      settle?.(message);
+      mocks = dry ? plan.mocks : undefined;
+      play(plan, value ?? (plan.default.length > 0 ? {} : undefined)).catch(fail);
+      return;
     }
+    const result = waiting.get(id);
+    waiting.delete(id);
+    if (error) result?.reject(new CallError(error.message, error.code, error.run));
+    else result?.resolve(value);
   });
 }
 
@@ -83,7 +97,17 @@ async function play<Output>(plan: Plan<Output>, input: unknown): Promise<void> {
 }
 
 function fail(thrown: unknown): void {
-  const error = thrown instanceof Error ? thrown : new Error(typeof thrown === "string" ? thrown : JSON.stringify(thrown));
-  const code = error instanceof CallError ? error.code : "";
-  host.send(JSON.stringify({ op: "throw", args: { message: error.message, stack: error.stack, code } }));
+  const error = thrown instanceof Error ? thrown : new Error(show(thrown));
+  const code = error instanceof CallError ? String(error.code) : "";
+  host.send(JSON.stringify({ op: "throw", args: { message: String(error.message), stack: String(error.stack ?? ""), code } }));
+}
+
+/** Puts any value in words. */
+export function show(value: unknown): string {
+  if (typeof value !== "object" || value instanceof Error) return String(value);
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return "an object that is not JSON";
+  }
 }

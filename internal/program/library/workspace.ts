@@ -21,7 +21,7 @@ async function shell(command: string | TemplateStringsArray, ...rest: unknown[])
   const script = typeof command === "string" ? command : String.raw(command, ...rest.map(quote));
   const { timeout, repeatable } = (typeof command === "string" && (rest[0] as ShellOptions | undefined)) || {};
   for (;;) {
-    const result = await request<ShellResult>("sh", { command: script, timeout }, { mock: (mocks) => mocks.sh?.(script) });
+    const result = await request<ShellResult>("sh", { command: script, timeout }, (mocks) => mocks.sh?.(script));
     if (result.exit !== -1 || !repeatable) return result;
   }
 }
