@@ -1,13 +1,11 @@
-package main
+package examples
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"strconv"
 	"strings"
@@ -22,66 +20,12 @@ import (
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/mockmodel"
 	"github.com/lapwing/lapwing/internal/model"
-	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
 
-// TestMain lets the test binary be the example itself, or a run that is killed.
-func TestMain(m *testing.M) {
-	switch role := os.Getenv("TEST_ROLE"); role {
-	case "":
-		os.Exit(m.Run())
-	case "example":
-		main()
-	default:
-		at, _ := strconv.Atoi(role)
-		if err := drive(int64(at)); err != nil {
-			fmt.Println(err)
-			os.Exit(1)
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// process returns this binary in a role, as a new user whose state is in root.
-func process(t *testing.T, root, role string, args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	must(t, err)
-	c := exec.Command(self, args...)
-	c.Env = []string{"TEST_ROLE=" + role, "HOME=" + root, "TMPDIR=" + root, "LAPWING_HOME=" + root + "/state", "PATH=" + testenv.WithoutAgents(t, "/usr/bin:"+os.Getenv("PATH"))}
-	return c
-}
-
-func folder(t *testing.T) string {
-	testenv.Programs(t, "python3")
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	t.Cleanup(func() { must(t, sandbox.Discard(root)) })
-	return root
-}
-
-func TestTheExamplePassesInEachWireFormat(t *testing.T) {
-	for _, provider := range []string{"anthropic", "openai", "compat"} {
-		t.Run(provider, func(t *testing.T) {
-			t.Parallel()
-			out, err := process(t, folder(t), "example", "--model", provider+"/scripted").CombinedOutput()
-			story := out
-			for _, event := range []string{"scripted model", "gate red", "shell python3", "read retry.py", "todo not done", "todo verified", "write FIX.md", "gate green", "succeeded (verified)"} {
-				var told bool
-				if _, story, told = bytes.Cut(story, []byte(event)); !told || err != nil || bytes.Contains(out, []byte("failed:")) {
-					t.Fatalf("no %q in its place (%v):\n%s", event, err, out)
-				}
-			}
-		})
-	}
-}
+// killAt names the variable that makes the test binary a run of FlakyRetry, and says when to kill it.
+const killAt = "TEST_KILL_AT"
 
 // A fragile store kills its process just before a write, at an odd count, or just after, at an even one.
 type fragile struct {
@@ -120,7 +64,7 @@ func drive(moment int64) error {
 	store.left.Store(moment)
 	e := &engine.Engine{Store: store, Flows: map[string]engine.Flow{loop.Name: loop.Flow(host), agent.Name: agent.Flow(host)}}
 	dir := os.Getenv("HOME") + "/project"
-	s, err := spec.Load(dir, "task.md", []spec.Flag{{Name: "model", Values: []string{"anthropic/scripted"}}, {Name: "sandbox", Values: []string{"off"}}})
+	s, err := spec.Load(dir, "task.md", []spec.Flag{{Name: "sandbox", Values: []string{"off"}}})
 	if err != nil {
 		return err
 	}
@@ -161,14 +105,14 @@ func answered(t *testing.T, root string) (n int) {
 // that it ends with, and whether the run got as far as that moment.
 func live(t *testing.T, moment int) (files map[string]string, killed bool) {
 	root := folder(t)
-	must(t, writeProject(root+"/project"))
+	must(t, FlakyRetry.writeProject(root+"/project"))
+	self, err := os.Executable()
+	must(t, err)
 	run := func(moment int) (asked int, err error) {
-		server := mockmodel.Strict{Key: key}.Serve(answer)
+		server := mockmodel.Strict{}.Serve(FlakyRetry.model)
 		defer server.Close()
-		c := process(t, root, strconv.Itoa(moment))
-		for name, value := range environment(server) {
-			c.Env = append(c.Env, name+"="+value)
-		}
+		c := exec.Command(self)
+		c.Env = append(append(newUser(t, root), server.Env()...), killAt+"="+strconv.Itoa(moment))
 		if out, err := c.CombinedOutput(); err != nil {
 			return 0, fmt.Errorf("%w: %s", err, out)
 		}
@@ -198,6 +142,7 @@ func live(t *testing.T, moment int) (files map[string]string, killed bool) {
 }
 
 func TestKilledAtEveryWriteItEndsWithTheSameFiles(t *testing.T) {
+	testenv.Programs(t, "python3")
 	want, _ := live(t, 0)
 	if strings.Count(want["retry.py"], "Jitter only shortens") != 1 || want["FIX.md"] == "" {
 		t.Fatalf("the run ended with %q", want)
@@ -216,7 +161,7 @@ func TestKilledAtEveryWriteItEndsWithTheSameFiles(t *testing.T) {
 					break
 				}
 			}
-			if t.Logf("last moment: %d", moment); moment < 4*len(script) {
+			if t.Logf("last moment: %d", moment); moment < 4*len(flakyTurns) {
 				t.Error("too few writes to be the whole run")
 			}
 		})

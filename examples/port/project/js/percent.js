@@ -1,0 +1,3 @@
+export function percent(part, whole) {
+  return Math.round((100 * part) / whole);
+}

@@ -1,0 +1,3 @@
+export function slug(title) {
+  return title.toLowerCase().match(/[a-z0-9]+/g)?.join("-") ?? "";
+}
