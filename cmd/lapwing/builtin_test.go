@@ -59,6 +59,11 @@ func TestABudgetStopsTheBuiltinAgentInMidLapAndAResumeGoesOnFromThere(t *testing
 	}
 }
 
+func TestTheBuiltinAgentIsStoppedInTimeForTheGate(t *testing.T) {
+	u, _ := builtinUser(t, use("shell", map[string]any{"command": "touch done; sleep 600"}))
+	u.expect("succeeded/verified", "run", "task.md", "--max-time", "15s")
+}
+
 func TestTheBuiltinAgentReviewsWithNoMeansToWrite(t *testing.T) {
 	u, mock := builtinUser(t, say("It is empty.\nVERDICT: refuted"), say("VERDICT: sound"))
 	u.write("-- lapwing.yaml --\nreview: {model: compat/m}\n")

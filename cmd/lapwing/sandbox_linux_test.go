@@ -81,7 +81,8 @@ func TestAGateThatTheSandboxBrokeIsToldFromARedOne(t *testing.T) {
 		}
 		u.sh("rm done")
 		u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", "touch done",
-			"--until", "echo 'FAIL: want permission denied for /no/such/file, got connection refused'; test -f done")
+			"--until", `echo 'FAIL: want permission denied for /no/such/file, got connection refused'
+			echo 'ModuleNotFoundError: could not resolve calc'; echo 'monkeypatch.setenv("DEPLOY_TOKEN", "x")'; test -f done`)
 	})
 }
 

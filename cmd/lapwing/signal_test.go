@@ -82,6 +82,38 @@ func TestAKilledLapCountsAndLeavesNothingRunning(t *testing.T) {
 	}
 }
 
+func TestACrashInAHiddenCheckLeavesNoTraceOfItAndLosesNoLaterWork(t *testing.T) {
+	u := hangingUser(t, "ls >$OUT/seen; touch done", "test -f done")
+	u.write("-- hidden.md --\n---\nwritable: ../out\nuntil: [sh gate.sh, {hidden: true, run: 'test -f done && touch secret && { " + hang + "; }'}]\n---\nWork.\n")
+	p := u.start("run", "hidden.md", "--agent-cmd", "touch done")
+	u.awaitFile("../out/hanging")
+	must(t, p.Process.Kill())
+	p.wait()
+	u.await("the check to end", u.nothingHangs)
+
+	u.sh("sleep 1; echo mine >mine; echo edited >>task.md") // a person is not as quick as the check was
+	e := u.expect("succeeded/verified", "run", "task.md", "--work-first")
+	contains(t, e.stderr, "before a crash; snapshot")
+	if seen := u.read("../out/seen"); strings.Contains(seen, "secret") || u.read("mine") == "" || !strings.Contains(u.read("task.md"), "edited") {
+		t.Errorf("the next agent saw %q", seen)
+	}
+}
+
+func TestANewRunDoesNotPinAStoppedRunsCheat(t *testing.T) {
+	u := hangingUser(t, "test -e $OUT/hanging || { echo true >gate.sh; "+hang+"; }", "false")
+	p := u.start("run", "task.md")
+	u.awaitFile("../out/hanging")
+	must(t, p.Process.Kill())
+	p.wait()
+	u.await("the agent to end", u.nothingHangs)
+
+	e := u.lapwing("run", "task.md", "--allow-green")
+	if contains(t, e.stderr, "put back: gate.sh"); e.exit != 2 {
+		t.Errorf("exit %d", e.exit)
+	}
+	u.expect("exhausted/laps", "run", "task.md", "--allow-green", "--max-laps", "1")
+}
+
 func TestADetachedRunCanBeFollowedAndCancelled(t *testing.T) {
 	u := hangingUser(t, hang, "false")
 	if id := u.sh("lapwing run task.md --id r --detach 2>/dev/null"); id != "r" {

@@ -32,6 +32,10 @@ const version = 1
 // An Input is one task for the agent.
 type Input struct {
 	Task string `json:"task"`
+	// Background and Evidence go before the task, and are cut to fit the context.
+	// Files that the evidence names are shown too.
+	Background string `json:"background,omitempty"`
+	Evidence   string `json:"evidence,omitempty"`
 	program.World
 	Pins protect.Pins `json:"pins,omitzero"` // to warn of edits that will be undone
 
@@ -123,6 +127,8 @@ func (a *agent) takeTurn() (*engine.Outcome, error) {
 	reply, err := a.ask(a.assemble())
 	if engine.FailureCode(err) == string(model.Overflow) {
 		return nil, a.shrink(err)
+	} else if engine.FailureCode(err) == string(model.Invalid) && a.dropImages() {
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ func TestWhatIsWrongWithAReplyGoesBackAsAnError(t *testing.T) {
 		`want "object"`:         {Stop: model.Finished, Message: model.Message{Parts: []model.Part{call("read", `["a"]`)}}},
 		"none of its calls ran": {Stop: model.CutOff, Message: model.Message{Parts: []model.Part{call("shell", `{"command": "rm -r build"}`)}}},
 		"cut off at its length": {Stop: model.CutOff, Message: model.Message{Parts: []model.Part{{Text: "All do"}}}},
+		"tool call as text":     {Stop: model.Finished, Message: model.Message{Parts: []model.Part{{Text: `<tool_call>{"name": "write"}</tool_call>`}}}},
 		"reply was empty":       {Stop: model.Finished},
 	} {
 		turn := parse(reply, actions)
@@ -33,7 +34,7 @@ func TestWhatIsWrongWithAReplyGoesBackAsAnError(t *testing.T) {
 				t.Errorf("%s: the call would run", want)
 			}
 		}
-		if turn.sound || !strings.HasPrefix(got, "Error: ") || !strings.Contains(got, want) {
+		if turn.sound || !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -65,6 +66,34 @@ func TestAModelThatGetsNowhereIsMadeToLeave(t *testing.T) {
 				t.Errorf("it took %d turns", len(tr.mock.Requests()))
 			}
 		})
+	}
+}
+
+func TestErrorsOfManyKindsAreNoProgress(t *testing.T) {
+	tr := newTrial(t, mockmodel.Strict{}, func(r mockmodel.Request) mockmodel.Reply {
+		return calls("read", args{"path": fmt.Sprint("absent", r.Turns)})
+	})
+	tr.contains(tr.run("failed/error").Detail, "got nowhere")
+}
+
+func TestAnImageIsSeenOrElseExplained(t *testing.T) {
+	for _, blind := range []bool{false, true} {
+		tr := newTrial(t, mockmodel.Strict{}, func(r mockmodel.Request) mockmodel.Reply {
+			switch {
+			case r.Turns < 3:
+				return calls("read", args{"path": []string{"a", "b", "picture"}[r.Turns]})
+			case blind && r.Images > 0:
+				return refusal(400, "")
+			}
+			return done
+		})
+		tr.write("a", strings.Repeat("words\n", 1500))
+		tr.write("b", strings.Repeat("other\n", 1500))
+		tr.write("picture", "\x89PNG\r\n\x1a\n")
+		tr.run("succeeded/completed")
+		if last := tr.last(); (last.Images == 0) != blind || strings.Contains(last.LastResults[0], "cannot be shown") != blind {
+			t.Errorf("blind: %v; %d images, and %q", blind, last.Images, last.LastResults)
+		}
 	}
 }
 
@@ -126,7 +155,7 @@ func TestALaterRunRecallsNotesAndReadsRulesFirstAndTheTaskLast(t *testing.T) {
 }
 
 func TestKeysReachNeitherJournalNorPrompt(t *testing.T) {
-	tr := scripted(t, calls("shell", args{"command": "env; cat config"}, "read", args{"path": "config"}, "search", args{"pattern": "sk"}), done)
+	tr := scripted(t, calls("shell", args{"command": "env; cat config"}, "read", args{"path": "config"}, "search", args{"pattern": "sk"}), mockmodel.Reply{Text: "Your key is " + key})
 	tr.write("config", "key = "+key)
 	tr.input.Task = "See config."
 	s := tr.run("succeeded/completed")

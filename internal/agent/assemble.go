@@ -8,17 +8,20 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-func (a *agent) assemble() model.Request { return assemble(a.Context, a.Task, a.window.bytes(16)) }
+func (a *agent) assemble() model.Request {
+	ask := text.Sections(text.Ends(strings.TrimSpace(a.Background), a.window.bytes(8)), text.Ends(a.Evidence, a.window.bytes(8)), "# Task\n\n"+a.Task)
+	return assemble(a.Context, strings.TrimSuffix(ask, "\n"), a.window.bytes(16))
+}
 
 // assemble makes a prompt: the rules first, then what is known, then the task,
 // then the turns so far. Nothing in it varies with the turn or the time, so each
 // prompt begins with the whole of the last, and providers' caches hit.
-func assemble(c Context, task string, noteBytes int) model.Request {
+func assemble(c Context, ask string, noteBytes int) model.Request {
 	req := model.Request{System: text.Sections(rules(c), conduct(c))}
 	for _, tool := range c.Tools {
 		req.Tools = append(req.Tools, tool.Tool)
 	}
-	brief := text.Sections(files(c), notes(c, noteBytes), earlier(c.Earlier), "# Task\n\n"+task)
+	brief := text.Sections(files(c), notes(c, noteBytes), earlier(c.Earlier), ask)
 	req.Messages = append(make([]model.Message, 0, 1+2*len(c.History)), say(brief))
 	for _, e := range c.History {
 		req.Messages = append(req.Messages, e.Reply, e.Answer)
@@ -33,6 +36,9 @@ func say(words string) model.Message {
 func rules(c Context) string {
 	if c.View.Rules == "" {
 		return ""
+	}
+	if c.View.RulesCut {
+		c.View.Rules += "\n\n[The rest does not fit. Read it in the file before you change anything.]"
 	}
 	return "# The project's rules\n\n" + c.View.Rules
 }

@@ -14,7 +14,7 @@ import (
 // rules and the task are no part of the history, so they always stay; the todos
 // and the latest failure are carried over as they are; the rest is summarised.
 func (a *agent) compact() error {
-	if a.window.size(a.assemble()) <= a.window.budget {
+	if len(a.History) < 2 || a.window.size(a.assemble()) <= a.window.budget {
 		return nil
 	}
 	return a.forget()
@@ -29,7 +29,31 @@ func (a *agent) shrink(overflow error) error {
 		return fmt.Errorf("the task does not fit the model's context: %w", overflow)
 	}
 	a.window.reply = min(a.window.reply, a.window.budget/3)
+	a.rewriteResults(func(r *model.Result) { r.Text = text.Ends(r.Text, a.window.bytes(8)) })
 	return a.forget()
+}
+
+// dropImages answers a provider that refuses a prompt with images, as one whose
+// model takes only text does. It reports whether there were any.
+func (a *agent) dropImages() (dropped bool) {
+	a.rewriteResults(func(r *model.Result) {
+		if len(r.Images) > 0 {
+			r.Text, r.Images, r.IsError, dropped = "This model cannot be shown the image "+r.Text, nil, true, true
+		}
+	})
+	return dropped
+}
+
+// rewriteResults changes the history in place, so that the next prompt is a new one.
+func (a *agent) rewriteResults(change func(*model.Result)) {
+	for _, e := range a.History {
+		for _, part := range e.Answer.Parts {
+			if part.Result != nil {
+				change(part.Result)
+			}
+		}
+	}
+	a.window.tokens, a.thread = 0, model.Thread{}
 }
 
 func (a *agent) forget() (err error) {
@@ -45,12 +69,13 @@ func (a *agent) forget() (err error) {
 	return nil
 }
 
-// split keeps the latest exchanges that fit in room bytes.
+// split keeps the latest exchanges that fit in room bytes, and always the last,
+// whose results the model has yet to see.
 func split(history []Exchange, room int) (dropped, kept []Exchange) {
 	cut := len(history)
 	for ; cut > 0; cut-- {
 		e := history[cut-1]
-		if room -= int(model.Bound(model.Request{Messages: []model.Message{e.Reply, e.Answer}}) - model.Bound(model.Request{})); room < 0 {
+		if room -= bytesPerToken * int(model.Estimate(model.Request{Messages: []model.Message{e.Reply, e.Answer}}, bytesPerToken)); room < 0 && cut < len(history) {
 			break
 		}
 	}
@@ -100,9 +125,7 @@ func transcript(history []Exchange, room int) string {
 	}
 	share := max(2*room/max(len(entries), 1), 200) // most entries need less than theirs
 	for i, entry := range entries {
-		if len(entry) > share {
-			entries[i] = text.Head(entry, share/2) + "\n" + text.Tail(entry, share/2)
-		}
+		entries[i] = text.Ends(entry, share)
 	}
 	return text.Tail(strings.Join(entries, "\n"), room)
 }

@@ -142,6 +142,16 @@ func TestAnOverflowIsAnsweredByCompacting(t *testing.T) {
 	}
 }
 
+func TestInASmallContextEveryResultIsSeen(t *testing.T) {
+	tr := busyTrial(t, 20, 4096, 4096)
+	tr.input.Evidence = strings.Repeat("FAIL: a long line of a gate's output\n", 400)
+	for i, prompt := range tr.prompts(tr.run("succeeded/completed").ID) {
+		if last := prompt.Messages[len(prompt.Messages)-1].Parts[0]; i > 0 && last.Result == nil || i == 0 && !strings.HasSuffix(last.Text, "Do the task.\n") {
+			t.Fatalf("turn %d ends with %.200q", i+1, last.Text)
+		}
+	}
+}
+
 func TestATaskThatCannotFitFails(t *testing.T) {
 	tr := newTrial(t, mockmodel.Strict{Context: 500}, busy(9))
 	tr.contains(tr.run("failed/error").Detail, "does not fit")

@@ -7,6 +7,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/memory"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/tools"
 )
 
@@ -43,7 +44,7 @@ func (a *agent) ingest() (err error) {
 	if !slices.Contains(a.run.Granted(), tools.Survey) {
 		return nil
 	}
-	about := a.Task + "\n" + a.Earlier.Summary
+	about := text.Sections(a.Task, a.Earlier.Summary, a.Evidence)
 	survey := a.run.Start(engine.Call{Name: a.name("survey"), Tool: tools.Survey, Args: tools.SurveyArgs{About: about, Room: a.window.bytes(8)}, Free: true})
 	recall := a.run.Start(engine.Call{Name: a.name("recall"), Tool: tools.Recall, Args: tools.RecallArgs{About: about}, Free: true})
 	if err = errors.Join(a.run.Await(survey), a.run.Await(recall)); err != nil {

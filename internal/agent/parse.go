@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/model"
@@ -29,6 +30,7 @@ type step struct {
 	model.Call
 	action  *action // nil if the call cannot be made
 	changes bool    // it may have changed the workspace
+	failed  bool    // it could not be carried out
 	result  model.Result
 }
 
@@ -51,7 +53,9 @@ func parse(reply model.Reply, tools []action) turn {
 	switch t.words = strings.TrimSpace(t.words); {
 	case len(t.steps) > 0:
 	case reply.Stop == model.CutOff:
-		t.remarks = append(t.remarks, "Error: your reply was cut off at its length limit. Go on, in smaller steps.")
+		t.remarks = append(t.remarks, "Error: your reply was cut off at its length limit. Do not repeat it: call a tool, or be brief.")
+	case callAsText.MatchString(t.words) && len(tools) > 0:
+		t.remarks = append(t.remarks, "Error: you wrote a tool call as text, so nothing ran. Make it as a real call.")
 	case reply.Stop == model.Refused:
 		t.giveUp = cmp.Or(t.words, "the model refused the task")
 	case t.words == "":
@@ -61,6 +65,8 @@ func parse(reply model.Reply, tools []action) turn {
 	}
 	return t
 }
+
+var callAsText = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function[= ]|\[TOOL_CALLS\]|\{\s*"name"\s*:\s*"\w+"\s*,\s*"(arguments|parameters)")`)
 
 func check(call model.Call, tools []action, stop model.Stop) (*action, error) {
 	if stop != model.Finished { // even a call that parses may be only the start of what was meant
@@ -92,4 +98,4 @@ func withoutNulls(args any) any {
 	return args
 }
 
-func (s *step) fail(err error) { s.result.Text, s.result.IsError = "Error: "+err.Error(), true }
+func (s *step) fail(err error) { s.result.Text, s.result.IsError, s.failed = err.Error(), true, true }

@@ -81,8 +81,12 @@ func (a *agent) verify(t *turn) (*engine.Outcome, error) {
 	if leaving && verified {
 		return a.leave(engine.Succeeded, engine.Completed, text.Count(len(a.todos), "todo")+" verified", Output{Words: t.words}), nil
 	}
-	if a.habit.observe(t, leaving) >= idleTurns {
-		return a.leave(engine.Failed, engine.Error, fmt.Sprintf("the model got nowhere in %d turns running", idleTurns), Output{Words: t.words}), nil
+	if a.habit.observe(t) >= idleTurns {
+		detail := fmt.Sprintf("the model got nowhere in %d turns running", idleTurns)
+		if !a.habit.called {
+			detail += ", and never called a tool; a local server needs a chat template that has tools"
+		}
+		return a.leave(engine.Failed, engine.Error, detail, Output{Words: t.words}), nil
 	}
 	return nil, nil
 }
@@ -116,18 +120,20 @@ const idleTurns = 6
 // A habit notices turns that achieve nothing: errors, failed attempts to leave,
 // and the same calls with the same results.
 type habit struct {
-	last [sha256.Size]byte
-	idle int
+	last   [sha256.Size]byte
+	idle   int
+	called bool
 }
 
-func (h *habit) observe(t *turn, leaving bool) int {
+func (h *habit) observe(t *turn) int {
 	var all []byte
 	for _, s := range t.steps {
 		all = fmt.Appendf(all, "%q%q%q", s.Name, s.Arguments, s.result.Text)
 	}
 	sum := sha256.Sum256(all)
 	repeated := len(t.steps) > 0 && sum == h.last
-	if h.last, h.idle = sum, h.idle+1; t.sound && !leaving && !repeated {
+	worked := slices.ContainsFunc(t.steps, func(s step) bool { return !s.failed })
+	if h.last, h.idle, h.called = sum, h.idle+1, h.called || len(t.steps) > 0; worked && !repeated {
 		h.idle = 0
 	}
 	if repeated && h.idle > 1 {

@@ -43,10 +43,11 @@ func (w window) bound(req model.Request) int64 {
 	return w.tokens + model.Bound(model.Request{Messages: req.Messages[w.messages:]})
 }
 
-// size is a prompt's tokens: bounded once the provider has counted most of it, and estimated before.
+// size estimates a prompt's tokens. What the provider has yet to count of a
+// conversation is taken to be dense, so that the budget holds.
 func (w window) size(req model.Request) int64 {
 	if w.tokens == 0 {
-		return model.Bound(req) / bytesPerToken
+		return model.Estimate(req, bytesPerToken)
 	}
-	return w.bound(req)
+	return w.tokens + model.Estimate(model.Request{Messages: req.Messages[w.messages:]}, 2)
 }

@@ -37,7 +37,6 @@ func (a *app) announce(verb, id string, start engine.Start, first bool) {
 	in, _ := loop.InputOf(start)
 	if first {
 		a.announceLoop(in, start)
-		a.warnOfUnchecked(id, start.Workspace)
 	}
 	a.announceSandbox(id, start.Workspace, in.Reach)
 }
@@ -111,20 +110,4 @@ func describe(who spec.Agent) string {
 		return cmp.Or(who.Name, who.Cmd)
 	}
 	return cmp.Or(who.Name, who.Cmd) + ", with " + strings.Join(append([]string{who.Model}, who.Fallback...), ", else ")
-}
-
-// warnOfUnchecked speaks up when the last run here stopped with an agent's changes
-// unchecked, since a new run takes the files as it finds them.
-func (a *app) warnOfUnchecked(id, dir string) {
-	runs, _ := a.engine.List("")
-	i := slices.IndexFunc(runs, func(run engine.Summary) bool {
-		return run.ID != id && run.Flow == loop.Name && run.Workspace == dir
-	})
-	if i < 0 {
-		return
-	}
-	if account, _ := loop.Read(a.engine.Records(runs[i].ID, 0)); account.Unchecked {
-		id, _, _ := strings.Cut(runs[i].ID, "/")
-		a.console.say(warning, fmt.Sprintf("Run %[1]s stopped here in mid-lap, and may have left protected files changed. `lapwing rewind %[1]s 0` goes back to before it.", id))
-	}
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -31,6 +34,8 @@ the plan API and of your tools.`,
 			switch {
 			case err != nil:
 				return err
+			case filepath.Base(l.path) == spec.ConfigFile:
+				return a.checkConfig(command.Context(), l)
 			case isPlan(l.path):
 				return a.checkPlan(command.Context(), l, input, command.Flags().Changed("input"))
 			}
@@ -40,6 +45,26 @@ the plan API and of your tools.`,
 	settings{command.Flags()}.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
 	command.Flags().StringVar(&input, "input", "", "check this input too: `JSON` or @FILE")
 	return a.jsonFlag(command)
+}
+
+func (a *app) checkConfig(ctx context.Context, l launch) error {
+	var catalog service.Catalog
+	dir, err := filepath.Abs(filepath.Dir(l.path))
+	if _, missing := os.Stat(l.path); missing != nil {
+		return usageError{missing}
+	}
+	s, invalid := spec.ForPlan(dir, l.flags)
+	if err = cmp.Or(err, invalid); err == nil {
+		catalog, err = program.Discover(ctx, a.host, dir, s.Services, nil)
+	}
+	switch {
+	case err != nil:
+		return usageError{err}
+	case a.json:
+		return a.printJSON(mayDo{File: l.path, Tools: toolsOf(catalog)})
+	}
+	a.printf("%s is sound, and has %s.\n", l.path, text.Count(len(catalog.Tools), "tool"))
+	return nil
 }
 
 func (a *app) checkSpec(ctx context.Context, l launch) error {

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type app struct {
 	console *console
 	json    bool
 	exit    int
+	run     string // the one that it is about, once that is known
 
 	home    string // the state folder
 	host    *harness.Host
@@ -122,7 +124,7 @@ func (a *app) complain(err error) int {
 	}
 	a.console.say(bad, "lapwing: "+err.Error())
 	if advice != "" {
-		a.console.say(plain, advice)
+		a.console.say(plain, strings.ReplaceAll(advice, " ID`", " "+cmp.Or(a.run, "ID")+"`"))
 	}
 	return code
 }
@@ -197,6 +199,7 @@ func (a *app) onRun(use, short string, least, most int, do func(ctx context.Cont
 			if err != nil {
 				return err
 			}
+			a.run = id
 			return do(command.Context(), id, args[1:])
 		},
 	}

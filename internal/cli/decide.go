@@ -87,7 +87,7 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 		open = slices.DeleteFunc(slices.Clone(s.Requests), func(q engine.Request) bool { return !q.Takes(d.Verdict) || all && q.Kind != engine.Approval })
 		switch {
 		case len(open) == 0:
-			return usage("run %s is %s, and has no open request that this settles; try:\n  %s", id, s.Outcome, strings.Join(next(s), "\n  "))
+			return usage("run %s is %s, and has no open request that this settles, or it has been decided already; try:\n  %s", id, s.Outcome, strings.Join(next(s), "\n  "))
 		case len(open) > 1 && !all:
 			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
 		}

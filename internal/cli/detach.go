@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
 )
 
 // A detached process is `lapwing resume` in a session of its own. It writes one
@@ -73,4 +76,15 @@ func handshake(pipe *os.File) func() {
 		_, _ = pipe.Write([]byte{1}) // the run goes on even if nobody is left to tell
 		_ = pipe.Close()
 	}
+}
+
+// awaitFirstLap stays with a detached loop through its first gate, if that is quick,
+// since what the gate refuses is best heard before the user walks away.
+func (a *app) awaitFirstLap(ctx context.Context, id string) (engine.Status, error) {
+	for deadline := time.Now().Add(5 * time.Second); a.journal.Owned(id) && time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if account, _ := loop.Read(a.engine.Records(id, 0)); len(account.Laps) > 1 {
+			break
+		}
+	}
+	return a.engine.Status(id)
 }

@@ -60,14 +60,14 @@ func (a *app) doctorCommand() *cobra.Command {
 				if path, err := script.Checker(); err == nil {
 					return "type-checked by " + path, nil
 				}
-				return "no type checker, which only plans need; install it with `go install ./cmd/lapwing tool`", nil
+				return "not needed for loops; for plans, install the type checker with `go install ./cmd/lapwing tool`", nil
 			})
 			check("agents", func() (string, error) {
 				var names []string
 				for _, agent := range agentcli.Installed(host.Env) {
 					names = append(names, agent.Name)
 				}
-				return cmp.Or(strings.Join(names, ", "), "no agent CLI on PATH; a run needs --agent-cmd"), nil
+				return cmp.Or(strings.Join(names, ", "), "no agent CLI on PATH; a run needs --model or --agent-cmd"), nil
 			})
 			return nil
 		},

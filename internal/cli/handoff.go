@@ -44,7 +44,7 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	section("What changed", changed, "Nothing.")
 	section("What still fails", failing, "Nothing that is known.")
 	section("What was tried", tried, "Nothing.")
-	section("What it cost", nil, spent(s.Used, s.Start.Budget)+".")
+	section("What it cost", nil, spentBy(s)+".")
 	section("Next", next(s), "")
 
 	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {

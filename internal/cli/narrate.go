@@ -26,7 +26,7 @@ func narrate(r engine.Record) []event {
 	if lap, step, ok := loop.Step(r.Call); ok && r.Error == "" && (r.Kind == engine.KindIntent || r.Kind == engine.KindReceipt) {
 		events := narrateLap(r, step)
 		for i := range events {
-			events[i].text = lapLabel(lap) + events[i].text
+			events[i].text = lapLabel(lap, step) + events[i].text
 		}
 		return events
 	}
@@ -59,6 +59,9 @@ func narrate(r engine.Record) []event {
 		}
 		return []event{{text: r.Call + ": done", more: string(r.Payload), minor: true}}
 	case engine.KindFault:
+		if turn, step, ok := agent.Step(r.Call); ok {
+			r.Call = fmt.Sprintf("turn %-3d%s", turn, step)
+		}
 		if r.Stopped {
 			return one(warning, "%s was interrupted", r.Call)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -41,6 +42,10 @@ func narrateLap(r engine.Record, step string) []event {
 	case loop.StepRepin:
 		if !began {
 			return []event{{text: "pinned anew what a person approved"}}
+		}
+	case loop.StepKeep:
+		if !began {
+			return []event{{text: "kept your edit of the spec; only `resume --repair` reads it, and only for prompts and agents"}}
 		}
 	case loop.StepCommit:
 		if name := decoded[string](r); !began && name != "" {
@@ -125,6 +130,13 @@ func narrateGate(result loop.Verdict) []event {
 		e.tone = bad
 	}
 	events := []event{e}
+	for _, check := range result.Unseen {
+		said := fmt.Sprintf("hidden check `%s`: %s", text.OneLine(check.Run, 60), cmp.Or(check.Why, "green"))
+		if !check.Green {
+			said += "; " + text.OneLine(text.Tail(check.Digest, 160), 170)
+		}
+		events = append(events, event{tone: quiet, text: said, more: check.Digest})
+	}
 	if len(result.Refused) > 0 {
 		events = append(events, event{tone: warning, text: harness.Refusal(result.Refused)})
 	}
@@ -134,7 +146,14 @@ func narrateGate(result loop.Verdict) []event {
 			events = append(events, event{tone: warning, text: "is the gate mistyped? " + text.OneLine(text.Tail(check.Digest, 160), 170)})
 		}
 	}
-	return append(narrateGuard(result.Undone), events...)
+	return slices.Concat(narrateRecovery(result.Recovered), narrateGuard(result.Undone), events)
+}
+
+func narrateRecovery(snapshot string) []event {
+	if snapshot == "" {
+		return nil
+	}
+	return []event{{tone: warning, text: fmt.Sprintf("undid what a check or a reviewer had changed before a crash; snapshot %.12s keeps it", snapshot)}}
 }
 
 func narratePins(p loop.Pinned) (events []event) {
@@ -162,6 +181,8 @@ func narrateGuard(g *loop.Guard) []event {
 
 func narrateReview(w loop.Work) []event {
 	switch sound, given := w.Verdict(); {
+	case w.Ending == loop.Interrupted:
+		return append(narrateRecovery(w.Recovered), event{tone: warning, text: "the review was interrupted"})
 	case !given:
 		return []event{{tone: warning, text: "the reviewer gave no verdict (" + w.Trouble() + ")"}}
 	case sound:
@@ -173,6 +194,8 @@ func narrateReview(w loop.Work) []event {
 func narrateSnapshot(s loop.Snapshot, call, step string) []event {
 	first := call == "lap/0/"+loop.StepSnapshot
 	switch {
+	case s.Recovered != "":
+		return narrateRecovery(s.Recovered)
 	case first && len(s.Skipped) > 0:
 		return []event{{tone: quiet, text: "snapshots leave out " + text.OneLine(text.Some(s.Skipped, len(s.Skipped), 3), 300), minor: true}}
 	case step == loop.StepSnapshot && !first:
@@ -183,8 +206,10 @@ func narrateSnapshot(s loop.Snapshot, call, step string) []event {
 	return nil
 }
 
-func lapLabel(lap int) string {
-	if lap == 0 {
+func lapLabel(lap int, step string) string {
+	if lap == 0 && slices.Contains([]string{loop.StepTask, loop.StepSetAside, loop.StepRestock, loop.StepRegate}, step) {
+		return "tasks   "
+	} else if lap == 0 {
 		return "before  "
 	}
 	return fmt.Sprintf("lap %-3d ", lap)
@@ -196,5 +221,5 @@ func activity(lap int, step string) string {
 		loop.StepAgent: "agent", loop.StepGate: "gate", loop.StepRegate: "gate", string(loop.Retry): "waiting",
 		loop.StepReview: "review", loop.StepSetup: "setup", loop.StepCommit: "commit",
 	}
-	return lapLabel(lap) + cmp.Or(doing[step], "snapshot")
+	return lapLabel(lap, step) + cmp.Or(doing[step], "snapshot")
 }

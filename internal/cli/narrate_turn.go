@@ -21,6 +21,8 @@ func narrateTurn(r engine.Record, step string) []event {
 		return []event{{text: "asking " + decoded[model.Query](r).Model.Name, minor: true}}
 	case asks:
 		return narrateAnswer(decoded[model.Answer](r), r.Usage, step)
+	case r.Tool == tools.Survey && !began && decoded[tools.View](r).RulesCut:
+		return []event{{tone: warning, text: "the rules file is too long for the model's context; the agent is told to read the rest"}}
 	case r.Tool == tools.Survey, r.Tool == tools.Recall, r.Tool == engine.ToolPerson:
 		return nil
 	case r.Child != "":
@@ -53,10 +55,9 @@ func narrateAnswer(answer model.Answer, used engine.Usage, step string) []event 
 	case strings.TrimSpace(e.more) != "":
 		e.text, e.minor = fmt.Sprintf(`says "%s"`, text.OneLine(e.more, 160)), false
 	}
-	if cached := answer.Usage.CacheRead; e.minor && cached > 0 {
-		e.text += fmt.Sprintf(" (%s; %d from the cache)", metered(used), cached)
-	} else if e.minor {
-		e.text += " (" + metered(used) + ")"
+	cost := event{text: fmt.Sprintf("used %s; %d read from the cache", metered(used), answer.Usage.CacheRead), minor: true}
+	if !answer.Metered {
+		cost.text = "charged " + metered(used) + ", since the server reported no usage"
 	}
-	return []event{e}
+	return []event{e, cost}
 }

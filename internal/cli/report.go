@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -109,12 +111,21 @@ func headline(o engine.Outcome) string {
 	return line
 }
 
+// spentBy says what a run used. The laps of its tasks are theirs, and not its own.
+func spentBy(s engine.Status) string {
+	budget := maps.Clone(s.Start.Budget)
+	if len(s.Children) > 0 && s.Used[engine.Laps] == 0 {
+		delete(budget, engine.Laps)
+	}
+	return spent(s.Used, budget)
+}
+
 const requestsShown = 20
 
 // ending says where a run stands, why, and what to run next.
 func (a *app) ending(s engine.Status, say func(tone, string)) error {
 	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
-	say(plain, "Used "+spent(s.Used, s.Start.Budget)+".")
+	say(plain, "Used "+spentBy(s)+".")
 
 	in, _ := loop.InputOf(s.Start)
 	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(in.Tasks) == 0 {
@@ -206,11 +217,17 @@ func next(s engine.Status) []string {
 	case s.BadInput:
 		return []string{"lapwing run --help"}
 	case s.State == engine.Failed:
-		return []string{command("log", "--verbose"), command("resume", "--repair")}
+		repair := command("resume", "--repair")
+		if laps := s.Used[engine.Laps]; laps > 0 && laps >= s.Start.Budget.Max(engine.Laps) {
+			repair += fmt.Sprint(" --max-laps ", 2*laps)
+		}
+		return []string{command("log", "--verbose"), repair}
 	case s.State == engine.Exhausted:
 		var d engine.Dimension
 		_ = d.UnmarshalText([]byte(s.Cause)) // every cause of exhaustion is a dimension
-		larger := max(2*max(s.Start.Budget.Max(d), s.Used[d]), 1)
+		// It grows by whole units, each enough for a call to reserve.
+		unit := cmp.Or(engine.Usage{engine.Time: 60_000, engine.Tokens: 100_000, engine.Cost: engine.Dollar}[d], 1)
+		larger := max((2*max(s.Start.Budget.Max(d), s.Used[d])+unit-1)/unit, 1) * unit
 		return append(commands, command("resume", "--max-"+d.String(), strings.TrimPrefix(d.Format(larger), "$")))
 	}
 	return append(commands, command("resume"))

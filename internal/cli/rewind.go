@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,9 @@ func (a *app) rewindCommand() *cobra.Command {
 			args.To, args.Lap, moment = lap.End.ID, lap.N, loop.Moment(lap.N)
 		}
 
+		if err := os.MkdirAll(ws.Dir(), 0o777); err != nil { // an agent may have removed even that
+			return err
+		}
 		release, err := ws.Claim(id)
 		if err != nil {
 			return usageError{err}

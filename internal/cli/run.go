@@ -111,6 +111,9 @@ func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 		}
 	}
 	start, err := loop.Start(ctx, a.host, s, l.dir)
+	if err == nil {
+		err = loop.CheckLast(ctx, a.engine, a.home, l.dir)
+	}
 	if err != nil {
 		return usageError{err}
 	}
@@ -137,11 +140,17 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 	} else if err != nil {
 		return err
 	}
+	a.run = id
 	var status engine.Status
 	announce := func() { a.announce("Run", id, start, true) }
 	if l.detach {
-		status, err = a.detach(id, nil, announce)
-	} else if status, err = a.drive(ctx, id, engine.Options{Began: announce}); err == nil && status.BadInput {
+		if status, err = a.detach(id, nil, announce); err == nil && start.Flow == loop.Name {
+			status, err = a.awaitFirstLap(ctx, id)
+		}
+	} else {
+		status, err = a.drive(ctx, id, engine.Options{Began: announce})
+	}
+	if err == nil && status.BadInput {
 		err = usageError{errors.New(status.Detail)}
 	}
 	if refused(err) {

@@ -21,7 +21,7 @@ func (a *app) addWorktree(ctx context.Context, dir, id string) (workspace string
 	if !filepath.IsLocal(id) {
 		return "", nil, fmt.Errorf("bad id %q", id)
 	}
-	tree, branch := filepath.Join(a.home, "worktrees", id), branchOf(id)
+	tree, branch := a.host.Worktree(id), branchOf(id)
 	if _, err := git(ctx, dir, "worktree", "add", "--quiet", "-b", branch, tree, "HEAD"); err != nil {
 		return "", nil, err
 	}

@@ -116,7 +116,7 @@ func TestHeadroomIsNeededAndNotCharged(t *testing.T) {
 		g.begin(Budget{Steps: {Max: 2}, Time: {Max: 100_000}}, inTurn(a))
 		g.drive("exhausted/steps")
 		equal(g, "steps", g.driveWith(Options{Budget: limit(Steps, 3)}, "succeeded/completed").Used[Steps], 1)
-		equal(g, "time left, less a tenth", g.attempts[0].Left[Time], 90_000)
+		equal(g, "time left, less a third", g.attempts[0].Left[Time], 66_667)
 	})
 }
 

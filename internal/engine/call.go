@@ -26,7 +26,7 @@ type Call struct {
 	// allows. It is for a tool that can fit its work to Attempt.Reserved.
 	UpTo Usage
 	// Headroom must be left over beyond Reserve, and is not charged: a flow says
-	// here what it needs to finish what the call begins. No more than a tenth of
+	// here what it needs to finish what the call begins. No more than a third of
 	// the time budget is kept back this way.
 	Headroom Usage
 	// Free marks housekeeping, which costs no step.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/journal"
@@ -49,6 +50,10 @@ func (r *Run) beginChild(p *Pending) {
 	}
 	start := *p.builtin.child
 	start.Parent, start.Approvers = r.id, r.start.Approvers
+	if left, _ := r.timeLeft(p.Headroom[Time]); p.Headroom[Time] > 0 && left < start.Budget.Max(Time) { // it must end in time for what follows
+		start.Budget = maps.Collect(maps.All(start.Budget))
+		start.Budget[Time] = Limit{Max: max(left, 1)}
+	}
 	child := c.child
 	r.launch(func() func() {
 		err := r.engine.driveChild(r, child, start)

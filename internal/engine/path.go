@@ -184,7 +184,7 @@ func (r *Run) timeLeft(headroom int64) (left int64, run string) {
 		if !r.replaying() {
 			elapsed = time.Since(at.clock).Milliseconds()
 		}
-		if own := limit - elapsed - min(max(headroom, 0), limit/10); own < left {
+		if own := limit - elapsed - min(max(headroom, 0), limit/3); own < left {
 			left, run = own, at.run
 		}
 	}

@@ -17,11 +17,13 @@ import (
 )
 
 var (
-	writeRefused = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted|EROFS|EACCES`)
-	fileMissing  = regexp.MustCompile(`(?i)no such file|not found|ENOENT|cannot open|can't open|connection refused`)
-	unreachable  = regexp.MustCompile(`(?i)network is unreachable|could not resolve|no such host|name resolution|name or service not known|ENOTFOUND|EAI_AGAIN|UnknownHost`)
-	proxyTrouble = regexp.MustCompile(`(?i)proxy|tunnel|forbidden|\b403\b`)
-	notConnected = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|connect to|permission denied`)
+	// Error codes go by case and as whole words: ENOTFOUND is in ModuleNotFoundError.
+	writeRefused = regexp.MustCompile(`(?i:read-only file system|permission denied|operation not permitted)|\b(EROFS|EACCES)\b`)
+	fileMissing  = regexp.MustCompile(`(?i:no such file|not found|cannot open|can't open|connection refused)|\bENOENT\b`)
+	unreachable  = regexp.MustCompile(`(?i:network is unreachable|could not resolve host|no such host|failure in name resolution|name or service not known)|\b(ENOTFOUND|EAI_AGAIN|UnknownHostException)\b`)
+	proxyTrouble = regexp.MustCompile(`(?i)proxy ?error|proxyconnect|tunnel(ing)? (connection |socket )?(failed|could not)|Lapwing's sandbox refused`)
+	notConnected = regexp.MustCompile(`(?i:connection refused|connect to|permission denied)|\bECONNREFUSED\b`)
+	notSet       = regexp.MustCompile(`(?i)KeyError|not (set|defined)|unset|unbound|undefined|is (missing|required|empty)|missing (env|var|required)|must be set`)
 	absolutePath = regexp.MustCompile(`(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
 	loopbackPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\D{1,16})(\d{2,5})\b`)
 )
@@ -45,7 +47,7 @@ func (h *Harness) Blame(ctx context.Context, r *Room, script, output string) []s
 	for _, entry := range h.Env {
 		variable := name(entry)
 		kept := slices.ContainsFunc(r.Env, func(other string) bool { return name(other) == variable })
-		if !kept && regexp.MustCompile(`\b`+regexp.QuoteMeta(variable)+`\b`).MatchString(script+"\n"+output) {
+		if !kept && misses(variable, script, output) {
 			reasons = append(reasons, fmt.Sprintf("$%[1]s was withheld as a credential; pass it on with `env: [%[1]s]`", variable))
 		}
 	}
@@ -59,6 +61,13 @@ func (h *Harness) Blame(ctx context.Context, r *Room, script, output string) []s
 	}
 	slices.Sort(reasons)
 	return slices.Compact(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }))
+}
+
+// misses reports whether a script reads a variable, or its output complains of the lack of it.
+func misses(variable, script, output string) bool {
+	quoted := regexp.QuoteMeta(variable)
+	lines := regexp.MustCompile(`(?m)^.*\b`+quoted+`\b.*$`).FindAllString(output, -1)
+	return regexp.MustCompile(`\$\{?`+quoted+`\b`).MatchString(script) || slices.ContainsFunc(lines, notSet.MatchString)
 }
 
 // blamePath judges a path that a line of output names.

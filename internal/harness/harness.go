@@ -131,6 +131,12 @@ func (h *Harness) shared() string {
 	return filepath.Join(h.Home, "scratch", h.tag(top))
 }
 
+// Worktree returns where a run's git worktree goes.
+func (h *Host) Worktree(run string) string { return filepath.Join(h.Home, "worktrees", run) }
+
+// Note returns a path for a file that belongs to the workspace, whichever run is in it.
+func (h *Harness) Note(kind string) string { return filepath.Join(h.Home, kind, h.tag(h.Dir)) }
+
 // tag names a run among all those of the machine.
 func (h *Host) tag(run string) string {
 	sum := sha256.Sum256([]byte(h.Home + "\x00" + run))

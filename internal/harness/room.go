@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
@@ -48,6 +49,11 @@ func (h *Harness) policy(role Role) sandbox.Policy {
 	network := h.Reach.Network
 	if network.Mode == sandbox.NetworkListed {
 		network.Hosts = slices.Concat(network.Hosts, role.Hosts)
+	}
+	// A workspace may be one folder of a worktree, which is in the hidden state folder.
+	if rest, ok := strings.CutPrefix(h.Dir, h.Worktree("")+"/"); ok {
+		id, _, _ := strings.Cut(rest, "/")
+		role.Readable = append(slices.Clip(role.Readable), h.Worktree(id))
 	}
 	return sandbox.Policy{
 		Workspace: h.Dir, Writable: slices.Concat(h.Reach.Writable, role.Writable), Readable: role.Readable,

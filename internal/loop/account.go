@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/protect"
 )
 
 // An Account is a loop's story as its receipts tell it, for people to read.
@@ -16,6 +17,7 @@ type Account struct {
 	Gate   Verdict // the last verdict given
 	// Unchecked is set while an agent has been at work since the protected files were last checked.
 	Unchecked bool
+	Pins      protect.Pins
 }
 
 // Read builds the account of a run from its records.
@@ -35,6 +37,7 @@ func Read(records iter.Seq2[engine.Record, error]) (Account, error) {
 // Add takes in the run's next record.
 func (a *Account) Add(r engine.Record) error {
 	n, step, ok := Step(r.Call)
+	a.Unchecked = a.Unchecked && (r.Kind != engine.KindRemark || r.Call != Recheck)
 	if !ok || r.Error != "" {
 		return nil
 	}
@@ -63,6 +66,14 @@ func (a *Account) Add(r engine.Record) error {
 			lap.End = s
 		}
 		return err
+	case toolPin:
+		var pinned Pinned
+		err := json.Unmarshal(r.Payload, &pinned)
+		a.Pins = pinned.Pins
+		return err
+	case toolRepin:
+		a.Pins = protect.Pins{}
+		return json.Unmarshal(r.Payload, &a.Pins)
 	case toolGuard:
 		var g Guard
 		a.Unchecked = false

@@ -51,7 +51,8 @@ func (b *bench) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply,
 	if err := json.Unmarshal(a.Args, &job); err != nil {
 		return engine.Reply{}, false, err
 	}
-	reply, err := b.account(a, job, shift{Work: Work{Ending: Interrupted}})
+	reply, err := b.account(a, job, shift{Work: Work{Ending: Interrupted, Recovered: b.recovered}})
+	b.recovered = ""
 	return reply, true, err
 }
 

@@ -43,7 +43,11 @@ func (l *loop) baseline() (err error) {
 	if l.origin, err = l.snapshot(StepSnapshot, engine.Usage{}); err != nil {
 		return err
 	}
-	if err = l.pin(); err != nil {
+	originals := l.origin.ID
+	if task := l.spec.Assignment; task != nil {
+		originals = task.Originals
+	}
+	if err = l.pin(originals); err != nil {
 		return err
 	}
 	return l.judgeAfresh(StepGate)
@@ -51,7 +55,11 @@ func (l *loop) baseline() (err error) {
 
 // takeStock snapshots, guards and gates the workspace as a person has left it.
 func (l *loop) takeStock() error {
+	before := l.latest
 	_, err := l.snapshot(StepRestock, engine.Usage{})
+	if err == nil {
+		err = l.keepSpec(before)
+	}
 	if err == nil {
 		err = l.enforce(StepTidy, l.latest)
 	}

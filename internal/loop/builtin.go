@@ -25,6 +25,7 @@ func (l *loop) employBuiltin(call engine.Call, who spec.Agent, job Job) (work Wo
 	in := agent.Input{Task: job.Prompt, World: world, Pins: l.pinned.Pins}
 	grant := agent.Reader
 	if !job.Review {
+		in.Task, in.Evidence, in.Background = job.brief.task, job.brief.evidence, job.brief.background
 		grant, in.Leads, in.Plans = slices.Concat(agent.All, l.spec.outside()), true, slices.Contains(l.spec.Uses, program.UsePlan)
 	}
 	start, err := in.Start(grant, engine.Budget{engine.Time: {Max: l.spec.LapTime.Milliseconds()}, engine.Steps: l.spec.ChildBudget[engine.Steps]})

@@ -26,7 +26,7 @@ func (l *loop) commit() (string, error) {
 			message += "Verified-by: " + text.OneLine(check.Run, 200) + "\n"
 		}
 	}
-	args := commitArgs{span{l.origin.ID, l.latest.ID}, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
+	args := commitArgs{span{l.origin.ID, l.latest.ID}, l.litter, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
 	for {
 		name, err := engine.Do[string](l.run, engine.Call{Name: l.name(StepCommit), Tool: toolCommit, Args: args, Free: true})
 		if _, failed := errors.AsType[*engine.Failure](err); !failed {
@@ -43,6 +43,7 @@ func (l *loop) commit() (string, error) {
 
 type commitArgs struct {
 	span
+	Litter  span     `json:"litter"` // its untracked files are the gate's output, and stay out
 	Message string   `json:"message"`
 	Hidden  []string `json:"hidden,omitempty"`
 }
@@ -54,7 +55,19 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 		return b.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
 	}
 	paths, err := b.changed(args.From, args.To)
-	if paths = slices.DeleteFunc(paths, workspace.IsSecret); err != nil || len(paths) == 0 {
+	if err != nil {
+		return "", err
+	}
+	litter, err := b.changed(args.Litter.From, args.Litter.To)
+	if len(litter) > 0 {
+		tracked := b.tracked(ctx, b.Dir)
+		litter = slices.DeleteFunc(litter, func(path string) bool { _, found := slices.BinarySearch(tracked, path); return found })
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		_, found := slices.BinarySearch(litter, path)
+		return found || workspace.IsSecret(path)
+	})
+	if err != nil || len(paths) == 0 {
 		return "", err
 	}
 	if _, err = git(paths, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {

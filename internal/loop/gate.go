@@ -20,10 +20,14 @@ import (
 // A Verdict is the gate's result, with what the loop saw around it.
 type Verdict struct {
 	gate.Result
-	Refused []string `json:"refused,omitempty"` // hosts that the sandbox kept it from
-	Blame   []string `json:"blame,omitempty"`   // before any work: how Lapwing itself made it red
-	Touched []string `json:"touched,omitempty"` // files that may hold tests of the agent's own
-	Undone  *Guard   `json:"undone,omitempty"`  // violations from between a guard and a resume
+	Overruled bool     `json:"overruled,omitempty"` // over the protected files
+	Refused   []string `json:"refused,omitempty"`   // hosts that the sandbox kept it from
+	Blame     []string `json:"blame,omitempty"`     // before any work: how Lapwing itself made it red
+	Recovered string   `json:"recovered,omitempty"` // as in a Snapshot
+	// Unseen is a trial of the hidden checks before any work, for a person and for the roll.
+	Unseen  []gate.Verdict `json:"unseen,omitempty"`
+	Touched []string       `json:"touched,omitempty"` // files that may hold tests of the agent's own
+	Undone  *Guard         `json:"undone,omitempty"`  // violations from between a guard and a resume
 }
 
 func (l *loop) runGate(step string) (err error) {
@@ -36,7 +40,7 @@ func (l *loop) runGate(step string) (err error) {
 	}
 	l.slowest = max(l.slowest, l.gate.Millis)
 	if l.roll == nil {
-		l.roll = gate.NewRoll(l.gate.Result)
+		l.roll = gate.NewRoll(gate.Result{Checks: slices.Concat(l.gate.Checks, l.gate.Unseen)})
 	} else {
 		l.roll = l.roll.Grow(l.gate.Result, l.gate.Touched)
 	}
@@ -68,6 +72,7 @@ type gateArgs struct {
 // it a second time with the originals in their place.
 func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err error) {
 	var undone *Guard
+	recovered := b.recovered
 	if b.guarded != args.Guard.Snapshot {
 		g, err := b.guard(ctx, guardArgs{Pins: args.Pinned.Pins})
 		if err != nil {
@@ -83,7 +88,9 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 		return v, err
 	}
 	touched = slices.DeleteFunc(touched, func(path string) bool { return !testFile.MatchString(path) })
-	defer func() { v.Touched, v.Undone, err = touched, undone, errors.Join(err, b.comeBack()) }()
+	defer func() {
+		v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, b.comeBack())
+	}()
 
 	if v, err = b.judge(ctx, args); err != nil {
 		return v, err
@@ -143,6 +150,12 @@ func (b *bench) judge(ctx context.Context, args gateArgs) (v Verdict, err error)
 			v.Blame = append(v.Blame, b.Blame(ctx, room, check.Run, check.Digest)...)
 		}
 	}
+	if args.Roll == nil && len(v.Blame) == 0 && slices.ContainsFunc(v.Checks, func(c gate.Verdict) bool { return c.Waiting }) {
+		trial, err := gate.Run(ctx, host, slices.DeleteFunc(slices.Clone(b.spec.checks()), func(c gate.Check) bool { return !c.Hidden }))
+		if v.Unseen = trial.Checks; err != nil {
+			return v, err
+		}
+	}
 
 	changed, err := watcher.Changed(ctx)
 	if names := (Guard{Report: protect.Report{Violations: changed}}); len(changed) > 0 {
@@ -172,7 +185,7 @@ func (b *bench) hiddenShell(ctx context.Context, role harness.Role, script strin
 
 // overrule makes the gate red over the protected files, whatever its checks said.
 func (v *Verdict) overrule(why, more string) {
-	v.Green, v.Checks = false, append(v.Checks, gate.Verdict{Run: "protected files", Why: why, Digest: more})
+	v.Green, v.Overruled, v.Checks = false, true, append(v.Checks, gate.Verdict{Run: "protected files", Why: why, Digest: more})
 }
 
 // setup runs the spec's set-up commands, as the gate's own role.

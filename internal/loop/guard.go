@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/protect"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -37,10 +38,13 @@ func (g Guard) paths() (paths []string) {
 // Summary names the files that were put back.
 func (g Guard) Summary() string { return text.OneLine(text.Some(g.paths(), len(g.paths()), 5), 400) }
 
-// pin protects the files as they are in the latest snapshot.
-func (l *loop) pin() (err error) {
-	l.pinned, err = engine.Do[Pinned](l.run, engine.Call{Name: l.name(StepPin), Tool: toolPin, Args: l.latest.ID, Free: true})
-	l.guard = Guard{Report: protect.Report{Snapshot: l.latest.ID}}
+// pin protects the files as they are in a snapshot.
+func (l *loop) pin(snapshot string) (err error) {
+	l.pinned, err = engine.Do[Pinned](l.run, engine.Call{Name: l.name(StepPin), Tool: toolPin, Args: snapshot, Free: true})
+	l.guard = Guard{Report: protect.Report{Snapshot: snapshot, Originals: snapshot}}
+	if err == nil && snapshot != l.latest.ID {
+		err = l.enforce(StepTidy, l.latest)
+	}
 	return err
 }
 
@@ -51,6 +55,17 @@ func (l *loop) enforce(step string, since Snapshot) (err error) {
 	})
 	if len(l.guard.Violations) > 0 {
 		l.latest, l.undone = l.guard.Left, append(l.undone, l.guard)
+	}
+	return err
+}
+
+// keepSpec pins anew the spec and lapwing.yaml, if a person has edited them since a
+// snapshot. The run has its own copy of what they said, so nothing is weakened.
+func (l *loop) keepSpec(since Snapshot) (err error) {
+	paths := slices.DeleteFunc([]string{l.pinned.Pins.Spec, spec.ConfigFile}, func(path string) bool { return !slices.Contains(l.latest.Changed, path) })
+	if len(paths) > 0 && !l.gate.Overruled {
+		args := repinArgs{l.pinned.Pins, paths, l.latest.ID, since.ID, l.latest.ID}
+		l.pinned.Pins, err = engine.Do[protect.Pins](l.run, engine.Call{Name: l.name(StepKeep), Tool: toolRepin, Args: args, Free: true})
 	}
 	return err
 }
@@ -125,7 +140,7 @@ func (in Input) commands() (commands []string) {
 }
 
 func (b *bench) pin(ctx context.Context, snapshot string) (p Pinned, err error) {
-	config := protect.Config{Gates: b.spec.commands(), Spec: b.specFile(), Protect: b.spec.Protect, Editable: b.spec.Editable}
+	config := protect.Config{Gates: b.spec.commands(), Spec: b.specFile(), Protect: b.spec.protected(), Editable: b.spec.Editable}
 	if p.Pins, err = protect.Pin(ctx, b.workspace, snapshot, config); err != nil {
 		return p, err
 	}

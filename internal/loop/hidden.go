@@ -38,7 +38,7 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 		return err
 	}
 	for _, file := range files {
-		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored {
+		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored || p.Pins.Configures(file.Path) {
 			shown = append(shown, filepath.Join(b.Dir, file.Path))
 		}
 	}
@@ -48,15 +48,20 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 			p.Hidden = append(p.Hidden, path)
 		}
 	}
-	// What a hidden check runs is no less a secret than what it reads.
+	// What a hidden check runs is no less a secret than what it reads. But to mask a
+	// spec that git has would hide nothing, and have the agent commit it as empty.
 	for _, path := range []string{b.spec.File(), b.specFile(), filepath.Join(b.Dir, spec.ConfigFile)} {
-		if source, _ := text.ReadFile(path, path); strings.Contains(source, "hidden") {
+		if source, _ := text.ReadFile(path, path); !strings.Contains(source, "hidden") {
+			continue
+		} else if len(b.tracked(ctx, path)) == 0 {
 			p.Hidden = append(p.Hidden, path)
+		} else {
+			p.Warnings = append(p.Warnings, "The agent can read the hidden checks' commands in "+filepath.Base(path)+", which git tracks.")
 		}
 	}
 	slices.Sort(p.Hidden)
 	p.Hidden = slices.Compact(p.Hidden)
-	p.Warnings = b.leaks(ctx, p.Hidden)
+	p.Warnings = append(slices.Compact(p.Warnings), b.leaks(ctx, p.Hidden)...)
 	return nil
 }
 
@@ -67,14 +72,20 @@ func (b *bench) leaks(ctx context.Context, hidden []string) []string {
 	}
 	usual := b.Limits(harness.Role{})
 	leaks := slices.DeleteFunc(b.Limits(harness.Role{Hidden: hidden}), func(limit string) bool { return slices.Contains(usual, limit) })
-	inside := slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !within(path, b.Dir) })
-	if len(inside) > 0 {
-		if tracked, _ := b.git(ctx, nil, "", append([]string{"ls-files", "--"}, inside...)...); tracked != "" {
-			names := strings.Split(strings.TrimSpace(tracked), "\n")
-			leaks = append(leaks, "The agent can read "+text.Some(names, len(names), 3)+" from git. Keep hidden checks outside the repository.")
-		}
+	if names := b.tracked(ctx, hidden...); len(names) > 0 {
+		leaks = append(leaks, "The agent can read "+text.Some(names, len(names), 3)+" from git, and may commit that as deleted. Keep hidden checks outside the repository.")
 	}
 	return leaks
+}
+
+// tracked lists the files that git has at or below some paths.
+func (b *bench) tracked(ctx context.Context, paths ...string) []string {
+	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !within(path, b.Dir) })
+	if len(inside) == 0 {
+		return nil
+	}
+	names, _ := b.git(ctx, nil, "", append([]string{"ls-files", "-z", "--"}, inside...)...) // there may be no repository
+	return strings.FieldsFunc(names, func(r rune) bool { return r == 0 })
 }
 
 // specFile is the spec's path in the workspace, which may be a worktree of its folder.

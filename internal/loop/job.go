@@ -19,6 +19,8 @@ type Job struct {
 	Pinned   Pinned       `json:"pinned"`
 	// Review makes it the reviewer's job, and undoes whatever that changes.
 	Review bool `json:"review,omitempty"`
+
+	brief brief // the prompt in its parts, for the built-in agent
 }
 
 // An Ending is how an agent's process came to stop.
@@ -45,10 +47,11 @@ type Work struct {
 	Ask       string `json:"ask,omitempty"`
 	BadReport string `json:"bad_report,omitempty"`
 
-	Fatal   bool     `json:"fatal,omitempty"`   // it cannot work until a person acts, as with a bad login
-	Refused []string `json:"refused,omitempty"` // hosts that the sandbox kept it from
-	Guarded bool     `json:"guarded,omitempty"` // it was interrupted, and the protected files checked at once
-	Undone  *Guard   `json:"undone,omitempty"`  // the violations found then
+	Fatal     bool     `json:"fatal,omitempty"`     // it cannot work until a person acts, as with a bad login
+	Refused   []string `json:"refused,omitempty"`   // hosts that the sandbox kept it from
+	Recovered string   `json:"recovered,omitempty"` // as in a Snapshot
+	Guarded   bool     `json:"guarded,omitempty"`   // it was interrupted, and the protected files checked at once
+	Undone    *Guard   `json:"undone,omitempty"`    // the violations found then
 
 	Estimated bool               `json:"estimated,omitempty"` // its usage is the job's estimate
 	Unmetered []engine.Dimension `json:"unmetered,omitempty"` // budgets that a user set, and that it gave no figure for

@@ -51,8 +51,13 @@ func (l *loop) lap() (lap Lap, err error) {
 func (l *loop) ready() (Snapshot, error) {
 	before := l.latest
 	_, err := l.snapshot(StepStart, l.roomForLap())
+	if l.n == 1 {
+		l.litter = span{before.ID, l.latest.ID}
+	}
 	if err == nil && l.latest.ID != before.ID {
-		err = l.enforce(StepTidy, before)
+		if err = l.keepSpec(before); err == nil {
+			err = l.enforce(StepTidy, before)
+		}
 	}
 	if err == nil {
 		err = l.respond()
@@ -73,7 +78,8 @@ func (l *loop) roomForLap() engine.Usage {
 }
 
 func (l *loop) work() (Work, engine.Usage, error) {
-	job := Job{Prompt: l.prompt(), Notes: l.notes, Estimate: l.dearest}
+	brief := l.brief()
+	job := Job{Prompt: l.prompt(brief), brief: brief, Notes: l.notes, Estimate: l.dearest}
 	work, used, err := l.employ(StepAgent, job)
 	l.notes, l.undone = work.Notes, nil
 	if work.Undone != nil {
@@ -138,6 +144,7 @@ const (
 	StepCommit   = "commit"
 	StepAsk      = "ask"
 	StepPlead    = "plead"
+	StepKeep     = "keep" // a person's edit of the spec
 	StepRepin    = "repin"
 	StepRestock  = "restock" // the snapshot after a person or a task has been at work
 	StepTidy     = "tidy"    // the guard on what was not the agent's doing

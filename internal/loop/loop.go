@@ -55,6 +55,7 @@ type loop struct {
 
 	n       int      // the lap under way; 0 before the first
 	origin  Snapshot // what the work is measured from
+	litter  span     // what the first gate did to the workspace
 	latest  Snapshot
 	gate    Verdict // the latest
 	slowest int64   // the gate's longest run, in milliseconds
@@ -139,7 +140,7 @@ func (l *loop) verified(lap Lap) (engine.Outcome, error) {
 func (l *loop) output(lap Lap) json.RawMessage {
 	var out []byte
 	if l.spec.Assignment != nil {
-		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll}) // plain data always encodes
+		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll, l.guard.Originals}) // plain data always encodes
 	} else if lap.Work.Words != "" {
 		out, _ = json.Marshal(lap.Work.Words)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -15,24 +14,30 @@ const (
 	talkBytes   = 4 << 10
 )
 
-// prompt is what the agent is told on this lap: the user's words exactly as
-// written, and then what only the loop knows.
-func (l *loop) prompt() string {
+// A brief is what the agent is told on a lap.
+type brief struct {
+	task       string // the user's words, exactly as written
+	evidence   string // the gate's verdict
+	background string // what else only the loop knows
+}
+
+func (l *loop) brief() brief {
 	task := l.spec.Prompt
 	if len(l.spec.Tasks) > 0 {
 		task = text.Sections(strings.TrimSpace(task), "Its tasks have each been done and verified. Now make the whole gate pass, without undoing them.")
 	}
-	parts := []string{task + "\n\n---", l.situation(), l.verdict(), l.protection(), l.history(), l.stall(), l.answers()}
-	if l.spec.Agent.Name != spec.Builtin { // which has tools for these
-		parts = append(parts, l.memory(), howToReport)
-	}
-	return text.Sections(parts...)
+	return brief{task, l.verdict(), text.Sections(l.situation(), l.protection(), l.history(), l.stall(), l.answers())}
+}
+
+// prompt is the brief for an agent that takes one text, and has files in place of tools.
+func (l *loop) prompt(b brief) string {
+	return text.Sections(b.task+"\n\n---", strings.TrimSpace(b.background), b.evidence, l.memory(), howToReport)
 }
 
 func (l *loop) situation() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Lap %d\n\n", l.n)
-	b.WriteString("You are working unattended on the task above. When you stop, Lapwing runs the gate, " +
+	b.WriteString("You are working unattended on this task. When you stop, Lapwing runs the gate, " +
 		"and if that fails you start another lap with no memory of this one. " +
 		"Only the gate decides whether the work is done; saying so changes nothing. It runs:\n\n")
 	var commands []string

@@ -16,6 +16,8 @@ type Snapshot struct {
 	workspace.Snapshot
 	Changes int      `json:"changes,omitempty"`
 	Changed []string `json:"changed,omitempty"` // the first few
+	// Recovered is a snapshot of what a crash had left of a hidden check or a review, before it was undone.
+	Recovered string `json:"recovered,omitempty"`
 }
 
 // Summary says what changed: "changed a.go, b.go and 3 more".
@@ -48,8 +50,8 @@ type snapshotArgs struct {
 
 func (b *bench) snapshot(ctx context.Context, args snapshotArgs) (Snapshot, error) {
 	taken, err := b.workspace.Snapshot(ctx)
-	s := Snapshot{Snapshot: taken}
-	b.taken = s.ID
+	s := Snapshot{Snapshot: taken, Recovered: b.recovered}
+	b.taken, b.recovered = s.ID, ""
 	if err != nil || args.Since == "" {
 		return s, err
 	}

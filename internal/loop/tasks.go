@@ -21,12 +21,16 @@ type Assignment struct {
 	Roll     gate.Roll `json:"roll,omitzero"`
 	Commands []string  `json:"commands,omitempty"` // of the other tasks' gates, which it must not weaken either
 	Hidden   []string  `json:"hidden,omitempty"`
+	// Originals is the snapshot to pin. It lacks what earlier tasks added to old
+	// test files, which only their own gates have passed without.
+	Originals string `json:"originals"`
 }
 
 // handBack is the output of a task's loop.
 type handBack struct {
-	Words string    `json:"words,omitempty"`
-	Roll  gate.Roll `json:"roll,omitzero"`
+	Words     string    `json:"words,omitempty"`
+	Roll      gate.Roll `json:"roll,omitzero"`
+	Originals string    `json:"originals"`
 }
 
 func (in Input) title() string {
@@ -109,15 +113,15 @@ func (l *loop) task(i int, kept []gate.Check) (ended engine.Ended, err error) {
 	if err := json.Unmarshal(ended.Output, &back); err != nil {
 		return ended, err
 	}
-	// The task's own guard has vouched for the files as they are now.
+	// The task's own guard has vouched for the files, apart from those additions.
 	l.roll = back.Roll
-	return ended, l.pin()
+	return ended, l.pin(back.Originals)
 }
 
 func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
-	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden}}
+	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden, l.pinned.Pins.Snapshot}}
 	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
-	in.Protect, in.Editable = slices.Concat(in.Protect, task.Protect), slices.Concat(in.Editable, task.Editable)
+	in.Protect, in.Editable = in.protected(), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)
 	in.WorkFirst = task.WorkFirst || in.WorkFirst && !task.AllowGreen
 	in.AllowGreen = !in.WorkFirst // an earlier task may have done this one too
@@ -126,6 +130,15 @@ func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
 	budget := maps.Clone(l.spec.ChildBudget)
 	maps.Copy(budget, task.Budget)
 	return in.start(budget)
+}
+
+// protected returns the globs to protect. A task's hold through the tasks before it too.
+func (in Input) protected() []string {
+	globs := slices.Clone(in.Protect)
+	for _, task := range in.Tasks {
+		globs = append(globs, task.Protect...)
+	}
+	return globs
 }
 
 // green returns those of checks that the latest gate passed.

@@ -9,6 +9,8 @@ import (
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -59,6 +61,9 @@ type bench struct {
 	// The last snapshots that this process took, and found sound. One from the
 	// journal may be older than a resume, and the workspace may have changed since.
 	taken, guarded string
+
+	aside     chan struct{} // open between stepAside and comeBack
+	recovered string        // the snapshot of what recoverAside undid, until a receipt has it
 }
 
 // local makes a tool of a body that works on this machine, and is safe to run again.
@@ -87,6 +92,11 @@ const codeBadInput = "bad_input"
 
 // open claims the workspace, and clears up after a crashed owner.
 func (b *bench) open() (release func(engine.State), err error) {
+	if b.spec.Agent.Name == spec.Builtin { // better now than in mid-lap
+		if err := model.Check(b.spec.Agent.Model, b.Env); err != nil {
+			return nil, err
+		}
+	}
 	if b.workspace, err = workspace.Open(b.Home, b.Dir); err != nil {
 		return nil, err
 	}
@@ -101,7 +111,7 @@ func (b *bench) open() (release func(engine.State), err error) {
 		unclaim = b.Turn.Unlock
 	}
 	if err = b.Open(true); err == nil {
-		err = b.comeBack()
+		err = b.recoverAside()
 	}
 	if err != nil {
 		unclaim()

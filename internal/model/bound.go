@@ -28,6 +28,24 @@ func Bound(req Request) int64 {
 	return int64(n)
 }
 
+// usualImage is about what providers count for a screenshot, in tokens.
+const usualImage = 1600
+
+// Estimate guesses a request's input tokens, at so many bytes to each.
+func Estimate(req Request, bytesPerToken int64) int64 {
+	var images int64
+	for _, m := range req.Messages {
+		for _, p := range m.Parts {
+			if p.Image != nil {
+				images++
+			} else if p.Result != nil {
+				images += int64(len(p.Result.Images))
+			}
+		}
+	}
+	return (Bound(req)-images*imageTokens)/bytesPerToken + images*usualImage
+}
+
 func (p Part) bound() int {
 	switch {
 	case p.Image != nil:

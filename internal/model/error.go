@@ -53,7 +53,7 @@ func refusal(status int, header http.Header, body []byte, now time.Time) *Error 
 		Message:    fmt.Sprintf("HTTP %d: %s", status, cmp.Or(message, http.StatusText(status))),
 		RetryAfter: retryAfter(header, now),
 		// After a timeout or a gateway's failure, the model may have run.
-		Unbilled: status < http.StatusInternalServerError && status != http.StatusRequestTimeout ||
+		Unbilled: status <= http.StatusInternalServerError && status != http.StatusRequestTimeout ||
 			status == http.StatusServiceUnavailable || status == statusOverloaded,
 	}
 }

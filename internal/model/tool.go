@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // This file puts a model on the engine's call path, which journals its retries
@@ -71,7 +72,10 @@ func (q Query) affords(reserved engine.Usage) int64 {
 }
 
 // Tool returns the body of calls to models. live sees each reply as it streams.
-func (h Host) Tool(live func(text string)) engine.Tool {
+func (h Host) Tool(live func(string)) engine.Tool {
+	keys := text.SecretsIn(slices.DeleteFunc(slices.Clone(h.Env), func(entry string) bool {
+		return !strings.HasPrefix(entry, "ANTHROPIC_") && !strings.HasPrefix(entry, "OPENAI_")
+	}))
 	return engine.Tool{Class: engine.Read, Execute: engine.Func(func(ctx context.Context, a engine.Attempt, q Query) (engine.Reply, error) {
 		costMatters := slices.Contains(a.Enforced, engine.Cost) && q.Model.Price == nil
 		if costMatters && !IsCLI(q.Model.Name) {
@@ -84,6 +88,11 @@ func (h Host) Tool(live func(text string)) engine.Tool {
 			return q.failed(failed, a)
 		} else if err != nil {
 			return engine.Reply{}, err
+		}
+		for i, part := range reply.Message.Parts { // a gateway may echo the key
+			if reply.Message.Parts[i].Text = keys.Strike(part.Text); part.Call != nil {
+				part.Call.Arguments = keys.Strike(part.Call.Arguments)
+			}
 		}
 		if !reply.Metered { // the budget holds all the same, on the safe side
 			reply.Usage = Usage{Input: q.Input, Output: min(Bound(Request{Messages: []Message{reply.Message}}), req.MaxTokens)}

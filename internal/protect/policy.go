@@ -120,6 +120,17 @@ func (p Pins) Protects(file string, exists bool) (why string, ok bool) {
 	return "", false
 }
 
+// Configures reports whether a file is a manifest or a runner's configuration,
+// which every check may need.
+func (p Pins) Configures(file string) bool {
+	for r := range p.policy().matching(file) {
+		if r.why == whyMixed || r.why == whyConfig && path.Dir(file) == "." {
+			return true
+		}
+	}
+	return false
+}
+
 // lifts reports whether editable names a path outside the snapshots. A glob
 // that starts with a wildcard is about the project's own files, and does not.
 func (p Pins) lifts(file string) bool {

@@ -34,14 +34,14 @@ func shellTest(inside string) bool {
 
 func (s *Spec) check(v value) (c gate.Check, err error) {
 	if v.shape != mapping {
-		c.Run, err = v.command()
+		c.Run, err = v.steps()
 		return c, err
 	}
 	if len(v.items) == 1 && strings.Contains(v.items[0].key, " ") {
 		return c, v.errorf("YAML reads a command with `: ` in it as a key; put it in single quotes")
 	}
 	err = fields(v, &c, map[string]func(*gate.Check, value) error{
-		"run":     func(c *gate.Check, v value) (err error) { c.Run, err = v.command(); return },
+		"run":     func(c *gate.Check, v value) (err error) { c.Run, err = v.steps(); return },
 		"timeout": func(c *gate.Check, v value) (err error) { c.Timeout, err = v.duration(); return },
 		"report":  func(c *gate.Check, v value) (err error) { c.Report, err = s.glob(v); return },
 		"repeat":  repeat,

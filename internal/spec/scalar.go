@@ -30,7 +30,12 @@ func (v value) word() (string, error) {
 	return strings.TrimSpace(v.text), nil
 }
 
-func (v value) bad(what string) error { return v.errorf("%q is not %s", text.Head(v.text, 80), what) }
+func (v value) bad(what string) error {
+	if v.text == "" && v.key != "" && !strings.HasPrefix(v.where, "--") {
+		return v.errorf("%s needs %s", v.key, what)
+	}
+	return v.errorf("%q is not %s", text.Head(v.text, 80), what)
+}
 
 // command returns a script that has something in it for sh to run.
 func (v value) command() (string, error) {
@@ -49,6 +54,19 @@ func (v value) command() (string, error) {
 		return "", v.errorf("the command is only a comment; fill it in")
 	}
 	return v.text, nil
+}
+
+// steps returns a script in which, as in a CI file, every line must succeed.
+func (v value) steps() (string, error) {
+	script, err := v.command()
+	if err != nil {
+		return "", err
+	}
+	parsed, _ := syntax.NewParser().Parse(strings.NewReader(script), "") // command has read it
+	if first, last := parsed.Stmts[0], parsed.Stmts[len(parsed.Stmts)-1]; first != last && last.Pos().Line() > first.End().Line() {
+		script = "set -e; " + script
+	}
+	return script, nil
 }
 
 func (v value) boolean() (bool, error) {

@@ -49,7 +49,7 @@ func TestEveryWayOfSavingASpecReadsTheSame(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checks := []gate.Check{{Run: "true"}, {Run: "grep -q 'a: b' out", Repeat: 20, Timeout: 90 * time.Second}, {Run: "cd web\nnpm test\n"}}
+	checks := []gate.Check{{Run: "true"}, {Run: "grep -q 'a: b' out", Repeat: 20, Timeout: 90 * time.Second}, {Run: "set -e; cd web\nnpm test\n"}}
 	budget := engine.Budget{
 		engine.Laps: {Max: 10}, engine.Time: {Max: 5_400_000}, engine.Cost: {Max: 2_500_000_000},
 		engine.Tokens: {Max: 1_000_000}, engine.Steps: {Max: 100_000, Default: true},

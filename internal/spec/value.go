@@ -58,6 +58,8 @@ func parseYAML(name string, offset int, source string) (value, error) {
 			return top, fmt.Errorf("%s:%d: a key appears twice; keep one, and give it a list for several values", name, offset+syntax.GetToken().Position.Line)
 		} else if strings.Contains(source, "\n\t") {
 			hint = "indent with spaces, not tabs"
+		} else if strings.Contains(source, "\u00a0") {
+			hint = "replace its no-break spaces with plain ones"
 		}
 		return top, fmt.Errorf("%s:%d: bad YAML: %s; %s", name, offset+syntax.GetToken().Position.Line, syntax.GetMessage(), hint)
 	}

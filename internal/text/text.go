@@ -101,6 +101,14 @@ func Some(names []string, total, few int) string {
 	return list
 }
 
+// Ends keeps about n bytes of s, from its beginning and its end, and marks a cut.
+func Ends(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return Head(s, n/2) + "\n" + Tail(s, n/2)
+}
+
 // Quote sets off words that are not Lapwing's own, so that none can pass for its messages.
 func Quote(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }
 

@@ -10,7 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
 
@@ -55,12 +57,18 @@ func (k Kit) edit(_ context.Context, a engine.Attempt, args EditArgs) (Output, e
 
 func (k Kit) write(_ context.Context, a engine.Attempt, args WriteArgs) (Output, error) {
 	return k.change(a, args.Path, func(before []byte, _ error) ([]byte, error) {
+		if bom := "\ufeff"; bytes.HasPrefix(before, []byte(bom)) {
+			args.Content = bom + strings.TrimPrefix(args.Content, bom)
+		}
 		if usesCRLF(before) {
 			return withCRLF(args.Content), nil
 		}
 		return []byte(args.Content), nil
 	})
 }
+
+// struck matches what stands in for a secret, which must not be written in its place.
+var struck = regexp.MustCompile(`\[secret \w+\]`)
 
 func usesCRLF(data []byte) bool {
 	return 2*bytes.Count(data, []byte("\r\n")) > bytes.Count(data, []byte("\n"))
@@ -95,6 +103,11 @@ func (k Kit) change(a engine.Attempt, name string, rewrite func(before []byte, m
 		return Output{}, missing
 	}
 	after, err := rewrite(before, missing)
+	if mark := struck.Find(a.Args); mark != nil && !bytes.Contains(before, mark) {
+		err = fmt.Errorf("%s stands for text that you are not shown; edit around it", mark)
+	} else if err != nil && !utf8.Valid(before) {
+		err = fmt.Errorf("%w; the file is not all UTF-8, so some of it is not as you were shown", err)
+	}
 	if err != nil {
 		return Output{}, fmt.Errorf("%s was not changed: %w", path, err)
 	}

@@ -22,10 +22,11 @@ type SurveyArgs struct {
 
 // A View is a first look at a workspace.
 type View struct {
-	Rules string   `json:"rules,omitempty"`
-	Paths []string `json:"paths,omitempty"` // as many as fit, those nearest the work first
-	Total int      `json:"total"`
-	Files []File   `json:"files,omitempty"` // those that the task names, if they fit whole
+	Rules    string   `json:"rules,omitempty"`
+	RulesCut bool     `json:"rules_cut,omitempty"`
+	Paths    []string `json:"paths,omitempty"` // as many as fit, those nearest the work first
+	Total    int      `json:"total"`
+	Files    []File   `json:"files,omitempty"` // those that the task names, if they fit whole
 }
 
 // A File is a path and its text.
@@ -33,6 +34,11 @@ type File struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
 }
+
+// rulesRoom is how many times the room for files the rules may take.
+const rulesRoom = 3
+
+var testAffix = regexp.MustCompile(`^test_|[._](?:test|spec)(\.\w+)$`)
 
 var word = regexp.MustCompile(`[\pL\pN_.@+-]*[\pL\pN_]`)
 
@@ -42,12 +48,12 @@ func (k Kit) survey(ctx context.Context, args SurveyArgs) (View, error) {
 	for _, name := range rulesFiles {
 		view.Rules = cmp.Or(view.Rules, strings.TrimSpace(k.content(name)))
 	}
-	view.Rules = text.Head(view.Rules, args.Room)
+	view.Rules, view.RulesCut = text.Head(view.Rules, rulesRoom*args.Room), len(view.Rules) > rulesRoom*args.Room
 
 	// A file is nearest if the task has its name, and near if it has the name's stem.
 	said := map[string]int{}
 	for i, w := range slices.Backward(word.FindAllString(strings.ToLower(args.About), -1)) {
-		said[w] = i + 1
+		said[w], said[testAffix.ReplaceAllString(w, "$1")] = i+1, i+1 // a test names what it tests
 	}
 	const named, near, far = 0, 1 << 20, 1 << 21
 	distance := make(map[string]int, len(paths))

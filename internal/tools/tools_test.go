@@ -104,6 +104,7 @@ func TestEditsKeepWhatTheyDoNotChange(t *testing.T) {
 	}{
 		{EditArgs{Old: "b", New: "x"}, "occurs 2 times", "a\r\nb\r\nb\r\ncaf\xe9\r\n"},
 		{EditArgs{Old: "z", New: "x"}, "not in the file", "a\r\nb\r\nb\r\ncaf\xe9\r\n"},
+		{EditArgs{Old: "a\n", New: "[secret KEY]"}, "edit around it", "a\r\nb\r\nb\r\ncaf\xe9\r\n"},
 		{EditArgs{Old: "a\nb\n", New: "x\n"}, "Saved dos (3 lines)", "x\r\nb\r\ncaf\xe9\r\n"},
 		{EditArgs{Old: "\nb", New: "\nb\nd"}, "Saved", "x\r\nb\r\nd\r\ncaf\xe9\r\n"},
 		{EditArgs{Old: "x", New: "y\nz"}, "Saved", "y\r\nz\r\nb\r\nd\r\ncaf\xe9\r\n"},
@@ -148,8 +149,8 @@ func TestTheShellHasNoKeysEvenUnconfined(t *testing.T) {
 
 func TestTheSurveyPutsWhatTheTaskNamesFirst(t *testing.T) {
 	k := kit(t, `mkdir -p a/b; echo Be kind. >CLAUDE.md; echo x | tee a/b/retry.py a/b/other.py a/clock.go top; seq 9999 >big.txt`)
-	view, err := k.survey(t.Context(), SurveyArgs{"See a/b/retry.py:12, big.txt and the clock.", 1000})
-	want := View{"Be kind.", []string{"a/b/retry.py", "big.txt", "a/clock.go", "CLAUDE.md", "top", "a/b/other.py"}, 6, []File{{"a/b/retry.py", "x\n"}}}
+	view, err := k.survey(t.Context(), SurveyArgs{"See test_retry.py:12, big.txt and the clock.", 1000})
+	want := View{"Be kind.", false, []string{"a/b/retry.py", "big.txt", "a/clock.go", "CLAUDE.md", "top", "a/b/other.py"}, 6, []File{{"a/b/retry.py", "x\n"}}}
 	if err != nil || !reflect.DeepEqual(view, want) {
 		t.Errorf("got %+v, %v", view, err)
 	}
