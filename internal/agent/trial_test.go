@@ -87,7 +87,7 @@ func (t *trial) run(outcome string) engine.Status {
 	id, err := t.Create("", start)
 	t.check(err)
 	s, err := t.Drive(t.Context(), id, engine.Options{})
-	if t.check(err); s.Outcome.String() != outcome {
+	if t.check(err); s.String() != outcome {
 		t.Fatalf("%s, want %s: %s", s.Outcome, outcome, s.Detail)
 	}
 	_, err = t.Replay(id)

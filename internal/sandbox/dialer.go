@@ -198,7 +198,7 @@ func requestTunnel(conn net.Conn, login *url.Userinfo, to host) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	reply, err := http.ReadResponse(bufio.NewReader(byteByByte{conn}), request)
+	reply, err := http.ReadResponse(bufio.NewReader(byteByByte{conn}), request) //nolint:bodyclose // the body of a CONNECT is the tunnel itself
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,7 @@ func actAsClient(how, address string) error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = reply.Body.Close() }()
 	_, err = io.Copy(os.Stdout, reply.Body)
 	return err
 }

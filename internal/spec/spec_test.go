@@ -115,7 +115,7 @@ func TestListsOfPathsAndVariablesAddUpAcrossLayers(t *testing.T) {
 func TestBadInputNamesFileLineAndFix(t *testing.T) {
 	front := func(lines string) string { return "---\nagent_cmd: x\n" + lines + "\n---\nGo.\n" }
 	for source, want := range map[string]string{
-		front("untill: make"):                       `task.md:3: unknown key "untill"; did you mean "until"?`,
+		front("unti1: make"):                        `task.md:3: unknown key "unti1"; did you mean "until"?`,
 		front("Until: make"):                        `task.md:3: unknown key "Until"; did you mean "until"?`,
 		front("until:"):                             `task.md:3: the value is blank`,
 		front("until: '  '"):                        `task.md:3: the value is blank`,
