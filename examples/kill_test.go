@@ -90,7 +90,11 @@ func answered(t *testing.T, root string) (n int) {
 	j, err := journal.Open(root + "/state")
 	must(t, err)
 	defer func() { must(t, j.Close()) }()
-	for r := range (&engine.Engine{Store: j}).Records("r/1", 0) {
+	for r, err := range (&engine.Engine{Store: j}).Records("r/1", 0) {
+		if errors.Is(err, journal.ErrNotFound) { // killed before the agent began
+			break
+		}
+		must(t, err)
 		if r.Kind == engine.KindReceipt && r.Error != "" {
 			t.Errorf("%s: %s", r.Call, r.Error)
 		}

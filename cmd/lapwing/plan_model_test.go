@@ -25,7 +25,7 @@ import { infer, z, type CallError } from "lapwing";
 const Count = z.object({ n: z.number().int() });
 export default async () => [
   await infer("How many?", Count, { attempts: 5, maxTokens: 64, system: "Be brief." }),
-  await infer("And now?", Count).catch((e: CallError) => e.code),
+  await infer("Half of this: 🐦".slice(0, -1), Count).catch((e: CallError) => e.code),
 ];
 `, inOrder(say(""), say("Three."), say(`{"n": "three"}`), say(strings.Repeat("Well, ", 99)), say("Here:\n```json\n{\"n\": 3}\n```\n"), say("No.")))
 	u.returns(`[{"n":3},"invalid_reply"]`, "run", "plan.ts")

@@ -1,12 +1,13 @@
 package plan
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // names gives calls their identities: what is called, a hash of the arguments,
@@ -38,13 +39,11 @@ func (n *names) number(base string) string {
 	}
 }
 
-// digest is the same for JSON that differs only in the order of its keys.
+// digest is the same for JSON that differs only in the order of its keys: it is a
+// hash of the canonical form of RFC 8785.
 func digest(args json.RawMessage) string {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // no arguments are null
-	canonical, _ := json.Marshal(value)
+	canonical := jsontext.Value(args).Clone()
+	_ = canonical.Canonicalize() // what has no such form, such as half a surrogate pair, stays as it is
 	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:12])
 }

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/script"
@@ -15,7 +18,7 @@ import (
 )
 
 // version changes only if calls are named in another way.
-const version = 1
+const version = 2
 
 // A plan is the flow's state. The program's own is in its VM, and both are
 // rebuilt from receipts on each resume.
@@ -44,6 +47,9 @@ type request struct {
 	Once string          `json:"once"`
 	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
 }
+
+// anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.
+var anyString = jsontext.AllowInvalidUTF8(true)
 
 // play passes requests from the program to the engine, and results back in the
 // order of the journal. When the run stops, the program is not told: it cannot
@@ -105,7 +111,7 @@ func (p *plan) exchange(vm *script.VM) error {
 		if err != nil || p.ending != nil && p.ending.State == engine.Failed {
 			break
 		}
-		if err = json.Unmarshal(encoded, &q); err == nil {
+		if err = jsonv2.Unmarshal(encoded, &q, anyString); err == nil {
 			p.serve(q)
 		}
 	}
@@ -196,8 +202,11 @@ func (p *plan) reply(q request, value any, err error) {
 func (p *plan) forward(q request) func(*engine.Pending) {
 	return func(call *engine.Pending) {
 		var value json.RawMessage
-		err := call.Result(&value)
-		p.reply(q, value, err)
+		if err := call.Result(&value); err != nil || value == nil {
+			p.reply(q, value, err)
+		} else { // most replies come this way, and are JSON already
+			p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s}`, q.ID, value))
+		}
 	}
 }
 

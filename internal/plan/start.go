@@ -72,7 +72,7 @@ func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (
 			return c, err
 		}
 	}
-	return c, c.Program.Check(ctx, c.Grant, withInput)
+	return c, c.Check(ctx, c.Grant, withInput)
 }
 
 func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string) (err error) {
@@ -144,7 +144,7 @@ func Repair(ctx context.Context, start engine.Start, flags []spec.Flag) (json.Ra
 			return nil, err
 		}
 	}
-	grant, err := p.Program.Grant(start.Grant)
+	grant, err := p.Grant(start.Grant)
 	if engine.FailureCode(err) == engine.CodeDenied {
 		return nil, errors.New(strings.Replace(err.Error(), "the run above it lacks", "this run was not granted; a repair cannot add to that", 1))
 	} else if err != nil {
