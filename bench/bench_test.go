@@ -1,0 +1,207 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/script"
+	"github.com/lapwing/lapwing/internal/service/shop"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// TestMain lets this binary be the shop's MCP server, or a process that drives one run.
+func TestMain(m *testing.M) {
+	switch args := os.Args[1:]; {
+	case len(args) == 1 && args[0] == "shop":
+		shop.Main()
+	case len(args) == 5 && args[0] == "drive":
+		if err := driveAlone(args[1], args[2], args[3], args[4]); err != nil {
+			log.Fatal(err)
+		}
+	default:
+		os.Exit(m.Run())
+	}
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func timed(do func()) time.Duration {
+	began := time.Now()
+	do()
+	return time.Since(began)
+}
+
+func self(b *testing.B) string {
+	path, err := os.Executable()
+	must(b, err)
+	return path
+}
+
+// A workspace makes a folder in which shop.refund takes so many orders.
+type workspace func(b *testing.B, orders int) string
+
+func inProcess(b *testing.B, _ int) string { return b.TempDir() }
+
+func overMCP(b *testing.B, orders int) string {
+	dir, err := filepath.EvalSymlinks(b.TempDir())
+	must(b, err)
+	config := fmt.Appendf(nil, "tools:\n  shop:\n    command: [%q, shop]\n    env: {SHOP_ORDERS: %d}\n    effects: {refund: {key_argument: key}}\n", self(b), orders)
+	must(b, os.WriteFile(filepath.Join(dir, spec.ConfigFile), config, 0o644))
+	return dir
+}
+
+func withEachTool(b *testing.B, measure func(*testing.B, workspace)) {
+	b.Run("in-process", func(b *testing.B) { measure(b, inProcess) })
+	b.Run("mcp", func(b *testing.B) { measure(b, overMCP) })
+}
+
+// BenchmarkReplay sets a run of 10,000 calls against its replay, which reads the
+// journal, checks its chain and plays the whole plan again.
+func BenchmarkReplay(b *testing.B) {
+	withEachTool(b, func(b *testing.B, workspace workspace) {
+		const calls = 10_000
+		rig, err := Open(b.TempDir(), workspace(b, calls))
+		must(b, err)
+		defer func() { must(b, rig.Close()) }()
+		var first, again time.Duration
+		for b.Loop() {
+			id, err := rig.Prepare(b.Context(), calls)
+			must(b, err)
+			first += timed(func() { must(b, rig.Run(b.Context(), id, calls)) })
+			again += timed(func() { _, err = rig.Replay(id) })
+			must(b, err)
+		}
+		b.ReportMetric(float64(b.N*calls)/first.Seconds(), "first-calls/s")
+		b.ReportMetric(float64(b.N*calls)/again.Seconds(), "replay-calls/s")
+		b.ReportMetric(float64(first)/float64(again), "x-first")
+	})
+}
+
+// A cost is what a run took: its time, and the peak bytes resident in Lapwing's
+// process and in the plan's.
+type cost struct {
+	Time          time.Duration
+	Lapwing, Plan int64
+}
+
+// BenchmarkScale sets a run of 100,000 calls against those of 10,000 just before
+// and after it. Each has a new process and a new journal.
+func BenchmarkScale(b *testing.B) {
+	withEachTool(b, func(b *testing.B, workspace workspace) {
+		run := func(calls int) (c cost) {
+			home, dir := b.TempDir(), workspace(b, calls)
+			rig, err := Open(home, dir)
+			must(b, err)
+			id, err := rig.Prepare(b.Context(), calls)
+			must(b, errors.Join(err, rig.Close()))
+			driver := exec.Command(self(b), "drive", home, dir, id, strconv.Itoa(calls))
+			driver.Stderr = os.Stderr
+			out, err := driver.Output()
+			must(b, err)
+			must(b, json.Unmarshal(out, &c))
+			return c
+		}
+		var small time.Duration
+		var large cost
+		for b.Loop() {
+			before, c, after := run(10_000), run(100_000), run(10_000)
+			small += (before.Time + after.Time) / 2
+			large = cost{large.Time + c.Time, max(large.Lapwing, c.Lapwing), max(large.Plan, c.Plan)}
+		}
+		b.ReportMetric(large.Time.Seconds()/float64(b.N), "s/100k")
+		b.ReportMetric(float64(large.Time)/float64(small), "x-10k")
+		b.ReportMetric(float64(large.Plan)/1e6, "MB-plan")
+		b.ReportMetric(float64(large.Lapwing+large.Plan)/1e6, "MB-both")
+	})
+}
+
+// driveAlone drives a prepared run, and prints its cost.
+func driveAlone(home, dir, id, count string) error {
+	calls, err := strconv.Atoi(count)
+	if err != nil {
+		return err
+	}
+	rig, err := Open(home, dir)
+	if err != nil {
+		return err
+	}
+	took := timed(func() { err = rig.Run(context.Background(), id, calls) })
+	// The plan's process is the only child that has ended: a server lasts until Close.
+	c := cost{took, peak(syscall.RUSAGE_SELF), peak(syscall.RUSAGE_CHILDREN)}
+	return errors.Join(err, rig.Close(), json.NewEncoder(os.Stdout).Encode(c))
+}
+
+func peak(who int) (bytes int64) {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(who, &usage) // fails only on bad arguments
+	if runtime.GOOS == "darwin" {
+		return usage.Maxrss
+	}
+	return usage.Maxrss << 10
+}
+
+// BenchmarkCheck sets all the work of a check, from reading lapwing.yaml and
+// starting the MCP server, against the compiler alone on the same plan and library.
+func BenchmarkCheck(b *testing.B) {
+	home, dir := b.TempDir(), overMCP(b, 1)
+	must(b, os.WriteFile(filepath.Join(dir, "plan.ts"), []byte(source), 0o644))
+	check := func() (checked plan.Checked, took time.Duration) {
+		host := harness.NewHost(home, os.Environ(), func(string) {})
+		defer host.Services.Close()
+		took = timed(func() {
+			s, err := spec.ForPlan(dir, nil)
+			must(b, err)
+			checked, err = plan.Check(b.Context(), host, plan.Request{Spec: s, Path: "plan.ts"}, false)
+			must(b, err)
+		})
+		return checked, took
+	}
+	checked, _ := check()
+	project := bareProject(b, checked.Library(checked.Grant))
+	compiler, err := script.Checker()
+	must(b, err)
+
+	var ours, bare time.Duration
+	for b.Loop() {
+		_, took := check()
+		ours += took
+		bare += timed(func() { must(b, exec.Command(compiler, "--project", project).Run()) })
+	}
+	b.ReportMetric(ours.Seconds()*1000/float64(b.N), "ms/check")
+	b.ReportMetric(bare.Seconds()*1000/float64(b.N), "ms/compiler")
+	b.ReportMetric(float64(ours)/float64(bare), "x-compiler")
+}
+
+// bareProject lays out plan.ts and its library, with the options that Lapwing gives the compiler.
+func bareProject(b *testing.B, library script.Library) (dir string) {
+	options, err := os.ReadFile("../internal/script/options.json")
+	must(b, err)
+	files := map[string]string{"plan.ts": source, "tsconfig.json": fmt.Sprintf(`{"compilerOptions": %s}`, options)}
+	for name, content := range library {
+		files["lapwing/"+name] = content
+	}
+	dir = b.TempDir()
+	must(b, os.Mkdir(filepath.Join(dir, "lapwing"), 0o755))
+	for name, content := range files {
+		must(b, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+	}
+	return dir
+}

@@ -1,0 +1,128 @@
+// Package bench measures plans. Each benchmark is a ratio, whose two sides take
+// turns so that a busy machine slows both. The comparison with DBOS is in dbos/,
+// a module of its own, and needs Postgres's programs.
+//
+//	go test -run '^$' -bench . -benchtime 3x ./bench
+//	go test -C bench/dbos -run '^$' -bench . -benchtime 3x
+package bench
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/journal"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/service"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+//go:embed plan.ts
+var source string
+
+// What plan.ts does: it makes so many calls at once, each a refund of so much.
+const (
+	Width  = 64
+	Amount = 1999
+)
+
+// An Order is the argument of the tool.
+type Order struct {
+	ID     string `json:"order"`
+	Amount int    `json:"amount"`
+}
+
+// A Receipt is its result.
+type Receipt struct {
+	Order  string `json:"order"`
+	Amount int    `json:"amount"`
+}
+
+// Refund is the trivial tool.
+func Refund(order Order) Receipt { return Receipt{order.ID, order.Amount} }
+
+var trivial = service.Tool{
+	Name: "shop.refund", Class: engine.Keyed,
+	Input:  json.RawMessage(`{"type": "object", "properties": {"order": {"type": "string"}, "amount": {"type": "integer"}}, "required": ["order", "amount"]}`),
+	Output: json.RawMessage(`{"type": "object", "properties": {"order": {"type": "string"}, "amount": {"type": "integer"}}, "required": ["order", "amount"]}`),
+}
+
+// A Rig runs plan.ts as `lapwing run` does: in its own process, with the default
+// budget, and on a journal that syncs every commit.
+type Rig struct {
+	engine.Engine
+	host    *harness.Host
+	journal *journal.Journal
+	spec    spec.Spec
+}
+
+// Open returns a rig with its state in home. If the workspace has a lapwing.yaml,
+// shop.refund is the tool that it names; otherwise it is Refund, in this process.
+func Open(home, workspace string) (*Rig, error) {
+	s, err := spec.ForPlan(workspace, nil)
+	if err != nil {
+		return nil, err
+	}
+	j, err := journal.Open(home)
+	if err != nil {
+		return nil, err
+	}
+	host := harness.NewHost(home, os.Environ(), func(string) {})
+	flow := plan.Flow(host)
+	if len(s.Services) == 0 {
+		flow = withTrivialTool(flow)
+	}
+	return &Rig{engine.Engine{Store: j, Flows: map[string]engine.Flow{program.Flow: flow}}, host, j, s}, nil
+}
+
+func withTrivialTool(flow engine.Flow) engine.Flow {
+	tools := flow.Tools
+	flow.Tools = func(run string, start engine.Start) (engine.Toolbox, error) {
+		toolbox, err := tools(run, start)
+		toolbox.Tools[trivial.Name] = engine.Tool{Class: trivial.Class, Execute: engine.Func(func(_ context.Context, _ engine.Attempt, order Order) (engine.Reply, error) {
+			return engine.Reply{Value: Refund(order)}, nil
+		})}
+		return toolbox, err
+	}
+	return flow
+}
+
+// Prepare checks the plan, and returns the id of a run that will make so many calls.
+func (r *Rig) Prepare(ctx context.Context, calls int) (id string, err error) {
+	catalog := service.Catalog{Tools: []service.Tool{trivial}}
+	if len(r.spec.Services) > 0 {
+		if catalog, err = program.Discover(ctx, r.host, r.spec.Dir, r.spec.Services, nil); err != nil {
+			return "", err
+		}
+	}
+	checked, err := plan.Check(ctx, r.host, plan.Request{Spec: r.spec, Code: source, Catalog: catalog, Input: json.RawMessage(strconv.Itoa(calls))}, true)
+	if err != nil {
+		return "", err
+	}
+	start, err := checked.Start(r.host)
+	if err != nil {
+		return "", err
+	}
+	return r.Create("", start)
+}
+
+// Run drives a prepared run to its end, and checks that each of its calls was made and answered.
+func (r *Rig) Run(ctx context.Context, id string, calls int) error {
+	s, err := r.Drive(ctx, id, engine.Options{})
+	if err == nil && (s.Used[engine.Effects] != int64(calls) || string(s.Output) != strconv.Itoa(calls*Amount)) {
+		err = fmt.Errorf("the run is %s after %d effects, with the output %s: %s", s.Outcome, s.Used[engine.Effects], s.Output, s.Detail)
+	}
+	return err
+}
+
+// Close ends the rig's servers, and closes its journal.
+func (r *Rig) Close() error {
+	r.host.Services.Close()
+	return r.journal.Close()
+}
