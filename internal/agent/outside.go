@@ -91,7 +91,7 @@ func (a *agent) executeCode(_ *turn, args program.ExecuteArgs) (task, error) {
 		var ended engine.Ended
 		err := p.Result(&ended)
 		if err == nil && ended.State != engine.Succeeded {
-			err = fmt.Errorf("the code is %s after %s, which stay done: %s", ended.State, text.Count(ended.Used[engine.Effects], "effect"), ended.Detail)
+			err = fmt.Errorf("%s: %s\nEffects made, and not undone: %d", ended.State, ended.Detail, ended.Used[engine.Effects])
 		}
 		return shown(ended.Output), err
 	}}, err

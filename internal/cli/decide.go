@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/service"
 )
 
 // maxAnswer bounds a decision's text, which goes into later prompts.
@@ -74,6 +75,24 @@ func (a *app) decisionCommands() []*cobra.Command {
 	return commands
 }
 
+// checkResult holds the result that a person gives for an effect to its tool's schema.
+func (a *app) checkResult(s engine.Status, request string, d engine.Decision) error {
+	var pinned struct { // as loops and plans both have it
+		Catalog service.Catalog `json:"catalog"`
+	}
+	i := slices.IndexFunc(s.Requests, func(q engine.Request) bool { return q.ID == request })
+	if d.Verdict != engine.Done || i < 0 || json.Unmarshal(s.Start.Input, &pinned) != nil {
+		return nil
+	}
+	tool, _ := pinned.Catalog.Find(s.Requests[i].Tool)
+	if d.Result == "" && len(tool.Output) > 0 {
+		a.console.say(warning, "With no --result, the call's result is null, which a plan that reads it will fail on.")
+	} else if err := tool.ValidateResult(json.RawMessage(d.Result)); err != nil {
+		return usage("--result does not fit %s: %w; it is like %s", tool.Name, err, service.Sample(tool.Output))
+	}
+	return nil
+}
+
 func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath string, all bool) error {
 	if len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result) {
 		return usage("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
@@ -91,6 +110,9 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 		case len(open) > 1 && !all:
 			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
 		}
+	}
+	if err := a.checkResult(s, open[0].ID, d); err != nil {
+		return err
 	}
 	signer, err := a.signerFor(s.Start, keyPath)
 	if err != nil {

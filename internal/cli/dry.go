@@ -18,8 +18,10 @@ type rehearsal struct {
 	Effects []wouldCall `json:"effects"`
 	// These count calls by what was called.
 	Real   map[string]int `json:"real"`
-	Mocked map[string]int `json:"mocked"`  // by the plan's own mocks
-	MadeUp map[string]int `json:"made_up"` // by Lapwing, from schemas
+	Mocked map[string]int `json:"mocked"` // by the plan's own mocks
+	// Unreached lists the irreversible tools that the plan may use, and did not come to.
+	Unreached []string       `json:"unreached,omitempty"`
+	MadeUp    map[string]int `json:"made_up"` // by Lapwing, from schemas
 }
 
 type wouldCall struct {
@@ -34,10 +36,11 @@ var changers = []string{"sh", "write", "edit", "loop", "agent"}
 
 // rehearsalOf returns nil unless s is a dry run.
 func (a *app) rehearsalOf(s engine.Status) *rehearsal {
-	if p, _ := plan.PinnedOf(s.Start); s.Start.Flow != program.Flow || !p.DryRun {
+	p, _ := plan.PinnedOf(s.Start)
+	if s.Start.Flow != program.Flow || !p.DryRun {
 		return nil
 	}
-	d := &rehearsal{[]wouldCall{}, map[string]int{}, map[string]int{}, map[string]int{}}
+	d := &rehearsal{Effects: []wouldCall{}, Real: map[string]int{}, Mocked: map[string]int{}, MadeUp: map[string]int{}}
 	all := reader{run: s.ID, each: func(_ string, r engine.Record) error {
 		switch what := plan.What(r.Call); {
 		case r.Kind != engine.KindReceipt, r.Error != "", what == "log", what == plan.Aside, r.Tool == program.ToolCheck:
@@ -57,6 +60,11 @@ func (a *app) rehearsalOf(s engine.Status) *rehearsal {
 		return nil
 	}}
 	_ = all.read(a.engine, math.MaxInt64) // its status came from the same records
+	for _, tool := range p.Catalog.Tools {
+		if tool.Class.Irreversible() && d.Mocked[tool.Name]+d.MadeUp[tool.Name] == 0 {
+			d.Unreached = append(d.Unreached, tool.Name)
+		}
+	}
 	return d
 }
 
@@ -89,6 +97,9 @@ func (d *rehearsal) tell(say func(tone, string)) {
 		if len(calls) > shownEach {
 			say(quiet, fmt.Sprintf("    and %d more, which --json lists", len(calls)-shownEach))
 		}
+	}
+	if len(d.Unreached) > 0 {
+		say(warning, "Not reached on these results, but open to the plan and its agents: "+text.Some(d.Unreached, len(d.Unreached), 10)+".")
 	}
 	tally := func(counts map[string]int) (list string) {
 		for _, what := range slices.Sorted(maps.Keys(counts)) {

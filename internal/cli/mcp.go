@@ -118,7 +118,7 @@ func (m *codeMode) execute(ctx context.Context, args executeArgs) (string, error
 	if m.notify(s); s.State == engine.Succeeded {
 		return cmp.Or(string(s.Output), "null"), nil
 	}
-	report := fmt.Sprintf("Run %s is %s after %s, which stay done: %s", id, s.Outcome, text.Count(s.Used[engine.Effects], "effect"), s.Detail)
+	report := fmt.Sprintf("Run %s is %s: %s\nEffects made, and not undone: %d", id, s.Outcome, s.Detail, s.Used[engine.Effects])
 	if s.State != engine.Failed {
 		report += fmt.Sprintf("\nDo not send the code again. The user can go on with `%s`; then call execute with {\"resume\": %q}.", next(s)[0], id)
 	}

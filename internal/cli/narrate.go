@@ -54,7 +54,7 @@ func narrate(r engine.Record) []event {
 		if plan.What(r.Call) == "log" {
 			return one(plain, "%s", text.Quote(decoded[string](r)))
 		}
-		if r.Error != "" {
+		if r.Error != "" && r.Code != engine.CodeWithdrawn {
 			return one(bad, "%s failed: %s", r.Call, text.OneLine(r.Error, 300))
 		}
 		return []event{{text: r.Call + ": done", more: string(r.Payload), minor: true}}

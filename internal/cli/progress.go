@@ -83,7 +83,7 @@ func (p *progress) count(r engine.Record) {
 	case r.Kind == engine.KindIntent && !strings.HasPrefix(r.Tool, "plan."):
 		p.running[r.Call] = true
 	case r.Kind == engine.KindReceipt, r.Kind == engine.KindFault:
-		if p.running[r.Call] && r.Kind == engine.KindReceipt && r.Error != "" {
+		if p.running[r.Call] && r.Kind == engine.KindReceipt && (r.Error != "" || r.Tool == engine.ToolChild && decoded[engine.Ended](r).State != engine.Succeeded) {
 			p.failed++
 		}
 		delete(p.running, r.Call)
@@ -135,11 +135,13 @@ func spent(used engine.Usage, budget engine.Budget) string {
 		if chosen := limited && !limit.Default; !chosen && (d == engine.Steps || used[d] == 0 && (d > engine.Time || d == engine.Laps && !limited)) {
 			continue
 		}
-		part := d.Format(used[d])
+		part := d.Format(used[d]) + unit(d)
 		if limited {
-			part += " of " + d.Format(limit.Max)
+			part = d.Format(used[d]) + " of " + d.Format(limit.Max) + unit(d)
+		} else if used[d] == 1 && unit(d) != "" {
+			part = strings.TrimSuffix(part, "s")
 		}
-		parts = append(parts, part+unit(d))
+		parts = append(parts, part)
 	}
 	return strings.Join(parts, ", ")
 }

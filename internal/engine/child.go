@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (r *Run) beginChild(p *Pending) {
 		return
 	}
 	start := *p.builtin.child
-	start.Parent, start.Approvers = r.id, r.start.Approvers
+	start.Parent, start.Tree, start.Approvers = r.id, cmp.Or(r.start.Tree, r.start.Seed), r.start.Approvers
 	if left, _ := r.timeLeft(p.Headroom[Time]); p.Headroom[Time] > 0 && left < start.Budget.Max(Time) { // it must end in time for what follows
 		start.Budget = maps.Collect(maps.All(start.Budget))
 		start.Budget[Time] = Limit{Max: max(left, 1)}

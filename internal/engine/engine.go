@@ -78,7 +78,8 @@ type Start struct {
 	// Set by the engine.
 	Version int    `json:"version"`
 	Parent  string `json:"parent,omitempty"`
-	Seed    string `json:"seed"` // random; idempotency keys derive from it
+	Tree    string `json:"tree,omitempty"` // of a child: its top-level run's seed
+	Seed    string `json:"seed"`           // random; idempotency keys derive from it
 }
 
 // ErrRefused marks a request that the engine turned down without changing anything.
@@ -105,7 +106,7 @@ func (e *Engine) Create(id string, s Start) (string, error) {
 	if !validID.MatchString(id) {
 		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)
 	}
-	s.Parent = ""
+	s.Parent, s.Tree = "", ""
 	return id, e.create(id, s)
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"container/heap"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,33 @@ func (r *Run) Input(v any) error { return json.Unmarshal(r.start.Input, v) }
 
 // Granted returns the names of the tools that the run may call.
 func (r *Run) Granted() []string { return r.start.Grant }
+
+// Key returns the idempotency key that a call was made with, or would be.
+func (r *Run) Key(call string) string { return r.key(call) }
+
+// TreeKey returns a key that is the same for an identity in every run of this one's tree.
+func (r *Run) TreeKey(identity string) string {
+	return derive(cmp.Or(r.start.Tree, r.start.Seed), "\x00"+identity)
+}
+
+// Withdraw ends a timer or a request to a person that the flow no longer cares
+// about, with a failure. Any other call goes on.
+func (r *Run) Withdraw(p *Pending) {
+	if p.err != nil || p.entry.receipt != nil || p.Tool != ToolTimer && p.Tool != ToolPerson {
+		return
+	}
+	if timer := r.timers[p]; timer != nil {
+		timer.Stop()
+		delete(r.timers, p)
+	}
+	for _, place := range []*[]*Pending{&r.todo, &r.queued, &r.blocked} {
+		*place = slices.DeleteFunc(*place, func(other *Pending) bool { return other == p })
+	}
+	r.fail(p, &Failure{Code: CodeWithdrawn, Message: "no longer needed"}, Usage{})
+}
+
+// CodeWithdrawn is the code of a call that its flow withdrew.
+const CodeWithdrawn = "withdrawn"
 
 // A Pending is a call that a flow has started.
 type Pending struct {

@@ -40,6 +40,7 @@ type entry struct {
 	name                string
 	tool                string
 	class               Class
+	key                 string          // if it is not its name's
 	args                json.RawMessage // of an attempt that has no receipt yet
 	attempts            int
 	faults, parks       int   // attempts held against it, and those that it slept after
@@ -127,7 +128,7 @@ func (h *history) applyState(r *Record) error {
 func (h *history) applyIntent(r *Record) {
 	c := h.entry(r.Call)
 	if c.unknown == 0 {
-		c.sent, c.class = r.At, r.Class
+		c.sent, c.class, c.key = r.At, r.Class, r.Key
 	}
 	c.attempts++
 	c.unknown++

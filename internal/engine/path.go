@@ -96,7 +96,7 @@ func (r *Run) begin(p *Pending) {
 	if r.serveBuiltin(p) {
 		return
 	}
-	intent := Record{Class: p.tool.Class}
+	intent := Record{Class: p.tool.Class, Key: p.Key}
 	if !r.reserve(p, &intent) {
 		return
 	}
@@ -198,10 +198,17 @@ func (r *Run) attempt(p *Pending) Attempt {
 	return a
 }
 
-// key derives a call's idempotency key. It comes from the run's seed, not its
+// key returns a call's idempotency key. It comes from the run's seed, not its
 // id, so that a later run with the same id does not look like a duplicate.
 func (h *history) key(call string) string {
-	sum := sha256.Sum256([]byte(h.start.Seed + "\x00" + call))
+	if c := h.calls[call]; c != nil && c.key != "" {
+		return c.key
+	}
+	return derive(h.start.Seed, call)
+}
+
+func derive(seed, name string) string {
+	sum := sha256.Sum256([]byte(seed + "\x00" + name))
 	return hex.EncodeToString(sum[:16])
 }
 

@@ -39,6 +39,7 @@ type Record struct {
 	Call    string `json:"call,omitempty"`
 	Tool    string `json:"tool,omitempty"`
 	Class   Class  `json:"class,omitempty"`
+	Key     string `json:"key,omitempty"` // intent: if it is not the one that its name gives
 	Child   string `json:"child,omitempty"`
 	Usage   Usage  `json:"usage,omitzero"` // intent: reserved; fault, receipt: used
 	Error   string `json:"error,omitempty"`

@@ -41,13 +41,15 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 		return found, nil
 	}
 	// What people did after the outcome, such as raising the budget, had no part in it.
-	h := newHistory(id, nil)
-	last := whole.seq
-	if whole.outcome.State != Running {
-		last = whole.changed
-	}
-	if err := e.catchUp(h, last); err != nil {
-		return found, err
+	h := whole
+	if whole.outcome.State != Running && whole.changed < whole.seq || len(whole.openChildren()) > 0 {
+		last := whole.seq
+		if h = newHistory(id, nil); whole.outcome.State != Running {
+			last = whole.changed
+		}
+		if err := e.catchUp(h, last); err != nil {
+			return found, err
+		}
 	}
 	flow, toolbox, err := e.flow(h)
 	if err != nil {

@@ -74,7 +74,7 @@ type agentArgs struct {
 const agentSteps = 1000
 
 func (p *plan) agent(q request, args agentArgs) error {
-	grant, err := p.World.Grant(args.Uses, p.run.Granted())
+	grant, err := p.World.Grant(args.Uses, p.held())
 	if err != nil {
 		return err
 	}
@@ -83,10 +83,13 @@ func (p *plan) agent(q request, args agentArgs) error {
 		return err
 	}
 	if p.DryRun {
-		return p.pretend(q, madeUpWords(q, args.Schema))
+		return p.pretend(q, p.madeUpWords(q, args.Schema))
 	}
 	in := agent.Input{Task: args.Task, World: p.World, Leads: true, Plans: slices.Contains(args.Uses, program.UsePlan)}
-	if in.Models = p.Choose(args.Model); len(args.Schema) > 0 {
+	if in.Models, err = p.models(args.Model); err != nil {
+		return err
+	}
+	if len(args.Schema) > 0 {
 		in.Task += "\n\nWhen you are done: " + asJSON(args.Schema)
 	}
 	start, err := in.Start(grant, budget)
@@ -108,7 +111,7 @@ type planArgs struct {
 
 func (p *plan) plan(q request, args planArgs) error {
 	budget, err := allowance(args.Budget, program.Steps)
-	draft := program.Draft{Path: path.Join(path.Dir(p.Source.Entry), args.Path), Source: args.Source, Input: args.Input, Held: p.run.Granted()}
+	draft := program.Draft{Path: path.Join(path.Dir(p.Source.Entry), args.Path), Source: args.Source, Input: args.Input, Held: p.held()}
 	if args.Uses != nil && err == nil {
 		draft.Held, err = p.World.Grant(args.Uses, draft.Held)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -59,14 +61,26 @@ func (q question) request() model.Request {
 
 func (p *plan) infer(q request, asked question) error {
 	if p.DryRun {
-		return p.pretend(q, answer{Text: madeUpWords(q, asked.Schema)})
+		return p.pretend(q, answer{Text: p.madeUpWords(q, asked.Schema)})
 	}
-	models := p.Choose(asked.Model)
-	if len(models) == 0 {
-		return program.ErrNoModel
+	models, err := p.models(asked.Model)
+	if err == nil {
+		p.query(q, asked, models)
 	}
-	p.query(q, asked, models)
-	return nil
+	return err
+}
+
+// models returns those to use for a call that names one, or none. A plan that a
+// model wrote has only the user's own choices.
+func (p *plan) models(name string) ([]model.Choice, error) {
+	_, listed := p.Facts[name]
+	if p.Root == "" && name != "" && !listed && !slices.ContainsFunc(p.Models, func(m model.Choice) bool { return m.Name == name }) {
+		return nil, &engine.Failure{Code: engine.CodeDenied, Message: name + " is not among the models of lapwing.yaml"}
+	}
+	if models := p.Choose(name); len(models) > 0 {
+		return models, nil
+	}
+	return nil, program.ErrNoModel
 }
 
 // query asks the first of models, and the next if that one is down.
@@ -101,14 +115,24 @@ func (p *plan) discard(q request, call string) error {
 	return nil
 }
 
-// madeUpWords is what a model says in a dry run.
-func madeUpWords(q request, schema json.RawMessage) (words string) {
-	said := pretended(q, service.Sample(schema))
+// madeUpWords is what a model says in a dry run. Its yes-or-no answers alternate,
+// so that both of a plan's branches are seen.
+func (p *plan) madeUpWords(q request, schema json.RawMessage) (words string) {
+	sample := service.Sample(schema)
+	if p.madeUp++; p.madeUp%2 == 1 && !constantFalse.Match(schema) {
+		sample = falseValue.ReplaceAll(sample, []byte("${1}true"))
+	}
+	said := pretended(q, sample)
 	if len(schema) > 0 || json.Unmarshal(said, &words) != nil {
 		return string(said)
 	}
 	return words
 }
+
+var (
+	falseValue    = regexp.MustCompile(`(^|":|[\[,])false\b`)
+	constantFalse = regexp.MustCompile(`"const":false|"enum":\[[^\]]*false`)
+)
 
 type cacheArgs struct {
 	question

@@ -18,24 +18,30 @@ type names struct {
 	// failed holds the calls and children that had failed by the last repair.
 	// Their numbers are passed over, so each is made again as a call of its own.
 	failed map[string]bool
-	// retries holds the names that stand for them.
-	retries map[string]bool
+	// owed holds, by what they call, those that have been passed over and not yet made
+	// again, and retries the names that stand for the rest.
+	owed    map[string][]string
+	retries map[string]string
+	// scope sets apart the calls of verify, which no receipt from before a repair may answer.
+	scope string
 }
 
 func (n *names) next(what string, args json.RawMessage) string {
-	return n.number(what + "/" + digest(args))
+	return n.number(what + "/" + n.scope + digest(args))
 }
 
 func (n *names) number(base string) string {
-	for retry := false; ; retry = true {
+	for {
 		n.count[base]++
 		name := base + "/" + strconv.Itoa(n.count[base])
-		if !n.failed[name] {
-			if retry {
-				n.retries[name] = true
-			}
-			return name
+		if n.failed[name] {
+			n.owed[base] = append(n.owed[base], name)
+			continue
 		}
+		if owed := n.owed[base]; len(owed) > 0 {
+			n.retries[name], n.owed[base] = owed[0], owed[1:]
+		}
+		return name
 	}
 }
 

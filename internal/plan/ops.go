@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -54,6 +55,8 @@ func (p *plan) serve(q request) {
 		serve = takes((*plan).log)
 	case "now", "random":
 		serve = (*plan).chance
+	case "verify":
+		serve = (*plan).verifying
 	case "return":
 		serve = takes((*plan).returned)
 	case "throw":
@@ -68,7 +71,7 @@ func (p *plan) serve(q request) {
 
 // needs refuses a request unless the run is granted a tool.
 func (p *plan) needs(q request, tool string) error {
-	if slices.Contains(p.run.Granted(), tool) {
+	if slices.Contains(p.held(), tool) {
 		return nil
 	}
 	return &engine.Failure{Code: engine.CodeDenied, Message: q.Op + " is not among what this plan uses"}
@@ -147,7 +150,12 @@ const (
 )
 
 func (p *plan) sleep(q request, span string) error {
+	hours, inDays := strings.CutSuffix(span, "d")
 	d, err := time.ParseDuration(span)
+	if inDays {
+		d, err = time.ParseDuration(hours + "h")
+		d = 24 * min(d, longestSleep)
+	}
 	if err != nil || d > longestSleep {
 		return fmt.Errorf("sleep: %q is not a span of up to a year, such as 90s or 48h", span)
 	}

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -18,7 +20,7 @@ import (
 )
 
 // version changes only if calls are named in another way.
-const version = 2
+const version = 1
 
 // A plan is the flow's state. The program's own is in its VM, and both are
 // rebuilt from receipts on each resume.
@@ -32,9 +34,10 @@ type plan struct {
 	failure *engine.Pending // the next result, once the program has had those
 	ending  *engine.Outcome
 
-	names names
-	once  map[string]*identity
-	guard guard
+	madeUp int // answers of models, in a dry run
+	names  names
+	once   map[string]*identity
+	guard  guard
 }
 
 // A request is something that the program asks for. It is read warily: the
@@ -74,7 +77,8 @@ func play(r *engine.Run) (engine.Outcome, error) {
 		ID    int             `json:"id"`
 		Value json.RawMessage `json:"value,omitempty"`
 		Dry   bool            `json:"dry"`
-	}{0, p.Input, p.DryRun})
+		Bare  bool            `json:"bare"`
+	}{0, exact(p.Input), p.DryRun, p.InputIsOptional()})
 	for err == nil {
 		switch {
 		case len(p.replies) > 0:
@@ -82,6 +86,9 @@ func play(r *engine.Run) (engine.Outcome, error) {
 		case p.ending != nil && p.ending.State == engine.Failed:
 			return *p.ending, nil
 		case len(p.waiting) > 0:
+			if p.ending != nil {
+				p.withdraw()
+			}
 			err = p.collect()
 		case p.release():
 		case p.ending != nil:
@@ -91,6 +98,26 @@ func play(r *engine.Run) (engine.Outcome, error) {
 		}
 	}
 	return engine.Outcome{}, err
+}
+
+// withdraw drops the timers and questions of a plan that has returned, such as the
+// losers of a race. The program never hears of them again.
+func (p *plan) withdraw() {
+	byName := func(a, b *engine.Pending) int { return strings.Compare(a.Name, b.Name) }
+	for _, call := range slices.SortedFunc(maps.Keys(p.waiting), byName) {
+		if (call.Tool == engine.ToolTimer || call.Tool == engine.ToolPerson) && slices.Contains([]string{"sleep", "approve", "ask"}, What(call.Name)) {
+			p.run.Withdraw(call)
+			p.waiting[call] = func(*engine.Pending) {}
+		}
+	}
+}
+
+// held returns what the plan may call: its run's grant, or less since a repair.
+func (p *plan) held() []string {
+	if p.Held != nil {
+		return p.Held
+	}
+	return p.run.Granted()
 }
 
 // unheeded fails a plan that has returned without ever looking at a call that failed.
@@ -205,9 +232,15 @@ func (p *plan) forward(q request) func(*engine.Pending) {
 		if err := call.Result(&value); err != nil || value == nil {
 			p.reply(q, value, err)
 		} else { // most replies come this way, and are JSON already
-			p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s}`, q.ID, value))
+			p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s}`, q.ID, exact(value)))
 		}
 	}
+}
+
+// verifying comes before the calls of the plan's verify.
+func (p *plan) verifying(request) error {
+	p.names.scope = fmt.Sprint("verify", p.guard.repair, "-")
+	return nil
 }
 
 type returned struct {

@@ -32,7 +32,7 @@ type held struct {
 
 // recall sorts out the calls from before a repair.
 func recall(repair engine.Repair) (names, guard) {
-	n := names{count: map[string]int{}, failed: map[string]bool{}, retries: map[string]bool{}}
+	n := names{count: map[string]int{}, failed: map[string]bool{}, owed: map[string][]string{}, retries: map[string]string{}}
 	g := guard{
 		repair: repair.Number, known: map[string]bool{}, unmatched: map[string]string{}, left: map[string]int{},
 		identities: map[string][]string{}, verdicts: map[string]*engine.Pending{},
@@ -79,7 +79,7 @@ func (g *guard) doubts(risks []string) []string {
 func (p *plan) guarded(name string, risks []string, call engine.Call, then func(*engine.Pending)) {
 	g := &p.guard
 	// A call that failed did nothing, so its retry repeats nothing. A child may have done much.
-	retry := p.names.retries[name] && call.Tool != engine.ToolChild
+	retry := p.names.retries[name] != "" && call.Tool != engine.ToolChild
 	if g.match(name); g.known[name] || retry || len(g.doubts(risks)) == 0 {
 		p.call(call, then)
 		return

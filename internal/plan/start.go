@@ -72,7 +72,10 @@ func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (
 			return c, err
 		}
 	}
-	return c, c.Check(ctx, c.Grant, withInput)
+	if err := c.Check(ctx, c.Grant, withInput); err != nil {
+		return c, err
+	}
+	return c, c.CheckChildren(ctx, c.Grant, map[string]bool{c.Source.Entry: true})
 }
 
 func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string) (err error) {
@@ -99,8 +102,8 @@ func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string)
 }
 
 var (
-	callsModel = regexp.MustCompile(`(^|[^.\w])(infer|agent|audit)\s*(<.*>)?\(`)
-	namesModel = regexp.MustCompile(`\b(model|review)\b`)
+	callsModel = regexp.MustCompile(`import\s*\{[^}]*\b(infer|agent|audit)\b[^}]*\}\s*from\s*.lapwing`)
+	namesModel = regexp.MustCompile(`[{,]\s*(model|review)\s*[:,}(]`)
 )
 
 // Start describes a run of the plan. A plan that plainly needs the workspace's
@@ -108,7 +111,7 @@ var (
 func (c Checked) Start(host *harness.Host) (engine.Start, error) {
 	s := c.spec
 	source := strings.Join(slices.Collect(maps.Values(c.Source.Files)), "\n")
-	if !c.DryRun && callsModel.MatchString(source) && !namesModel.MatchString(source) {
+	if !c.DryRun && c.Root != "" && callsModel.MatchString(source) && !namesModel.MatchString(source) {
 		if err := s.CheckModels(s.Agent, host.Env); err != nil {
 			return engine.Start{}, err
 		}
@@ -153,7 +156,7 @@ func Repair(ctx context.Context, start engine.Start, flags []spec.Flag) (json.Ra
 	if err := p.Check(ctx, grant, true); err != nil {
 		return nil, err
 	}
-	p.Flags = spec.Override(p.Flags, flags)
+	p.Held, p.Flags = grant, spec.Override(p.Flags, flags)
 	s, err := spec.ForPlan(p.Project, p.Flags)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // tool calls an outside tool.
 func (p *plan) tool(q request) error {
 	tool, ok := p.Catalog.Find(q.Tool)
-	if !ok {
+	if !ok || !slices.Contains(p.held(), q.Tool) {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "it is not among the tools that this plan uses"}
 	}
 	switch {
@@ -22,6 +22,8 @@ func (p *plan) tool(q request) error {
 		return p.pretendTool(q, tool)
 	case q.Once != "":
 		p.onlyOnce(q, tool)
+	case tool.Class.Irreversible(): // the same effect, whether or not it is verify's
+		p.effect(q, tool, p.names.number(q.Tool+"/"+digest(q.Args)), p.forward(q))
 	default:
 		p.effect(q, tool, p.names.next(q.Tool, q.Args), p.forward(q))
 	}
@@ -51,7 +53,16 @@ func (p *plan) effect(q request, tool service.Tool, name string, then func(*engi
 	if tool.Class.Irreversible() {
 		risks = []string{tool.Name}
 	}
-	p.guarded(name, risks, engine.Call{Name: name, Tool: tool.Name, Args: q.Args}, then)
+	// A tool may act and then report an error, so its receiver must see the same key again.
+	call := engine.Call{Name: name, Tool: tool.Name, Args: q.Args}
+	switch failed := p.names.retries[name]; {
+	case tool.Class != engine.Keyed:
+	case q.Once != "":
+		call.Key = p.run.TreeKey(onceName(q) + "/" + digest(q.Args))
+	case failed != "":
+		call.Key = p.run.Key(failed)
+	}
+	p.guarded(name, risks, call, then)
 }
 
 // An identity is an effect that the plan has named with once.
@@ -93,6 +104,7 @@ func (p *plan) onlyOnce(q request, tool service.Tool) {
 			} else {
 				first.err = err
 			}
+			first.result = exact(first.result)
 			p.reply(q, first.result, err)
 			for _, sharer := range first.sharers {
 				p.aside(sharer, first.result, err)

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +59,36 @@ func (w World) checker(root string) engine.Tool {
 		}
 		return engine.Reply{Value: Checked{p.Source, grant}}, err
 	})}
+}
+
+var childPath = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/*])*?\bplan\(\s*["']([^"'\n]+\.ts)["']`)
+
+// CheckChildren checks, ahead of time, the child plans that p names outright.
+// One that does not exist yet may be the plan's to write.
+func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[string]bool) (err error) {
+	for _, file := range slices.Sorted(maps.Keys(p.Source.Files)) {
+		for _, match := range childPath.FindAllStringSubmatch(p.Source.Files[file], -1) {
+			name, child := path.Join(path.Dir(p.Source.Entry), match[1]), Program{World: p.World, Root: p.Root}
+			if _, missing := os.Stat(filepath.Join(p.Root, name)); seen[name] || missing != nil || p.Root == "" {
+				continue
+			}
+			seen[name] = true
+			if child.Source, err = p.Load(p.Root, name); err != nil {
+				return err
+			}
+			own, err := child.Grant(grant)
+			if engine.FailureCode(err) == engine.CodeDenied {
+				continue // the plan is told so, and may be ready for that
+			}
+			if err == nil {
+				err = child.Check(ctx, own, false)
+			}
+			if err = cmp.Or(err, child.CheckChildren(ctx, own, seen)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Load reads a plan and what it imports, from within root.

@@ -17,8 +17,9 @@ import (
 const (
 	SearchHelp  = "Find tools by keywords, and get their TypeScript declarations."
 	ExecuteHelp = "Run the body of an async TypeScript function, and get what it returns. It is type-checked first, and journaled. " +
-		"Call `await tools.SERVICE.NAME(args)`, with {once: id} as a second argument for an effect that must not repeat. " +
-		"Also in scope: map(items, fn, {concurrency}), z (Zod), infer(prompt, schema), approve(text), log. No network, clock or imports."
+		"Call `await tools.SERVICE.NAME(args)`, with {once: id} as a second argument to make an effect once in this code. " +
+		"Effects stay done if it fails: do not send them again. An Untyped result is nearly always text. " +
+		"Also in scope: map(items, fn, {concurrency}), z (basic Zod), infer(prompt, schema), approve(text), log. No network, clock or imports."
 	// WholeHelp is for a model that has been granted all of the plan API.
 	WholeHelp = " And: agent(task, {uses: [TOOL...]}), plan({source}), audit(value, {criteria, revise}), ask(question), sleep(ms), now(); " +
 		"and, as far as you have such tools yourself, sh(command), files.read/list/write/edit and loop({prompt, until})."
@@ -43,7 +44,10 @@ func (w World) Outside() []string {
 	return grant
 }
 
-var exportsDefault = regexp.MustCompile(`\bexport\s+default\b`)
+var (
+	exportsDefault = regexp.MustCompile(`\bexport\s+default\b`)
+	ownImport      = regexp.MustCompile(`\A[ \t]*import\s*\{[^}\n]*\}\s*from\s*.lapwing.;?`) // which models write out of habit
+)
 
 // FromCode makes the source of a plan from a function's body, on the same lines.
 // It uses all that is held. Code that is a whole plan already is left as it is.
@@ -52,7 +56,7 @@ func (w World) FromCode(code string, held []string) string {
 	if exportsDefault.MatchString(code) && !isBody(code) {
 		return code
 	}
-	uses := w.Builtins(held)
+	code, uses := ownImport.ReplaceAllString(code, ""), w.Builtins(held)
 	for _, tool := range w.Catalog.Tools {
 		if slices.Contains(held, tool.Name) {
 			uses = append(uses, tool.Name)

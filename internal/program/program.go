@@ -32,6 +32,8 @@ type Program struct {
 	Root   string          `json:"root,omitempty"`
 	Source script.Source   `json:"source"`
 	Input  json.RawMessage `json:"input,omitempty"`
+	// Held, after a repair, is the part of the run's grant that the plan now asks for.
+	Held []string `json:"held,omitempty"`
 }
 
 // Start describes a run of p.
@@ -39,6 +41,13 @@ func (p Program) Start(grant []string, budget engine.Budget) (engine.Start, erro
 	p.World = p.Within(grant)
 	input, err := json.Marshal(p)
 	return engine.Start{Flow: Flow, Title: p.Source.Entry, Workspace: p.Workspace, Input: input, Grant: grant, Budget: budget}, err
+}
+
+var optionalInput = regexp.MustCompile(`export\s+default\s+(async\s*)?(function\s*\w*\s*)?\(\s*\w+\s*\?`)
+
+// InputIsOptional reports whether a plan with no input is to get undefined, and not {}.
+func (p Program) InputIsOptional() bool {
+	return optionalInput.MatchString(p.Source.Files[p.Source.Entry])
 }
 
 // Uses returns the authority that a plan asks for, without running any of it.
@@ -119,7 +128,9 @@ func (p Program) explain(problems script.Problems) script.Problems {
 	}
 	own := slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File == mainFile || q.File == inputFile })
 	for i, q := range own {
-		if notInUses.MatchString(q.Message) {
+		if strings.Contains(q.Message, "'Untyped'") {
+			own[i].Message += " The tool has no output schema, so parse its result: z.object({...}).parse(JSON.parse(String(result)))."
+		} else if notInUses.MatchString(q.Message) {
 			own[i].Message += " Is it in the plan's `export const uses = [...]`?"
 		}
 	}

@@ -5,6 +5,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -99,4 +100,17 @@ func (t Tool) arguments(fits validator, raw json.RawMessage) (object, error) {
 		return nil, errors.New("the argument " + strings.Join(t.KeyArgument, ".") + " is the idempotency key, which Lapwing fills in; leave it out")
 	}
 	return args, fits(args)
+}
+
+// ValidateResult says how a result does not fit the tool's output schema, if it has one.
+func (t Tool) ValidateResult(result json.RawMessage) error {
+	if len(t.Output) == 0 {
+		return nil
+	}
+	fits, err := compile(t.Output)
+	var value any
+	if err = cmp.Or(err, json.Unmarshal(result, &value)); err != nil {
+		return err
+	}
+	return fits(value)
 }

@@ -56,7 +56,9 @@ func (s Spec) Loop(options json.RawMessage) (Spec, error) {
 		return s, err
 	}
 	s.Until, s.Tasks, s.Setup, s.Notify, s.Services, s.Uses = nil, nil, nil, nil, nil, nil
-	if err := s.apply(root, with(workKeys, agentKeys, promptKey)); err != nil {
+	known := with(workKeys, agentKeys, promptKey)
+	delete(known, "uses")
+	if err := s.apply(root, known); err != nil {
 		return s, err
 	}
 	if len(s.Until) == 0 || s.Prompt == "" {

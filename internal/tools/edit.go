@@ -98,6 +98,9 @@ func (k Kit) change(a engine.Attempt, name string, rewrite func(before []byte, m
 	if err != nil {
 		return Output{}, err
 	}
+	if strings.EqualFold(path, settings) {
+		return Output{}, errors.New(settingsStay)
+	}
 	before, mode, missing := k.load(path)
 	if missing != nil && !errors.Is(missing, fs.ErrNotExist) {
 		return Output{}, missing

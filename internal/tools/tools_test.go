@@ -140,6 +140,19 @@ func TestAnEditWithNoReceiptIsSettledByTheFilesHash(t *testing.T) {
 	}
 }
 
+func TestOnlyAPersonChangesTheSettings(t *testing.T) {
+	k := kit(t, "echo 'sandbox: auto' >lapwing.yaml")
+	for _, said := range []string{
+		use(t, k, Write, WriteArgs{"./lapwing.yaml", "sandbox: off"}),
+		use(t, k, Shell, ShellArgs{Command: "echo 'sandbox: off' >lapwing.yaml"}),
+		use(t, k, Shell, ShellArgs{Command: "rm lapwing.yaml"}),
+	} {
+		if !strings.Contains(said, "only a person") || k.file("lapwing.yaml") != "sandbox: auto\n" {
+			t.Errorf("%s; left %q", said, k.file("lapwing.yaml"))
+		}
+	}
+}
+
 func TestTheShellHasNoKeysEvenUnconfined(t *testing.T) {
 	k := kit(t, "true")
 	if got := use(t, k, Shell, ShellArgs{Command: "echo ${#OPENAI_API_KEY}; sleep 600", Timeout: 2}); got != "0\n[Stopped after 2s.]" {

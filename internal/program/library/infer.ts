@@ -59,11 +59,12 @@ export async function infer<T>(prompt: string, second?: Schema<T> | InferOptions
 
 type Read<T> = { value: T } | { problem: string };
 
-/** Reads the JSON in a reply: all of it, or else its last fenced block, or else its outermost brackets. */
+/** Reads a value from a reply: all of it, its last fenced block, its outermost braces or brackets, or a bare word. */
 export function fit<T>(text: string, schema: Schema<T>): Read<T> {
-  const fenced = text.split(/^```.*$/m).at(-2);
-  const bracketed = text.slice(Math.max(text.search(/[[{]/), 0), Math.max(text.lastIndexOf("}"), text.lastIndexOf("]")) + 1);
-  for (const candidate of [text, fenced, bracketed]) {
+  const between = (open: string, close: string): string => text.slice(Math.max(text.indexOf(open), 0), text.lastIndexOf(close) + 1);
+  const word = /^[\w -]+$/.test(text.trim()) ? JSON.stringify(text.trim()) : "";
+  let problem: string | undefined;
+  for (const candidate of [text, text.split(/^```.*$/m).at(-2), between("{", "}"), between("[", "]"), word]) {
     let json: unknown;
     try {
       json = JSON.parse(candidate ?? "");
@@ -71,7 +72,9 @@ export function fit<T>(text: string, schema: Schema<T>): Read<T> {
       continue;
     }
     const parsed = schema.safeParse(json);
-    return parsed.success ? { value: parsed.data } : { problem: parsed.error.message };
+    if (parsed.success) return { value: parsed.data };
+    if (candidate !== word) problem ??= parsed.error.message;
+    if (candidate === text) break; // no part of a whole value stands for it
   }
-  return { problem: "it is not JSON" };
+  return { problem: problem ?? "it is not JSON" };
 }

@@ -42,6 +42,7 @@ interface Message {
   value?: unknown;
   error?: { message: string; code: string; run?: string };
   dry?: boolean;
+  bare?: boolean;
 }
 
 const waiting = new Map<number, PromiseWithResolvers<any>>();
@@ -76,11 +77,11 @@ export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Pro
 /** Runs a plan when the first message, which holds its input, arrives. */
 export function start<Output>(plan: Plan<Output>): void {
   host.receive((text) => {
-    const { id, value, error, dry } = JSON.parse(text) as Message;
+    const { id, value, error, dry, bare } = JSON.parse(text) as Message;
     if (!running) {
       running = true;
       mocks = dry ? plan.mocks : undefined;
-      play(plan, value ?? (plan.default.length > 0 ? {} : undefined)).catch(fail);
+      play(plan, value ?? (plan.default.length > 0 && !bare ? {} : undefined)).catch(fail);
       return;
     }
     const result = waiting.get(id);
@@ -92,8 +93,17 @@ export function start<Output>(plan: Plan<Output>): void {
 
 async function play<Output>(plan: Plan<Output>, input: unknown): Promise<void> {
   const output = await plan.default(input as never);
+  if (plan.verify) host.send(`{"op":"verify"}`);
   const verified = plan.verify && (await plan.verify(output)) === true;
-  host.send(JSON.stringify({ op: "return", args: { output, verified } }));
+  host.send(JSON.stringify({ op: "return", args: { output, verified } }, whole));
+}
+
+/** Keeps JSON from making {} of what the plan returns. */
+function whole(_: string, value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  if (value instanceof Promise) throw new Error("the plan's output holds a promise; await it");
+  if (value instanceof Error) return { ...value, message: value.message };
+  return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
 }
 
 function fail(thrown: unknown): void {

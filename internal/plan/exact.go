@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// longNumber finds, quickly, where an integer might not fit a JavaScript number.
+var longNumber = regexp.MustCompile(`\d{16}`)
+
+// exact makes strings of the integers that JavaScript would round. An id that
+// is off by a few would have an effect strike the wrong thing.
+func exact(value json.RawMessage) json.RawMessage {
+	if len(value) < 16 || !longNumber.Match(value) {
+		return value
+	}
+	var out bytes.Buffer
+	decoder, encoder := jsontext.NewDecoder(bytes.NewReader(value), anyString), jsontext.NewEncoder(&out, anyString)
+	for {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return out.Bytes()
+		} else if err != nil {
+			return value
+		}
+		if digits := token.String(); token.Kind() == '0' && !strings.ContainsAny(digits, ".eE") {
+			if n, err := strconv.ParseInt(digits, 10, 64); err != nil || max(n, -n) >= 1<<53 || n == math.MinInt64 {
+				token = jsontext.String(digits)
+			}
+		}
+		if encoder.WriteToken(token) != nil {
+			return value
+		}
+	}
+}
