@@ -2,6 +2,7 @@ package examples
 
 import (
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/service/shop"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
@@ -49,6 +51,9 @@ func newUser(t *testing.T, root string) []string {
 // tells runs an example, checks that it prints the events in their order, and returns its project.
 func tells(t *testing.T, e Example, flags []string, events ...string) (project string) {
 	t.Parallel()
+	if _, err := fs.Stat(projects, e.name+"/project/plan.ts"); err == nil {
+		testenv.Checker(t, script.Checker)
+	}
 	root := folder(t)
 	var out strings.Builder
 	err := e.run(root, newUser(t, root), flags, &out)

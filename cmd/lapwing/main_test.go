@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/service/shop"
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // TestMain puts this binary on PATH as lapwing and as an MCP server, so every test runs real processes.
@@ -20,14 +21,22 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/*.txtar. Each is a workspace, and what a user types there.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata", false) }
+
+// TestPlanScripts runs those that need the type checker.
+func TestPlanScripts(t *testing.T) {
+	testenv.Checker(t, script.Checker)
+	runScripts(t, "testdata/plans", true)
+}
+
+func runScripts(t *testing.T, dir string, plans bool) {
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			extracted := env.WorkDir
 			u := newUser(t)
-			if strings.Contains(extracted, "plan") {
+			if plans {
 				u.withChecker()
 			}
 			env.Vars, env.WorkDir, env.Cd = append(u.env, "WORK="+u.dir), u.dir, u.dir
@@ -39,9 +48,7 @@ func TestScripts(t *testing.T) {
 
 // withChecker gives the user the type checker, as installing Lapwing does.
 func (u *user) withChecker() {
-	tsgo, err := script.Checker()
-	must(u, err)
-	u.env = append(u.env, "LAPWING_TSGO="+tsgo)
+	u.env = append(u.env, "LAPWING_TSGO="+testenv.Checker(u, script.Checker))
 }
 
 // exits runs a program, and checks its exit code: `exits 3 lapwing run`.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // typeBomb asks the compiler for 450 million types.
@@ -23,6 +25,7 @@ func typeBomb() Source {
 }
 
 func TestCheckReportsEveryFileAtItsOwnLines(t *testing.T) {
+	testenv.Checker(t, Checker)
 	src := Source{Entry: "my plans/main.ts", Files: map[string]string{
 		"my plans/main.ts": `import type { Order } from "lapwing";
 import { send } from "lapwing/runtime";
@@ -44,6 +47,7 @@ up.missing;`,
 }
 
 func TestCheckKnowsOnlyWhatExistsAtRunTime(t *testing.T) {
+	testenv.Checker(t, Checker)
 	var code string
 	var want []string
 	for i, name := range []string{"fetch", "console", "process", "setTimeout", "require", "WeakRef", "FinalizationRegistry", "Atomics", "SharedArrayBuffer", "__host"} {
@@ -60,6 +64,7 @@ func TestCheckKnowsOnlyWhatExistsAtRunTime(t *testing.T) {
 }
 
 func TestCheckReadsNothingElseFromDisk(t *testing.T) {
+	testenv.Checker(t, Checker)
 	secret := filepath.Join(t.TempDir(), "secret.ts")
 	must(t, os.WriteFile(secret, []byte(`export const key = "hunter2" as const`), 0o600))
 	err := Check(t.Context(), plan(fmt.Sprintf("import { key } from %q;\nconst shown: 'x' = key;", secret)), testLibrary)
@@ -70,6 +75,7 @@ func TestCheckReadsNothingElseFromDisk(t *testing.T) {
 }
 
 func TestCheckRefusesDirectives(t *testing.T) {
+	testenv.Checker(t, Checker)
 	for _, comment := range []string{
 		"// @ts-nocheck", "//@TS-NoCheck", "///\t@ts-nocheck: why", "// @ts-ignore", "//// @ts-ignored", "/* @ts-ignore */",
 		"/** @ts-expect-error */", "/* why\n * @ts-ignore */", "/* why\r@ts-ignore */", "/* why\u2028@ts-ignore */",
@@ -80,11 +86,13 @@ func TestCheckRefusesDirectives(t *testing.T) {
 }
 
 func TestCheckAllowsDirectivesInProse(t *testing.T) {
+	testenv.Checker(t, Checker)
 	code := "// Never write @ts-ignore.\nexport const prompt = `Do not add\n// @ts-ignore\n/// <reference lib='dom' />`;"
 	must(t, Check(t.Context(), plan(code), testLibrary))
 }
 
 func TestADirectiveThatFoolsTheScannerHasNoEffect(t *testing.T) {
+	testenv.Checker(t, Checker)
 	code := "if (1) /`/.test('');\n// @ts-ignore\nfetch; // `"
 	if found := scan("plan.ts", code).directives(); found != nil {
 		t.Fatalf("the scanner was not fooled: %v", found)
@@ -93,6 +101,7 @@ func TestADirectiveThatFoolsTheScannerHasNoEffect(t *testing.T) {
 }
 
 func TestCheckStopsATypeBomb(t *testing.T) {
+	testenv.Checker(t, Checker)
 	for want, limits := range map[string]checkLimits{"in 300ms": {300 * time.Millisecond, 4 << 30}, "in 64 MiB": {time.Minute, 64 << 20}} {
 		if err := check(t.Context(), typeBomb(), testLibrary, limits); !errors.Is(err, ErrTooComplex) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want too complex %s", err, want)
@@ -106,8 +115,7 @@ func TestCheckStopsATypeBomb(t *testing.T) {
 }
 
 func TestCheckerTakesOnlyTheRealCompiler(t *testing.T) {
-	compiler, err := Checker()
-	must(t, err)
+	compiler := testenv.Checker(t, Checker)
 	impostors, installed, workspace := t.TempDir(), t.TempDir(), t.TempDir()
 	impostor := filepath.Join(impostors, "tsgo")
 	must(t, os.WriteFile(impostor, []byte("#!/bin/sh\necho Version 7.0.2\n"), 0o755))
@@ -116,7 +124,7 @@ func TestCheckerTakesOnlyTheRealCompiler(t *testing.T) {
 	t.Chdir(workspace)
 	t.Setenv("PATH", strings.Join([]string{".", workspace, impostors, installed}, ":"))
 	t.Setenv(checkerVariable, "")
-	installed, err = filepath.EvalSymlinks(installed)
+	installed, err := filepath.EvalSymlinks(installed)
 	must(t, err)
 	if got, err := Checker(); filepath.Dir(got) != installed {
 		t.Errorf("got %q, %v; want the one in %s", got, err, installed)
@@ -133,8 +141,7 @@ func TestCheckerTakesOnlyTheRealCompiler(t *testing.T) {
 }
 
 func TestAWrittenLibraryResolvesWithNoConfiguration(t *testing.T) {
-	compiler, err := Checker()
-	must(t, err)
+	compiler := testenv.Checker(t, Checker)
 	dir := t.TempDir()
 	must(t, testLibrary.Write(dir))
 	must(t, os.WriteFile(filepath.Join(dir, "plan.ts"), []byte(imports+"\nconst n: number = z.string().parse(1);"), 0o600))
@@ -149,8 +156,7 @@ func TestAWrittenLibraryResolvesWithNoConfiguration(t *testing.T) {
 // BenchmarkCheck alternates Check with the bare compiler on the same files.
 func BenchmarkCheck(b *testing.B) {
 	src := zPlan(b)
-	compiler, err := Checker()
-	must(b, err)
+	compiler := testenv.Checker(b, Checker)
 	p, err := writeProject(b.TempDir(), src, testLibrary)
 	must(b, err)
 	var bare, checked time.Duration

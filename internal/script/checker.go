@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -26,7 +24,7 @@ const (
 var ErrNoChecker = errors.New("the TypeScript compiler, tsgo, is not installed; in Lapwing's clone, run `go install ./cmd/lapwing tool`")
 
 // Checker returns the path of the TypeScript compiler: $LAPWING_TSGO if that is
-// set, else the tsgo beside this program or on PATH. Under `go run` and `go test`
+// set, else the tsgo beside this program or on PATH. Under `go run`
 // it falls back on the module's own, whose first build takes minutes.
 func Checker() (string, error) {
 	if path := os.Getenv(checkerVariable); path != "" {
@@ -75,17 +73,13 @@ func trustedPath() (dirs []string) {
 	return dirs
 }
 
-// isDevelopmentBuild recognises the places where `go run` and `go test` put a
-// program: a temporary folder, or the build cache.
+// isDevelopmentBuild recognises the places where `go run` puts a program: a temporary
+// folder, or the build cache. A test is not one, since the build would outlast its time limit.
 func isDevelopmentBuild(self string) bool {
-	return strings.Contains(self, "/go-build") || strings.HasSuffix(filepath.Dir(self), "-d") || strings.HasSuffix(self, ".test")
+	return (strings.Contains(self, "/go-build") || strings.HasSuffix(filepath.Dir(self), "-d")) && !strings.HasSuffix(self, ".test")
 }
 
 var moduleChecker = sync.OnceValues(func() (string, error) {
-	// Test packages that start together would each build it. With no lock they only do that.
-	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprint("lapwing-tsgo-", os.Getuid(), ".lock")))
-	_ = lock.Lock()
-	defer func() { _ = lock.Close() }()
 	cmd := exec.Command("go", "tool", "-n", checkerName)
 	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) { // not under -trimpath
 		cmd.Dir = filepath.Dir(file)

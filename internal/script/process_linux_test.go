@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 const roleVariable = "LAPWING_TEST_PARENT_OF"
@@ -56,8 +58,7 @@ func TestChildrenDieWithTheirParent(t *testing.T) {
 		}
 		t.Fatal(Start(build(t, plan(`Array.prototype.indexOf.call({ length: 2 ** 53 - 1 }, 1)`)), Limits{CPU: time.Minute}))
 	}
-	compiler, err := Checker()
-	must(t, err)
+	compiler := testenv.Checker(t, Checker)
 	for _, role := range []string{childName, checkerName} {
 		parent := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		parent.Env = []string{roleVariable + "=" + role, checkerVariable + "=" + compiler, "TMPDIR=" + t.TempDir()}

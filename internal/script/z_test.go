@@ -3,6 +3,8 @@ package script
 import (
 	"os"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // zPlan asserts z's types to the checker, and its behaviour in the VM.
@@ -13,6 +15,7 @@ func zPlan(t testing.TB) Source {
 }
 
 func TestZTypes(t *testing.T) {
+	testenv.Checker(t, Checker)
 	must(t, Check(t.Context(), zPlan(t), testLibrary))
 	wantProblems(t, Check(t.Context(), plan(imports+`
 z.object({ a: z.string() }).parse(0).b;

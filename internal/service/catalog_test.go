@@ -32,9 +32,8 @@ func checkCatalog(t *testing.T, c Catalog, more string) {
 			plan += tool.expression() + "({}); // wrong\n"
 		}
 	}
-	_, err := script.Checker()
-	testenv.Need(t, err == nil, "the TypeScript compiler")
-	err = script.Check(t.Context(), script.Source{Entry: "plan.ts", Files: map[string]string{"plan.ts": plan}},
+	testenv.Checker(t, script.Checker)
+	err := script.Check(t.Context(), script.Source{Entry: "plan.ts", Files: map[string]string{"plan.ts": plan}},
 		script.Library{"index.ts": c.Declarations()})
 	problems, ok := errors.AsType[script.Problems](err)
 	if !ok {

@@ -29,3 +29,11 @@ func Runners(t testing.TB) string {
 	Need(t, filepath.IsAbs(dir) && err == nil, "real test runners: run `.ci/install-runners DIR`, and set LAPWING_TEST_RUNNERS to DIR's absolute path")
 	return dir
 }
+
+// Checker returns the type checker that find, which is script.Checker, has found.
+func Checker(t testing.TB, find func() (string, error)) string {
+	t.Helper()
+	path, err := find()
+	Need(t, err == nil, "the type checker: run `go install tool`, and have Go's bin folder on PATH")
+	return path
+}
