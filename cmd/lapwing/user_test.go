@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -37,6 +38,7 @@ var goCache = sync.OnceValue(func() string {
 
 func newUser(t testing.TB) *user {
 	t.Helper()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, commands would inherit its ignoring
 	root, err := os.MkdirTemp("", "user")
 	must(t, err)
 	root, err = filepath.EvalSymlinks(root)
