@@ -65,7 +65,7 @@ func TestAnMCPClientSearchesAndExecutes(t *testing.T) {
 
 	contains(t, c.succeeds("execute", "code", `const [order] = (await tools.shop.orders()).orders;
 		return (await infer("Damaged? " + order.note, z.boolean())) && tools.shop.refund({ order: order.id });`), `"amount":1000`)
-	contains(t, c.fails("execute", "code", `for (const to of "abc") await tools.shop.mail({ to, text: "Hello" });`), "exhausted/effects after 2 effects")
+	contains(t, c.fails("execute", "code", `for (const to of "abc") await tools.shop.mail({ to, text: "Hello" });`), "exhausted/effects", "not undone: 2")
 	u.ledgerIs("refund o1", "mail a", "mail b")
 }
 
