@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -44,7 +45,7 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 	}
 	shown = slices.Concat(shown, []string{b.Dir, b.Getenv("HOME"), os.TempDir()}, filepath.SplitList(b.Getenv("PATH")), b.Reach.Writable)
 	for _, path := range named {
-		if !slices.ContainsFunc(shown, func(needed string) bool { return within(needed, path) }) && !isTool(path) {
+		if !slices.ContainsFunc(shown, func(needed string) bool { return sandbox.Within(needed, path) }) && !isTool(path) {
 			p.Hidden = append(p.Hidden, path)
 		}
 	}
@@ -80,7 +81,7 @@ func (b *bench) leaks(ctx context.Context, hidden []string) []string {
 
 // tracked lists the files that git has at or below some paths.
 func (b *bench) tracked(ctx context.Context, paths ...string) []string {
-	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !within(path, b.Dir) })
+	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !sandbox.Within(path, b.Dir) })
 	if len(inside) == 0 {
 		return nil
 	}
@@ -128,9 +129,5 @@ func words(script string, env []string) (all []string) {
 // isTool tells the machine's own files, which any command may need.
 func isTool(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == "bin" ||
-		slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/usr", "/etc", "/lib"}, func(system string) bool { return within(path, system) })
-}
-
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+		slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/usr", "/etc", "/lib"}, func(system string) bool { return sandbox.Within(path, system) })
 }

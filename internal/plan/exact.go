@@ -6,20 +6,30 @@ import (
 	"errors"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// longNumber finds, quickly, where an integer might not fit a JavaScript number.
-var longNumber = regexp.MustCompile(`\d{16}`)
+// hasLongNumber finds where an integer might not fit a JavaScript number. Every
+// result passes here, so it is one scan of the bytes.
+func hasLongNumber(value []byte) bool {
+	digits := 0
+	for _, c := range value {
+		if c < '0' || c > '9' {
+			digits = 0
+		} else if digits++; digits == 16 {
+			return true
+		}
+	}
+	return false
+}
 
 // exact makes strings of the integers that JavaScript would round. An id that
 // is off by a few would have an effect strike the wrong thing.
 func exact(value json.RawMessage) json.RawMessage {
-	if len(value) < 16 || !longNumber.Match(value) {
+	if !hasLongNumber(value) {
 		return value
 	}
 	var out bytes.Buffer

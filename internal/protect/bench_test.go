@@ -5,9 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
-	"time"
+
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // BenchmarkLap edits three files among 20,000, of which 5,000 are tests, and
@@ -25,7 +25,7 @@ func BenchmarkLap(b *testing.B) {
 	}
 	bed.sh("git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm first")
 	bed.snap()
-	pinning := timed(func() { bed.pin(Config{Gates: []string{"make test"}}) })
+	pinning := testenv.Millis(func() { bed.pin(Config{Gates: []string{"make test"}}) })
 
 	var ours, gits []float64
 	for b.Loop() {
@@ -33,30 +33,18 @@ func BenchmarkLap(b *testing.B) {
 			write(file, len(ours)+1)
 		}
 		snapshot := bed.snap()
-		ours = append(ours, timed(func() {
+		ours = append(ours, testenv.Millis(func() {
 			w, err := Watch(b.Context(), bed.ws, bed.pins, bed.enforce(snapshot).Snapshot)
 			must(b, err)
 			changed, err := w.Changed(b.Context())
 			must(b, err)
 			bed.wantPaths("changed", changed, "")
 		}))
-		gits = append(gits, timed(func() { must(b, exec.Command("git", "-C", bed.ws.Dir(), "status", "--porcelain").Run()) }))
+		gits = append(gits, testenv.Millis(func() { must(b, exec.Command("git", "-C", bed.ws.Dir(), "status", "--porcelain").Run()) }))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(pinning, "pin-ms")
-	b.ReportMetric(median(ours), "lap-ms")
-	b.ReportMetric(median(gits), "git-status-ms")
-	b.ReportMetric(median(ours)/median(gits), "x-git-status")
-}
-
-// timed returns how long f takes, in milliseconds.
-func timed(f func()) float64 {
-	start := time.Now()
-	f()
-	return time.Since(start).Seconds() * 1000
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
+	b.ReportMetric(testenv.Median(ours), "lap-ms")
+	b.ReportMetric(testenv.Median(gits), "git-status-ms")
+	b.ReportMetric(testenv.Median(ours)/testenv.Median(gits), "x-git-status")
 }

@@ -110,7 +110,7 @@ func (v view) mounts() []string {
 		source := cmp.Or(v.sources[path], path)
 		switch a := v.layout[path]; {
 		case path == "/":
-		case a == writable && within(path, "/dev"):
+		case a == writable && Within(path, "/dev"):
 			args = append(args, "--dev-bind", source, path)
 		case a == writable:
 			args = append(args, "--bind", source, path)

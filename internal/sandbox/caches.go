@@ -53,7 +53,7 @@ func (l *launch) arrangeCaches(overlays bool) (overlaid []string, err error) {
 		usable := c.path != "" && l.layout.at(written) != hidden
 		switch {
 		case usable && l.layout.at(written) == writable:
-		case usable && slices.ContainsFunc(overlaid, func(outer string) bool { return within(written, outer) }):
+		case usable && slices.ContainsFunc(overlaid, func(outer string) bool { return Within(written, outer) }):
 		case usable && overlays && isOurFolder(written):
 			overlaid = append(overlaid, written)
 		default:

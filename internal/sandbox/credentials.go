@@ -73,7 +73,7 @@ func credentialPaths(env []string) []string {
 	for _, name := range credentialVariables {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
-	return slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) || within(p, "/dev") })
+	return slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) || Within(p, "/dev") })
 }
 
 // A mixedFile holds settings that a build needs, such as its mirror, and may

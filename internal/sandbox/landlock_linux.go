@@ -54,7 +54,7 @@ func (m landlock) confine(l *launch) error {
 		case readOnly:
 			r.grantAround(path, readRights, l.layout)
 		case writable:
-			if within(path, "/dev/shm") { // hiding matters more there than new files do
+			if Within(path, "/dev/shm") { // hiding matters more there than new files do
 				r.grantAround(path, writeRights, l.layout)
 			} else {
 				r.Paths[path] |= writeRights
@@ -83,13 +83,13 @@ func (m landlock) confine(l *launch) error {
 func (r *ruleset) grantAround(path string, rights uint64, l layout) {
 	var obstacles []string
 	for inner, a := range l {
-		if a == hidden && within(inner, path) {
+		if a == hidden && Within(inner, path) {
 			obstacles = append(obstacles, inner)
 		}
 	}
 	var visit func(path string)
 	visit = func(path string) {
-		if !slices.ContainsFunc(obstacles, func(inner string) bool { return within(inner, path) }) {
+		if !slices.ContainsFunc(obstacles, func(inner string) bool { return Within(inner, path) }) {
 			r.Paths[path] |= rights
 		} else if !slices.Contains(obstacles, path) {
 			entries, _ := os.ReadDir(path) // what cannot be listed is not granted

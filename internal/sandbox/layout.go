@@ -63,7 +63,7 @@ func (l layout) narrowed(folder string) layout {
 	n := maps.Clone(l)
 	n.set(folder, l.at(folder))
 	for path, a := range n {
-		if a == writable && !within(path, folder) {
+		if a == writable && !Within(path, folder) {
 			n[path] = readOnly
 		}
 	}
@@ -94,7 +94,7 @@ func (l layout) paths() []string { return slices.Sorted(maps.Keys(l)) }
 // inWritable reports whether any folder above path is writable.
 func (l layout) inWritable(path string) bool {
 	for outer, a := range l {
-		if a == writable && outer != path && within(path, outer) {
+		if a == writable && outer != path && Within(path, outer) {
 			return true
 		}
 	}
@@ -122,7 +122,7 @@ func checkLinks(grant string, changeable []string) error {
 		}
 		folder, target := resolve(filepath.Dir(link)), resolve(grant)
 		for _, outer := range changeable {
-			if outer = resolve(outer); within(folder, outer) && !within(target, outer) {
+			if outer = resolve(outer); Within(folder, outer) && !Within(target, outer) {
 				return fmt.Errorf("unsafe path: %s is a link that commands can change; if %s is meant, name it instead", link, target)
 			}
 		}
@@ -159,8 +159,8 @@ func resolve(path string) string {
 	return path
 }
 
-// within reports whether path is folder or lies under it.
-func within(path, folder string) bool {
+// Within reports whether path is folder or lies under it.
+func Within(path, folder string) bool {
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 

@@ -19,7 +19,7 @@ func (l *launch) maskSockets() {
 			continue
 		}
 		path = resolve(path)
-		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return within(path, resolve(s)) })
+		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return Within(path, resolve(s)) })
 		if !named && l.layout.at(path) != hidden {
 			l.layout[path] = hidden
 		}

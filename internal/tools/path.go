@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -53,13 +54,13 @@ func resolve(path string) (string, error) {
 
 // withheld says why no tool may touch a path, if none may.
 func (k Kit) withheld(path string) error {
-	absolute := filepath.Join(k.Dir, path) + "/"
+	absolute := filepath.Join(k.Dir, path)
 	switch {
 	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") }):
 		return fmt.Errorf("%s is git's own; use git in the shell", path)
 	case workspace.IsSecret(path):
 		return fmt.Errorf("%s may hold credentials, which stay out of prompts", path)
-	case slices.ContainsFunc(k.Hidden, func(hidden string) bool { return strings.HasPrefix(absolute, hidden+"/") }):
+	case slices.ContainsFunc(k.Hidden, func(hidden string) bool { return sandbox.Within(absolute, hidden) }):
 		return fmt.Errorf("%s is hidden", path)
 	}
 	return nil

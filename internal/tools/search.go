@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -30,7 +31,7 @@ func (k Kit) list(ctx context.Context, args SearchArgs) ([]string, error) {
 	}
 	files, err := k.files(ctx)
 	return slices.DeleteFunc(append([]string{}, files...), func(file string) bool {
-		inside := where == "." || strings.HasPrefix(file+"/", where+"/")
+		inside := where == "." || sandbox.Within(file, where)
 		return !inside && !doublestar.MatchUnvalidated(where, file) && !doublestar.MatchUnvalidated(where, path.Base(file))
 	}), err
 }

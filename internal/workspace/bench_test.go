@@ -5,10 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // BenchmarkSnapshot edits three files among 20,000, and reports the median time
@@ -24,7 +24,7 @@ func BenchmarkSnapshot(b *testing.B) {
 		write(file, 0)
 	}
 	w.sh("git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm first")
-	first := timed(func() { w.snap() })
+	first := testenv.Millis(func() { w.snap() })
 
 	version := 0
 	for _, mode := range []struct {
@@ -38,27 +38,15 @@ func BenchmarkSnapshot(b *testing.B) {
 				for _, file := range []int{7, 9_000, 19_000} {
 					write(file, version)
 				}
-				ours = append(ours, timed(func() { mode.open().snap() }))
+				ours = append(ours, testenv.Millis(func() { mode.open().snap() }))
 				status := exec.Command("git", "-C", w.dir, "status", "--porcelain")
-				gits = append(gits, timed(func() { must(b, status.Run()) }))
+				gits = append(gits, testenv.Millis(func() { must(b, status.Run()) }))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(first, "first-ms")
-			b.ReportMetric(median(ours), "snapshot-ms")
-			b.ReportMetric(median(gits), "git-status-ms")
-			b.ReportMetric(median(ours)/median(gits), "x-git-status")
+			b.ReportMetric(testenv.Median(ours), "snapshot-ms")
+			b.ReportMetric(testenv.Median(gits), "git-status-ms")
+			b.ReportMetric(testenv.Median(ours)/testenv.Median(gits), "x-git-status")
 		})
 	}
-}
-
-// timed returns how long f takes, in milliseconds.
-func timed(f func()) float64 {
-	start := time.Now()
-	f()
-	return time.Since(start).Seconds() * 1000
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }
