@@ -9,20 +9,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/journal"
-	"github.com/lapwing/lapwing/internal/loop"
-	"github.com/lapwing/lapwing/internal/plan"
-	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -37,10 +33,10 @@ type app struct {
 	exit    int
 	run     string // the one that it is about, once that is known
 
-	home    string // the state folder
+	home    *home.Home
 	host    *harness.Host
-	journal *journal.Journal
 	engine  *engine.Engine
+	closers []func() // for when the command is over
 }
 
 // Main runs the command, and returns its exit code.
@@ -61,10 +57,11 @@ func Main(args []string) int {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run:", []*cobra.Command{a.runCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.doCommand(), a.lapCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
 		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand()}},
 		{"Decide:", a.decisionCommands()},
-		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
+		{"Keep running:", []*cobra.Command{a.serveCommand(), a.scheduleCommand(), a.hookCommand()}},
+		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.rulesCommand(), a.libraryCommand(), a.doctorCommand(), a.pruneCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
@@ -78,9 +75,11 @@ func Main(args []string) int {
 	began := false // until then, any error is about the command line itself
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	command, err := root.ExecuteContextC(ctx)
-	if a.host != nil {
-		a.host.Services.Close()
-		_ = a.journal.Close() // every commit is on disk already
+	for _, closer := range a.closers {
+		closer()
+	}
+	if a.home != nil {
+		a.home.Close()
 	}
 	if err == nil {
 		return a.exit
@@ -153,37 +152,20 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// stateFolder is $LAPWING_HOME, or else the user's state directory.
-func stateFolder() (string, error) {
-	if home := os.Getenv("LAPWING_HOME"); home != "" {
-		return filepath.Abs(home)
-	}
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "lapwing"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", usage("no state folder: %w; set LAPWING_HOME", err)
-	}
-	return filepath.Join(home, ".local", "state", "lapwing"), nil
-}
-
 // open readies the journal and the engine.
-func (a *app) open() (err error) {
-	if a.engine != nil {
+func (a *app) open() error {
+	if a.home != nil {
 		return nil
 	}
-	if a.home, err = stateFolder(); err != nil {
+	dir, err := home.Folder()
+	if err != nil {
+		return usageError{err}
+	}
+	if a.home, err = home.Open(dir, a.console.echo); err != nil {
 		return err
 	}
-	if a.journal, err = journal.Open(a.home); err != nil {
-		return err
-	}
-	if a.home, err = filepath.EvalSymlinks(a.home); err != nil {
-		return err
-	}
-	a.host = harness.NewHost(a.home, os.Environ(), a.console.echo)
-	a.engine = &engine.Engine{Store: a.journal, Flows: map[string]engine.Flow{loop.Name: loop.Flow(a.host), agent.Name: agent.Flow(a.host), program.Flow: plan.Flow(a.host)}}
+	a.host, a.engine = a.home.Host, a.home.Engine
+	a.trace()
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/service"
 )
 
@@ -114,7 +115,7 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 	if err := a.checkResult(s, open[0].ID, d); err != nil {
 		return err
 	}
-	signer, err := a.signerFor(s.Start, keyPath)
+	signer, err := a.home.SignerFor(s.Start, keyPath)
 	if err != nil {
 		return usageError{err}
 	}
@@ -125,7 +126,7 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 		if stop(); err != nil {
 			return err
 		}
-		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, fingerprint(authorized(signer.PublicKey()))))
+		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, home.Fingerprint(home.Authorized(signer.PublicKey()))))
 	}
 	if s, err = a.engine.Status(id); err == nil {
 		a.console.say(plain, "Next: "+next(s)[0])

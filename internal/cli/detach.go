@@ -30,11 +30,11 @@ func (a *app) detach(id string, args []string, began func()) (engine.Status, err
 	if err != nil {
 		return engine.Status{}, err
 	}
-	if err := os.MkdirAll(filepath.Join(a.home, "detached"), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(a.home.Dir, "detached"), 0o700); err != nil {
 		return engine.Status{}, err
 	}
 	// The journal has all that the run does. This has any reason that it could not be written.
-	log, err := os.OpenFile(filepath.Join(a.home, "detached", filepath.Base(id)+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(a.home.Dir, "detached", filepath.Base(id)+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return engine.Status{}, err
 	}
@@ -81,7 +81,7 @@ func handshake(pipe *os.File) func() {
 // awaitFirstLap stays with a detached loop through its first gate, if that is quick,
 // since what the gate refuses is best heard before the user walks away.
 func (a *app) awaitFirstLap(ctx context.Context, id string) (engine.Status, error) {
-	for deadline := time.Now().Add(5 * time.Second); a.journal.Owned(id) && time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Second); a.home.Journal.Owned(id) && time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if account, _ := loop.Read(a.engine.Records(id, 0)); len(account.Laps) > 1 {
 			break
 		}

@@ -74,7 +74,7 @@ func (a *app) snapshots(id string) (*workspace.Workspace, loop.Account, error) {
 	if account.Latest == "" || account.Laps[0].End.ID == "" {
 		return nil, account, usage("run %s has no snapshots", id)
 	}
-	ws, err := workspace.Open(a.home, s.Start.Workspace)
+	ws, err := workspace.Open(a.home.Dir, s.Start.Workspace)
 	return ws, account, err
 }
 

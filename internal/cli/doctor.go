@@ -13,6 +13,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -79,18 +80,18 @@ func (a *app) examineState() (string, error) {
 		return "", err
 	}
 	var disk unix.Statfs_t
-	if err := unix.Statfs(a.home, &disk); err != nil {
+	if err := unix.Statfs(a.home.Dir, &disk); err != nil {
 		return "", err
 	}
 	free := disk.Bavail * uint64(disk.Bsize) >> 20
 	if free < 100 {
-		return "", fmt.Errorf("%s has only %d MiB free; make room for the journal and snapshots", a.home, free)
+		return "", fmt.Errorf("%s has only %d MiB free; make room for the journal and snapshots", a.home.Dir, free)
 	}
-	return fmt.Sprintf("%s, %.1f GiB free", a.home, float64(free)/1024), nil
+	return fmt.Sprintf("%s, %.1f GiB free", a.home.Dir, float64(free)/1024), nil
 }
 
 func (a *app) examineJournal() (string, error) {
-	runs, err := a.journal.List("")
+	runs, err := a.home.Journal.List("")
 	if err != nil {
 		return "", err
 	}
@@ -103,17 +104,17 @@ func (a *app) examineJournal() (string, error) {
 	if len(damaged) > 0 {
 		return "", fmt.Errorf("%d of %s cannot be read; the rest are sound:\n  %s", len(damaged), text.Count(len(runs), "run"), strings.Join(damaged, "\n  "))
 	}
-	return text.Count(len(runs), "run") + ", every chain sound", a.journal.Check()
+	return text.Count(len(runs), "run") + ", every chain sound", a.home.Journal.Check()
 }
 
 func (a *app) examineKey() (string, error) {
-	key, err := readKey(a.keyPath())
+	key, err := home.ReadKey(a.home.KeyPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return "will be made by the first run", nil
 	} else if err != nil {
 		return "", err
 	}
-	return fingerprint(authorized(key.PublicKey())), nil
+	return home.Fingerprint(home.Authorized(key.PublicKey())), nil
 }
 
 func (a *app) examineWorkspace() (string, error) {

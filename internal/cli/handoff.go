@@ -21,7 +21,7 @@ import (
 
 const handoffFiles = 100
 
-func (a *app) handoffPath(id string) string { return filepath.Join(a.home, "handoffs", id+".md") }
+func (a *app) handoffPath(id string) string { return filepath.Join(a.home.Dir, "handoffs", id+".md") }
 
 // leaveHandoff writes down, for whoever takes a run over, what changed, what
 // still fails, what was tried and what it cost. All of it comes from the journal.
@@ -50,7 +50,7 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home))
+	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home.Dir))
 }
 
 func (a *app) loopStory(s engine.Status) (changed, failing, tried []string, err error) {
@@ -130,7 +130,7 @@ func (a *app) changes(s engine.Status, account loop.Account) (lines []string) {
 	if account.Latest == "" || account.Laps[0].End.ID == "" {
 		return nil
 	}
-	ws, err := workspace.Open(a.home, s.Start.Workspace)
+	ws, err := workspace.Open(a.home.Dir, s.Start.Workspace)
 	if err != nil {
 		return []string{err.Error()}
 	}

@@ -30,7 +30,7 @@ func (a *app) logCommand() *cobra.Command {
 		top := &reader{run: id, each: func(run string, r engine.Record) error { return a.logRecord(id, run, r, verbose) }}
 		for {
 			// Ask before reading, so that an owner's last records are not missed.
-			more := follow && a.journal.Owned(id)
+			more := follow && a.home.Journal.Owned(id)
 			if err := top.read(a.engine, math.MaxInt64); err != nil || !more {
 				return err
 			}

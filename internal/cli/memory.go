@@ -40,7 +40,7 @@ func (a *app) withMemory(do func(*memory.Memory) error) error {
 	if err != nil {
 		return err
 	}
-	m, err := memory.Open(a.home, dir)
+	m, err := memory.Open(a.home.Dir, dir)
 	if err != nil {
 		return err
 	}

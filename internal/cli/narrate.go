@@ -8,6 +8,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/plan"
 	"github.com/lapwing/lapwing/internal/text"
@@ -72,7 +73,7 @@ func narrate(r engine.Record) []event {
 		return one(warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(r.Request.Text, 300))
 	case engine.KindDecision:
 		d := r.Decision
-		return []event{{text: fmt.Sprintf("request %s: %s, signed by %s", d.Request, d.Verdict, fingerprint(d.Signer)), more: d.Text + d.Result}}
+		return []event{{text: fmt.Sprintf("request %s: %s, signed by %s", d.Request, d.Verdict, home.Fingerprint(d.Signer)), more: d.Text + d.Result}}
 	case engine.KindBudget:
 		return one(plain, "the budget is now %s", limits(r.Budget))
 	case engine.KindRepair:

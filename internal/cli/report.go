@@ -102,7 +102,7 @@ func headline(o engine.Outcome) string {
 	if o.Cause != "" {
 		line += " (" + string(o.Cause) + ")"
 	}
-	if o.State == engine.Sleeping {
+	if o.State == engine.Sleeping && !o.Paused {
 		line += " until " + clock(o.Wake)
 	}
 	if o.Detail != "" && o.State != engine.NeedsHuman { // its requests say that

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -24,6 +25,7 @@ type launch struct {
 	flags     []spec.Flag
 	id        string
 	detach    bool
+	laps      int64 // to do before pausing, if not all
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -57,17 +59,7 @@ Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 	}
 	flags := settings{command.Flags()}
 	flags.SortFlags = false
-	flags.agent()
-	flags.list("until", "a `COMMAND` that exits 0 when the work is done; repeat it for several")
-	flags.budget()
-	flags.list("protect", "a `GLOB` that the agent may not change")
-	flags.list("editable", "a `GLOB` to lift protection from")
-	flags.list("writable", "a `PATH` outside the workspace that the agent may write to")
-	flags.toggle("allow-green", "succeed at once if the gate is green before any work")
-	flags.toggle("work-first", "let the agent work even if the gate is green before it starts")
-	flags.one("sandbox", "`auto` or off")
-	flags.toggle("worktree", "work in a new git worktree, on a branch of its own")
-	flags.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
+	flags.loop()
 	flags.StringVar(&input, "input", "", "a plan's input, as `JSON` or @FILE")
 	flags.BoolVar(&dryRun, "dry-run", false, "run a plan against mocks, and list the effects that it would have")
 	flags.BoolVar(&l.detach, "detach", false, "go on in the background, and print the run's id")
@@ -112,7 +104,7 @@ func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 	}
 	start, err := loop.Start(ctx, a.host, s, l.dir)
 	if err == nil {
-		err = loop.CheckLast(ctx, a.engine, a.home, l.dir)
+		err = loop.CheckLast(ctx, a.engine, a.home.Dir, l.dir)
 	}
 	if err != nil {
 		return usageError{err}
@@ -121,13 +113,9 @@ func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 }
 
 // prepare opens the state folder for a new run, whose approver is this user unless s lists others.
-func (a *app) prepare(s *spec.Spec) error {
-	if err := a.openOutside(s.Dir); err != nil || len(s.Approvers) > 0 {
-		return err
-	}
-	key, err := a.ownKey()
-	if err == nil {
-		s.Approvers = []string{authorized(key.PublicKey())}
+func (a *app) prepare(s *spec.Spec) (err error) {
+	if err = a.openOutside(s.Dir); err == nil {
+		s.Approvers, err = a.home.Approvers(s.Approvers)
 	}
 	return err
 }
@@ -148,7 +136,7 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 			status, err = a.awaitFirstLap(ctx, id)
 		}
 	} else {
-		status, err = a.drive(ctx, id, engine.Options{Began: announce})
+		status, err = a.drive(ctx, id, engine.Options{Began: announce, Laps: l.laps})
 	}
 	if err == nil && status.BadInput {
 		err = usageError{errors.New(status.Detail)}
@@ -163,23 +151,20 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 
 // openOutside opens the state folder, which an agent in dir must not have to hand.
 func (a *app) openOutside(dir string) error {
-	inside := func(home string) error {
-		if relative, err := filepath.Rel(dir, home); err == nil && filepath.IsLocal(relative) {
-			return usage("the state folder %s is inside the workspace, where the agent could change it; run from a project's folder, or set LAPWING_HOME to one outside", home)
-		}
-		return nil
-	}
-	home, err := stateFolder()
+	folder, err := home.Folder()
 	if err == nil {
-		err = inside(home)
+		err = home.CheckOutside(folder, dir)
 	}
-	if err == nil {
-		err = a.open()
+	if err != nil {
+		return usageError{err}
 	}
-	if err == nil {
-		err = inside(a.home) // by way of a link
+	if err := a.open(); err != nil {
+		return err
 	}
-	return err
+	if err := home.CheckOutside(a.home.Dir, dir); err != nil { // by way of a link
+		return usageError{err}
+	}
+	return nil
 }
 
 // longTimer is the sleep past which a run is left parked, with no process.

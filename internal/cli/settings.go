@@ -21,6 +21,21 @@ func (f settings) one(name, help string)    { f.String(name, "", help); f.mark(n
 func (f settings) list(name, help string)   { f.StringArray(name, nil, help); f.mark(name) }
 func (f settings) toggle(name, help string) { f.Bool(name, false, help); f.mark(name) }
 
+// loop declares all that a loop can be told.
+func (f settings) loop() {
+	f.agent()
+	f.list("until", "a `COMMAND` that exits 0 when the work is done; repeat it for several")
+	f.budget()
+	f.list("protect", "a `GLOB` that the agent may not change")
+	f.list("editable", "a `GLOB` to lift protection from")
+	f.list("writable", "a `PATH` outside the workspace that the agent may write to")
+	f.toggle("allow-green", "succeed at once if the gate is green before any work")
+	f.toggle("work-first", "let the agent work even if the gate is green before it starts")
+	f.one("sandbox", "`auto` or off")
+	f.toggle("worktree", "work in a new git worktree, on a branch of its own")
+	f.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
+}
+
 func (f settings) agent() {
 	f.one("prompt", "the task, as `TEXT`")
 	f.one("agent", "the agent's `NAME`: "+strings.Join(spec.AgentNames(), ", ")+" (default: builtin if there is a model, else the first installed)")

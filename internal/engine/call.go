@@ -185,12 +185,3 @@ type Retry struct {
 }
 
 func (r *Retry) Error() string { return r.Message }
-
-// A Rule judges a call before it is made. An error denies.
-type Rule func(ctx context.Context, tool string, args json.RawMessage) (Ruling, error)
-
-// A Ruling is a rule's answer. The zero value allows.
-type Ruling struct {
-	Deny, Ask bool
-	Reason    string
-}

@@ -105,7 +105,7 @@ func (e *Engine) driveChild(parent *Run, h *history, s Start) error {
 	if h.outcome.final() {
 		return nil
 	}
-	return w.drive(parent.ctx, parent.rules, Options{})
+	return w.drive(parent.ctx, parent.overseers, Options{})
 }
 
 // childStopped gives the flow a child's result, or has the call wait for
@@ -126,6 +126,8 @@ func (r *Run) childStopped(p *Pending) {
 	case o.State == Exhausted:
 		p.wall = &shortage{run: o.LimitOf}
 		r.err = errors.Join(r.err, p.wall.dimension.UnmarshalText([]byte(o.Cause)))
+	case o.Paused:
+		p.paused = true
 	case !o.Wake.IsZero():
 		r.wakeAt(p, o.Wake)
 		return

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -17,6 +18,9 @@ type Options struct {
 	Wait bool
 	// Patience, if set, is the longest timer that Wait sits out.
 	Patience time.Duration
+	// Laps, if set, is how many laps may begin, in the run and those beneath it.
+	// The run then pauses where it would have begun another.
+	Laps int64
 	// Began, if set, is called once the run is known to be going on.
 	Began func()
 }
@@ -34,10 +38,11 @@ func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error
 	if w.start.Parent != "" {
 		return Status{}, refuse("run %s is a child, and moves with its top-level run", id)
 	}
+	w.account.ration = cmp.Or(o.Laps, Unlimited)
 	if err := w.amend(o); err != nil {
 		return Status{}, err
 	}
-	if err := w.drive(ctx, nil, o); err != nil {
+	if err := w.drive(ctx, overseers{}, o); err != nil {
 		return Status{}, err
 	}
 	return w.status(), nil
@@ -63,7 +68,7 @@ func (w *writer) amend(o Options) error {
 	return w.err
 }
 
-func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
+func (w *writer) drive(ctx context.Context, above overseers, o Options) error {
 	flow, toolbox, err := w.engine.flow(w.history)
 	if err != nil {
 		return err
@@ -74,7 +79,7 @@ func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
 	}
 	sleeps := func() bool {
 		long := o.Patience > 0 && w.outcome.Timer && time.Until(w.outcome.Wake) > o.Patience
-		return o.Wait && w.outcome.State == Sleeping && !long
+		return o.Wait && w.outcome.State == Sleeping && !w.outcome.Paused && !long
 	}
 	if !w.ready() && !sleeps() {
 		return w.commit()
@@ -85,6 +90,11 @@ func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
 			return refusal{err}
 		}
 		defer func() { release(w.settled()) }()
+	}
+	if toolbox.Witness != nil {
+		if err := w.engine.recount(w.id, toolbox.Witness); err != nil {
+			return err
+		}
 	}
 	for first := true; first || sleeps(); first = false {
 		if w.ready() {
@@ -98,7 +108,7 @@ func (w *writer) drive(ctx context.Context, rules []Rule, o Options) error {
 		}
 		if w.outcome.State != Running {
 			w.sleep(ctx)
-		} else if end := newRun(ctx, w, toolbox, rules).play(flow); end.State == Cancelled {
+		} else if end := newRun(ctx, w, toolbox, above).play(flow); end.State == Cancelled {
 			w.cancelTree(end)
 		} else {
 			w.transition(end)

@@ -56,6 +56,9 @@ type Toolbox struct {
 	Tools map[string]Tool
 	// Rule, if set, judges the calls of this run and of every run beneath it.
 	Rule Rule
+	// Witness, if set, is told of each of those calls once it is permitted, and again
+	// when it is over. It hears first of all that the journal holds already.
+	Witness func(Deed)
 	// Open, if set, is called before the run moves, and what it returns is
 	// called with the state in which it stops.
 	Open func() (release func(State), err error)

@@ -15,6 +15,11 @@ type ledger struct {
 	// admission makes checking a reservation and recording it one step, so
 	// that two runs cannot both take the last of a budget.
 	admission sync.Mutex
+	ration    int64 // laps that may yet begin in this drive; admission guards it
+
+	// judging does the same for ruling on a call and counting it, so that two
+	// calls cannot both pass as the last that a rule allows.
+	judging sync.Mutex
 }
 
 type waiter struct {
@@ -45,7 +50,7 @@ type account struct {
 
 func newAccount(run string, parent *account) *account {
 	if parent == nil {
-		return &account{ledger: &ledger{}, run: run}
+		return &account{ledger: &ledger{ration: Unlimited}, run: run}
 	}
 	return &account{ledger: parent.ledger, run: run, parent: parent}
 }

@@ -34,7 +34,7 @@ const effectGrace = 2 * time.Second
 // admit takes a call as far down the path as it can go. A stage that returns
 // false has put the call somewhere to wait, or has finished it.
 func (r *Run) admit(p *Pending) {
-	p.short, p.wall = nil, nil
+	p.short, p.wall, p.paused = nil, nil, false
 	p.tool = r.tools[p.Tool]
 	if r.decided(p) && r.repeatable(p) && r.alive(p) && r.permit(p) && r.due(p) && !r.lookUp(p) {
 		r.begin(p)
@@ -67,9 +67,14 @@ func (r *Run) permit(p *Pending) bool {
 	if p.entry.unknown > 0 {
 		return true
 	}
+	if len(r.rules) > 0 {
+		r.account.judging.Lock()
+		defer r.account.judging.Unlock()
+	}
+	deed := Deed{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args}
 	ask, why := p.tool.Approval, "needs approval"
 	for _, rule := range r.rules {
-		ruling, err := rule(r.ctx, p.Tool, p.args)
+		ruling, err := rule(r.ctx, deed)
 		switch {
 		case r.ctx.Err() != nil:
 			return r.alive(p)
@@ -88,6 +93,7 @@ func (r *Run) permit(p *Pending) bool {
 		return false
 	}
 	p.permitted = true
+	r.tell(deed)
 	return true
 }
 
@@ -123,12 +129,16 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 	case short != nil:
 		p.short = short
 		r.blocked = append(r.blocked, p)
+	case need[Laps] > 0 && r.account.ration <= 0 && p.entry.attempts == 0:
+		p.paused = true
+		r.blocked = append(r.blocked, p)
 	case wait:
 		r.queued = append(r.queued, p)
 	case !r.replaying():
 		intent.Kind, intent.Call, intent.Tool, intent.Usage, intent.Payload = KindIntent, p.Name, p.Tool, cost, p.args
 		r.record(*intent)
 		r.account.hold(cost.pooled())
+		r.account.ration -= cost[Laps]
 		return r.err == nil
 	}
 	return false
@@ -285,5 +295,8 @@ func (r *Run) finish(p *Pending, receipt Record) {
 	receipt.Kind, receipt.Call, receipt.Tool = KindReceipt, p.Name, p.Tool
 	receipt.Final = receipt.Error != "" && (p.Final || receipt.Code == CodeBadResult && p.tool.Class.Irreversible())
 	r.record(receipt)
+	if !p.isBuiltin() && (p.permitted || p.entry.attempts > 0) {
+		r.tell(receipt.ends(r.id))
+	}
 	r.after = append(r.after, func() { r.deliver(p) })
 }

@@ -55,8 +55,8 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	if err != nil {
 		return found, err
 	}
-	toolbox.Rule = nil // what rules denied or held is in the journal
-	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, nil).play(flow)
+	toolbox.Rule, toolbox.Witness = nil, nil // what rules denied or held is in the journal
+	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, overseers{}).play(flow)
 	if agree(found.Recorded, found.Derived, whole) {
 		return found, nil
 	}
@@ -69,7 +69,7 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 
 func agree(recorded, derived Outcome, h *history) bool {
 	switch {
-	case recorded.State == Running, recorded.State == Interrupted, recorded.State == Cancelled:
+	case recorded.State == Running, recorded.State == Interrupted, recorded.State == Cancelled, recorded.Paused:
 		return true // brought about from outside, at any point of the flow
 	case recorded.State == Succeeded, recorded.State == Failed:
 	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path/filepath"
 	"testing"
@@ -23,7 +22,7 @@ func TestReplayCallsNothingAndWritesNothing(t *testing.T) {
 		sub := g.flow("sub", nil, inTurn(call("a", "read"), call("b", "send")))
 		g.begin(nil, inTurn(Child("c", sub)))
 		g.crashBefore(KindReceipt, "b")
-		g.rules["sub"] = func(context.Context, string, json.RawMessage) (Ruling, error) { called("a rule"); return Ruling{}, nil }
+		g.rules["sub"] = func(context.Context, Deed) (Ruling, error) { called("a rule"); return Ruling{}, nil }
 
 		before := g.dump("r", "r/1")
 		found, err := g.Replay("r")

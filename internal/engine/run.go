@@ -26,7 +26,7 @@ func (timeUp) Error() string { return "time budget used up" }
 type Run struct {
 	*writer
 	tools map[string]Tool
-	rules []Rule
+	overseers
 
 	ctx    context.Context // ends with the caller's or the parent run's, on request, and with the time budget
 	cancel context.CancelCauseFunc
@@ -55,12 +55,9 @@ type Run struct {
 	signal chan struct{}
 }
 
-func newRun(ctx context.Context, w *writer, toolbox Toolbox, rules []Rule) *Run {
-	if toolbox.Rule != nil {
-		rules = append(slices.Clip(rules), toolbox.Rule)
-	}
+func newRun(ctx context.Context, w *writer, toolbox Toolbox, above overseers) *Run {
 	return &Run{
-		writer: w, tools: toolbox.Tools, rules: rules, ctx: ctx,
+		writer: w, tools: toolbox.Tools, overseers: above.with(toolbox), ctx: ctx,
 		started: map[string]*Pending{}, timers: map[*Pending]*time.Timer{}, signal: make(chan struct{}, 1),
 	}
 }

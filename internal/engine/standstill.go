@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -27,6 +28,9 @@ func (r *Run) standstill() Outcome {
 	if timed := r.timed(); len(timed) > 0 && timed[0].parks() {
 		o = Outcome{State: Sleeping, Detail: timed[0].reason(), Wake: timed[0].wake().UTC()}
 		o.Timer = timed[0].Tool == ToolTimer || timed[0].entry.child != nil && timed[0].entry.child.outcome.Timer
+	}
+	if slices.ContainsFunc(r.blocked, func(p *Pending) bool { return p.paused }) {
+		o = Outcome{State: Sleeping, Detail: "it has more to do, and waits to be driven again", Paused: true}
 	}
 	if requests := r.pending(); len(requests) > 0 {
 		o.State, o.Cause, o.Detail = NeedsHuman, requests[0].Kind, requests[0].Text

@@ -64,7 +64,7 @@ var transitions = map[State]struct {
 	Sleeping: {
 		exit: ExitUnfinished, causes: []Cause{""},
 		next:  []State{Running, Cancelled},
-		ready: (*history).overdue,
+		ready: func(h *history) bool { return h.overdue() || h.outcome.Paused },
 	},
 	Succeeded: {
 		exit: 0, causes: []Cause{Verified, AlreadyGreen, Completed},
@@ -83,7 +83,7 @@ var transitions = map[State]struct {
 	NeedsHuman: {
 		exit: 4, causes: []Cause{Approval, Question, InDoubt, Stalled},
 		next:  []State{Running, Cancelled},
-		ready: func(h *history) bool { return h.hasDecision() || h.overdue() },
+		ready: func(h *history) bool { return h.hasDecision() || h.overdue() || h.outcome.Paused },
 	},
 	Cancelled: {
 		exit: 130, causes: []Cause{Signal, Requested},
@@ -115,6 +115,8 @@ type Outcome struct {
 	Wake time.Time `json:"wake,omitzero"`
 	// Timer says that the flow chose that wait, where otherwise a fault did.
 	Timer bool `json:"timer,omitempty"`
+	// Paused marks a run that waits for no time, but to be driven again. See Options.Laps.
+	Paused bool `json:"paused,omitempty"`
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`

@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,8 +75,8 @@ func (w *world) Setup() (map[string]engine.Flow, engine.Start) {
 			"guarded":   {Execute: w.execute, Approval: true},
 			"forbidden": {Execute: w.execute},
 		},
-		Rule: func(_ context.Context, tool string, _ json.RawMessage) (engine.Ruling, error) {
-			return engine.Ruling{Deny: tool == "forbidden"}, nil
+		Rule: func(_ context.Context, d engine.Deed) (engine.Ruling, error) {
+			return engine.Ruling{Deny: d.Tool == "forbidden"}, nil
 		},
 	}
 	start := w.root.start()

@@ -1,4 +1,4 @@
-package cli
+package home
 
 import (
 	"crypto/ed25519"
@@ -19,16 +19,17 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 )
 
-func (a *app) keyPath() string { return filepath.Join(a.home, "key") }
+// KeyPath returns where this user's own key is, once it has been made.
+func (h *Home) KeyPath() string { return filepath.Join(h.Dir, "key") }
 
-// ownKey returns the key that signs this user's decisions, and makes it on first use.
-func (a *app) ownKey() (ssh.Signer, error) {
-	lock := flock.New(filepath.Join(a.home, "locks", "key"))
+// OwnKey returns the key that signs this user's decisions, and makes it on first use.
+func (h *Home) OwnKey() (ssh.Signer, error) {
+	lock := flock.New(filepath.Join(h.Dir, "locks", "key"))
 	if err := lock.Lock(); err != nil {
 		return nil, fmt.Errorf("lock key: %w", err)
 	}
 	defer func() { _ = lock.Close() }()
-	if signer, err := readKey(a.keyPath()); !errors.Is(err, fs.ErrNotExist) {
+	if signer, err := ReadKey(h.KeyPath()); !errors.Is(err, fs.ErrNotExist) {
 		return signer, err
 	}
 	_, private, err := ed25519.GenerateKey(nil)
@@ -39,13 +40,14 @@ func (a *app) ownKey() (ssh.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := renameio.WriteFile(a.keyPath(), pem.EncodeToMemory(block), 0o600, renameio.WithTempDir(a.home)); err != nil {
+	if err := renameio.WriteFile(h.KeyPath(), pem.EncodeToMemory(block), 0o600, renameio.WithTempDir(h.Dir)); err != nil {
 		return nil, fmt.Errorf("write key: %w", err)
 	}
 	return ssh.NewSignerFromKey(private)
 }
 
-func readKey(path string) (ssh.Signer, error) {
+// ReadKey reads a private SSH key.
+func ReadKey(path string) (ssh.Signer, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -59,13 +61,13 @@ func readKey(path string) (ssh.Signer, error) {
 	return signer, nil
 }
 
-// signerFor finds a key that a run trusts: the one named, or else Lapwing's own,
+// SignerFor finds a key that a run trusts: the one named, or else Lapwing's own,
 // one in ssh-agent, or one in ~/.ssh.
-func (a *app) signerFor(s engine.Start, path string) (ssh.Signer, error) {
+func (h *Home) SignerFor(s engine.Start, path string) (ssh.Signer, error) {
 	if path != "" {
-		return readKey(path)
+		return ReadKey(path)
 	}
-	if own, err := readKey(a.keyPath()); err == nil && s.Trusts(own.PublicKey()) {
+	if own, err := ReadKey(h.KeyPath()); err == nil && s.Trusts(own.PublicKey()) {
 		return own, nil
 	}
 	for _, signer := range userKeys() {
@@ -75,7 +77,7 @@ func (a *app) signerFor(s engine.Start, path string) (ssh.Signer, error) {
 	}
 	var trusted []string
 	for _, line := range s.Approvers {
-		trusted = append(trusted, fingerprint(line))
+		trusted = append(trusted, Fingerprint(line))
 	}
 	return nil, fmt.Errorf("no key at hand is an approver of this run, which trusts %s; pass --key FILE, or add one with ssh-add", strings.Join(trusted, ", "))
 }
@@ -88,19 +90,20 @@ func userKeys() []ssh.Signer {
 	}
 	home, _ := os.UserHomeDir()
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if signer, err := readKey(filepath.Join(home, ".ssh", name)); err == nil {
+		if signer, err := ReadKey(filepath.Join(home, ".ssh", name)); err == nil {
 			signers = append(signers, signer)
 		}
 	}
 	return signers
 }
 
-func authorized(key ssh.PublicKey) string {
+// Authorized writes a public key as a line of an authorized_keys file.
+func Authorized(key ssh.PublicKey) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }
 
-// fingerprint names a public key as ssh-keygen -l does.
-func fingerprint(line string) string {
+// Fingerprint names a public key as ssh-keygen -l does.
+func Fingerprint(line string) string {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	if err != nil {
 		return "an unreadable key"

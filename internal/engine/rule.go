@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// A Rule judges a call before it is made. An error denies.
+type Rule func(ctx context.Context, d Deed) (Ruling, error)
+
+// A Ruling is a rule's answer. The zero value allows.
+type Ruling struct {
+	Deny, Ask bool
+	Reason    string
+}
+
+// A Deed is a call to a tool, as rules see it.
+type Deed struct {
+	Run, Call, Tool string
+	Args            json.RawMessage // absent when its end is told
+	Over            bool            // it has its receipt
+	Failed          bool
+	Result          json.RawMessage
+}
+
+// overseers are the rules of a run and of every run above it, and their witnesses.
+type overseers struct {
+	rules     []Rule
+	witnesses []func(Deed)
+}
+
+func (o overseers) tell(d Deed) {
+	for _, witness := range o.witnesses {
+		witness(d)
+	}
+}
+
+// with adds those of a run's own toolbox.
+func (o overseers) with(toolbox Toolbox) overseers {
+	if toolbox.Rule != nil {
+		o.rules = append(slices.Clip(o.rules), toolbox.Rule)
+	}
+	if toolbox.Witness != nil {
+		o.witnesses = append(slices.Clip(o.witnesses), toolbox.Witness)
+	}
+	return o
+}
+
+// recount tells a witness what a run, and those beneath it, have done so far.
+func (e *Engine) recount(id string, witness func(Deed)) error {
+	begun := map[string]bool{}
+	for r, err := range e.Records(id, 0) {
+		d := Deed{Run: id, Call: r.Call, Tool: r.Tool}
+		switch {
+		case err != nil:
+			return err
+		case r.Kind == KindIntent && r.Child != "":
+			if err := e.recount(r.Child, witness); err != nil && !errors.Is(err, journal.ErrNotFound) {
+				return err
+			}
+		case r.Kind == KindIntent && r.Tool != ToolTimer && r.Tool != ToolNote:
+			begun[r.Call], d.Args = true, r.Payload
+			witness(d)
+		case r.Kind == KindReceipt && begun[r.Call]:
+			delete(begun, r.Call)
+			witness(r.ends(id))
+		}
+	}
+	return nil
+}
+
+// ends is the end of the deed whose receipt r is.
+func (r Record) ends(run string) Deed {
+	return Deed{Run: run, Call: r.Call, Tool: r.Tool, Over: true, Failed: r.Error != "" && r.Code != CodeBadResult, Result: r.Payload}
+}

@@ -1,0 +1,90 @@
+// Package home opens a user's state folder: the journal, the engine with every
+// built-in flow, and the key that signs decisions. Each way of starting or
+// watching a run begins here.
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/lapwing/lapwing/internal/agent"
+	"github.com/lapwing/lapwing/internal/bootstrap"
+	"github.com/lapwing/lapwing/internal/compile"
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/journal"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/plan"
+	"github.com/lapwing/lapwing/internal/program"
+)
+
+// A Home is an open state folder.
+type Home struct {
+	Dir     string
+	Journal *journal.Journal
+	Host    *harness.Host
+	Engine  *engine.Engine
+}
+
+// Folder returns $LAPWING_HOME, or else the user's state directory.
+func Folder() (string, error) {
+	if dir := os.Getenv("LAPWING_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "lapwing"), nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no state folder: %w; set LAPWING_HOME", err)
+	}
+	return filepath.Join(user, ".local", "state", "lapwing"), nil
+}
+
+// Open opens the state folder dir, and makes it if need be. live sees each line
+// that a run's commands print.
+func Open(dir string, live func(line string)) (h *Home, err error) {
+	h = &Home{}
+	if h.Journal, err = journal.Open(dir); err != nil {
+		return nil, err
+	}
+	if h.Dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	h.Host = harness.NewHost(h.Dir, os.Environ(), live)
+	h.Engine = &engine.Engine{Store: h.Journal, Flows: map[string]engine.Flow{
+		loop.Name:      loop.Flow(h.Host),
+		agent.Name:     agent.Flow(h.Host),
+		program.Flow:   plan.Flow(h.Host),
+		compile.Name:   compile.Flow(h.Host),
+		bootstrap.Name: bootstrap.Flow(h.Host),
+	}}
+	return h, nil
+}
+
+// Close ends the connections to outside tools, and closes the journal.
+func (h *Home) Close() {
+	h.Host.Services.Close()
+	_ = h.Journal.Close() // every commit is on disk already
+}
+
+// CheckOutside refuses a state folder that an agent in the workspace would have to hand.
+func CheckOutside(dir, workspace string) error {
+	if relative, err := filepath.Rel(workspace, dir); err == nil && filepath.IsLocal(relative) {
+		return fmt.Errorf("the state folder %s is inside the workspace, where the agent could change it; run from a project's folder, or set LAPWING_HOME to one outside", dir)
+	}
+	return nil
+}
+
+// Approvers returns the keys that may decide on a new run: those listed, or else this user's own.
+func (h *Home) Approvers(listed []string) ([]string, error) {
+	if len(listed) > 0 {
+		return listed, nil
+	}
+	key, err := h.OwnKey()
+	if err != nil {
+		return nil, err
+	}
+	return []string{Authorized(key.PublicKey())}, nil
+}
