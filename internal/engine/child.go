@@ -123,6 +123,7 @@ func (r *Run) childStopped(p *Pending) {
 	case r.failing:
 		r.take(p)
 		return
+	case o.HandedUp:
 	case o.State == Exhausted:
 		p.wall = &shortage{run: o.LimitOf}
 		r.err = errors.Join(r.err, p.wall.dimension.UnmarshalText([]byte(o.Cause)))

@@ -50,6 +50,10 @@ func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error
 
 // amend records a new budget or a repair.
 func (w *writer) amend(o Options) error {
+	o, err := w.amendDeputy(o)
+	if err != nil {
+		return err
+	}
 	if budget := maps.Collect(maps.All(w.account.budget)); w.outcome.State != Succeeded {
 		if maps.Copy(budget, o.Budget); !maps.Equal(budget, w.account.budget) {
 			w.record(Record{Kind: KindBudget, Budget: budget})

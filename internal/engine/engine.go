@@ -77,6 +77,8 @@ type Start struct {
 	// Approvers holds the public keys whose decisions count, as lines of an
 	// authorized_keys file.
 	Approvers []string `json:"approvers,omitempty"`
+	// Deputy makes a child's every ending but success its parent's too. See deputy.go.
+	Deputy bool `json:"deputy,omitempty"`
 
 	// Set by the engine.
 	Version int    `json:"version"`
@@ -109,7 +111,7 @@ func (e *Engine) Create(id string, s Start) (string, error) {
 	if !validID.MatchString(id) {
 		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)
 	}
-	s.Parent, s.Tree = "", ""
+	s.Parent, s.Tree, s.Deputy = "", "", false
 	return id, e.create(id, s)
 }
 

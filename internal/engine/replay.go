@@ -83,5 +83,5 @@ func agree(recorded, derived Outcome, h *history) bool {
 
 // movedAlone reports whether a child run has changed while its parent stood still.
 func movedAlone(h *history) bool {
-	return h.since.decided || h.outcome.State == Cancelled || slices.ContainsFunc(h.openChildren(), movedAlone)
+	return h.since.decided || h.start.Deputy && (h.since.raised || h.since.repaired) || h.outcome.State == Cancelled || slices.ContainsFunc(h.openChildren(), movedAlone)
 }

@@ -122,7 +122,7 @@ func (r *Run) play(flow Flow) Outcome {
 	if r.stopped {
 		outcome = r.standstill()
 	}
-	return r.lastWord(outcome)
+	return r.handUp(r.lastWord(outcome))
 }
 
 // advance does the next thing that can be done, or stops the run if nothing can.

@@ -14,6 +14,13 @@ func (r *Run) standstill() Outcome {
 	if cause := context.Cause(r.ctx); cause != nil {
 		return r.cutShort(cause)
 	}
+	if deputy := r.deputy(); deputy != nil && deputy.outcome.HandedUp {
+		o := deputy.outcome
+		if o.At, o.HandedUp = "", false; o.State == Exhausted {
+			o.LimitOf = r.id
+		}
+		return o
+	}
 	var short *shortage
 	for _, p := range r.blocked {
 		if lacks := cmp.Or(p.short, p.wall); lacks != nil && (short == nil || lacks.before(*short)) {

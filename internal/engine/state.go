@@ -78,7 +78,7 @@ var transitions = map[State]struct {
 	Exhausted: {
 		exit: 3, causes: []Cause{"laps", "steps", "time", "tokens", "cost", "effects"},
 		next:  []State{Running},
-		ready: func(h *history) bool { return h.since.raised || h.outcome.Inherited },
+		ready: func(h *history) bool { return h.raised() || h.outcome.Inherited },
 	},
 	NeedsHuman: {
 		exit: 4, causes: []Cause{Approval, Question, InDoubt, Stalled},
@@ -120,6 +120,8 @@ type Outcome struct {
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`
+	// HandedUp marks a deputy's ending, with which its parent has stopped too.
+	HandedUp bool `json:"handed_up,omitempty"`
 	// LimitOf names the run whose budget an exhausted run has met: its own, or one above it.
 	LimitOf string `json:"limit_of,omitempty"`
 	// At names the place in the flow that a repair lets it pass. See Run.Fail.
@@ -137,5 +139,5 @@ func (o Outcome) String() string {
 
 // final reports whether a child run's outcome is a result for its parent.
 func (o Outcome) final() bool {
-	return o.State == Succeeded || o.State == Failed || o.State == Exhausted && !o.Inherited
+	return !o.HandedUp && (o.State == Succeeded || o.State == Failed || o.State == Exhausted && !o.Inherited)
 }
