@@ -79,6 +79,8 @@ type Start struct {
 	Approvers []string `json:"approvers,omitempty"`
 	// Deputy makes a child's every ending but success its parent's too. See deputy.go.
 	Deputy bool `json:"deputy,omitempty"`
+	// Hosted marks a run whose laps a user's own session does, so that nothing resumes it unasked.
+	Hosted bool `json:"hosted,omitempty"`
 
 	// Set by the engine.
 	Version int    `json:"version"`

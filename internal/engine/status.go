@@ -21,6 +21,7 @@ type Summary struct {
 	Cause     Cause     `json:"cause,omitempty"`
 	Wake      time.Time `json:"wake,omitzero"`
 	Paused    bool      `json:"paused,omitempty"`
+	Hosted    bool      `json:"hosted,omitempty"`
 	Used      Usage     `json:"used"`
 	Budget    Budget    `json:"-"` // for Engine.Watch only
 }
@@ -38,7 +39,7 @@ type Status struct {
 
 func (h *history) summary() Summary {
 	return Summary{
-		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent,
+		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent, Hosted: h.start.Hosted,
 		Created: h.created.UnixMilli(), State: h.outcome.State, Cause: h.outcome.Cause, Wake: h.outcome.Wake, Paused: h.outcome.Paused, Used: h.used(),
 	}
 }
