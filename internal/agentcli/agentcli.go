@@ -62,17 +62,26 @@ func Names() []string {
 
 // Find looks for the named CLI on the PATH in env, and nowhere else.
 func Find(name string, env []string) (Agent, error) {
-	i := slices.Index(Names(), name)
-	if i < 0 {
+	c := cliNamed(name)
+	if c == nil {
 		return Agent{}, fmt.Errorf("unknown agent %q: choose from %s", name, strings.Join(Names(), ", "))
 	}
-	c := clis[i]
 	path := lookPath(name, env)
 	if path == "" {
 		return Agent{}, fmt.Errorf("%s is not on the PATH: install %s with `npm install -g %s`", name, c.title, c.npm)
 	}
 	return Agent{Name: name, Title: c.title, Path: path, cli: c, grace: exitGrace}, nil
 }
+
+func cliNamed(name string) *cli {
+	if i := slices.Index(Names(), name); i >= 0 {
+		return clis[i]
+	}
+	return nil
+}
+
+// Title returns the named CLI's name as its makers write it.
+func Title(name string) string { return cliNamed(name).title }
 
 // Installed returns the CLIs on the PATH in env, in order of preference. It runs
 // none of them.

@@ -49,9 +49,19 @@ func (*claude) start(l *launch) (err error) {
 		// Bypassing permissions altogether is refused to root.
 		l.add("--permission-mode=acceptEdits", "--allowedTools=Bash,Read,WebFetch,WebSearch", "--add-dir="+l.Scratch)
 	}
+	settings := object{}
 	if l.Box != nil {
-		l.add(`--settings={"sandbox":{"enabled":false}}`)
+		settings["sandbox"] = object{"enabled": false}
 	}
+	if l.Hook != "" {
+		l.unset("CLAUDE_CODE_SIMPLE") // it turns hooks off
+		settings["disableAllHooks"], settings["hooks"] = false, object{"PreToolUse": []any{NewHandler("claude", l.Hook, l.HookTimeout).Group()}}
+	}
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	l.add("--settings=" + string(encoded))
 	if l.MaxCostUSD > 0 {
 		l.add("--max-budget-usd=" + strconv.FormatFloat(l.MaxCostUSD, 'f', -1, 64))
 	}

@@ -1,7 +1,7 @@
 package agentcli
 
 import (
-	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -43,6 +43,13 @@ func (*codex) start(l *launch) error {
 		l.add("--sandbox=read-only")
 	default:
 		l.add("--sandbox=workspace-write", "--add-dir="+l.Scratch, "-c", "sandbox_workspace_write.network_access=true")
+	}
+	if l.Hook != "" {
+		// This trusts our hook alone. The flag that bypasses trust would run the workspace's too.
+		command, seconds := tomlString(l.Hook), int64(l.HookTimeout.Seconds())
+		l.add("-c", "features.hooks=true",
+			"-c", fmt.Sprintf(`hooks.PreToolUse=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, command, seconds),
+			"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={enabled=true,trusted_hash=%q}}`, CodexHash("pre_tool_use", l.Hook, seconds)))
 	}
 	l.addModel()
 	l.add("-")
@@ -118,26 +125,7 @@ func withoutShell(command string) string {
 // end reads the transcript, since events never name the model, and give usage
 // only for a turn that completes.
 func (c *codex) end(t *tally, transcripts folder) {
-	if c.thread == "" {
-		return
+	if c.thread != "" {
+		transcripts.eachLine("sessions", "rollout-*"+c.thread+".jsonl", codexRecord(t))
 	}
-	complete := t.HasTokens
-	transcripts.eachLine("sessions", "rollout-*"+c.thread+".jsonl", func(line []byte) {
-		var record struct {
-			Type    string
-			Payload struct {
-				Model string
-				Info  struct {
-					Total *codexUsage `json:"total_token_usage"`
-				}
-			}
-		}
-		switch {
-		case !decode(line, &record):
-		case record.Type == "turn_context":
-			t.Model = cmp.Or(record.Payload.Model, t.Model)
-		case record.Payload.Info.Total != nil && !complete:
-			t.recount(record.Payload.Info.Total.tokens())
-		}
-	})
 }

@@ -3,8 +3,13 @@ package agentcli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 var geminiCLI = cli{
@@ -20,7 +25,7 @@ var geminiCLI = cli{
 			path: filepath.Join(env.folder("GEMINI_CLI_HOME", ""), ".gemini"), variable: "GEMINI_CLI_HOME", below: ".gemini",
 			settings: []string{"*.md", "*.sh", "*.py", "*.js", ".env", "agents", "commands", "extensions", "hooks", "policies", "skills"},
 			copies:   []string{"settings.json", "google_accounts.json", "gemini-credentials.json", "installation_id"},
-			login:    "oauth_creds.json",
+			login:    "oauth_creds.json", holdsHooks: true,
 		}}
 	},
 	driver: func() driver { return &gemini{} },
@@ -65,16 +70,40 @@ func (g *gemini) start(l *launch) error {
 	} else {
 		l.add("--approval-mode=yolo", "--include-directories="+l.Scratch)
 	}
+	if l.Hook != "" {
+		if err := g.hook(l); err != nil {
+			return err
+		}
+	}
 	if strings.HasPrefix(l.Prompt, "/") || strings.Contains(l.Prompt, "@") {
 		return g.promptAsHistory(l)
 	}
 	return nil
 }
 
+// hook adds the hook to the stand-in's settings. Those of the system would outrank
+// the workspace's, but only root may supply them.
+func (*gemini) hook(l *launch) error {
+	own := filepath.Join(".gemini", "settings.json")
+	if ReadSettings(filepath.Join(l.Dir, own)).Get("hooksConfig.enabled").Type == gjson.False {
+		return errors.New(own + " turns hooks off, so the rules cannot be enforced; remove its hooksConfig.enabled, or use another agent")
+	}
+	l.unset("GEMINI_RESTRICTED_MODE") // an untrusted folder gets no hooks
+	path := filepath.Join(l.env.get("GEMINI_CLI_HOME"), own)
+	settings, err := sjson.Set(cmp.Or(ReadSettings(path).Raw, "{}"), "hooksConfig.enabled", true)
+	if err == nil {
+		groups := append([]any{NewHandler("gemini", l.Hook, l.HookTimeout).Group()}, asList(gjson.Get(settings, "hooks.BeforeTool").Value())...)
+		settings, err = sjson.Set(settings, "hooks.BeforeTool", groups)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(settings), 0o600)
+}
+
 // promptAsHistory gets a prompt past the expansion of /commands and @files, which
 // cannot be turned off, as the first message of a conversation to go on with.
 func (*gemini) promptAsHistory(l *launch) error {
-	type object = map[string]any
 	// A message that starts like a command would be left out, hence the heading.
 	history, err := json.Marshal(object{"sessionId": "lapwing", "projectHash": "lapwing", "messages": []object{
 		{"id": "prompt", "type": "user", "content": []object{{"text": "The request:\n"}, {"text": l.Prompt}}},
@@ -151,22 +180,6 @@ func (g *gemini) end(t *tally, transcripts folder) {
 		t.fail(429, t.Message)
 	}
 	if !t.HasTokens && len(g.session) >= 8 {
-		g.countTranscript(t, transcripts)
+		transcripts.eachLine("tmp", "session-*-"+g.session[:8]+".jsonl", geminiRecord(t))
 	}
-}
-
-// countTranscript finds the usage of a process that gave no result. A message is
-// written again whenever it changes.
-func (g *gemini) countTranscript(t *tally, transcripts folder) {
-	var last string
-	transcripts.eachLine("tmp", "session-*-"+g.session[:8]+".jsonl", func(line []byte) {
-		var message struct {
-			ID     string
-			Tokens *struct{ Total, Input, Cached int64 }
-		}
-		if decode(line, &message) && message.Tokens != nil && message.ID != last {
-			last = message.ID
-			t.count(geminiTokens(message.Tokens.Total, message.Tokens.Input, message.Tokens.Cached))
-		}
-	})
 }

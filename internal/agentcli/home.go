@@ -20,6 +20,9 @@ type home struct {
 	settings []string // globs for what the stand-in links to, read-only
 	copies   []string // files that the CLI may change; the changes are dropped
 	login    string   // the file whose renewed tokens are carried back
+	// holdsHooks is set if the CLI takes hooks from nowhere else, so that even an
+	// unconfined one needs a stand-in.
+	holdsHooks bool
 }
 
 // links maps the name of each setting to its real path.

@@ -27,6 +27,11 @@ type Job struct {
 	// the agent write. The CLI also keeps its state there while it works.
 	Scratch string
 
+	// Hook, if set, is a shell command for the CLI to run before each tool call,
+	// whatever the workspace's settings say. The CLI waits HookTimeout for it.
+	Hook        string
+	HookTimeout time.Duration
+
 	// MaxCostUSD is passed to a CLI that can stop itself; 0 means no limit.
 	MaxCostUSD float64
 	// Secrets are struck out of Live, Log and the Result.
@@ -49,6 +54,9 @@ type Result struct {
 	Tokens             Tokens
 	CostUSD            float64
 	HasTokens, HasCost bool
+
+	// Commands counts the shell commands that the agent asked for.
+	Commands int
 
 	// Exit has Stopped set only if the caller's context cut the work off.
 	Exit sandbox.Exit

@@ -36,9 +36,10 @@ func (l *launch) prepare(c *cli, d driver) (err error) {
 	l.Prompt = strings.ToValidUTF8(l.Prompt, "\uFFFD")
 	l.stdin, l.env = []byte(l.Prompt), slices.Clone(l.Env)
 	l.unset("PWD") // OpenCode believes it over the working directory
+	l.set(Started + "=1")
 	for i, h := range c.homes(l.Env) {
 		var place folder
-		if l.Box == nil {
+		if l.Box == nil && (l.Hook == "" || !h.holdsHooks) {
 			place, _ = l.open(h.path) // on its first run there is none
 		} else if place, err = l.standIn(h, filepath.Join(l.private, strconv.Itoa(i))); err != nil {
 			return err

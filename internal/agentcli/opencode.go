@@ -63,6 +63,9 @@ func (o *opencode) start(l *launch) error {
 		return err
 	}
 	l.set("OPENCODE_DISABLE_AUTOUPDATE=1", "LAPWING_RESTORE="+string(restore))
+	if l.set("LAPWING_HOOK=" + l.Hook); l.Hook != "" {
+		l.unset("OPENCODE_PURE") // it turns plugins off
+	}
 	if l.Box != nil {
 		o.firstStart(user)
 	}
@@ -83,7 +86,6 @@ func (*opencode) firstStart(user environment) {
 
 // configure adds to the settings that outrank the user's and the workspace's.
 func (*opencode) configure(l *launch) error {
-	type object = map[string]any
 	const variable = "OPENCODE_CONFIG_CONTENT"
 	var config object
 	if err := json.Unmarshal([]byte(cmp.Or(l.env.get(variable), "{}")), &config); err != nil || config == nil {
@@ -93,8 +95,7 @@ func (*opencode) configure(l *launch) error {
 	if err != nil {
 		return err
 	}
-	plugins, _ := config["plugin"].([]any)
-	config["plugin"] = append(plugins, (&url.URL{Scheme: "file", Path: plugin}).String())
+	config["plugin"] = append(asList(config["plugin"]), (&url.URL{Scheme: "file", Path: plugin}).String())
 	config["snapshot"] = false // Lapwing takes its own
 	if l.ReadOnly {
 		permission := object{"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": "allow"}

@@ -1,6 +1,9 @@
 // A plugin that prints what `opencode run --format json` leaves out: the model,
 // subagents' usage, and retries, through which it would sleep for hours in silence.
-export const Lapwing = async () => {
+// It also gives OpenCode a pre-tool hook, in the form that Gemini CLI's take.
+import { execFile } from "node:child_process";
+
+export const Lapwing = async ({ directory }) => {
   // OpenCode has found its folders by now, and its commands need the user's.
   for (const [name, value] of Object.entries(JSON.parse(process.env.LAPWING_RESTORE ?? "{}"))) {
     if (value) process.env[name] = value;
@@ -9,7 +12,18 @@ export const Lapwing = async () => {
 
   const print = (event) => process.stdout.write(JSON.stringify(event) + "\n");
   const subagents = new Set();
+  const hook = process.env.LAPWING_HOOK;
   return {
+    async "tool.execute.before"({ tool, sessionID }, { args }) {
+      if (!hook) return;
+      const event = { hook_event_name: "BeforeTool", session_id: sessionID, cwd: directory, tool_name: tool, tool_input: args };
+      const answer = await new Promise((resolve, reject) => {
+        const child = execFile("/bin/sh", ["-c", hook], (error, out, why) => (error ? reject(new Error(why || error.message)) : resolve(out)));
+        child.stdin.on("error", reject).end(JSON.stringify(event));
+      });
+      const { decision, reason } = JSON.parse(answer);
+      if (decision) throw new Error(reason);
+    },
     async event({ event: { type, properties: { info, part, status, sessionID } = {} } }) {
       if (type === "session.created" && info.parentID) subagents.add(info.id);
       const subagent = subagents.has(part?.sessionID ?? sessionID);

@@ -122,7 +122,9 @@ var verbs = map[string]string{
 
 // use tells of a call to a tool.
 func (t *tally) use(tool string, in toolInput) {
-	tool = strings.ToLower(tool)
+	if tool = strings.ToLower(tool); cmp.Or(verbs[tool], tool) == "run" && in.Command != "" {
+		t.Commands++
+	}
 	file := strings.TrimPrefix(cmp.Or(in.File, in.FilePath, in.Path, in.Dir), filepath.Clean(t.dir)+"/")
 	t.tell(cmp.Or(verbs[tool], tool) + " " + cmp.Or(in.Command, in.Pattern, file, in.URL, in.Query, in.Description))
 }
