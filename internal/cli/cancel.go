@@ -2,25 +2,29 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
-)
 
-// patience bounds the wait for a run's owner to answer.
-const patience = time.Minute
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
+)
 
 func (a *app) cancelCommand() *cobra.Command {
 	return a.onRun("cancel ID", "Stop a run, so that it can be resumed later", 1, 1, func(ctx context.Context, id string, _ []string) error {
-		ctx, stop := context.WithTimeout(ctx, patience)
-		defer stop()
-		status, err := a.engine.Cancel(ctx, id)
+		status, err := a.cancel(ctx, id)
 		if err != nil {
-			return err
-		}
-		if err := a.leaveHandoff(status); err != nil {
 			return err
 		}
 		return a.ending(status, a.console.say)
 	})
+}
+
+func (a *app) cancel(ctx context.Context, id string) (engine.Status, error) {
+	ctx, stop := context.WithTimeout(ctx, home.Patience)
+	defer stop()
+	status, err := a.engine.Cancel(ctx, id)
+	if err == nil {
+		err = a.leaveHandoff(status)
+	}
+	return status, err
 }

@@ -2,21 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/home"
-	"github.com/lapwing/lapwing/internal/service"
 )
-
-// maxAnswer bounds a decision's text, which goes into later prompts.
-const maxAnswer = 16 << 10
 
 func (a *app) decisionCommands() []*cobra.Command {
 	var d engine.Decision
@@ -44,9 +37,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 	reject.Flags().StringVar(&d.Text, "reason", "", "why, as `TEXT`")
 
 	answer := a.onRun("answer ID TEXT", "Answer a run's question, or give a stalled run a hint", 2, 2, func(ctx context.Context, id string, rest []string) error {
-		if d.Text = rest[0]; strings.TrimSpace(d.Text) == "" {
-			return usage("the answer is blank; fill it in")
-		}
+		d.Text = rest[0]
 		return decide(ctx, id, nil, engine.Answer)
 	})
 	answer.Flags().StringVar(&d.Request, "request", "", "the `REQUEST` to answer, if there are several")
@@ -56,10 +47,6 @@ func (a *app) decisionCommands() []*cobra.Command {
 			switch {
 			case done == notDone:
 				return usage("check with the receiver, then pass either --done or --not-done")
-			case notDone && d.Result != "":
-				return usage("--result goes with --done")
-			case d.Result != "" && !json.Valid([]byte(d.Result)):
-				return usage(`--result is not JSON; quote it, as in --result '{"id": 7}'`)
 			case done:
 				return decide(ctx, id, rest, engine.Done)
 			}
@@ -76,28 +63,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 	return commands
 }
 
-// checkResult holds the result that a person gives for an effect to its tool's schema.
-func (a *app) checkResult(s engine.Status, request string, d engine.Decision) error {
-	var pinned struct { // as loops and plans both have it
-		Catalog service.Catalog `json:"catalog"`
-	}
-	i := slices.IndexFunc(s.Requests, func(q engine.Request) bool { return q.ID == request })
-	if d.Verdict != engine.Done || i < 0 || json.Unmarshal(s.Start.Input, &pinned) != nil {
-		return nil
-	}
-	tool, _ := pinned.Catalog.Find(s.Requests[i].Tool)
-	if d.Result == "" && len(tool.Output) > 0 {
-		a.console.say(warning, "With no --result, the call's result is null, which a plan that reads it will fail on.")
-	} else if err := tool.ValidateResult(json.RawMessage(d.Result)); err != nil {
-		return usage("--result does not fit %s: %w; it is like %s", tool.Name, err, service.Sample(tool.Output))
-	}
-	return nil
-}
-
 func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath string, all bool) error {
-	if len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result) {
-		return usage("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
-	}
 	s, err := a.engine.Status(id)
 	if err != nil {
 		return err
@@ -112,21 +78,16 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
 		}
 	}
-	if err := a.checkResult(s, open[0].ID, d); err != nil {
-		return err
-	}
-	signer, err := a.home.SignerFor(s.Start, keyPath)
-	if err != nil {
-		return usageError{err}
-	}
 	for _, q := range open {
 		d.Request = q.ID
-		limited, stop := context.WithTimeout(ctx, patience)
-		err := a.engine.Decide(limited, id, d, signer)
-		if stop(); err != nil {
+		signed, err := a.home.Decide(ctx, s, d, keyPath)
+		if err != nil {
 			return err
 		}
-		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, home.Fingerprint(home.Authorized(signer.PublicKey()))))
+		if signed.Warning != "" {
+			a.console.say(warning, signed.Warning)
+		}
+		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, signed.By))
 	}
 	if s, err = a.engine.Status(id); err == nil {
 		a.console.say(plain, "Next: "+next(s)[0])

@@ -26,37 +26,49 @@ const (
 
 // detach has a run driven in the background. It calls began if the run goes on.
 func (a *app) detach(id string, args []string, began func()) (engine.Status, error) {
-	self, err := os.Executable()
+	going, err := a.spawn(id, args)
 	if err != nil {
 		return engine.Status{}, err
 	}
+	if going {
+		began()
+	}
+	return a.engine.Status(id)
+}
+
+// spawn starts `lapwing resume` with args, detached, and reports whether the run goes on.
+func (a *app) spawn(id string, args []string) (going bool, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return false, err
+	}
 	if err := os.MkdirAll(filepath.Join(a.home.Dir, "detached"), 0o700); err != nil {
-		return engine.Status{}, err
+		return false, err
 	}
 	// The journal has all that the run does. This has any reason that it could not be written.
 	log, err := os.OpenFile(filepath.Join(a.home.Dir, "detached", filepath.Base(id)+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return engine.Status{}, err
+		return false, err
 	}
 	defer func() { _ = log.Close() }()
 	from, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
-		return engine.Status{}, err
+		return false, err
 	}
 	ours, theirs, err := os.Pipe()
 	if err != nil {
-		return engine.Status{}, err
+		return false, err
 	}
 	defer func() { _ = ours.Close() }()
 
 	child := exec.Command(self, append([]string{"resume", id, "--" + detachedFlag}, args...)...)
 	child.Stderr, child.ExtraFiles, child.SysProcAttr = log, []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(child.Start(), theirs.Close()); err != nil {
-		return engine.Status{}, fmt.Errorf("detach: %w", err)
+		return false, fmt.Errorf("detach: %w", err)
 	}
 	if n, _ := ours.Read(make([]byte, 1)); n == 1 {
-		began()
-		return a.engine.Status(id)
+		go func() { _ = child.Wait() }() // a server outlives many, and must leave no zombies
+		return true, nil
 	}
 
 	_ = child.Wait() // its exit code is read below
@@ -64,11 +76,11 @@ func (a *app) detach(id string, args []string, began func()) (engine.Status, err
 	complaint, complained := strings.CutPrefix(strings.TrimSpace(string(said)), "lapwing: ")
 	switch {
 	case child.ProcessState.ExitCode() == exitUsage:
-		return engine.Status{}, usageError{errors.New(complaint)}
+		return false, usageError{errors.New(complaint)}
 	case complained:
-		return engine.Status{}, errors.New(complaint)
+		return false, errors.New(complaint)
 	}
-	return a.engine.Status(id) // it could not go on
+	return false, nil
 }
 
 func handshake(pipe *os.File) func() {

@@ -20,6 +20,11 @@ type listing struct {
 	Title     string        `json:"title"`
 	Workspace string        `json:"workspace"`
 	Created   time.Time     `json:"created"`
+	Flow      string        `json:"flow"`
+}
+
+func listingOf(s engine.Summary) listing {
+	return listing{s.ID, s.State, causeOf(s.Cause), usageOf(s.Used), s.Title, s.Workspace, time.UnixMilli(s.Created).UTC(), s.Flow}
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -39,10 +44,9 @@ func (a *app) listCommand() *cobra.Command {
 				if s.Parent != "" {
 					continue
 				}
-				created := time.UnixMilli(s.Created)
-				listings = append(listings, listing{s.ID, s.State, causeOf(s.Cause), usageOf(s.Used), s.Title, s.Workspace, created.UTC()})
+				listings = append(listings, listingOf(s))
 				state := engine.Outcome{State: s.State, Cause: s.Cause}.String()
-				rows = append(rows, []string{s.ID, state, fmt.Sprint(s.Used[engine.Laps]), clock(created), text.Tail(s.Workspace, 30), text.Head(s.Title, 50)})
+				rows = append(rows, []string{s.ID, state, fmt.Sprint(s.Used[engine.Laps]), clock(time.UnixMilli(s.Created)), text.Tail(s.Workspace, 30), text.Head(s.Title, 50)})
 			}
 			switch {
 			case a.json:

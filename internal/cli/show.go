@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/loop"
 )
 
@@ -47,11 +47,7 @@ func (a *app) showTree(s engine.Status) error {
 	if total > treeRows {
 		runs = slices.DeleteFunc(runs, func(run engine.Summary) bool { return run.State == engine.Succeeded })
 	}
-	// Numbers of one width sort as numbers do.
-	order := func(run engine.Summary) string {
-		return number.ReplaceAllStringFunc(run.ID, func(n string) string { return fmt.Sprintf("%12s", n) })
-	}
-	slices.SortFunc(runs, func(a, b engine.Summary) int { return cmp.Compare(order(a), order(b)) })
+	home.SortTree(runs)
 	rows := [][]string{{"RUN", "FLOW", "STATE", "USED", "TASK"}}
 	for _, run := range runs[:min(len(runs), treeRows)] {
 		depth := strings.Count(run.ID[len(s.ID):], "/")
@@ -64,8 +60,6 @@ func (a *app) showTree(s engine.Status) error {
 	a.printf("\n")
 	return nil
 }
-
-var number = regexp.MustCompile(`\d+`)
 
 func (a *app) showLaps(s engine.Status) error {
 	if s.Start.Flow != loop.Name {

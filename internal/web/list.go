@@ -1,0 +1,55 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
+)
+
+func (s *Server) listing(run engine.Summary) (any, error) { return s.commands.Listing(run), nil }
+
+// list gives the top-level runs that match, and how many there are in each state.
+func (s *Server) list(r *http.Request) (any, error) {
+	all, err := s.runs.all()
+	if err != nil {
+		return nil, err
+	}
+	state, words := engine.State(r.FormValue("state")), strings.ToLower(r.FormValue("q"))
+	var found []*engine.Summary
+	states := map[engine.State]int{}
+	for i, run := range all {
+		if run.Parent != "" || words != "" && !strings.Contains(strings.ToLower(run.ID+"\n"+run.Title+"\n"+run.Workspace), words) {
+			continue
+		}
+		if states[run.State]++; state == "" || run.State == state {
+			found = append(found, &all[i])
+		}
+	}
+	p, err := paged(r, found, func(run *engine.Summary) (any, error) { return s.listing(*run) })
+	return struct {
+		page[any]
+		States map[engine.State]int `json:"states"`
+	}{p, states}, err
+}
+
+func (s *Server) children(r *http.Request) (any, error) {
+	tree, err := s.beneath(r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	home.SortTree(tree)
+	return paged(r, tree, s.listing)
+}
+
+func (s *Server) beneath(id string) (tree []engine.Summary, err error) {
+	all, err := s.runs.all()
+	prefix := id + "/"
+	for _, run := range all {
+		if strings.HasPrefix(run.ID, prefix) {
+			tree = append(tree, run)
+		}
+	}
+	return tree, err
+}

@@ -1,0 +1,65 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+func (s *Server) report(_ *http.Request, run *run) (any, error) {
+	return s.commands.Report(run.Status), nil
+}
+
+// An overview is what the page shows of a run beyond its report.
+type overview struct {
+	Title   string    `json:"title"`
+	Flow    string    `json:"flow"`
+	Parent  string    `json:"parent,omitempty"`
+	Created time.Time `json:"created"`
+	// Resumable is false for a child, and for a flow that only its own program has.
+	Resumable bool           `json:"resumable"`
+	Output    string         `json:"output_text,omitempty"`
+	Budget    []meter        `json:"budget"`
+	Laps      []lap          `json:"laps"`
+	Tools     []tally        `json:"tools"`
+	Counts    map[string]int `json:"counts"`
+}
+
+// A meter is one dimension of a budget, written as the command line writes it.
+type meter struct {
+	Name  string  `json:"name"`
+	Used  string  `json:"used"`
+	Max   string  `json:"max,omitempty"`
+	Share float64 `json:"share"`
+}
+
+func (s *Server) overview(_ *http.Request, run *run) (any, error) {
+	tree, err := s.beneath(run.ID)
+	_, known := s.home.Engine.Flows[run.Start.Flow]
+	o := overview{
+		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
+		Resumable: known && run.Start.Parent == "", Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
+		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": len(tree)},
+	}
+	for _, d := range engine.Dimensions {
+		m := meter{Name: d.String(), Used: d.Format(run.Used[d])}
+		limit, limited := run.Start.Budget[d]
+		if limited {
+			m.Max, m.Share = d.Format(limit.Max), float64(run.Used[d])/float64(max(limit.Max, 1))
+		}
+		if run.Used[d] > 0 || limited && !limit.Default || d == engine.Time {
+			o.Budget = append(o.Budget, m)
+		}
+	}
+	for _, l := range run.account.Laps {
+		o.Laps = append(o.Laps, lapOf(l))
+	}
+	for _, t := range run.tools {
+		o.Tools = append(o.Tools, *t)
+	}
+	slices.SortFunc(o.Tools, func(a, b tally) int { return cmp.Or(b.Calls-a.Calls, cmp.Compare(a.Tool, b.Tool)) })
+	return o, err
+}

@@ -1,0 +1,53 @@
+// Cancel and resume.
+import { act, busy } from "./act.js";
+import { post, runPath } from "./api.js";
+import { h, typed } from "./dom.js";
+
+/** @typedef {import("./run.js").Run} Run */
+
+/** @param {Run} run */
+export function controls(run) {
+  const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && !run.next.some(decides);
+  const cancels = !run.parent && ["running", "sleeping", "interrupted", "needs_human"].includes(run.state);
+  return h("div.buttons", {},
+    cancels && h("button", { "data-key": "cancel", "aria-disabled": busy(), onclick: () => cancel(run) }, "Cancel run"),
+    resumes && run.resumable && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, "Resume"));
+}
+
+/** @param {string} command */
+const decides = (command) => !command.startsWith("lapwing resume");
+
+/** Says why a run has stopped, and offers what it needs in order to go on. @param {Run} run */
+export function remedy(run) {
+  const failed = run.state === "failed";
+  const stuck = failed || run.state === "exhausted";
+  if (!stuck && (!run.detail || ["needs_human", "succeeded"].includes(run.state))) return null;
+  const [, dimension, suggested] = run.next.join("\n").match(/--max-(\w+) (\S+)/) ?? [];
+  /** @param {Event} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    resume(run, { budget: typed(event), repair: failed });
+  };
+  return h("section.card.remedy", { "data-key": `${run.state} ${dimension} ${suggested}`, class: stuck && "stuck" },
+    h("pre.ask", {}, run.detail || run.cause),
+    stuck && run.resumable && h("form", { onsubmit },
+      failed && h("p.quiet", {}, "A repair reads the spec or the plan again, as it is now, and makes the failed calls again."),
+      dimension && h("label", {}, `New limit on ${dimension}, in all`, h("input", { name: dimension, value: suggested, required: true, size: 7 })),
+      h("button.primary", { "aria-disabled": busy() }, failed ? "Repair and resume" : "Resume")),
+    stuck && !run.resumable && !run.parent && h("p.quiet", {}, "Only the program that has this flow can resume it."));
+}
+
+/** @param {Run} run */
+const cancel = (run) => act(async () => {
+  /** @type {Api.Report} */
+  const after = await post(runPath(run.id) + "/cancel", {});
+  return after.state === "cancelled" ? `Run ${run.id} is cancelled. It can be resumed.` : `Run ${run.id} had ended already.`;
+});
+
+/** @param {Run} run @param {object} changes */
+const resume = (run, changes) => act(async () => {
+  /** @type {{resumed: boolean}} */
+  const { resumed } = await post(runPath(run.id) + "/resume", changes);
+  if (!resumed) throw new Error(`Run ${run.id} cannot go on yet: it ${run.state === "exhausted" ? "needs a larger limit" : "is still waiting"}.`);
+  return `Run ${run.id} goes on, in a process of its own.`;
+});

@@ -1,0 +1,178 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// Limits on text that is only looked at. A request is never cut.
+const (
+	maxText    = 256 << 10
+	maxPreview = 200
+)
+
+func (s *Server) read(id string, seq int64) (engine.Record, error) {
+	stored, err := s.home.Journal.Record(id, seq)
+	if err != nil {
+		return engine.Record{}, err
+	}
+	return engine.Decode(stored)
+}
+
+// pretty indents JSON and drops its needless escapes. Numbers, order and repeated names stay as they are.
+func pretty(raw json.RawMessage) string {
+	value := jsontext.Value(raw).Clone()
+	if value.Format(jsontext.AllowDuplicateNames(true), jsontext.WithIndent("  ")) != nil {
+		return string(raw)
+	}
+	return string(value)
+}
+
+// readable is pretty within a limit, with a lone string as its text.
+func readable(raw json.RawMessage) string {
+	var lone string
+	if json.Unmarshal(raw, &lone) != nil {
+		lone = pretty(raw)
+	}
+	return text.Head(lone, maxText)
+}
+
+func preview(raw json.RawMessage) string {
+	return text.Head(string(raw[:min(len(raw), maxPreview+1)]), maxPreview)
+}
+
+func (s *Server) record(r *http.Request) (any, error) {
+	seq, err := number("seq", r.PathValue("seq"), 0, 1<<31-1)
+	if err != nil {
+		return nil, err
+	}
+	record, err := s.read(r.PathValue("id"), int64(seq))
+	return struct {
+		Kind engine.Kind `json:"kind"`
+		engine.Record
+		Text string `json:"payload_text"`
+	}{record.Kind, record, readable(record.Payload)}, err
+}
+
+// A row is a call in a list. First and Last number the records that have the whole of it.
+type row struct {
+	Run     string    `json:"run"`
+	Call    string    `json:"call"`
+	Tool    string    `json:"tool"`
+	Class   string    `json:"class,omitempty"`
+	State   string    `json:"state"`
+	At      time.Time `json:"at"`
+	Seconds float64   `json:"seconds"`
+	Child   string    `json:"child,omitempty"`
+	Args    string    `json:"args"`
+	Result  string    `json:"result"`
+	Error   string    `json:"error,omitempty"`
+	First   int64     `json:"first"`
+	Last    int64     `json:"last"`
+}
+
+func (s *Server) calls(r *http.Request, run *run) (any, error)   { return paged(r, run.calls, s.row) }
+func (s *Server) effects(r *http.Request, run *run) (any, error) { return paged(r, run.effects, s.row) }
+
+func (s *Server) row(c *call) (row, error) {
+	first, err := s.read(c.run, c.first)
+	if err != nil {
+		return row{}, err
+	}
+	last, err := s.read(c.run, c.last)
+	out := row{
+		Run: c.run, Call: first.Call, Tool: first.Tool, Class: string(first.Class), State: stateOf(last), Child: first.Child,
+		At: first.Time().UTC(), Seconds: float64(last.At-first.At) / 1000, Error: text.Head(last.Error, maxPreview), First: c.first, Last: c.last,
+	}
+	if first.Kind != engine.KindReceipt {
+		out.Args = preview(first.Payload)
+	}
+	if last.Kind == engine.KindReceipt {
+		out.Result = preview(last.Payload)
+	}
+	return out, err
+}
+
+// stateOf says how a call stands, by its latest record.
+func stateOf(r engine.Record) string {
+	switch {
+	case r.Kind == engine.KindIntent:
+		return "begun"
+	case r.Kind == engine.KindRequest && r.Request.Kind == engine.InDoubt, r.Doubt:
+		return "in_doubt"
+	case r.Kind != engine.KindReceipt:
+		return "waiting"
+	case r.Code == engine.CodeDenied:
+		return "denied"
+	case r.Error != "":
+		return "failed"
+	}
+	return "done"
+}
+
+func (s *Server) denials(r *http.Request, run *run) (any, error) {
+	type row struct {
+		Run  string    `json:"run"`
+		Call string    `json:"call"`
+		Tool string    `json:"tool"`
+		At   time.Time `json:"at"`
+		denial
+	}
+	return paged(r, run.denials, func(p place) (row, error) {
+		record, err := s.read(p.run, p.seq)
+		if err != nil {
+			return row{}, err
+		}
+		return row{p.run, record.Call, record.Tool, record.Time().UTC(), denialsIn(record)[p.nth]}, nil
+	})
+}
+
+// An event is a record that is not part of a call's work.
+type event struct {
+	Seq    int64       `json:"seq"`
+	At     time.Time   `json:"at"`
+	Kind   engine.Kind `json:"kind"`
+	What   string      `json:"what"`
+	Detail string      `json:"detail,omitempty"`
+}
+
+func (s *Server) history(r *http.Request, run *run) (any, error) {
+	return paged(r, run.history, func(seq int64) (event, error) {
+		record, err := s.read(run.ID, seq)
+		what, detail := describe(record)
+		return event{seq, record.Time().UTC(), record.Kind, what, text.Head(detail, 10*maxPreview)}, err
+	})
+}
+
+func describe(r engine.Record) (what, detail string) {
+	switch r.Kind {
+	case engine.KindStart:
+		return "created", r.Start.Workspace
+	case engine.KindState:
+		return r.Outcome.String(), r.Outcome.Detail
+	case engine.KindRequest:
+		return fmt.Sprintf("request %s: %s", r.Request.ID, r.Request.Kind), r.Request.Text
+	case engine.KindDecision:
+		d := r.Decision
+		return fmt.Sprintf("request %s: %s", d.Request, d.Verdict), strings.TrimSpace("Signed by " + home.Fingerprint(d.Signer) + "\n" + d.Text + d.Result)
+	case engine.KindBudget:
+		var limits []string
+		for _, d := range engine.Dimensions {
+			if limit, ok := r.Budget[d]; ok {
+				limits = append(limits, d.String()+" "+d.Format(limit.Max))
+			}
+		}
+		return "new budget", strings.Join(limits, ", ")
+	}
+	return cmp.Or(r.Call, string(r.Kind)), ""
+}

@@ -1,0 +1,42 @@
+// What the JSON routes return, for checking the page: tsgo -p internal/web
+declare namespace Api {
+  type Page<T> = { total: number; from: number; items: T[] };
+  type Used = { laps: number; steps: number; seconds: number; tokens: number; cost_usd: number; effects: number };
+  type Standing = { id: string; state: string; cause: string | null; used: Used };
+  type Listing = Standing & { title: string; workspace: string; created: string; flow: string };
+  type Runs = Page<Listing> & { states: Record<string, number> };
+  type Report = Standing & { detail: string; output_from?: string; wake?: string; workspace?: string; next: string[] };
+  type Request = {
+    run: string; title: string; id: string; kind: string; text: string; tool?: string; args_text?: string; shown: string;
+  };
+  type Inbox = { requests: Request[]; more: boolean; stopped: Listing[]; problems: string[] };
+  type Decided = { signed_by: string; warning?: string; resumed: boolean };
+
+  type Meter = { name: string; used: string; max?: string; share: number };
+  type Tally = { tool: string; calls: number; failed: number; tokens: number; cost_usd: number };
+  type Overview = {
+    title: string; flow: string; parent?: string; created: string; resumable: boolean; output_text?: string;
+    budget: Meter[]; laps: Lap[]; tools: Tally[]; counts: Record<string, number>;
+  };
+  type Lap = {
+    n: number; agent?: string; response?: string; changed?: string; put_back?: string; snapshot?: string;
+    gate?: { green: boolean; red: number; tests: number; failing: number };
+    seconds: number; tokens: number; cost_usd: number;
+  };
+  type Check = { run: string; green: boolean; hidden: boolean; waiting: boolean; why: string; output: string };
+  type LapDetail = Lap & {
+    prompt: string; child?: string; words: string; errors: string; notes: string; checks: Check[]; failing: string[];
+  };
+  type Diff = { diff: string; cut: boolean };
+
+  type Call = {
+    run: string; call: string; tool: string; class?: string; state: string; at: string; seconds: number;
+    child?: string; args: string; result: string; error?: string; first: number; last: number;
+  };
+  type Entry = { kind: string; error?: string; payload_text: string };
+  type Denial = {
+    run: string; call: string; tool: string; at: string;
+    rule?: string; sentence: string; file?: string; line?: number; detail?: string; ask?: boolean;
+  };
+  type Event = { seq: number; at: string; kind: string; what: string; detail?: string };
+}

@@ -1,0 +1,160 @@
+package web
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+)
+
+// A run is where a run stands, and an index of its records. The index holds
+// only places: a page of it reads its few records from the journal.
+type run struct {
+	engine.Status
+	follower *engine.Follower
+	bytes    int // roughly, that it holds
+
+	// These are the run's own.
+	calls   []*call
+	history []int64
+	tools   map[string]*tally
+	account loop.Account
+	prompts map[int]int64 // the record that began each lap's agent
+
+	// These take in the runs beneath it too.
+	effects []*call
+	denials []place
+	open    map[callName]*call
+}
+
+type callName struct{ run, call string }
+
+// A call is the record that has a call's arguments, and the latest of it.
+type call struct {
+	run         string
+	first, last int64
+	effect      bool
+}
+
+// A place is the nth denial that a record tells of.
+type place struct {
+	run string
+	seq int64
+	nth int
+}
+
+// A tally adds up the calls of one tool that are over.
+type tally struct {
+	Tool    string  `json:"tool"`
+	Calls   int     `json:"calls"`
+	Failed  int     `json:"failed"`
+	Tokens  int64   `json:"tokens"`
+	CostUSD float64 `json:"cost_usd"`
+}
+
+func newRun(e *engine.Engine, id string) *run {
+	r := &run{tools: map[string]*tally{}, prompts: map[int]int64{}, open: map[callName]*call{}}
+	r.ID, r.follower = id, e.Follow(id, r.add)
+	return r
+}
+
+func (r *run) add(id string, record engine.Record) {
+	r.bytes += 32
+	if record.Kind == engine.KindStart || record.Kind == engine.KindRequest || record.Child != "" || record.Error != "" {
+		r.bytes += 1024 // the follower keeps these
+	}
+	for nth := range denialsIn(record) {
+		r.denials = append(r.denials, place{id, record.Seq, nth})
+	}
+	switch record.Kind {
+	case engine.KindIntent, engine.KindFault, engine.KindAbsent, engine.KindReceipt, engine.KindRequest:
+		r.addCall(id, record)
+	}
+	if id != r.ID {
+		return
+	}
+	switch record.Kind {
+	case engine.KindIntent, engine.KindFault, engine.KindAbsent, engine.KindTick:
+	case engine.KindReceipt:
+		r.count(record)
+	case engine.KindStart:
+		r.Start.Flow = record.Start.Flow
+		fallthrough
+	default:
+		r.history = append(r.history, record.Seq)
+		r.bytes += len(record.Payload)
+	}
+	if r.Start.Flow == loop.Name {
+		r.addToLap(record)
+	}
+}
+
+func (r *run) addCall(id string, record engine.Record) {
+	name := callName{id, record.Call}
+	c := r.open[name]
+	if c == nil {
+		c = &call{run: id, first: record.Seq}
+		if r.open[name] = c; id == r.ID {
+			r.calls = append(r.calls, c)
+		}
+	}
+	if c.last = record.Seq; record.Kind == engine.KindReceipt {
+		delete(r.open, name)
+	}
+	if record.Kind == engine.KindIntent && record.Class.Irreversible() && !c.effect {
+		c.first, c.effect = record.Seq, true
+		r.effects = append(r.effects, c)
+	}
+}
+
+func (r *run) count(receipt engine.Record) {
+	t := r.tools[receipt.Tool]
+	if t == nil {
+		t = &tally{Tool: receipt.Tool}
+		r.tools[receipt.Tool] = t
+	}
+	t.Calls++
+	t.Tokens += receipt.Usage[engine.Tokens]
+	t.CostUSD += dollars(receipt.Usage)
+	if receipt.Error != "" {
+		t.Failed++
+	}
+}
+
+func (r *run) addToLap(record engine.Record) {
+	_ = r.account.Add(record) // the chain has vouched for it, and a field that does not fit only goes unshown
+	if n, step, _ := loop.Step(record.Call); record.Kind == engine.KindIntent && step == loop.StepAgent {
+		r.prompts[n] = record.Seq
+	} else if record.Kind == engine.KindReceipt {
+		r.bytes += len(record.Payload)
+	}
+}
+
+func dollars(u engine.Usage) float64 { return float64(u[engine.Cost]) / engine.Dollar }
+
+// A denial is one thing that a rule would not have.
+type denial struct {
+	Rule     string `json:"rule,omitempty"`
+	Sentence string `json:"sentence"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+	Ask      bool   `json:"ask,omitempty"`
+}
+
+// denialsIn returns what a receipt tells of: its call was denied, or a lap's work broke rules.
+func denialsIn(r engine.Record) []denial {
+	if r.Kind != engine.KindReceipt {
+		return nil
+	}
+	if why, ok := strings.CutPrefix(r.Error, "denied by a rule: "); ok && r.Code == engine.CodeDenied {
+		return []denial{{Sentence: why}}
+	}
+	var told struct{ Broken, Denied []denial }
+	if _, step, _ := loop.Step(r.Call); slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
+		_ = json.Unmarshal(r.Payload, &told) // as in addToLap
+	}
+	return append(told.Broken, told.Denied...)
+}

@@ -1,0 +1,116 @@
+// Package web is the page of `lapwing serve`, and the JSON routes behind it.
+// docs/page.md describes both, and what guards them.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+//go:embed page
+var files embed.FS
+
+// Commands is what the page does by way of the command line, so that the two agree.
+type Commands struct {
+	Report  func(engine.Status) any  // as `show --json` prints it
+	Listing func(engine.Summary) any // as `list --json` does
+	Cancel  func(ctx context.Context, id string) (engine.Status, error)
+	// Resume runs `lapwing resume` with flags, detached, and reports whether the run goes on.
+	Resume func(id string, flags []string) (going bool, err error)
+}
+
+// A Server serves the page for one state folder.
+type Server struct {
+	http.Handler
+	// Token opens the JSON routes. It is new for each Server, so whoever takes
+	// the port afterwards learns nothing of use from a tab that was left open.
+	Token string
+
+	home     *home.Home
+	commands Commands
+	keyPath  string
+	runs     *cache
+	quiet    sync.Map // from a run to the moment at which it had no requests
+}
+
+// New returns a Server that signs with the key at keyPath, or else as the command line does.
+func New(h *home.Home, commands Commands, keyPath string) *Server {
+	s := &Server{Token: rand.Text(), home: h, commands: commands, keyPath: keyPath, runs: newCache(h)}
+	api := http.NewServeMux()
+	for pattern, handler := range map[string]route{
+		"GET /api/inbox":                   s.inbox,
+		"GET /api/runs":                    s.list,
+		"GET /api/runs/{id}":               s.onRun(s.report),
+		"GET /api/runs/{id}/overview":      s.onRun(s.overview),
+		"GET /api/runs/{id}/requests":      s.onRun(s.requests),
+		"GET /api/runs/{id}/calls":         s.onRun(s.calls),
+		"GET /api/runs/{id}/effects":       s.onRun(s.effects),
+		"GET /api/runs/{id}/denials":       s.onRun(s.denials),
+		"GET /api/runs/{id}/history":       s.onRun(s.history),
+		"GET /api/runs/{id}/laps/{n}":      s.onRun(s.lap),
+		"GET /api/runs/{id}/laps/{n}/diff": s.onRun(s.diff),
+		"GET /api/runs/{id}/children":      s.children,
+		"GET /api/runs/{id}/records/{seq}": s.record,
+		"POST /api/runs/{id}/decisions":    s.decide,
+		"POST /api/runs/{id}/cancel":       s.cancel,
+		"POST /api/runs/{id}/resume":       s.resume,
+	} {
+		api.Handle(pattern, handler)
+	}
+	page, _ := fs.Sub(files, "page") // it is embedded
+	all := http.NewServeMux()
+	all.Handle("/", http.FileServerFS(page))
+	all.Handle("/api/", withToken(s.Token, api))
+	s.Handler = guard(all)
+	return s
+}
+
+// A route answers with a value, which is sent as JSON.
+type route func(*http.Request) (any, error)
+
+func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	switch value, err := answer(r); {
+	case err == nil:
+		send(w, http.StatusOK, value)
+	case errors.Is(err, journal.ErrNotFound):
+		complain(w, http.StatusNotFound, err.Error())
+	case errors.Is(err, errChanged), errors.Is(err, journal.ErrOwned):
+		complain(w, http.StatusConflict, err.Error())
+	case errors.Is(err, engine.ErrRefused):
+		complain(w, http.StatusBadRequest, err.Error())
+	default:
+		complain(w, http.StatusInternalServerError, err.Error())
+	}
+}
+
+// onRun makes a route of a function on a run that is up to date, and holds still meanwhile.
+func (s *Server) onRun(answer func(*http.Request, *run) (any, error)) route {
+	return func(r *http.Request) (value any, err error) {
+		err = s.runs.with(r.PathValue("id"), func(run *run) error {
+			value, err = answer(r, run)
+			return err
+		})
+		return value, err
+	}
+}
+
+func send(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // the client has gone
+}
+
+func complain(w http.ResponseWriter, status int, message string) {
+	send(w, status, map[string]string{"error": message})
+}
