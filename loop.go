@@ -1,0 +1,95 @@
+package lapwing
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// A Loop keeps an agent working in the workspace until a gate passes, as `lapwing
+// run` does. Its fields are that command's flags: they override Spec's front
+// matter, which overrides lapwing.yaml. Its output is the agent's own closing
+// words, which nobody has checked.
+type Loop struct {
+	// Name tells apart the loops of a graph. The default is Spec.
+	Name string
+	// Spec is the path of a spec, from the workspace. It may be left out.
+	Spec   string
+	Prompt string
+	// Until holds the gate's commands.
+	Until []string
+	// Agent names an agent CLI, or "builtin". AgentCmd is any command in its place.
+	Agent, AgentCmd string
+	Model           Model
+	// Protect and Editable hold globs, and Writable paths outside the workspace.
+	Protect, Editable, Writable []string
+	// AllowGreen or WorkFirst says what to make of a gate that is green before any work.
+	AllowGreen, WorkFirst bool
+	Budget                Budget
+}
+
+// Run starts the loop as a run of its own, and drives it until it ends or parks.
+func (l Loop) Run(ctx context.Context, o Options) (Result[string], error) {
+	return drive[string](o, func(s *session) (engine.Status, error) {
+		start, err := l.start(ctx, s)
+		if err != nil {
+			return engine.Status{}, err
+		}
+		return s.begin(ctx, start)
+	})
+}
+
+// Resume goes on with the run o.ID. A repair reads the prompt and the agent again.
+func (l Loop) Resume(ctx context.Context, o Options) (Result[string], error) {
+	return drive[string](o, func(s *session) (engine.Status, error) {
+		return s.resume(ctx, loop.Name, l.Budget, func(start engine.Start) (json.RawMessage, error) { return loop.Repair(s.Host, start, l.flags()) }, nil)
+	})
+}
+
+// Call drives the loop as a child of a graph's run, whose budget it draws on. more,
+// which may be empty, is added to its prompt. If it does not succeed, the error is an *Outcome.
+func (l Loop) Call(r *Run, more string) (string, error) {
+	return childResult[string](r.visit.Loop(cmp.Or(l.Name, l.Spec), more))
+}
+
+func (l Loop) flags() flags {
+	f := l.Budget.flags().with("prompt", l.Prompt).with("until", l.Until...).
+		with("agent", l.Agent).with("agent-cmd", l.AgentCmd).with("model", string(l.Model)).
+		with("protect", l.Protect...).with("editable", l.Editable...).with("writable", l.Writable...)
+	if l.AllowGreen {
+		f = f.with("allow-green", "true")
+	}
+	if l.WorkFirst {
+		f = f.with("work-first", "true")
+	}
+	return f
+}
+
+func (l Loop) start(ctx context.Context, s *session) (engine.Start, error) {
+	asked, err := spec.Load(s.Workspace, l.Spec, l.flags())
+	if err == nil && asked.Worktree {
+		err = errors.New("worktree is for the lapwing command; make one with git, and pass it as Options.Workspace")
+	}
+	if err == nil {
+		asked.Approvers, err = s.Approvers(asked.Approvers)
+	}
+	if err = cmp.Or(err, s.checkOutside()); err != nil {
+		return engine.Start{}, err
+	}
+	return s.StartLoop(ctx, asked, s.Workspace)
+}
+
+func (Loop) declare(map[string]engine.Tool) error { return nil }
+
+func (l Loop) pin(ctx context.Context, p *pinning) error {
+	start, err := l.start(ctx, p.session)
+	if err != nil {
+		return err
+	}
+	return p.child(cmp.Or(l.Name, l.Spec), start)
+}

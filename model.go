@@ -1,0 +1,36 @@
+package lapwing
+
+import (
+	"context"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/model"
+)
+
+// A Model is a language model, as PROVIDER/NAME. Empty, it is the one in the
+// workspace's lapwing.yaml. Keys and base URLs come from the environment.
+type Model string
+
+// Call returns the model's reply to a prompt, without the space around it. The
+// reply is journaled, and its tokens and cost are charged to the budget.
+func (m Model) Call(r *Run, prompt string) (string, error) {
+	reply, err := r.visit.Infer(string(m), prompt)
+	return reply, callError(err)
+}
+
+func (Model) declare(map[string]engine.Tool) error { return nil }
+
+func (m Model) pin(_ context.Context, p *pinning) error {
+	s, err := p.settings(p.budget.flags().with("model", string(m)))
+	if err == nil {
+		err = s.CheckModels(s.Agent, p.Host.Env)
+	}
+	if err != nil {
+		return err
+	}
+	if p.in.Models == nil {
+		p.in.Models = map[string][]model.Choice{}
+	}
+	p.in.Models[string(m)] = s.Choices(s.Agent)
+	return p.needs(model.ToolName)
+}

@@ -1,0 +1,64 @@
+package lapwing
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/graph"
+	"github.com/lapwing/lapwing/internal/program"
+)
+
+// A pinning gathers what a graph Uses, as it is when a run starts. No agent of
+// that run can then change a later child's gate, sandbox or source.
+type pinning struct {
+	*session
+	in     *graph.Input
+	budget Budget
+	grant  []string
+}
+
+// needs grants tools that work in the workspace's world.
+func (p *pinning) needs(tools ...string) error {
+	p.grant = append(p.grant, tools...)
+	s, err := p.settings(nil)
+	if err == nil {
+		s.PinHosts(p.Host.Env)
+		p.in.World = &program.World{Workspace: s.Dir, Project: s.Dir, Reach: s.Reach}
+	}
+	return err
+}
+
+func (p *pinning) child(which string, start engine.Start) error {
+	key := graph.ChildKey(start.Flow, which)
+	if _, taken := p.in.Children[key]; taken {
+		return fmt.Errorf("two of its Uses are the %s %q; give each loop a Name, and list each plan once", start.Flow, which)
+	} else if p.in.Children == nil {
+		p.in.Children = map[string]graph.Child{}
+	}
+	for _, shared := range []engine.Dimension{engine.Time, engine.Cost} { // the graph's own limits stand in for the defaults
+		if start.Budget[shared].Default {
+			delete(start.Budget, shared)
+		}
+	}
+	p.in.Children[key] = graph.Child{Start: start, Input: start.Input}
+	return p.needs(start.Grant...)
+}
+
+func childResult[T any](ended engine.Ended, err error) (output T, _ error) {
+	if err != nil {
+		return output, callError(err)
+	}
+	r, err := resultOf[T](engine.Status{ID: ended.ID, Used: ended.Used, Outcome: engine.Outcome{State: ended.State, Cause: ended.Cause, Detail: ended.Detail, Output: ended.Output}})
+	return r.Output, err
+}
+
+func resultOf[T any](status engine.Status) (Result[T], error) {
+	r := Result[T]{Outcome: outcomeOf(status)}
+	if len(status.Output) > 0 {
+		if err := json.Unmarshal(status.Output, &r.Output); err != nil && r.State == Succeeded {
+			return r, fmt.Errorf("run %s succeeded, but its output does not fit: %w", r.ID, err)
+		}
+	}
+	return r, r.err()
+}
