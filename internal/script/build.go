@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -23,8 +24,23 @@ var plainNames = strings.NewReplacer(inSource+":", "", inLibrary+":", libraryNam
 
 // A Program is a script and its library as one piece of JavaScript.
 type Program struct {
-	code   string
-	places places
+	code      string
+	sourceMap []byte
+	places    places
+}
+
+// GobEncode lets a program be kept, for this release of Lapwing alone.
+func (p Program) GobEncode() ([]byte, error) {
+	return append(appendFrame(nil, frameMessage, p.sourceMap), p.code...), nil
+}
+
+// GobDecode reads what GobEncode wrote.
+func (p *Program) GobDecode(data []byte) error {
+	_, sourceMap, err := readFrame(bytes.NewReader(data))
+	if err == nil {
+		*p = Program{string(data[frameHeader+len(sourceMap):]), sourceMap, newPlaces(sourceMap)}
+	}
+	return err
 }
 
 // Build bundles src with what it uses of lib. It touches no disk and checks no
@@ -57,7 +73,7 @@ func Build(src Source, lib Library) (Program, error) {
 	var p Program
 	for _, out := range result.OutputFiles {
 		if path.Ext(out.Path) == ".map" {
-			p.places = newPlaces(out.Contents)
+			p.sourceMap, p.places = out.Contents, newPlaces(out.Contents)
 		} else {
 			p.code = string(out.Contents)
 		}

@@ -1,0 +1,154 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/rules/shell"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
+)
+
+// foresee adds to a scene its branch, and the commits that its commands would make.
+func (w *Warden) foresee(s *scene, commits bool) {
+	found := gitdir.Find(w.h.Dir)
+	if found == nil {
+		s.foresee(commits, func(int) (tree, tree, bool) { return &overlay{}, w.disk, true })
+		return
+	}
+	refs, _ := found.Refs() // with none, there is no branch and no parent
+	var head string
+	s.branch, head = headOf(refs)
+	live := repo{prefix: prefixIn(found, w.h.Dir), git: func(ctx context.Context, stdin string, args ...string) (string, error) {
+		return w.confined(ctx, stdin, append([]string{"git"}, args...))
+	}}
+	ours := func(c shell.Command) bool {
+		return c.Name == "git" && sandbox.Within(filepath.Join(w.h.Dir, c.Dir), found.Top)
+	}
+	s.foresee(commits, func(i int) (tree, tree, bool) {
+		stage := func(ctx context.Context) (string, error) {
+			script := stageScript(slices.DeleteFunc(slices.Clone(s.Commands[:i+1]), func(c shell.Command) bool { return !ours(c) }))
+			name, err := w.confined(ctx, "", []string{"sh", "-ec", script})
+			return strings.TrimSpace(name), err
+		}
+		return live.tree(head), &gitTree{repo: live, name: stage}, ours(s.Commands[i])
+	})
+}
+
+// foresee adds a commit for each `git commit` that trees takes for the workspace's.
+func (s *scene) foresee(commits bool, trees func(command int) (before, after tree, ours bool)) {
+	for i, c := range s.Commands {
+		if c.Name != "git" || len(c.Operands) == 0 {
+			continue
+		}
+		switch verb := c.Operands[0]; {
+		case verb == "checkout" || verb == "switch":
+			created := slices.Concat(c.Values["-b"], c.Values["-B"], c.Values["--create"], c.Values["--force-create"])
+			if len(created) == 0 && len(c.Operands) == 2 && !slices.Contains(c.Args, "--") && c.Operands[1] != "." {
+				created = c.Operands[1:]
+			}
+			s.branch = cmp.Or(append(created, s.branch)...)
+		case commits && verb == "commit" && !c.Has("--dry-run") && !c.Has("--help"):
+			if before, after, ours := trees(i); ours {
+				s.addCommit(commit{Name: "the commit", Message: messageOf(c), Branch: s.branch}, before, after)
+			}
+		}
+	}
+}
+
+// messageOf is nil unless the command line shows the whole message.
+func messageOf(c shell.Command) *string {
+	paragraphs := c.Values["--message"]
+	if slices.Contains(c.Values["--file"], "-") {
+		paragraphs = []string{c.Stdin}
+	}
+	if len(paragraphs) == 0 || c.Has("--fixup") || c.Has("--squash") {
+		return nil
+	}
+	message := strings.TrimSpace(strings.Join(paragraphs, "\n\n"))
+	trailers := slices.Clone(c.Values["--trailer"])
+	if c.Has("--signoff") {
+		trailers = append(trailers, "Signed-off-by: The Committer <committer@example.com>")
+	}
+	if message = strings.TrimSpace(message + "\n\n" + strings.Join(trailers, "\n")); strings.Contains(message, shell.Unknown) {
+		return nil
+	}
+	return &message
+}
+
+// stageScript prints the tree that the last of some git commands would commit. It
+// does their staging on a copy of the index.
+func stageScript(commands []shell.Command) string {
+	script := []string{
+		`scratch=$(mktemp -d)`, `trap 'rm -rf "$scratch"' EXIT`, `index=$(git rev-parse --git-path index)`,
+		`[ ! -f "$index" ] || cp -p "$index" "$scratch/index"`, `export GIT_INDEX_FILE="$scratch/index"`,
+	}
+	for i, c := range commands {
+		if len(c.Operands) == 0 {
+			continue
+		}
+		// A step that fails would stop the real command, or leave it to commit what it has.
+		step := func(words string, paths ...string) {
+			for _, path := range paths {
+				words += " " + quote(path)
+			}
+			script = append(script, "git -C "+quote(c.Dir)+" "+words+" >/dev/null || :")
+		}
+		verb, paths := c.Operands[0], c.Operands[1:]
+		if strings.Contains(strings.Join(paths, ""), shell.Unknown) {
+			paths = []string{":/"}
+		}
+		switch {
+		case verb == "add" && c.Has("--update"), verb == "commit" && c.Has("--all"):
+			step("add --update --", paths...)
+		case verb == "add" && c.Has("--force"):
+			step("add --all --force --", paths...)
+		case verb == "add" && (len(paths) > 0 || c.Has("--all")):
+			step("add --all --", paths...)
+		case verb == "rm":
+			step("rm -r --cached --force --", paths...)
+		case verb == "commit" && len(paths) > 0:
+			if !c.Has("--include") && i == len(commands)-1 {
+				step("read-tree HEAD")
+			}
+			step("add --all --", paths...)
+		}
+	}
+	return strings.Join(append(script, "git write-tree"), "\n")
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// confined runs git in the sandbox, since the repository's config may name programs.
+func (w *Warden) confined(ctx context.Context, stdin string, args []string) (string, error) {
+	room, err := w.room()
+	if err != nil {
+		return "", err
+	}
+	defer room.Close()
+	var stdout, stderr bytes.Buffer
+	c := room.Command(args...)
+	c.Stdin, c.Stdout, c.Stderr = []byte(stdin), &stdout, &stderr
+	exit, err := sandbox.Run(ctx, c)
+	if err == nil && (exit.Code != 0 || exit.Stopped) {
+		err = gitError([]string{"failed"}, stderr.String())
+	}
+	return stdout.String(), err
+}
+
+// headOf returns the branch that is checked out and its commit. Either may be empty.
+func headOf(refs map[string]string) (branch, hash string) {
+	name, symbolic := strings.CutPrefix(refs["HEAD"], "ref: ")
+	if !symbolic {
+		return "", name
+	}
+	return strings.TrimPrefix(name, "refs/heads/"), refs[name]
+}
+
+func prefixIn(found *gitdir.Repo, dir string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(resolve(dir, 0), resolve(found.Top, 0))+"/", "/")
+}

@@ -1,0 +1,61 @@
+import type * as api from "./api";
+import { many } from "./verdict";
+
+/** Remembers what a function of one string gives. Patterns are compiled on first use, since most calls need few. */
+export function cached<T>(make: (key: string) => T): (key: string) => T {
+  const made = new Map<string, T>();
+  return (key) => {
+    let value = made.get(key);
+    if (value === undefined) made.set(key, (value = make(key)));
+    return value;
+  };
+}
+
+const escape = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+const globParts: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
+
+function translate(glob: string): string {
+  return glob.replace(/\*\*\/|\*\*|\{[^{}]*\}|[^]/g, (part) =>
+    part.length > 1 && part[0] === "{" ? `(?:${part.slice(1, -1).split(",").map(translate).join("|")})` : (globParts[part] ?? escape(part)),
+  );
+}
+
+const glob = cached((text) => {
+  const bare = text.replace(/\/$/, "");
+  if (bare === "." || bare === "") return /^/;
+  const start = bare.includes("/") ? "^" : "(?:^|/)";
+  return new RegExp(start + translate(bare.replace(/^\.?\//, "")) + (bare === text ? "(?:/|$)" : "/"), "s");
+});
+
+export const matchesPath: typeof api.matchesPath = (path, globs) =>
+  typeof globs === "string" ? glob(globs).test(path) : globs.some((one) => glob(one).test(path));
+
+export function inScope(files: api.File[], scope: api.Scope = {}): api.File[] {
+  const { in: within, except } = scope;
+  if (within === undefined && except === undefined) return files;
+  return files.filter(({ path }) => (within === undefined || matchesPath(path, within)) && (except === undefined || !matchesPath(path, except)));
+}
+
+const wildcard = cached((pattern) => new RegExp(`^${pattern.split("*").map(escape).join(".*")}$`, "s"));
+
+export function matchesName(name: string, patterns: string | readonly string[] = []): boolean {
+  for (const pattern of many(patterns)) {
+    if (pattern === name || (pattern.includes("*") && wildcard(pattern).test(name))) return true;
+  }
+  return false;
+}
+
+/** Returns what matched. A pattern with the flag g must not remember where it stopped. */
+export function find(text: string, pattern: RegExp | string): string | undefined {
+  if (typeof pattern === "string") return text.includes(pattern) ? pattern : undefined;
+  pattern.lastIndex = 0;
+  return pattern.exec(text)?.[0];
+}
+
+/** Takes one item out of the group under a key, if any is wanted. */
+export function take<T>(groups: Map<string, T[]>, key: string, wanted: (item: T) => boolean = () => true): T | undefined {
+  const group = groups.get(key) ?? [];
+  const at = group.findLastIndex(wanted);
+  return at < 0 ? undefined : group.splice(at, 1)[0];
+}

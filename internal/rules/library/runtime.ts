@@ -1,0 +1,123 @@
+// Serves a warden. machine.go has the other end of these messages.
+
+import type * as api from "./api";
+import { merge, type Merged } from "./combine";
+import { History, remembered } from "./history";
+import { matchesPath } from "./match";
+import { gather } from "./verdict";
+
+declare const __host: { send(message: string): void; receive(handler: (message: string) => void): void };
+
+/** What there is to judge. Trees go by number: 0 is before, 1 is after, and each commit has two more. */
+interface Scene {
+  id: number;
+  only?: number;
+  commands?: api.Command[];
+  files?: api.File[];
+  done?: boolean;
+  commits?: (Omit<api.Commit, "files"> & { tree: number })[];
+  call?: api.Call;
+  history?: api.PastCall[]; // an example's own
+}
+interface Message { judge?: Scene; tell?: api.PastCall[]; examples?: boolean; reply?: number; value?: unknown; error?: string }
+interface Found { rule: number; detail: string; ask?: boolean; stack?: string }
+
+const mostShown = 10;
+const send = (message: object): void => __host.send(JSON.stringify(message));
+
+const waiting = new Map<number, { resolve(value: any): void; reject(error: Error): void }>();
+let requests = 0;
+
+function request<T>(scene: number, op: string, tree = 0, arg = ""): Promise<T> {
+  send({ scene, request: ++requests, op, tree, arg });
+  return new Promise((resolve, reject) => waiting.set(requests, { resolve, reject }));
+}
+
+function treeOf(scene: number, tree: number): api.Tree {
+  return {
+    read: (path) => request(scene, "read", tree, path),
+    list: async (globs = ".") => (await request<string[]>(scene, "list", tree)).filter((path) => matchesPath(path, globs)),
+    run: (command) => request(scene, "run", tree, command),
+    dependencies: (path) => request(scene, "dependencies", tree, path),
+    tests: (path) => request(scene, "tests", tree, path),
+  };
+}
+
+function contextOf(scene: number, tree: number, recall: api.Context["recall"]): api.Context {
+  return {
+    before: treeOf(scene, tree),
+    after: treeOf(scene, tree + 1),
+    branch: () => request(scene, "branch"),
+    read: ({ path }) => request(scene, "trusted", 0, path),
+    recall,
+  };
+}
+
+function recaller(calls: api.PastCall[]): api.Context["recall"] {
+  const history = new History(calls);
+  return (memory) => history.recall(memory);
+}
+
+function judge(scene: Scene, checks: Merged[], recall: api.Context["recall"]): void {
+  const { id } = scene;
+  const context = contextOf(id, 0, recall);
+  const subjects: [keyof Merged, unknown, api.Context][] = [];
+  for (const command of scene.commands ?? []) subjects.push(["command", command, context]);
+  if (scene.files) subjects.push(["change", scene.files, context]);
+  if (scene.files && scene.done) subjects.push(["done", scene.files, context]);
+  if (scene.call) subjects.push(["call", scene.call, context]);
+  for (const { tree, ...commit } of scene.commits ?? []) {
+    let files: Promise<api.File[]> | undefined;
+    subjects.push(["commit", { ...commit, files: () => (files ??= request(id, "files", tree)) }, contextOf(id, tree, recall)]);
+  }
+
+  const found: Found[] = [];
+  const broke = (rule: number, error: unknown): void => {
+    found.push({ rule, detail: error instanceof Error ? error.message : String(error), stack: (error as Error)?.stack ?? "" });
+  };
+  const note = (rule: number, objections: api.Objection[]): void => {
+    if (objections.length === 0) return;
+    // Denials come last, so that one outweighs a question in the same words.
+    const sorted = objections.toSorted((a, b) => Number(!a.ask) - Number(!b.ask));
+    const distinct = [...new Map(sorted.map((objection) => [objection.detail, objection])).values()];
+    for (const { detail, ask } of distinct.slice(0, mostShown)) found.push({ rule, detail, ask: ask === true });
+    const rest = distinct.slice(mostShown);
+    if (rest.length > 0) found.push({ rule, detail: `and ${rest.length} more, such as: ${rest.at(-1)!.detail}`, ask: rest.every(({ ask }) => ask === true) });
+  };
+  const slow: Promise<void>[] = [];
+  checks.forEach((check, rule) => {
+    if (scene.only !== undefined && scene.only !== rule) return;
+    try {
+      const answers: api.Answer[] = [];
+      for (const [method, subject, context] of subjects) if (check[method]) answers.push(check[method](subject, context));
+      const objections = gather(answers);
+      if (objections instanceof Promise) slow.push(objections.then((all) => note(rule, all), (error) => broke(rule, error)));
+      else note(rule, objections);
+    } catch (error) {
+      broke(rule, error);
+    }
+  });
+  Promise.all(slow).then(() => send({ scene: id, found }));
+}
+
+export function serve(rules: (api.Rule | undefined)[]): void {
+  const checks = rules.map((rule) => merge(rule?.check ?? []));
+  const calls: api.PastCall[] = [];
+  const recall = recaller(calls);
+  send({
+    rules: rules.map((rule, i) => ({ sentence: String(rule?.sentence ?? ""), source: String(rule?.source ?? ""), judges: Object.keys(checks[i]) })),
+    remembered: [...Object.freeze(remembered)],
+  });
+  __host.receive((text) => {
+    const message: Message = JSON.parse(text);
+    for (const call of message.tell ?? []) calls.push(call);
+    if (message.judge) judge(message.judge, checks, message.judge.history ? recaller(message.judge.history) : recall);
+    if (message.examples) send(rules.map((rule) => ({ deny: rule!.deny, ask: rule!.ask, allow: rule!.allow })));
+    if (message.reply) {
+      const { resolve, reject } = waiting.get(message.reply)!;
+      waiting.delete(message.reply);
+      if (message.error) reject(new Error(message.error));
+      else resolve(message.value ?? undefined);
+    }
+  });
+}

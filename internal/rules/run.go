@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+const (
+	runTimeout = 30 * time.Minute
+	maxOutput  = 8 << 20
+)
+
+// installed names the folders that a copy of a tree borrows from the workspace.
+var installed = []string{"node_modules", ".venv", "venv", "vendor"}
+
+// An outcome is what a rule's command gave.
+type outcome struct {
+	Exit   int    `json:"exit"`
+	Output string `json:"output"`
+}
+
+func (w *Warden) room(writable ...string) (*harness.Room, error) {
+	return w.h.Room(harness.Role{Name: "rules", Writable: writable, Hidden: w.Hidden, NoCredentials: true})
+}
+
+// run runs a command on a copy of a tree. Only a success is remembered, since a
+// failure may be mended without changing the tree, as by installing something.
+func (w *Warden) run(ctx context.Context, t tree, command string) (outcome, error) {
+	entries, err := t.list(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	paths := slices.Sorted(maps.Keys(entries))
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%q %q", w.h.Dir, command)
+	for _, path := range paths {
+		_, _ = fmt.Fprintf(hash, "%q %v", path, entries[path])
+	}
+	key := hash.Sum(nil)
+	record := w.h.Scratch("rules", fmt.Sprintf("%x", key[:16]))
+
+	// Every copy has the same path, which keeps build caches warm.
+	dir := w.h.Scratch("rules", "tree")
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return outcome{}, err
+	}
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return outcome{}, err
+	}
+	defer func() { _ = lock.Close() }()
+	if output, ok := recall(record, key); ok {
+		return outcome{Output: string(output)}, nil
+	}
+	defer func() { _ = sandbox.Discard(dir) }()
+	if err := w.export(ctx, t, entries, dir); err != nil {
+		return outcome{}, fmt.Errorf("copy the files for `%s`: %w", command, err)
+	}
+	result, err := w.runIn(ctx, resolve(dir, 0), command)
+	if err == nil && result.Exit == 0 {
+		keep(record, key, []byte(result.Output))
+	}
+	return result, err
+}
+
+func (w *Warden) runIn(ctx context.Context, dir, command string) (outcome, error) {
+	room, err := w.room(dir)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer room.Close()
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+	// Python must import the copy, not an editable install of the workspace, and uv must leave that be.
+	env := []string{"PWD=" + dir, "PYTHONPATH=" + strings.TrimSuffix(dir+"/src:"+dir+":"+w.h.Getenv("PYTHONPATH"), ":")}
+	if _, err := os.Stat(filepath.Join(dir, ".venv")); err == nil {
+		env = append(env, "UV_NO_SYNC=1")
+	}
+	room.Dir, room.Env = dir, slices.DeleteFunc(room.Env, func(entry string) bool {
+		return strings.HasPrefix(entry, "PWD=") || strings.HasPrefix(entry, "PYTHONPATH=")
+	})
+	var output strings.Builder
+	lines := &text.Lines{Secrets: w.h.Secrets, Each: func(line string) {
+		if output.Len() <= maxOutput {
+			output.WriteString(strings.ReplaceAll(line, dir+"/", "") + "\n")
+		}
+	}}
+	exit, err := room.Shell(ctx, command, env, lines)
+	switch lines.Flush(); {
+	case ctx.Err() != nil:
+		err = fmt.Errorf("`%s` did not finish: %w", command, context.Cause(ctx))
+	case output.Len() > maxOutput && exit.Code != 0: // a linter's last complaints would go unseen
+		err = fmt.Errorf("`%s` exits %d, and prints over %d MiB", command, exit.Code, maxOutput>>20)
+	}
+	return outcome{exit.Code, output.String()}, err
+}
+
+// export writes a tree to dir, with what a checkout needs to build: the
+// workspace's installed packages, and its small ignored files.
+func (w *Warden) export(ctx context.Context, t tree, entries map[string]entry, dir string) error {
+	now, err := w.disk.snapshot(ctx)
+	if err = errors.Join(err, sandbox.Discard(dir), os.MkdirAll(dir, 0o700)); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	folders, err := w.copy(ctx, root, t, entries)
+	if err != nil {
+		return err
+	}
+	for folder := range folders {
+		for _, name := range installed {
+			real := filepath.Join(w.h.Dir, folder, name)
+			if info, err := os.Stat(real); err == nil && info.IsDir() {
+				_ = root.Symlink(real, path.Join(folder, name)) // unless the tree has its own
+			}
+		}
+	}
+	files, err := now.ws.Files(now.id)
+	ignored := map[string]entry{}
+	for _, f := range files {
+		if _, err := root.Lstat(f.Path); f.Ignored && f.Hash != "" && errors.Is(err, fs.ErrNotExist) {
+			ignored[f.Path] = entry{f.Hash, f.Mode}
+		}
+	}
+	if err == nil {
+		_, err = w.copy(ctx, root, now, ignored)
+	}
+	return err
+}
+
+// copy writes files, and returns the folders that hold them.
+func (w *Warden) copy(ctx context.Context, root *os.Root, t tree, entries map[string]entry) (map[string]bool, error) {
+	folders := map[string]bool{".": true}
+	for paths := range slices.Chunk(slices.Sorted(maps.Keys(entries)), 1024) {
+		contents, err := t.read(ctx, paths...)
+		if err != nil {
+			return nil, err
+		}
+		for name, data := range contents {
+			real, mode := filepath.Join(w.h.Dir, name), entries[name].mode
+			if slices.ContainsFunc(w.Hidden, func(hidden string) bool { return sandbox.Within(real, hidden) }) {
+				continue
+			}
+			if folder := path.Dir(name); !folders[folder] {
+				folders[folder], err = true, root.MkdirAll(folder, 0o755)
+			}
+			switch {
+			case err != nil:
+			case mode.IsDir(), slices.Equal(data, unread): // a submodule, or too large to keep
+				err = root.Symlink(real, name)
+			case mode&fs.ModeSymlink != 0:
+				err = root.Symlink(string(data), name)
+			default:
+				err = root.WriteFile(name, data, mode.Perm()|0o600)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return folders, nil
+}

@@ -1,0 +1,146 @@
+package rules
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/workspace"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
+)
+
+// State judges the work between two snapshots, and the commits made between them.
+func (w *Warden) State(ctx context.Context, from, to string) ([]Finding, error) {
+	return w.judge(ctx, func(ctx context.Context, o outline) ([]Finding, error) {
+		if !o.judges("change", "done", "commit") {
+			return nil, nil
+		}
+		ws, err := workspace.Open(w.h.Home, w.h.Dir)
+		if err != nil {
+			return nil, err
+		}
+		sp := span{before: snapshot{ws, from}, after: snapshot{ws, to}}
+		s := w.scene(sp.before, sp.after)
+		if err := sp.open(s); err != nil {
+			return nil, err
+		}
+		if o.judges("change", "done") {
+			err = sp.addFiles(ctx, s)
+		}
+		if o.judges("commit") && err == nil {
+			err = sp.addCommits(ctx, s)
+		}
+		if err != nil {
+			return nil, err
+		}
+		findings, err := w.m.judge(ctx, s)
+		if err != nil || !o.judges("change") {
+			return findings, err
+		}
+		hidden, err := w.committed(ctx, sp)
+		for _, f := range hidden {
+			if !slices.Contains(findings, f) {
+				f.Detail += ", as committed"
+				findings = append(findings, f)
+			}
+		}
+		return findings, err
+	})
+}
+
+// A span is the time between two snapshots.
+type span struct {
+	before, after snapshot
+	was, is       map[string]string // refs
+	// The snapshots' own copy of the repository, whose config no agent can write.
+	repo   repo
+	shared bool // its other branches belong to other working trees
+}
+
+func (sp *span) open(s *scene) (err error) {
+	ws := sp.before.ws
+	var failed error
+	sp.was, err = ws.Refs(sp.before.id)
+	sp.is, failed = ws.Refs(sp.after.id)
+	s.branch, _ = headOf(sp.is)
+	sp.repo.git = directGit(ws.GitDir(), []string{"GIT_DIR=.", "GIT_CONFIG_NOSYSTEM=1"})
+	if found := gitdir.Find(ws.Dir()); found != nil {
+		private, common := found.Dirs()
+		sp.repo.prefix, sp.shared = prefixIn(found, ws.Dir()), private != common
+	}
+	return errors.Join(err, failed)
+}
+
+// addFiles leaves out ignored files, which builds write, but not those such as .env.
+func (sp *span) addFiles(ctx context.Context, s *scene) error {
+	changes, err := sp.before.ws.Changes(sp.before.id, sp.after.id)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, c := range changes {
+		if !c.Ignored || c.Secret {
+			paths = append(paths, c.Path)
+		}
+	}
+	s.Done = true
+	s.Files, err = describe(ctx, sp.before, sp.after, paths)
+	return err
+}
+
+// addCommits adds those that a branch or HEAD has gained, and that no ref held before.
+func (sp *span) addCommits(ctx context.Context, s *scene) error {
+	var old []string
+	for _, hash := range sp.was {
+		if !strings.HasPrefix(hash, "ref: ") {
+			old = append(old, "^"+hash)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sp.is)) {
+		branch, isBranch := strings.CutPrefix(name, "refs/heads/")
+		others := sp.shared || strings.HasPrefix(branch, "lapwing/")
+		if name == "HEAD" {
+			branch = ""
+		} else if !isBranch || others && branch != s.branch {
+			continue
+		}
+		if hash := sp.is[name]; hash != sp.was[name] && !strings.HasPrefix(hash, "ref: ") {
+			if err := sp.repo.addCommits(ctx, s, branch, append(slices.Clip(old), hash)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// committed judges HEAD's files, if it has gained content that the working tree
+// lacks: a change may have been committed, and then undone there alone.
+func (w *Warden) committed(ctx context.Context, sp span) ([]Finding, error) {
+	_, was := headOf(sp.was)
+	_, is := headOf(sp.is)
+	if was == is || is == "" {
+		return nil, nil
+	}
+	s := w.scene(sp.repo.tree(was), sp.repo.tree(is))
+	var err error
+	if s.Files, err = compare(ctx, s.trees[0], s.trees[1]); err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, f := range s.Files {
+		paths = append(paths, f.Path)
+	}
+	var versions [2]map[string][]byte
+	for i, t := range []tree{s.trees[1], sp.after} {
+		if versions[i], err = t.read(ctx, paths...); err != nil {
+			return nil, err
+		}
+	}
+	if maps.EqualFunc(versions[0], versions[1], bytes.Equal) {
+		return nil, nil
+	}
+	return w.m.judge(ctx, s)
+}
