@@ -64,6 +64,11 @@ func (s *Spec) apply(root value, known keys) error {
 }
 
 func (s *Spec) applyFlags(flags []Flag) error {
+	return s.apply(flagValues(flags), with(specKeys, keys{"prompt": (*Spec).setPrompt, "profile": func(*Spec, value) error { return nil }}))
+}
+
+// flagValues returns flags as the front matter that would say the same.
+func flagValues(flags []Flag) value {
 	root := value{shape: mapping}
 	for _, flag := range flags {
 		v := value{where: "--" + flag.Name, key: strings.ReplaceAll(flag.Name, "-", "_"), text: flag.Values[0]}
@@ -79,7 +84,7 @@ func (s *Spec) applyFlags(flags []Flag) error {
 		}
 		root.items = append(root.items, v)
 	}
-	return s.apply(root, with(specKeys, keys{"prompt": (*Spec).setPrompt, "profile": func(*Spec, value) error { return nil }}))
+	return root
 }
 
 func (s *Spec) setPrompt(v value) error {

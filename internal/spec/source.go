@@ -32,3 +32,9 @@ func split(name, source string) (front string, offset int, body string, err erro
 	}
 	return "", 0, source, nil
 }
+
+// PromptOf returns a spec's text without its front matter.
+func PromptOf(source string) string {
+	_, _, body, _ := split("", source) // one that is never closed has no prompt
+	return body
+}

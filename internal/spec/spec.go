@@ -15,6 +15,7 @@ import (
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/text"
@@ -46,6 +47,10 @@ type Spec struct {
 	Editable []string      `json:"editable,omitempty"`
 	Reach    harness.Reach `json:"reach"`
 	Setup    []string      `json:"setup,omitempty"`
+
+	// Rules are those of the workspace. OwnRules says that a child run has some that the runs above it lack.
+	Rules    rules.Set `json:"rules,omitzero"`
+	OwnRules bool      `json:"own_rules,omitempty"`
 
 	Tasks  []Task   `json:"tasks,omitempty"`
 	Commit bool     `json:"commit,omitempty"`
@@ -93,8 +98,11 @@ func defaults(dir string) Spec {
 }
 
 // Config reads the defaults of the workspace dir, which need not have any.
-func Config(dir string) (Spec, error) {
-	s := defaults(dir)
+func Config(dir string) (s Spec, err error) {
+	s = defaults(dir)
+	if s.Rules, err = rules.Load(dir); err != nil {
+		return s, err
+	}
 	source, err := text.ReadFile(filepath.Join(dir, ConfigFile), ConfigFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
