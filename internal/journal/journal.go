@@ -119,7 +119,7 @@ func create(path string) error {
 		return err
 	}
 	err = db.script(fmt.Sprintf(
-		`BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT; PRAGMA journal_mode = WAL`,
+		`PRAGMA auto_vacuum = INCREMENTAL; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT; PRAGMA journal_mode = WAL`,
 		schema, applicationID, Version))
 	if err := errors.Join(err, db.close()); err != nil {
 		return err
