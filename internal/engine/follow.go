@@ -8,7 +8,7 @@ import (
 )
 
 // A Follower says where a run stands as often as it is asked. It reads each
-// record once, and keeps nothing of the calls that have succeeded.
+// record once, and keeps nothing of the calls that are over.
 type Follower struct {
 	engine  *Engine
 	history *history
@@ -49,9 +49,10 @@ func (f *Follower) read(h *history) error {
 			return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
 		}
 		f.each(h.id, r)
-		if r.Kind == KindReceipt && r.Error == "" {
-			r.Payload = nil
-			delete(h.calls, r.Call)
+		if r.Kind == KindReceipt {
+			if r.Payload = nil; h.calls[r.Call].childID == "" || r.Error == "" { // a repair may start that child again
+				delete(h.calls, r.Call)
+			}
 		}
 	}
 	for _, c := range h.children {

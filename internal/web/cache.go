@@ -1,19 +1,20 @@
 package web
 
 import (
-	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
-	"github.com/lapwing/lapwing/internal/journal"
 )
 
 // The cache drops the runs that were asked for least lately until it is within both limits.
+// One that a page is watching is not dropped for its size, or it would be read anew each second.
 const (
 	maxRuns  = 256
 	maxBytes = 64 << 20
+	watched  = 30 * time.Second
 )
 
 // A cache keeps what has been read of the journal, so that a request reads only what is new.
@@ -28,9 +29,9 @@ type cache struct {
 
 // A slot is a run's place in the cache.
 type slot struct {
-	id      string
-	created int64 // tells it from a later run of the same id
-	bytes   int   // cache.mu guards it
+	start string // its first record, which a later run of the same id does not share
+	bytes int    // cache.mu guards these two
+	asked time.Time
 
 	mu  sync.Mutex
 	run *run
@@ -61,23 +62,15 @@ func (c *cache) all() ([]engine.Summary, error) {
 
 // with brings the run of that id up to date, and lends it to use.
 func (c *cache) with(id string, use func(*run) error) error {
-	list, err := c.all()
+	start, err := c.home.Journal.Record(id, 1)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(list, func(s engine.Summary) bool { return s.ID == id })
-	if i < 0 {
-		return fmt.Errorf("%w: %s", journal.ErrNotFound, id)
-	}
-	return c.lend(list[i], use)
-}
-
-func (c *cache) lend(summary engine.Summary, use func(*run) error) (err error) {
-	s := c.slot(summary)
+	s := c.slot(string(start.Body))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.run == nil {
-		s.run = newRun(c.home.Engine, s.id)
+		s.run = newRun(c.home.Engine, id)
 	}
 	if s.run.Status, err = s.run.follower.Status(); err != nil {
 		s.run = nil
@@ -87,19 +80,19 @@ func (c *cache) lend(summary engine.Summary, use func(*run) error) (err error) {
 	return use(s.run)
 }
 
-func (c *cache) slot(summary engine.Summary) *slot {
+func (c *cache) slot(start string) *slot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	found := &slot{id: summary.ID, created: summary.Created}
-	if i := slices.IndexFunc(c.recent, func(s *slot) bool { return s.id == found.id && s.created == found.created }); i >= 0 {
+	found := &slot{start: start}
+	if i := slices.IndexFunc(c.recent, func(s *slot) bool { return s.start == start }); i >= 0 {
 		found = c.recent[i]
 		c.recent = slices.Delete(c.recent, i, i+1)
 	}
-	c.recent = append(c.recent, found)
+	found.asked, c.recent = time.Now(), append(c.recent, found)
 	return found
 }
 
-// weigh notes a slot's size, and makes room. The latest run stays whatever it weighs.
+// weigh notes a slot's size, and makes room.
 func (c *cache) weigh(s *slot, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -108,7 +101,7 @@ func (c *cache) weigh(s *slot, bytes int) {
 	for _, s := range c.recent {
 		total += s.bytes
 	}
-	for len(c.recent) > maxRuns || len(c.recent) > 1 && total > maxBytes {
+	for len(c.recent) > maxRuns || len(c.recent) > 1 && total > maxBytes && time.Since(c.recent[0].asked) > watched {
 		total -= c.recent[0].bytes
 		c.recent = slices.Delete(c.recent, 0, 1)
 	}

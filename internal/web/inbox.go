@@ -86,7 +86,7 @@ func (s *Server) waiting(summary engine.Summary) (status engine.Status, err erro
 	if then, _ := s.quiet.Load(summary.ID); then == now {
 		return status, nil
 	}
-	if err := s.runs.lend(summary, func(run *run) error { status = run.Status; return nil }); err != nil {
+	if status, err = s.status(summary.ID); err != nil {
 		return status, err
 	}
 	if status.State == engine.Cancelled {

@@ -35,21 +35,10 @@ func (s *Server) list(r *http.Request) (any, error) {
 }
 
 func (s *Server) children(r *http.Request) (any, error) {
-	tree, err := s.beneath(r.PathValue("id"))
+	tree, err := s.home.Engine.List(r.PathValue("id") + "/")
 	if err != nil {
 		return nil, err
 	}
 	home.SortTree(tree)
 	return paged(r, tree, s.listing)
-}
-
-func (s *Server) beneath(id string) (tree []engine.Summary, err error) {
-	all, err := s.runs.all()
-	prefix := id + "/"
-	for _, run := range all {
-		if strings.HasPrefix(run.ID, prefix) {
-			tree = append(tree, run)
-		}
-	}
-	return tree, err
 }

@@ -37,12 +37,11 @@ type meter struct {
 }
 
 func (s *Server) overview(_ *http.Request, run *run) (any, error) {
-	tree, err := s.beneath(run.ID)
 	_, known := s.home.Engine.Flows[run.Start.Flow]
 	o := overview{
 		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
 		Resumable: known && run.Start.Parent == "", Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
-		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": len(tree)},
+		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": run.beneath},
 	}
 	for _, d := range engine.Dimensions {
 		m := meter{Name: d.String(), Used: d.Format(run.Used[d])}
@@ -61,5 +60,5 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 		o.Tools = append(o.Tools, *t)
 	}
 	slices.SortFunc(o.Tools, func(a, b tally) int { return cmp.Or(b.Calls-a.Calls, cmp.Compare(a.Tool, b.Tool)) })
-	return o, err
+	return o, nil
 }

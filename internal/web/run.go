@@ -24,6 +24,7 @@ type run struct {
 	prompts map[int]int64 // the record that began each lap's agent
 
 	// These take in the runs beneath it too.
+	beneath int
 	effects []*call
 	denials []place
 	open    map[callName]*call
@@ -62,7 +63,7 @@ func newRun(e *engine.Engine, id string) *run {
 
 func (r *run) add(id string, record engine.Record) {
 	r.bytes += 32
-	if record.Kind == engine.KindStart || record.Kind == engine.KindRequest || record.Child != "" || record.Error != "" {
+	if record.Kind == engine.KindStart || record.Kind == engine.KindRequest || record.Child != "" {
 		r.bytes += 1024 // the follower keeps these
 	}
 	for nth := range denialsIn(record) {
@@ -73,6 +74,9 @@ func (r *run) add(id string, record engine.Record) {
 		r.addCall(id, record)
 	}
 	if id != r.ID {
+		if record.Kind == engine.KindStart {
+			r.beneath++
+		}
 		return
 	}
 	switch record.Kind {

@@ -21,12 +21,12 @@ export async function callsTab(run, list) {
   const rows = await Promise.all(page.items.toReversed().map(async (call) => {
     const key = `${call.run}:${call.first}`;
     const open = place().query.open === key;
-    const named = !call.call.startsWith(call.tool + "/") && !/[0-9a-f]{24}/.test(call.call); // a plan's names are hashes
+    const name = list === "effects" ? call.tool : call.call.replace(/\/.*[0-9a-f]{24}.*/, ""); // a plan's names end in hashes
     const href = here({ open: open ? undefined : key, from: open ? place().query.from : page.from });
     return [
       h("tr.linked", { "data-key": key },
         h("td.fit.quiet.wide", {}, clock(call.at)),
-        h("td.fit", {}, h("a", { href, "aria-expanded": String(open) }, h("code", {}, named ? call.call : call.call.split("/")[0]))),
+        h("td.fit.name", {}, h("a", { href, "aria-expanded": String(open) }, h("code", {}, name))),
         h("td.clip", {}, h("code", {}, call.args)),
         h("td.clip.wide", { class: call.error && "bad" }, h("code", {}, call.error || call.result)),
         h("td.fit", {}, badge(call.state))),
@@ -46,7 +46,7 @@ async function particulars(run, call) {
   const over = last.kind === "receipt";
   return h("div.stack", {},
     h("p.facts", {},
-      h("span", {}, h("code", {}, call.call), within(run, call.run)),
+      h("span", {}, h("code", {}, call.tool), " as ", h("code", {}, call.call), within(run, call.run)),
       h("span", {}, clock(call.at), over && ", took " + span(call.seconds)),
       first.kind === "intent" && h("span", {}, promises[call.class ?? ""] ?? "at most once"),
       call.child && h("a", { href: toRun(call.child) }, "Open run ", call.child)),

@@ -14,7 +14,7 @@ export const dollars = (usd) => "$" + usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)
 export function span(seconds) {
   const s = Math.round(seconds);
   if (seconds < 1) return `${Math.round(seconds * 1000)}ms`;
-  if (s < 60) return `${s < 10 ? seconds.toFixed(1) : s}s`;
+  if (s < 60) return `${s < 10 ? Number(seconds.toFixed(1)) : s}s`;
   return s < 3600 ? `${Math.floor(s / 60)}m ${s % 60}s` : `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
 }
 

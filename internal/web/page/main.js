@@ -20,6 +20,7 @@ async function draw() {
   const mine = ++turn;
   const { path } = place();
   clearTimeout(timer);
+  if (path !== drawn) timer = setTimeout(() => show("loading", [empty("Reading the journal…")]), 300);
   let view, trouble;
   try {
     view = await viewOf(path);
@@ -28,6 +29,7 @@ async function draw() {
     view = [h("h1", { tabindex: -1 }, "This cannot be shown"), empty(trouble.message, h("a", { href: "#/runs" }, "See all runs"))];
   }
   if (mine !== turn) return;
+  clearTimeout(timer);
   if (trouble instanceof SignedOut) return signIn(trouble.message);
 
   const offline = trouble instanceof Unreachable;
@@ -51,7 +53,7 @@ async function viewOf(path) {
 function show(path, view) {
   if (path !== drawn) main.replaceChildren();
   morph(main, h("main", {}, view));
-  document.title = `${waiting && `(${waiting}) `}${main.querySelector("h1")?.textContent} · Lapwing`;
+  document.title = `${waiting && `(${waiting}) `}${main.querySelector("h1")?.textContent ?? "Loading"} · Lapwing`;
   if (path !== drawn) {
     scrollTo(0, 0);
     main.querySelector("h1")?.focus({ preventScroll: true });

@@ -58,15 +58,15 @@ export function runTable(runs, parent) {
   const rows = runs.map((run) => {
     const depth = parent ? run.id.slice(parent.length + 1).split("/").length - 1 : 0;
     const { laps, steps, effects, seconds } = run.used;
-    const work = [laps ? count(laps, "lap") : count(steps, "step"), effects && count(effects, "effect")];
+    const work = laps ? count(laps, "lap") : effects ? count(effects, "effect") : count(steps, "step");
     return h("tr.linked", { "data-key": run.id },
       h("td.main", {}, h("div.branch", {}, Array.from({ length: depth }, () => h("i")), h("div", {},
         h("a", { href: toRun(run.id) }, run.title || run.id),
         h("p.quiet", {}, h("code", {}, run.id), " · ", run.flow, !parent && run.workspace && " · " + run.workspace.split("/").pop())))),
       h("td.fit", {}, badge(run.state, run.cause)),
-      h("td.fit.wide", {}, work.filter(Boolean).join(", ")),
+      h("td.fit.wide", {}, work),
       h("td.number.wide", {}, span(seconds)),
-      h("td.number.wide", {}, spend(run.used)),
+      h("td.number.wide", {}, spend(run.used) || "–"),
       h("td.number.wide.quiet", {}, when(run.created)));
   });
   return table(["Run", "State", "Work.wide", "Time.number.wide", "Spend.number.wide", "Started.number.wide"], rows);

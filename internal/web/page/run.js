@@ -18,7 +18,7 @@ export async function runView(id) {
   const run = { ...report, ...overview };
   const { effects, denials, children, calls } = run.counts;
   const parts = [
-    { name: "laps", shown: run.laps.length > 1 || run.laps.length > 0 && !children, view: lapsTab },
+    { name: "laps", shown: run.laps.length > 0, view: lapsTab },
     { name: "summary", shown: run.laps.length === 0, view: summaryTab },
     { name: "children", count: children, shown: children > 0, view: childrenTab },
     { name: "effects", count: effects, shown: true, view: () => callsTab(run, "effects") },
@@ -26,7 +26,8 @@ export async function runView(id) {
     { name: "calls", count: calls, shown: true, view: () => callsTab(run, "calls") },
     { name: "history", shown: true, view: historyTab },
   ].filter((part) => part.shown);
-  const open = parts.find((part) => part.name === place().query.tab) ?? parts[0];
+  const ofTasks = run.laps.length === 1 && children > 0; // its laps are its children's
+  const open = parts.find((part) => part.name === place().query.tab) ?? parts[ofTasks ? 1 : 0];
   const body = await open.view(run);
   return [
     heading(run),
@@ -68,9 +69,9 @@ async function summaryTab(run) {
   const rows = run.tools.map((t) => h("tr", { "data-key": t.tool },
     h("td.main", {}, h("code", {}, t.tool)),
     h("td.number", {}, whole(t.calls)),
-    h("td.number", { class: t.failed > 0 && "bad" }, t.failed > 0 && whole(t.failed)),
-    h("td.number", {}, t.tokens > 0 && compact(t.tokens)),
-    h("td.number", {}, t.cost_usd > 0 && dollars(t.cost_usd))));
+    h("td.number", { class: t.failed > 0 && "bad" }, t.failed ? whole(t.failed) : "–"),
+    h("td.number", {}, t.tokens ? compact(t.tokens) : "–"),
+    h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
   return [
     quoted("Output", run.output_text),
     rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number", "Cost.number"], rows) : empty("No call is over yet"),
