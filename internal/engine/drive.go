@@ -102,7 +102,7 @@ func (w *writer) drive(ctx context.Context, above overseers, o Options) error {
 	}
 	for first := true; first || sleeps(); first = false {
 		if w.ready() {
-			w.transition(Outcome{State: Running})
+			w.transition(Outcome{State: Running, Rationed: o.Laps > 0})
 		}
 		if err := w.commit(); err != nil {
 			return err

@@ -36,6 +36,8 @@ type Engine struct {
 	// Watch, if set, sees each record once it is committed. Runs of one tree
 	// call it from several goroutines.
 	Watch func(Summary, Record)
+	// Trace is a second Watch, for a tracer that lasts as long as the engine.
+	Trace func(Summary, Record)
 }
 
 // A Flow is one kind of run.

@@ -31,6 +31,8 @@ type history struct {
 	passed   map[string]bool  // places that failed the run, and were repaired
 	meters   map[string]Usage // by tool: 1 for tokens and for cost, once it has reported any
 
+	unattended bool // its latest drive was to take it to its end
+
 	// since is what people have done since the state last changed.
 	since struct{ raised, repaired, decided bool }
 }
@@ -121,6 +123,9 @@ func (h *history) applyState(r *Record) error {
 	}
 	h.outcome, h.changed = *r.Outcome, r.Seq
 	h.outcome.Output = r.Payload
+	if h.outcome.State == Running {
+		h.unattended = !h.outcome.Rationed
+	}
 	h.since.raised, h.since.repaired, h.since.decided = false, false, false
 	return nil
 }

@@ -117,6 +117,8 @@ type Outcome struct {
 	Timer bool `json:"timer,omitempty"`
 	// Paused marks a run that waits for no time, but to be driven again. See Options.Laps.
 	Paused bool `json:"paused,omitempty"`
+	// Rationed marks a running run whose drive is for some laps only.
+	Rationed bool `json:"rationed,omitempty"`
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`

@@ -22,8 +22,11 @@ type Summary struct {
 	Wake      time.Time `json:"wake,omitzero"`
 	Paused    bool      `json:"paused,omitempty"`
 	Hosted    bool      `json:"hosted,omitempty"`
+	Manual    bool      `json:"manual,omitempty"`  // it has yet to be driven, or goes lap by lap
+	Decided   bool      `json:"decided,omitempty"` // a person has decided since it stopped
 	Used      Usage     `json:"used"`
 	Budget    Budget    `json:"-"` // for Engine.Watch only
+	Seed      string    `json:"-"` // likewise: that of its top-level run
 }
 
 // A Status is where a run stands, derived from its records.
@@ -41,6 +44,7 @@ func (h *history) summary() Summary {
 	return Summary{
 		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent, Hosted: h.start.Hosted,
 		Created: h.created.UnixMilli(), State: h.outcome.State, Cause: h.outcome.Cause, Wake: h.outcome.Wake, Paused: h.outcome.Paused, Used: h.used(),
+		Manual: !h.unattended, Decided: h.since.decided,
 	}
 }
 

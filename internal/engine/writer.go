@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -111,10 +112,12 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 		return w.err
 	}
 	w.account.confirm()
-	if watch := w.engine.Watch; watch != nil {
-		summary.Budget = w.account.budget
+	summary.Budget, summary.Seed = w.account.budget, cmp.Or(w.start.Tree, w.start.Seed)
+	for _, watch := range []func(Summary, Record){w.engine.Watch, w.engine.Trace} {
 		for _, r := range w.batch {
-			watch(summary, *r)
+			if watch != nil {
+				watch(summary, *r)
+			}
 		}
 	}
 	w.batch, w.consumed = w.batch[:0], nil
