@@ -1,0 +1,100 @@
+package prose
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace/ignore"
+)
+
+// Names are those of the files that are read without being asked for.
+var Names = []string{"AGENTS.md", "CLAUDE.md"}
+
+// foreign folders hold other people's projects, whose rules are not this one's.
+var foreign = []string{".git", ".lapwing", ".venv", "venv", "node_modules", "vendor", "third_party", "third-party", "site-packages", "testdata"}
+
+// MaxSentences is the most that one workspace's rules files may hold.
+const MaxSentences = 5000
+
+// Read returns the sentences of the workspace's rules files, and of the named
+// policies. A policy that is gone has none.
+func Read(dir string, policies []string) (all []Sentence, err error) {
+	excluded, _ := os.ReadFile(filepath.Join(dir, ".git", "info", "exclude"))
+	files := find(dir, "", ignore.New(false).With("", string(excluded)))
+	for _, policy := range policies {
+		if !slices.Contains(files, policy) {
+			files = append(files, policy)
+		}
+	}
+	// What CLAUDE.md repeats of the AGENTS.md beside it counts once.
+	saidIn := map[string]string{}
+	for _, file := range files {
+		source, err := text.ReadFile(filepath.Join(dir, file), file)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		sentences, err := Parse(file, source)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range sentences {
+			words := Digest(s.Folder, s.Text, s.Headings, s.Leads)
+			if first, ok := saidIn[words]; (!ok || first == file) && !isImport(s) {
+				saidIn[words], all = file, append(all, s)
+			}
+		}
+		if len(all) > MaxSentences {
+			return nil, tooMany(file)
+		}
+	}
+	return all, nil
+}
+
+func tooMany(file string) error {
+	return fmt.Errorf("%s: past the limit of %d sentences in all; move what is not a rule to another file", file, MaxSentences)
+}
+
+func isImport(s Sentence) bool {
+	name, ok := strings.CutPrefix(s.Text, "@")
+	return ok && slices.Contains(Names, path.Clean(name))
+}
+
+// find lists the rules files in a folder, which is empty or ends in a slash, and then those below it.
+func find(dir, folder string, ignored *ignore.Rules) (files []string) {
+	entries, _ := os.ReadDir(filepath.Join(dir, folder)) // an agent could not read it either
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }) {
+		patterns, _ := os.ReadFile(filepath.Join(dir, folder, ".gitignore"))
+		ignored = ignored.With(folder, string(patterns))
+	}
+	var below []string
+	for _, e := range entries {
+		switch name := e.Name(); {
+		case name == ".git" && folder != "": // a submodule, or another worktree
+			return nil
+		case e.IsDir() && !slices.Contains(foreign, name) && !ignored.Match(folder+name, true):
+			below = append(below, find(dir, folder+name+"/", ignored)...)
+		case slices.Contains(Names, name) && IsFileOf(dir, folder+name):
+			files = append(files, folder+name)
+		}
+	}
+	return append(files, below...)
+}
+
+// IsFileOf reports whether name leads to a regular file within dir. A link that
+// leads out must not bring what it finds there into a report or a prompt.
+func IsFileOf(dir, name string) bool {
+	top, topErr := filepath.EvalSymlinks(dir)
+	file, fileErr := filepath.EvalSymlinks(filepath.Join(dir, name))
+	relative, relErr := filepath.Rel(top, file)
+	info, err := os.Stat(file)
+	return errors.Join(topErr, fileErr, relErr, err) == nil && filepath.IsLocal(relative) && info.Mode().IsRegular()
+}
