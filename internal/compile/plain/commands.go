@@ -74,7 +74,7 @@ func forbidCommands(r *reading, m match) *Draft {
 		switch {
 		case span == "--no-verify":
 			patterns, deny = append(patterns, skipsHooks...), append(deny, r.shell("git commit -n -m wip"))
-		case longOption().MatchString(span) && !r.topic:
+		case longOption().MatchString(span) && r.topic == "":
 			patterns, deny = append(patterns, "* "+span), append(deny, r.shell("tool "+span))
 		case isCommand(span) && (m["run"] != "" || program().MatchString(span)):
 			patterns, deny = append(patterns, strings.TrimPrefix(span, "./")), append(deny, r.shell(span), r.shell("true && "+span))
@@ -148,7 +148,7 @@ func passFirst(r *reading, m match) *Draft {
 			}
 		}
 	}
-	if strings.Contains(m["commands"], " or ") || strings.Contains(m["commands"], "/") {
+	if strings.Contains(m["commands"], " or ") || strings.Contains(m["commands"], " / ") {
 		return nil
 	}
 	command := strings.Join(all, " && ")
@@ -157,12 +157,7 @@ func passFirst(r *reading, m match) *Draft {
 	case strings.HasPrefix(m["moment"], "commit"):
 		check, example["commit"] = call("passBeforeCommit", command), "Add an example"
 	case strings.HasPrefix(m["moment"], "push"):
-		example = work{"command": "git push"}
-		check = fmt.Sprintf(`{
-  async command(command, { after }) {
-    if (matchesCommand(command, "git push") && (await after.run(%s)).exit !== 0) return deny(%s);
-  },
-}`, Literal(command), Literal(command+" fails"))
+		check, example = call("passBefore", "git push", command), work{"command": "git push"}
 	}
 	exits := func(code int) []any {
 		e := work{"runs": work{command: code}}

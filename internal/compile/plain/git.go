@@ -12,15 +12,20 @@ const (
 	letters  = ` (?:characters|chars|columns)(?: long)?`
 )
 
-var skipsHooks = []string{"git commit --no-verify", "git --no-verify"}
+var (
+	skipsHooks = []string{"git --no-verify"}
+	forcesPush = []string{"git push --force|--force-with-lease", "git push +*"}
+)
 
 var gitActs = []wording{
-	says(git([]string{"git push --force", "git push --force-with-lease", "git push +*"}, "git push -f origin topic", "git push origin topic"), `force[- ]?push(?:ing|es)?`),
+	says(git(forcesPush, "git push -f origin topic", "git push origin topic"), `force[- ]?push(?:ing|es)?`),
 	says(git(skipsHooks, "git commit -n -m wip", "git commit -m wip"), `(?:skip(?:ping)?|bypass(?:ing)?) (?:the )?(?:git |commit |pre-commit )hooks?`),
 	says(git([]string{"git commit --amend"}, "git commit --amend -m wip", "git commit -m wip"), `amend(?:ing)?(?: (?:a |any )?commits?)?`),
 	says(git([]string{"git rebase", "git pull --rebase"}, "git rebase main", "git merge main"), `rebas(?:e|ing)`),
 	says(git([]string{"git push"}, "git push origin topic", "git fetch origin"), `push(?:ing)?(?: (?:changes|commits|code))?(?: to (?:the |a )?remote)?`),
-	says(everywhere(forbidPushes), `(?:(?P<force>force)[- ]?)?push(?:ing)?(?: directly| straight)? to `+branches+`(?: directly)?`),
+	says(everywhere(forbidPushes), `(?:push(?:ing)?|(?:direct )?pushes)(?: directly| straight)? to `+branches+`(?: directly)?`),
+	says(everywhere(forbidForcedPushes), `force[- ]?push(?:ing|es)? to `+branches),
+	says(everywhere(func(r *reading, m match) *Draft { return both(forbidCommits(r, m), forbidPushes(r, m)) }), `(?:commit or push|push or commit)(?: directly)? to `+branches+`(?: directly)?`),
 	says(everywhere(forbidCommits), `(?:{commit}|mak(?:e|ing) commits|(?:direct )?commits)(?:(?: directly| straight)? (?:to|on) `+branches+`(?: directly)?)?`),
 	says(everywhere(forbidInMessage), `(?:(?:{add}|{use}|includ(?:e|ing)|put(?:ting)?|mention(?:ing)?) )?(?:an? )?(?P<what>{span}|emojis?)(?: lines?| trailers?)? (?:in|to) `+messages, `(?:{add} )?(?:an? )?(?P<what>{span}) (?:lines?|trailers?) (?:in|to) commits`),
 	says(everywhere(noFullStop), `end `+subjects+` with a (?:period|full stop)`),
@@ -67,19 +72,17 @@ func forbidPushes(r *reading, m match) *Draft {
 	if !ok {
 		return nil
 	}
-	var patterns []string
-	for _, name := range names {
-		if refs := name + "|*:" + name + "|*refs/heads/" + name; m["force"] == "" {
-			patterns = append(patterns, "git push "+refs+"|+"+name)
-		} else {
-			patterns = append(patterns, "git push --force|--force-with-lease "+refs, "git push +"+name+"|+*:"+name)
-		}
+	name := strings.ReplaceAll(names[0], "*", "1")
+	return rule(call("forbidPush", names), of("git push origin "+name, work{"command": "git push", "branch": name}), of("git push origin not-"+name))
+}
+
+func forbidForcedPushes(r *reading, m match) *Draft {
+	d := forbidPushes(r, m)
+	if d == nil {
+		return nil
 	}
-	push, name := "git push origin ", strings.ReplaceAll(names[0], "*", "1")
-	if m["force"] != "" {
-		push = "git push -f origin "
-	}
-	return rule(call("forbidCommand", patterns), of(push+name, push+"HEAD:"+name), of(push+"not-"+name))
+	// Either check lets a push through: one that is not forced, or one to another branch.
+	return rule(call("either", code(call("forbidCommand", forcesPush)), code(d.Checks[0])), of(d.Deny[0].(string)+" -f"), of(d.Deny[0], d.Allow[0].(string)+" -f"))
 }
 
 func commit(message string) work {

@@ -60,7 +60,7 @@ func (r *reading) scope(m match, usual []string) (s scope, ok bool) {
 	case m["tests"] != "":
 		s.in = testFiles
 	case m["in"] != "":
-	case r.topic && m["anywhere"]+m["shipped"]+m["untested"] == "": // "Frontend" or "Testing" may be all that it is meant for
+	case r.topic != "" && m["anywhere"]+m["shipped"]+m["untested"] == "": // "Frontend" or "Testing" may be all that it is meant for
 		return s, false
 	case r.language != nil:
 		s.in = r.language
@@ -223,5 +223,5 @@ func requireInNew(r *reading, m match) *Draft {
 	if !ok || strings.ContainsAny(what, "<>{}") || strings.Contains(what, "...") || strings.Contains(what, "YYYY") {
 		return nil
 	}
-	return rule(call("requireInNewFiles", what, s.options()), of(adds(s.inside, "")), of(adds(s.inside, what), change("modified", s.inside)))
+	return rule(call("requireInNewFiles", what, s.options()), of(adds(s.inside, "...")), of(adds(s.inside, what), change("modified", s.inside)))
 }

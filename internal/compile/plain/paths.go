@@ -126,7 +126,7 @@ func forbidPaths(only ...string) func(*reading, match) *Draft {
 
 func onlyPaths(r *reading, m match) *Draft {
 	paths, ok := r.globs(m["paths"])
-	if !ok || r.topic || r.folder != "" {
+	if !ok || r.topic != "" || r.folder != "" {
 		return nil
 	}
 	return rule(call("onlyPaths", paths), of(change("modified", r.beside(paths[0]))), of(change("modified", r.sample(paths[0]))))

@@ -5,13 +5,12 @@ import "strings"
 const dropping = `(?:{delete}|skip(?:ping)?|disabl(?:e|ing))`
 
 var testActs = []wording{
-	says(func(r *reading, _ match) *Draft { return KeepTests(r.folder) },
+	says(keepTests,
 		`(?:`+dropping+`,? (?:or )?)*{delete}(?:,? (?:or )?`+dropping+`)* (?:a |an |any |the )?(?:existing |failing )?tests?(?: to (?:make|get) (?:the |a )?(?:build|suite|tests?|ci|them|it) (?:to )?(?:pass|green))?`),
 }
 
-// KeepTests is the rule that no test within a folder is removed.
-func KeepTests(folder string) *Draft {
-	file := strings.TrimPrefix(folder+"/test_sum.py", "/")
+func keepTests(r *reading, _ match) *Draft {
+	file := strings.TrimPrefix(r.folder+"/test_sum.py", "/")
 	const one, two = "def test_one():\n    assert add(0, 1) == 1\n", "def test_two():\n    assert add(1, 1) == 2\n"
 	from := func(before, after string) work { return work{"before": work{file: before}, "after": work{file: after}} }
 	return rule(call("keepTests"), of(from(one+two, one)), of(from(one, one+two)))

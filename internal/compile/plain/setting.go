@@ -11,8 +11,9 @@ import (
 // A setting is what the headings and leads above a sentence do to it.
 type setting struct {
 	prefix   []string // words that the sentence completes, such as "never run"
+	written  []string // the lines that they come from
 	language []string // the files of the language that a heading names
-	topic    bool     // a heading may confine it to some part of the code
+	topic    string   // headings that may confine it to some part of the code
 }
 
 var (
@@ -58,17 +59,18 @@ func settingOf(s prose.Sentence) (set setting, ok bool) {
 		switch prefix, polar := pole(words); {
 		case polar && prefix == "":
 		case polar && (len(set.prefix) == 0 || set.prefix[0] == "never" && strings.HasPrefix(prefix, "never")):
-			set.prefix = []string{prefix}
+			set.prefix, set.written = []string{prefix}, []string{strings.TrimSuffix(line, ":")}
 		case general().MatchString(words) && (i == 0 || !strings.Contains(words, "`")):
 		case languages[name] != nil && general().MatchString(rest) && i > 0:
 			set.language = languages[name]
 		case i == 0 && !conditional().MatchString(words): // it names the project
 		case !isLead && prohibition().MatchString(words) && !strings.HasSuffix(line, ":") && strings.Count(words, " ") > 2: // a rule of its own
-			set.topic = true
+			set.topic += line
 		case governs().MatchString(words) || isLead && (strings.Count(words, " ") > 1 || strings.Contains(words, "`") || verb().MatchString(words)):
 			set.prefix = append(set.prefix, pointer().ReplaceAllString(strings.TrimRight(line, ":."), ""))
+			set.written = append(set.written, strings.TrimRight(line, ":."))
 		default:
-			set.topic = true
+			set.topic += line
 		}
 	}
 	return set, true
@@ -105,3 +107,22 @@ func (s setting) readings(words string) []string {
 }
 
 func isOrnament(c rune) bool { return c > 0x2000 || c == ' ' }
+
+// Bearing returns what the headings and leads above a sentence do to it. It is the
+// same wherever the sentence may be moved to without changing its meaning.
+func Bearing(s prose.Sentence) []string {
+	set, ok := settingOf(s)
+	if !ok {
+		return slices.Concat(s.Headings, s.Leads)
+	}
+	return slices.Concat(set.prefix, set.language, []string{set.topic})
+}
+
+// Governing returns the headings and leads that a sentence completes, as they were written.
+func Governing(s prose.Sentence) []string {
+	set, _ := settingOf(s)
+	if prohibition().MatchString(new(reading).normal(s.Text)) && len(set.prefix) == 1 && strings.HasPrefix(set.prefix[0], "never") {
+		return nil // it says so itself
+	}
+	return set.written
+}

@@ -94,11 +94,11 @@ func optIn(r *reading, m match) *Draft {
 		}
 		return of(example)
 	}
-	if list := code(call("trusted", file)); m["not"] != "" {
+	list := code(call("trusted", file))
+	if m["not"] != "" {
 		return rule(call("onlyListed", t.name, name, list), to("other@example.com"), to("listed@example.com"))
-	} else {
-		return rule(call("neverListed", t.name, name, list), to("listed@example.com"), to("other@example.com"))
 	}
+	return rule(call("neverListed", t.name, name, list), to("listed@example.com"), to("other@example.com"))
 }
 
 var listFile = pattern(`\w[\w-]*(?:/[\w-]+)*\.(?:txt|json|list)`)

@@ -1,0 +1,139 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/compile/plain"
+	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// Few rules files think to say this, so it holds unless one of them speaks of it.
+const defaultRule, defaultWords = "keep-tests.ts", "Tests are never removed."
+
+// A Standing is how a workspace's rules stand against the sentences of its rules files.
+type Standing struct {
+	// Missing are the sentences that have no current rule, and have not been found
+	// unenforceable. The default rule's is one, until it is written or turned off.
+	Missing []Sentence `json:"missing,omitempty"`
+
+	dir       string
+	policies  []string
+	sentences []Sentence
+	known     map[string]Entry // those of the lock that still hold, by id
+	stale     []Entry          // those with a rule whose sentence has changed or gone
+}
+
+// Survey reads the rules files of the workspace dir, and its lock. It runs nothing.
+func Survey(dir string) (Standing, error) { return SurveyWith(dir, nil) }
+
+// SurveyWith is Survey with more policies, named as a user would name them.
+func SurveyWith(dir string, named []string) (s Standing, err error) {
+	l, err := readLock(dir)
+	if err != nil {
+		return s, err
+	}
+	s = Standing{dir: dir, known: map[string]Entry{}, policies: slices.DeleteFunc(l.Policies, func(policy string) bool { return !prose.IsFileOf(dir, policy) })}
+	for _, name := range named {
+		policy, err := policyOf(dir, name)
+		if err != nil {
+			return s, err
+		}
+		s.policies = append(s.policies, policy)
+	}
+	slices.Sort(s.policies)
+	s.policies = slices.Compact(s.policies)
+	if s.sentences, err = prose.Read(dir, s.policies); err != nil {
+		return s, err
+	}
+	if !slices.ContainsFunc(s.sentences, keepsTests) {
+		s.sentences = append(s.sentences, Sentence{Text: defaultWords})
+	}
+
+	current := map[string]bool{}
+	for _, sentence := range s.sentences {
+		current[idOf(sentence)] = true
+	}
+	for _, entry := range l.Sentences {
+		_, err := os.Lstat(filepath.Join(dir, rules.Folder, entry.Rule))
+		switch deleted := entry.Rule != "" && err != nil; {
+		case current[entry.ID] && (!deleted || entry.File == ""):
+			s.known[entry.ID] = entry
+		case entry.Rule != "" && !deleted:
+			s.stale = append(s.stale, entry)
+		}
+	}
+	s.Missing = slices.DeleteFunc(distinct(s.sentences), func(sentence Sentence) bool {
+		entry, ok := s.known[idOf(sentence)]
+		return ok && entry.Status != NeedsModel
+	})
+	return s, nil
+}
+
+func policyOf(dir, name string) (string, error) {
+	file := name
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(dir, name)
+	}
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s: no such file", name)
+	}
+	folder, _ := filepath.EvalSymlinks(filepath.Dir(file))
+	policy, err := filepath.Rel(dir, filepath.Join(folder, filepath.Base(file)))
+	if err != nil || !isPolicy(policy) || !prose.IsFileOf(dir, policy) {
+		return "", fmt.Errorf("%s: a policy is a .md or .txt file inside the workspace, so that every run can check its rules against it; copy it there", name)
+	}
+	return filepath.ToSlash(policy), nil
+}
+
+func keepsTests(s Sentence) bool {
+	words := strings.ToLower(s.Text)
+	if s.Folder != "" || !strings.Contains(words, "test") || !strings.Contains(words, "delet") && !strings.Contains(words, "remov") {
+		return false
+	}
+	draft := plain.Compile(s, nil)
+	return draft != nil && strings.Contains(strings.Join(draft.Checks, ""), "keepTests(")
+}
+
+// Warnings says what is stale or uncompiled, and what to run.
+func (s Standing) Warnings() (lines []string) {
+	var fresh, hard []Sentence
+	for _, sentence := range s.Missing {
+		if _, seen := s.known[idOf(sentence)]; seen {
+			hard = append(hard, sentence)
+		} else if sentence.File != "" && sentence.Form != prose.Lead {
+			fresh = append(fresh, sentence)
+		}
+	}
+	var faults []string
+	if len(fresh) > 0 {
+		faults = append(faults, counted(fresh)+" not compiled, and so not enforced")
+	}
+	if len(s.stale) > 0 {
+		faults = append(faults, text.Count(len(s.stale), "rule")+" stale, from words that have since changed")
+	}
+	if len(faults) > 0 {
+		lines = append(lines, "Rules: "+strings.Join(faults, "; ")+". Run `lapwing rules compile`.")
+	}
+	if len(hard) > 0 {
+		lines = append(lines, "Rules: "+counted(hard)+" not enforced, for want of a model. Run `lapwing rules compile --model PROVIDER/NAME`.")
+	}
+	return lines
+}
+
+// counted writes "3 sentences of AGENTS.md".
+func counted(sentences []Sentence) string {
+	var files []string
+	for _, s := range sentences {
+		files = append(files, s.File)
+	}
+	files = slices.Compact(files)
+	return text.Count(len(sentences), "sentence") + " of " + text.Some(files, len(files), 2)
+}
