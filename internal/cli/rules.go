@@ -1,7 +1,97 @@
 package cli
 
 import (
+	"context"
+	"errors"
+
 	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/script"
+	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
-func (a *app) rulesCommand() *cobra.Command { return &cobra.Command{Use: "rules", Hidden: true} }
+func (a *app) rulesCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "rules", Short: "Compile, test and apply the project's rules", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(a.compileCommand(), a.testRulesCommand(), a.checkRulesCommand(), a.explainRulesCommand())
+	return command
+}
+
+var errNoRules = usage("%s has no rules; run from the project's folder, or make some with `lapwing rules compile`", rules.Folder)
+
+// ownRules returns the workspace's rules, of which there must be some.
+func ownRules() (dir string, set rules.Set, err error) {
+	if dir, err = workspaceDir(); err != nil {
+		return "", set, err
+	}
+	if set, err = rules.Load(dir); err != nil {
+		return "", set, usageError{err}
+	}
+	if set.Empty() {
+		err = errNoRules
+	}
+	return dir, set, err
+}
+
+// rulesHarness gives rules' commands the sandbox that a run here would have.
+func (a *app) rulesHarness(command *cobra.Command, dir string) (*harness.Harness, error) {
+	if err := a.open(); err != nil {
+		return nil, err
+	}
+	s, err := spec.ForPlan(dir, specFlags(command))
+	if err != nil {
+		return nil, usageError{err}
+	}
+	s.PinHosts(a.host.Env)
+	h := a.host.Harness("rules-"+engine.NewID(), dir, s.Reach)
+	a.closers = append(a.closers, func() { h.Release(engine.Succeeded) })
+	return h, h.Open(false)
+}
+
+func (a *app) testRulesCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use: "test", Short: "Type-check the rules, and try each on its own examples", Args: takes(0, 0),
+		Long: `Type-check the rules, and try each on its own examples. Exits 1 if any fails.
+
+It also writes ` + rules.Folder + `/node_modules/lapwing, where editors find the types.`,
+		RunE: func(command *cobra.Command, _ []string) error { return a.testRules(command.Context()) },
+	})
+}
+
+func (a *app) testRules(ctx context.Context) error {
+	dir, set, err := ownRules()
+	if err != nil {
+		return err
+	}
+	if err := rules.WriteTypes(dir); err != nil {
+		a.console.say(warning, "The types for your editor were not written: "+err.Error())
+	}
+	if err := set.Check(ctx); errors.Is(err, script.ErrNoChecker) {
+		a.console.say(warning, "Types were not checked: "+err.Error())
+	} else if err != nil {
+		return err
+	}
+	results, err := set.Test(ctx)
+	if err != nil {
+		return err
+	}
+	names, failures := map[string]bool{}, 0
+	for _, r := range results {
+		if names[r.Rule] = true; !r.OK() {
+			if a.exit, failures = 1, failures+1; !a.json {
+				a.printf("%s\n", r)
+			}
+		}
+	}
+	if a.json {
+		return a.printJSON(results)
+	}
+	a.printf("%s, %s, %d failed.\n", text.Count(len(names), "rule"), text.Count(len(results), "example"), failures)
+	return nil
+}

@@ -92,7 +92,11 @@ func promptly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 		}
 	case <-ctx.Done():
 	}
-	return none, fmt.Errorf("the rules did not answer in time: %w", context.Cause(ctx))
+	return none, late(ctx)
+}
+
+func late(ctx context.Context) error {
+	return fmt.Errorf("the rules did not answer in time: %w", context.Cause(ctx))
 }
 
 func (m *machine) outline(ctx context.Context) (outline, error) {

@@ -36,7 +36,11 @@ type outcome struct {
 }
 
 func (w *Warden) room(writable ...string) (*harness.Room, error) {
-	return w.h.Room(harness.Role{Name: "rules", Writable: writable, Hidden: w.Hidden, NoCredentials: true})
+	room, err := w.h.Room(harness.Role{Name: "rules", Writable: writable, Hidden: w.Hidden, NoCredentials: true})
+	if err != nil {
+		return nil, fmt.Errorf("%w; a rule's commands need the sandbox, unless it is turned off", err)
+	}
+	return room, nil
 }
 
 // run runs a command on a copy of a tree. Only a success is remembered, since a

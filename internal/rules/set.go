@@ -58,7 +58,16 @@ func isSource(name string) bool {
 }
 
 // Empty reports whether the set has no rules.
-func (s Set) Empty() bool { return len(s.names()) == 0 }
+func (s Set) Empty() bool {
+	for file := range s.Files {
+		if isRule(file) {
+			return false
+		}
+	}
+	return true
+}
+
+func isRule(file string) bool { return !strings.HasPrefix(file, "_") }
 
 // With returns the set with files added or replaced. If they trust other files, Pin it.
 func (s Set) With(files map[string]string) Set {
@@ -123,7 +132,7 @@ func (s Set) trusted() (paths []string) {
 // names lists the rules in order.
 func (s Set) names() (names []string) {
 	for file := range s.Files {
-		if !strings.HasPrefix(file, "_") {
+		if isRule(file) {
 			names = append(names, strings.TrimSuffix(file, ".ts"))
 		}
 	}

@@ -21,16 +21,17 @@ type Warden struct {
 	// Hidden lists files that a rule's commands must not see. Set it before any use.
 	Hidden []string
 
-	h      *harness.Harness
-	m      *machine
-	disk   disk
-	origin atomic.Pointer[string]
-	busy   sync.RWMutex // read-held by each judgement
+	h       *harness.Harness
+	m       *machine
+	disk    disk
+	origin  atomic.Pointer[string]
+	calling chan struct{} // held from judging a call to counting it
+	busy    sync.RWMutex  // read-held by each judgement
 }
 
 // NewWarden returns a warden for h's workspace. It starts nothing until it is used.
 func NewWarden(set Set, h *harness.Harness) *Warden {
-	return &Warden{h: h, m: newMachine(set, h.Note("rules")), disk: disk{h.Home, h.Dir}}
+	return &Warden{h: h, m: newMachine(set, h.Note("rules")), disk: disk{h.Home, h.Dir}, calling: make(chan struct{}, 1)}
 }
 
 // Since names the snapshot from before the work. Without it, an edit that only
@@ -82,7 +83,7 @@ func (w *Warden) scene(before, after tree) *scene {
 
 // Rule judges a call on the call path. It is an [engine.Rule].
 func (w *Warden) Rule(ctx context.Context, d engine.Deed) (engine.Ruling, error) {
-	if w.m.set.Empty() || !judged(d.Tool) {
+	if !judged(d.Tool) || w.m.set.Empty() {
 		return engine.Ruling{}, nil
 	}
 	a, err := actionOf(d)
@@ -90,7 +91,7 @@ func (w *Warden) Rule(ctx context.Context, d engine.Deed) (engine.Ruling, error)
 		return engine.Ruling{}, fmt.Errorf("the arguments of %s: %w", d.Tool, err)
 	}
 	w.m.history.withdraw(d)
-	findings, err := w.Act(ctx, a)
+	findings, err := w.act(ctx, a)
 	if err != nil {
 		return engine.Ruling{Deny: true, Reason: err.Error()}, err
 	}
@@ -99,7 +100,13 @@ func (w *Warden) Rule(ctx context.Context, d engine.Deed) (engine.Ruling, error)
 
 // Witness adds a deed to the history, if a rule remembers its tool.
 func (w *Warden) Witness(d engine.Deed) {
-	if w.m.set.Empty() || !judged(d.Tool) {
+	if judged(d.Tool) {
+		w.witness(d)
+	}
+}
+
+func (w *Warden) witness(d engine.Deed) {
+	if w.m.set.Empty() {
 		return
 	}
 	if b, err := w.m.built(); err == nil && b.Outline.remembers(d.Tool) { // a set that does not load denies anyway

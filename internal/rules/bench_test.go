@@ -1,0 +1,74 @@
+package rules
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// fifty returns a bed with 50 rules of the common kinds.
+func fifty(b *testing.B) *bed {
+	var checks []string
+	for i := range 10 {
+		checks = append(checks,
+			fmt.Sprintf(`forbidCommand("git push --option%d")`, i), fmt.Sprintf(`forbidCommand("tool%d install")`, i),
+			fmt.Sprintf(`forbidAdded(/\bcall%d\(/, { in: "*.go" })`, i), fmt.Sprintf(`forbidPaths("gen%d/")`, i), fmt.Sprintf(`maxTotal("shop.t%d", "n", 1e9)`, i))
+	}
+	return newBed(b, "seq 300 >a.go", checks...)
+}
+
+var someCommand = Action{Command: "go test ./... && git status"}
+
+func BenchmarkAct(b *testing.B) {
+	bed := fifty(b)
+	for name, a := range map[string]Action{
+		"command": someCommand, "call": {Tool: "shop.t0", Args: []byte(`{"n": 1}`)},
+		"edit": edits(Edit{Path: "a.go", Old: "150\n", New: strings.Repeat("if err := work(ctx); err != nil {\n", 10)}),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for bed.wantAct(a, ""); b.Loop(); {
+				bed.wantAct(a, "")
+			}
+		})
+	}
+}
+
+// BenchmarkColdAct starts a warden for each judgement, as a hook outside a run does.
+func BenchmarkColdAct(b *testing.B) {
+	bed := fifty(b)
+	bed.wantAct(someCommand, "")
+	var node time.Duration
+	for b.Loop() {
+		bed.Warden = NewWarden(bed.m.set, bed.h)
+		bed.wantAct(someCommand, "")
+		bed.Close()
+		b.StopTimer()
+		began := time.Now()
+		must(b, exec.Command("node", "-e", "0").Run())
+		node += time.Since(began)
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(node), "x-node")
+}
+
+// BenchmarkLongRun compares the last tenth of 100,000 summed calls with the first.
+func BenchmarkLongRun(b *testing.B) {
+	for b.Loop() {
+		bed := newBed(b, "", `maxTotal("shop.refund", "n", 1e9)`)
+		var tenths [10]time.Duration
+		for i := range 100_000 {
+			began, d := time.Now(), deed(fmt.Sprint(i), "shop.refund", `{"n": 1}`)
+			if !bed.allows(d) {
+				b.Fatal("denied")
+			}
+			bed.Witness(d)
+			bed.Witness(engine.Deed{Run: d.Run, Call: d.Call, Tool: d.Tool, Over: true, Result: []byte(`{"ok": true}`)})
+			tenths[i/10_000] += time.Since(began)
+		}
+		b.ReportMetric(float64(tenths[9])/float64(tenths[0]), "last/first")
+	}
+}
