@@ -26,10 +26,11 @@ var projects embed.FS
 
 // An Example is a project, what a user types there, and a script in place of a model.
 type Example struct {
-	name     string
-	made     map[string]string // more files for the project
-	commands []command
-	model    func(mockmodel.Request) mockmodel.Reply
+	name       string
+	made       map[string]string // more files for the project
+	commands   []command
+	writesPlan bool // its model does
+	model      func(mockmodel.Request) mockmodel.Reply
 }
 
 // A command is a line for sh, and the code with which it should exit.
@@ -71,7 +72,7 @@ func (e Example) run(root string, env, flags []string, out io.Writer) error {
 	model := mockmodel.Strict{}.Serve(e.model)
 	defer model.Close()
 	env = slices.Concat(env, model.Env(), []string{"ANTHROPIC_AUTH_TOKEN=", "LAPWING_HOME=" + root + "/state", "EXAMPLE_BIN=" + root + "/bin"})
-	if _, err := os.Stat(root + "/project/plan.ts"); err == nil {
+	if e.plans() {
 		checker, err := script.Checker()
 		if err != nil {
 			return err
@@ -96,6 +97,12 @@ func (e Example) run(root string, env, flags []string, out io.Writer) error {
 		return fmt.Errorf("a real provider would have rejected a request: %s", rejections[0])
 	}
 	return nil
+}
+
+// plans reports whether the example needs the type checker.
+func (e Example) plans() bool {
+	_, err := fs.Stat(projects, e.name+"/project/plan.ts")
+	return err == nil || e.writesPlan
 }
 
 func (e Example) writeProject(dir string) error {

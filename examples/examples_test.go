@@ -2,7 +2,6 @@ package examples
 
 import (
 	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -51,7 +50,7 @@ func newUser(t *testing.T, root string) []string {
 // tells runs an example, checks that it prints the events in their order, and returns its project.
 func tells(t *testing.T, e Example, flags []string, events ...string) (project string) {
 	t.Parallel()
-	if _, err := fs.Stat(projects, e.name+"/project/plan.ts"); err == nil {
+	if e.plans() {
 		testenv.Checker(t, script.Checker)
 	}
 	root := folder(t)
@@ -66,7 +65,7 @@ func tells(t *testing.T, e Example, flags []string, events ...string) (project s
 			t.Fatalf("no %q in its place", event)
 		}
 	}
-	if strings.Contains(out.String(), "failed:") {
+	if strings.Contains(strings.ReplaceAll(out.String(), "failed: denied by a rule", ""), "failed:") {
 		t.Error("a call failed")
 	}
 	return root + "/project"
@@ -127,4 +126,27 @@ func TestPortIsMendedByReviewersAndThenByTheGate(t *testing.T) {
 
 func TestResearchFollowsItsCluesToACheckedAnswer(t *testing.T) {
 	tells(t, Research, nil, `"checkout", and found 1`, `"pricer", and found 2`, `"ratecache", and found 2`, "succeeded (verified)", "600 seconds to 6")
+}
+
+func TestGuardedIsRefusedTwiceAndThenSucceeds(t *testing.T) {
+	testenv.Programs(t, "python3", "git")
+	project := tells(t, Guarded, nil, "a model proposed this gate", "denied by a rule: “Never delete a test.” (AGENTS.md:3)",
+		"denied by a rule: “Run `python3 -B -m unittest` before every commit.” (AGENTS.md:4)", "succeeded (verified)", "Stop a discount at the whole price\n\nprice.py\n")
+	if log := read(t, project+"/.git/logs/HEAD"); strings.Count(log, "\n") != 2 || !strings.Contains(read(t, project+"/test_price.py"), "test_never_below_zero") {
+		t.Errorf("the commits are\n%s", log)
+	}
+}
+
+func TestPolicyHoldsAgainstAGullibleModel(t *testing.T) {
+	project := tells(t, Policy, nil, "above the ceiling", "Property 'total' does not exist", "run plan ", "Recorded: approve",
+		"Ask before calling", `{"order":"o2","amount":1100}`, "Recorded: approve", "c2@example.com", "thief@example.net", "succeeded")
+	entries, err := shop.Ledger(project + "/ledger.jsonl")
+	must(t, err)
+	var effects []string
+	for _, e := range entries {
+		effects = append(effects, e.Tool+" "+e.Order+e.Customer+e.To)
+	}
+	if want := []string{"refund o1", "mail c1@example.com", "refund o2"}; !slices.Equal(effects, want) {
+		t.Errorf("the ledger has %q", effects)
+	}
 }

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/compile"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/plan"
 	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -24,21 +26,43 @@ import (
 // announce says under what terms a run is about to work.
 func (a *app) announce(verb, id string, start engine.Start, first bool) {
 	a.console.say(strong, fmt.Sprintf("%s %s in %s", verb, id, start.Workspace))
-	if start.Flow == program.Flow {
+	switch start.Flow {
+	case program.Flow:
 		p, _ := plan.PinnedOf(start) // driving it would have said what is wrong
 		if first {
 			a.announcePlan(p, start)
+			a.announceRules(p.Project, p.Rules)
 		}
 		if slices.Contains(start.Grant, tools.Shell) && !p.DryRun {
 			a.announceSandbox(id, start.Workspace, p.Reach)
 		}
-		return
+	case loop.Name:
+		in, _ := loop.InputOf(start)
+		if first {
+			a.announceLoop(in, start)
+			a.announceRules(in.Dir, in.Rules)
+		}
+		a.announceSandbox(id, start.Workspace, in.Reach)
+	default:
+		if first {
+			a.term(plain, "budget", limits(start.Budget))
+		}
 	}
-	in, _ := loop.InputOf(start)
-	if first {
-		a.announceLoop(in, start)
+}
+
+// announceRules says how many rules are in force, and warns of sentences that are not.
+func (a *app) announceRules(dir string, set rules.Set) {
+	if listed, _ := set.List(); len(listed) > 0 { // a set that does not load refuses the run
+		a.term(plain, "rules", fmt.Sprintf("%d, which `lapwing rules explain` lists", len(listed)))
 	}
-	a.announceSandbox(id, start.Workspace, in.Reach)
+	standing, err := compile.Survey(dir)
+	warnings := standing.Warnings()
+	if err != nil {
+		warnings = []string{err.Error()}
+	}
+	for _, line := range warnings {
+		a.term(warning, "rules", line)
+	}
 }
 
 func (a *app) term(t tone, label, line string) {

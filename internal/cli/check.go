@@ -114,6 +114,7 @@ var (
 	builtinWords = map[string]string{
 		program.UseRead: "reads the workspace", program.UseWrite: "changes the workspace",
 		program.UseShell: "runs commands in the sandbox", program.UseLoop: "runs gated loops",
+		program.UseBootstrap: "has harnesses built for subtasks, within all this",
 	}
 )
 

@@ -32,7 +32,7 @@ type wouldCall struct {
 }
 
 // changers are the plan API's own calls that would have changed the workspace, or may have.
-var changers = []string{"sh", "write", "edit", "loop", "agent"}
+var changers = []string{"sh", "write", "edit", "loop", "agent", "bootstrap"}
 
 // rehearsalOf returns nil unless s is a dry run.
 func (a *app) rehearsalOf(s engine.Status) *rehearsal {

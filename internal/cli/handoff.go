@@ -33,11 +33,11 @@ func (a *app) leaveHandoff(s engine.Status) error {
 		}
 		page += otherwise + "\n"
 	}
-	story := a.loopStory
-	if s.Start.Flow != loop.Name {
+	work, story := a.deputyOf(s), a.loopStory
+	if work.Start.Flow != loop.Name {
 		story = a.planStory
 	}
-	changed, failing, tried, err := story(s)
+	changed, failing, tried, err := story(work)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/agent"
+	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/loop"
@@ -37,6 +38,9 @@ func narrate(r engine.Record) []event {
 			events[i].text = fmt.Sprintf("turn %-3d", turn) + events[i].text
 		}
 		return events
+	}
+	if step, ok := bootstrap.Step(r.Call); ok && (r.Kind == engine.KindIntent || r.Kind == engine.KindReceipt) {
+		return narrateErrand(r, step)
 	}
 	one := func(t tone, format string, args ...any) []event {
 		return []event{{tone: t, text: fmt.Sprintf(format, args...)}}

@@ -22,6 +22,7 @@ type progress struct {
 	summary  engine.Summary
 	at       time.Time // of the summary
 	children map[string]engine.Usage
+	inPlan   map[string]bool // plans, and the runs beneath them
 	doing    string
 	since    time.Time
 
@@ -55,7 +56,10 @@ func (p *progress) watch(s engine.Summary, r engine.Record) {
 		}
 		p.children[s.ID] = s.Used
 	}
-	inPlan := p.summary.Flow == program.Flow
+	inPlan := p.inPlan[s.Parent]
+	if inPlan || s.Flow == program.Flow {
+		p.inPlan[s.ID] = true
+	}
 	p.mu.Unlock()
 
 	switch {
@@ -66,7 +70,7 @@ func (p *progress) watch(s engine.Summary, r engine.Record) {
 	}
 	// The run's own ending gets a fuller report, a child's sleep is its parent's,
 	// and a plan's agents may be hundreds.
-	if r.Kind == engine.KindState && (s.Flow == agent.Name || (s.ID == p.run) != (r.Outcome.State == engine.Sleeping)) || inPlan && s.Flow == agent.Name {
+	if r.Kind == engine.KindState && (s.Flow == agent.Name || (s.ID == p.run) != (r.Outcome.State == engine.Sleeping)) || inPlan && s.Flow == agent.Name && r.Code != engine.CodeDenied {
 		return
 	}
 	for _, e := range narrate(r) {

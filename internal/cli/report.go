@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
@@ -65,7 +66,7 @@ func (a *app) reportOf(s engine.Status) report {
 	if _, err := os.Stat(a.handoffPath(s.ID)); err == nil {
 		r.Handoff = a.handoffPath(s.ID)
 	}
-	if closingWords(s) != "" {
+	if closingWords(a.deputyOf(s)) != "" {
 		r.OutputFrom = "agent"
 	}
 	return r
@@ -127,9 +128,10 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 	say(stateTone(s.State), "Run "+s.ID+" "+headline(s.Outcome))
 	say(plain, "Used "+spentBy(s)+".")
 
-	in, _ := loop.InputOf(s.Start)
-	if s.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(in.Tasks) == 0 {
-		account, err := loop.Read(a.engine.Records(s.ID, 0))
+	work := a.deputyOf(s)
+	in, _ := loop.InputOf(work.Start)
+	if work.Start.Flow == loop.Name && s.State != engine.Succeeded && s.Cause != engine.Question && len(in.Tasks) == 0 {
+		account, err := loop.Read(a.engine.Records(work.ID, 0))
 		if err != nil {
 			return err
 		}
@@ -140,11 +142,11 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 			}
 		}
 	}
-	if words := closingWords(s); words != "" {
+	if words := closingWords(work); words != "" {
 		say(plain, "The agent's own closing words, which nobody has checked:")
 		say(quiet, text.Quote(lastLines(words, 12)))
 	}
-	if s.Start.Flow == program.Flow && len(s.Output) > 0 {
+	if work.Start.Flow == program.Flow && len(s.Output) > 0 {
 		say(plain, "Output:")
 		say(quiet, text.Quote(text.Head(string(s.Output), 2000)))
 	}
@@ -202,9 +204,11 @@ func next(s engine.Status) []string {
 			commands = append(commands, command("answer", `"A HINT"`), command("approve", q.ID), command("reject", q.ID))
 		}
 	}
-	switch {
+	switch how, isGraph := resumedElsewhere(s.ID, s.Start); {
 	case s.Start.Parent != "":
 		return append(commands, "lapwing show "+s.Start.Parent)
+	case s.State == engine.Succeeded && s.Start.Flow == bootstrap.Name:
+		return []string{command("log"), command("library save", "NAME")}
 	case s.State == engine.Succeeded && s.Start.Flow != loop.Name:
 		return []string{command("log")}
 	case s.State == engine.Succeeded:
@@ -214,6 +218,8 @@ func next(s engine.Status) []string {
 		return []string{command("diff")}
 	case s.State == engine.Running:
 		return append(commands, command("log", "--follow"), command("cancel"))
+	case isGraph:
+		return append(commands, how)
 	case s.BadInput:
 		return []string{"lapwing run --help"}
 	case s.State == engine.Failed:

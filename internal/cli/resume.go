@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/plan"
@@ -19,6 +20,10 @@ func (a *app) resumeCommand() *cobra.Command {
 	var repair, detach, detached bool
 	var command *cobra.Command
 	command = a.onRun("resume ID", "Go on with a run from where it stopped", 1, 1, func(ctx context.Context, id string, _ []string) error {
+		start, _ := a.startOf(id) // driving it says what is wrong
+		if how, ok := resumedElsewhere(id, start); ok {
+			return usage("run %s is a graph's, and was left untouched; %s", id, how)
+		}
 		flags := specFlags(command)
 		budget, err := spec.Budget(flags)
 		if err != nil {
@@ -34,18 +39,19 @@ func (a *app) resumeCommand() *cobra.Command {
 		}
 		if repair {
 			o.Repair = func(s engine.Start) (json.RawMessage, error) {
-				if s.Flow == program.Flow {
+				switch s.Flow {
+				case program.Flow:
 					return plan.Repair(ctx, s, flags)
+				case bootstrap.Name:
+					return bootstrap.Repair(a.host, s, flags)
+				case loop.Name:
+					return loop.Repair(a.host, s, flags)
 				}
-				return loop.Repair(a.host, s, flags)
+				return s.Input, nil
 			}
 			args = append(args, "--repair")
 		}
-		o.Began = func() {
-			if start, err := a.startOf(id); err == nil {
-				a.announce("Resuming run", id, start, false)
-			}
-		}
+		o.Began = func() { a.announce("Resuming run", id, start, false) }
 
 		var status engine.Status
 		began := false

@@ -25,13 +25,13 @@ type launch struct {
 	flags     []spec.Flag
 	id        string
 	detach    bool
+	input     string
+	dryRun    bool
 	laps      int64 // to do before pausing, if not all
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var l launch
-	var input string
-	var dryRun bool
 	command := &cobra.Command{
 		Use:   "run [SPEC.md | PLAN.ts]",
 		Short: "Keep an agent working in this folder until the gate passes, or run a plan",
@@ -41,30 +41,39 @@ Flags override the spec's front matter, which overrides lapwing.yaml.
 Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 4 needs a person, 75 sleeping, 130 cancelled.`,
 		Args: takes(0, 1),
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if l.dir, err = workspaceDir(); err != nil {
-				return err
-			}
-			l.path, l.flags = strings.Join(args, ""), specFlags(command)
-			switch given := command.Flags().Changed; {
-			case given("id") && l.id == "":
-				return usage("--id: the value is blank; fill it in")
-			case isPlan(l.path):
-				return a.startPlan(command.Context(), l, input, given("input"), dryRun)
-			case given("input") || dryRun:
-				return usage("--input and --dry-run are for plans, as in `lapwing run plan.ts --dry-run`")
-			}
-			return a.startLoop(command.Context(), l)
+		RunE: func(command *cobra.Command, args []string) error {
+			l.path = strings.Join(args, "")
+			return a.start(command, l)
 		},
 	}
+	return a.runFlags(command, &l)
+}
+
+func (a *app) runFlags(command *cobra.Command, l *launch) *cobra.Command {
 	flags := settings{command.Flags()}
 	flags.SortFlags = false
 	flags.loop()
-	flags.StringVar(&input, "input", "", "a plan's input, as `JSON` or @FILE")
-	flags.BoolVar(&dryRun, "dry-run", false, "run a plan against mocks, and list the effects that it would have")
-	flags.BoolVar(&l.detach, "detach", false, "go on in the background, and print the run's id")
-	flags.StringVar(&l.id, "id", "", "name the run (default: a random `ID`)")
+	flags.StringVar(&l.input, "input", "", "a plan's input, as `JSON` or @FILE")
+	flags.BoolVar(&l.dryRun, "dry-run", false, "run a plan against mocks, and list the effects that it would have")
+	flags.launch(l)
 	return a.jsonFlag(command)
+}
+
+// start starts the spec or the plan that l names.
+func (a *app) start(command *cobra.Command, l launch) (err error) {
+	if l.dir, err = workspaceDir(); err != nil {
+		return err
+	}
+	l.flags = specFlags(command)
+	switch given := command.Flags().Changed; {
+	case given("id") && l.id == "":
+		return usage("--id: the value is blank; fill it in")
+	case isPlan(l.path):
+		return a.startPlan(command.Context(), l, l.input, given("input"), l.dryRun)
+	case given("input") || l.dryRun:
+		return usage("--input and --dry-run are for plans, as in `lapwing run plan.ts --dry-run`")
+	}
+	return a.startLoop(command.Context(), l)
 }
 
 func workspaceDir() (string, error) {
@@ -102,10 +111,7 @@ func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 			return usage("commit: %w; run `git init`, or leave commit out", err)
 		}
 	}
-	start, err := loop.Start(ctx, a.host, s, l.dir)
-	if err == nil {
-		err = loop.CheckLast(ctx, a.engine, a.home.Dir, l.dir)
-	}
+	start, err := a.home.StartLoop(ctx, s, l.dir)
 	if err != nil {
 		return usageError{err}
 	}
@@ -173,7 +179,7 @@ const longTimer = 5 * time.Minute
 // drive advances a run in the foreground, showing its progress.
 func (a *app) drive(ctx context.Context, id string, o engine.Options) (engine.Status, error) {
 	outliveReader()
-	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}, running: map[string]bool{}, told: time.Now()}
+	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}, inPlan: map[string]bool{}, running: map[string]bool{}, told: time.Now()}
 	a.engine.Watch = p.watch
 	defer a.console.animate(p.status)()
 	o.Wait, o.Patience = true, longTimer
@@ -200,6 +206,7 @@ func (a *app) conclude(s engine.Status, detached bool) error {
 		if err := a.ending(s, a.console.say); err != nil {
 			return err
 		}
+		a.noteInLibrary(s)
 		a.notify(s)
 	}
 	if a.json {

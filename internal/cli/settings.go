@@ -24,6 +24,12 @@ func (f settings) toggle(name, help string) { f.Bool(name, false, help); f.mark(
 // loop declares all that a loop can be told.
 func (f settings) loop() {
 	f.agent()
+	f.gate()
+	f.toggle("worktree", "work in a new git worktree, on a branch of its own")
+}
+
+// gate declares a loop's gate, and what its agent is kept to.
+func (f settings) gate() {
 	f.list("until", "a `COMMAND` that exits 0 when the work is done; repeat it for several")
 	f.budget()
 	f.list("protect", "a `GLOB` that the agent may not change")
@@ -32,12 +38,21 @@ func (f settings) loop() {
 	f.toggle("allow-green", "succeed at once if the gate is green before any work")
 	f.toggle("work-first", "let the agent work even if the gate is green before it starts")
 	f.one("sandbox", "`auto` or off")
-	f.toggle("worktree", "work in a new git worktree, on a branch of its own")
 	f.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
+}
+
+// launch declares how a new run is named and driven.
+func (f settings) launch(l *launch) {
+	f.BoolVar(&l.detach, "detach", false, "go on in the background, and print the run's id")
+	f.StringVar(&l.id, "id", "", "name the run (default: a random `ID`)")
 }
 
 func (f settings) agent() {
 	f.one("prompt", "the task, as `TEXT`")
+	f.worker()
+}
+
+func (f settings) worker() {
 	f.one("agent", "the agent's `NAME`: "+strings.Join(spec.AgentNames(), ", ")+" (default: builtin if there is a model, else the first installed)")
 	f.one("agent-cmd", "any `COMMAND` as the agent; it gets the prompt on standard input")
 	f.one("model", "the model, as `PROVIDER/NAME`")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -132,14 +133,39 @@ func (p *plan) plan(q request, args planArgs) error {
 	return nil
 }
 
+type errandArgs struct {
+	Task   string
+	Uses   []string
+	Budget json.RawMessage
+}
+
+func (p *plan) bootstrap(q request, args errandArgs) error {
+	budget, err := allowance(args.Budget, program.Steps)
+	grant := p.held()
+	if err = cmp.Or(p.needs(q, program.ToolSurvey), err); err == nil && args.Uses != nil {
+		grant, err = p.World.Grant(append(args.Uses, program.UseBootstrap), grant)
+	}
+	switch {
+	case err != nil:
+		return err
+	case p.DryRun:
+		return p.pretend(q, nil)
+	}
+	start, err := program.Errand{Task: args.Task, World: p.World, Budget: budget}.Start(grant)
+	if err == nil {
+		p.child(q, p.names.next(q.Op, q.Args), start, func(ended engine.Ended) any { return ended.Output })
+	}
+	return err
+}
+
 type loopResult struct {
 	Run   string `json:"run"`
 	Laps  int64  `json:"laps"`
 	Words string `json:"words"`
 }
 
-// A preparedLoop is a loop's start, whose input has no place in its own JSON.
-type preparedLoop struct {
+// A Prepared is a child's start as a call's result, since its input has no place in its own JSON.
+type Prepared struct {
 	Start engine.Start    `json:"start"`
 	Input json.RawMessage `json:"input"`
 }
@@ -151,7 +177,7 @@ func (p *plan) loop(q request) error {
 	if p.DryRun {
 		return p.pretend(q, loopResult{Run: "made-up", Laps: 1})
 	}
-	prepare(p, q, toolLoop, q.Args, func(name string, prepared preparedLoop) error {
+	prepare(p, q, toolLoop, q.Args, func(name string, prepared Prepared) error {
 		prepared.Start.Input = prepared.Input
 		p.child(q, name, prepared.Start, func(ended engine.Ended) any {
 			result := loopResult{Run: ended.ID, Laps: ended.Used[engine.Laps]}

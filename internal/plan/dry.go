@@ -1,6 +1,14 @@
 package plan
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
 
 // A Pretence is the journal's note of a call that a dry run did not make.
 type Pretence struct {
@@ -26,6 +34,41 @@ func (p *plan) pretend(q request, result any) error {
 	if tool, ok := p.Catalog.Find(q.Tool); ok {
 		what, note.Irreversible, note.Approval = tool.Name, tool.Class.Irreversible(), tool.Approval
 	}
+	p.rehearsal.add(what, note)
 	p.note(p.names.next(what, q.Args), note, func() { p.reply(q, result, nil) })
 	return nil
+}
+
+// A rehearsal holds, by what was called, the calls that a dry run did not make.
+type rehearsal map[string]*pretences
+
+type pretences struct {
+	count int
+	first []Pretence
+}
+
+func (r rehearsal) add(what string, call Pretence) {
+	if r[what] == nil {
+		r[what] = &pretences{}
+	}
+	if r[what].count++; r[what].count <= 5 {
+		r[what].first = append(r[what].first, call)
+	}
+}
+
+// account tells a reviewer or a person what the plan would have done.
+func (r rehearsal) account(ending string) json.RawMessage {
+	var lines []string
+	for _, what := range slices.Sorted(maps.Keys(r)) {
+		heading := fmt.Sprintf("%s, %s", what, text.Count(r[what].count, "time"))
+		if r[what].first[0].Irreversible {
+			heading += "; irreversible"
+		}
+		lines = append(lines, heading)
+		for _, call := range r[what].first {
+			lines = append(lines, "  "+text.OneLine(string(call.Args), 300))
+		}
+	}
+	encoded, _ := json.Marshal(strings.Join(append(lines, ending), "\n")) // a string always encodes
+	return encoded
 }

@@ -45,6 +45,8 @@ func (p *plan) serve(q request) {
 		serve = takes((*plan).plan)
 	case "loop":
 		serve = (*plan).loop
+	case "bootstrap":
+		serve = takes((*plan).bootstrap)
 	case "sh", "read", "image", "list", "write", "edit":
 		serve = (*plan).workspace
 	case "approve", "ask":

@@ -34,10 +34,12 @@ type plan struct {
 	failure *engine.Pending // the next result, once the program has had those
 	ending  *engine.Outcome
 
-	madeUp int // answers of models, in a dry run
-	names  names
-	once   map[string]*identity
-	guard  guard
+	rehearsal rehearsal
+	origin    string // the snapshot from before the plan, if its rules need one
+	madeUp    int    // answers of models, in a dry run
+	names     names
+	once      map[string]*identity
+	guard     guard
 }
 
 // A request is something that the program asks for. It is read warily: the
@@ -58,11 +60,14 @@ var anyString = jsontext.AllowInvalidUTF8(true)
 // order of the journal. When the run stops, the program is not told: it cannot
 // catch its own exhaustion or cancellation.
 func play(r *engine.Run) (engine.Outcome, error) {
-	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}}
+	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}, rehearsal: rehearsal{}}
 	p.names, p.guard = recall(r.Repair())
 	err := r.Input(&p.Program)
 	if err == nil {
 		p.code, err = p.Build()
+	}
+	if err == nil {
+		err = p.markOrigin()
 	}
 	if err != nil {
 		return engine.Outcome{}, err
@@ -92,7 +97,10 @@ func play(r *engine.Run) (engine.Outcome, error) {
 			err = p.collect()
 		case p.release():
 		case p.ending != nil:
-			return *p.ending, unheeded(vm)
+			if err = unheeded(vm); err == nil {
+				err = p.judgeChanges()
+			}
+			return *p.ending, err
 		default:
 			err = errors.New("the plan waits on a promise that nothing can settle")
 		}
@@ -254,6 +262,9 @@ func (p *plan) returned(_ request, r returned) error {
 		o.Cause, o.Detail = engine.Verified, "the plan's verify passed"
 	} else if r.Verified != nil {
 		o.State, o.Cause, o.Detail = engine.Failed, engine.Error, "the plan's verify did not pass its output"
+	}
+	if p.Rehearse { // on made-up results, a verify that fails is only worth a mention
+		o = engine.Outcome{State: engine.Succeeded, Cause: engine.Completed, Output: p.rehearsal.account(o.Detail + ", returning " + text.OneLine(string(r.Output), 600))}
 	}
 	p.ending = &o
 	return nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -48,9 +47,11 @@ func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (
 	s := r.Spec
 	s.PinHosts(host.Env)
 	c = Checked{spec: s, Pinned: Pinned{Flags: s.Flags, Notify: s.Notify}}
-	c.Input, c.World = r.Input, program.World{
-		Workspace: s.Dir, Project: s.Dir, Reach: s.Reach, Models: s.Choices(s.Agent), Facts: s.Models, DryRun: r.DryRun,
-		Loops: program.Loops{Grant: append(slices.Clip(loop.Grant), toolLoop)},
+	c.Input, c.World, c.Rules = r.Input, WorldOf(s), s.Rules
+	if c.DryRun = r.DryRun; !c.Rules.Empty() {
+		if _, err := c.Rules.List(); err != nil {
+			return c, err
+		}
 	}
 	var held []string
 	if r.Code != "" {
@@ -66,9 +67,8 @@ func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (
 	if err != nil {
 		return c, err
 	}
-	if slices.Contains(c.Grant, toolLoop) {
-		own := engine.Budget{engine.Laps: s.Budget[engine.Laps], engine.Steps: s.Budget[engine.Steps]}
-		if c.Loops.Defaults, err = json.Marshal(loopDefaults{s, own}); err != nil {
+	if slices.Contains(c.Grant, toolLoop) || slices.Contains(c.Grant, program.ToolSurvey) {
+		if err := PinSettings(&c.World, s); err != nil {
 			return c, err
 		}
 	}
@@ -102,7 +102,7 @@ func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string)
 }
 
 var (
-	callsModel = regexp.MustCompile(`import\s*\{[^}]*\b(infer|agent|audit)\b[^}]*\}\s*from\s*.lapwing`)
+	callsModel = regexp.MustCompile(`import\s*\{[^}]*\b(infer|agent|audit|bootstrap)\b[^}]*\}\s*from\s*.lapwing`)
 	namesModel = regexp.MustCompile(`[{,]\s*(model|review)\s*[:,}(]`)
 )
 
@@ -120,11 +120,17 @@ func (c Checked) Start(host *harness.Host) (engine.Start, error) {
 	if delete(budget, engine.Laps); budget[engine.Steps].Default {
 		budget[engine.Steps] = engine.Limit{Max: program.Steps, Default: true}
 	}
-	start, err := c.Program.Start(c.Grant, budget)
-	if c.World = c.Within(c.Grant); err == nil {
-		start.Input, err = json.Marshal(c.Pinned)
-	}
+	start, err := c.Pinned.Start(c.Grant, budget)
 	start.Approvers = s.Approvers
+	return start, err
+}
+
+// Start describes a run of p.
+func (p Pinned) Start(grant []string, budget engine.Budget) (engine.Start, error) {
+	start, err := p.Program.Start(grant, budget)
+	if p.World = p.Within(grant); err == nil {
+		start.Input, err = json.Marshal(p)
+	}
 	return start, err
 }
 

@@ -15,9 +15,7 @@ import (
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
-	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/tools"
-	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // toolLoop readies a loop: it reads the options as a spec, and chooses the agent.
@@ -32,33 +30,19 @@ func Flow(host *harness.Host) engine.Flow {
 		toolbox.Tools[program.ToolChance] = engine.Tool{Class: engine.Read, Execute: engine.Func(chance)}
 		toolbox.Tools[program.ToolCache] = engine.Tool{Class: engine.Local, Execute: engine.Func(cacheIn(filepath.Join(host.Home, "cache")))}
 		toolbox.Tools[toolLoop] = engine.Tool{Class: engine.Read, Execute: engine.Func(readyLoop(host, p.World))}
-		if changes := slices.Contains(start.Grant, tools.Write) || slices.Contains(start.Grant, tools.Shell); changes && start.Parent == "" && !p.DryRun {
-			toolbox.Open = claiming(host, run, p.Workspace, toolbox.Open)
+		if !p.Rules.Empty() {
+			oversee(&toolbox, host.Harness(run, p.Workspace, p.Reach), p)
+		}
+		if changes(start.Grant) && start.Parent == "" && !p.DryRun {
+			p.Claim(&toolbox, host, run)
 		}
 		return toolbox, err
 	}}
 }
 
-type opener = func() (release func(engine.State), err error)
-
-// claiming makes a run that can change the workspace its one owner.
-func claiming(host *harness.Host, run, dir string, open opener) opener {
-	return func() (func(engine.State), error) {
-		ws, err := workspace.Open(host.Home, dir)
-		if err != nil {
-			return nil, err
-		}
-		unclaim, err := ws.Claim(run)
-		if err != nil {
-			return nil, err
-		}
-		release, err := open()
-		if err != nil {
-			unclaim()
-			return nil, err
-		}
-		return func(state engine.State) { release(state); unclaim() }, nil
-	}
+// changes reports whether a grant can change the workspace.
+func changes(grant []string) bool {
+	return slices.Contains(grant, tools.Write) || slices.Contains(grant, tools.Shell)
 }
 
 func chance(_ context.Context, _ engine.Attempt, op string) (engine.Reply, error) {
@@ -90,19 +74,11 @@ func cacheIn(dir string) func(context.Context, engine.Attempt, cached) (engine.R
 	}
 }
 
-// loopDefaults is what a plan's loops take from lapwing.yaml, pinned when the plan starts.
-type loopDefaults struct {
-	Spec   spec.Spec     `json:"spec"`
-	Budget engine.Budget `json:"budget"`
-}
-
 func readyLoop(host *harness.Host, w program.World) func(context.Context, engine.Attempt, json.RawMessage) (engine.Reply, error) {
 	return func(ctx context.Context, _ engine.Attempt, options json.RawMessage) (engine.Reply, error) {
-		var defaults loopDefaults
 		var start engine.Start
-		err := json.Unmarshal(w.Loops.Defaults, &defaults)
-		s := defaults.Spec
-		if s.Budget = defaults.Budget; err == nil {
+		s, err := Settings(w)
+		if err == nil {
 			s, err = s.Loop(options)
 		}
 		if err == nil {
@@ -111,6 +87,6 @@ func readyLoop(host *harness.Host, w program.World) func(context.Context, engine
 		if err != nil {
 			return engine.Reply{}, &engine.Failure{Message: err.Error()}
 		}
-		return engine.Reply{Value: preparedLoop{start, start.Input}}, nil
+		return engine.Reply{Value: Prepared{start, start.Input}}, nil
 	}
 }

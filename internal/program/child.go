@@ -63,29 +63,70 @@ func (w World) checker(root string) engine.Tool {
 
 var childPath = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/*])*?\bplan\(\s*["']([^"'\n]+\.ts)["']`)
 
-// CheckChildren checks, ahead of time, the child plans that p names outright.
-// One that does not exist yet may be the plan's to write.
-func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[string]bool) (err error) {
+// children lists the child plans that p names outright. One that does not exist yet may be the plan's to write.
+func (p Program) children() (names []string) {
 	for _, file := range slices.Sorted(maps.Keys(p.Source.Files)) {
 		for _, match := range childPath.FindAllStringSubmatch(p.Source.Files[file], -1) {
-			name, child := path.Join(path.Dir(p.Source.Entry), match[1]), Program{World: p.World, Root: p.Root}
-			if _, missing := os.Stat(filepath.Join(p.Root, name)); seen[name] || missing != nil || p.Root == "" {
-				continue
+			name := path.Join(path.Dir(p.Source.Entry), match[1])
+			if _, missing := os.Stat(filepath.Join(p.Root, name)); missing == nil && p.Root != "" {
+				names = append(names, name)
 			}
-			seen[name] = true
+		}
+	}
+	return names
+}
+
+// Bundle returns the files of p, of its children and of its input, for a folder of their own.
+func (p Program) Bundle(entry, input string) (map[string]string, error) {
+	files, todo := maps.Clone(p.Source.Files), p.children()
+	for len(todo) > 0 {
+		child, name := p, todo[0]
+		if _, seen := files[name]; !seen {
+			var err error
 			if child.Source, err = p.Load(p.Root, name); err != nil {
-				return err
+				return nil, err
 			}
-			own, err := child.Grant(grant)
-			if engine.FailureCode(err) == engine.CodeDenied {
-				continue // the plan is told so, and may be ready for that
-			}
-			if err == nil {
-				err = child.Check(ctx, own, false)
-			}
-			if err = cmp.Or(err, child.CheckChildren(ctx, own, seen)); err != nil {
-				return err
-			}
+			maps.Insert(files, maps.All(child.Source.Files))
+			todo = append(todo, child.children()...)
+		}
+		todo = todo[1:]
+	}
+	bundle := map[string]string{entry: p.Source.Files[p.Source.Entry]}
+	for name, content := range files {
+		local, _ := filepath.Rel(path.Dir(p.Source.Entry), name)
+		if name == p.Source.Entry {
+			continue
+		} else if !filepath.IsLocal(local) || local == entry {
+			return nil, fmt.Errorf("it needs %s, which is outside its folder or has the name that it would be saved under; move that file", name)
+		}
+		bundle[local] = content
+	}
+	if len(p.Input) > 0 {
+		bundle[input] = string(p.Input) + "\n"
+	}
+	return bundle, nil
+}
+
+// CheckChildren checks, ahead of time, the child plans that p names outright.
+func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[string]bool) (err error) {
+	for _, name := range p.children() {
+		child := Program{World: p.World, Root: p.Root}
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		if child.Source, err = p.Load(p.Root, name); err != nil {
+			return err
+		}
+		own, err := child.Grant(grant)
+		if engine.FailureCode(err) == engine.CodeDenied {
+			continue // the plan is told so, and may be ready for that
+		}
+		if err == nil {
+			err = child.Check(ctx, own, false)
+		}
+		if err = cmp.Or(err, child.CheckChildren(ctx, own, seen)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -34,11 +35,17 @@ type Program struct {
 	Input  json.RawMessage `json:"input,omitempty"`
 	// Held, after a repair, is the part of the run's grant that the plan now asks for.
 	Held []string `json:"held,omitempty"`
+	// Rules bind the plan and all beneath it, beside any that bind the runs above.
+	Rules rules.Set `json:"rules,omitzero"`
+	// Rehearse makes a dry run's output the account of what it would have done.
+	Rehearse bool `json:"rehearse,omitempty"`
 }
 
 // Start describes a run of p.
 func (p Program) Start(grant []string, budget engine.Budget) (engine.Start, error) {
-	p.World = p.Within(grant)
+	if p.World = p.Within(grant); !p.Rules.Empty() {
+		grant = append(slices.Clip(grant), ToolJudge)
+	}
 	input, err := json.Marshal(p)
 	return engine.Start{Flow: Flow, Title: p.Source.Entry, Workspace: p.Workspace, Input: input, Grant: grant, Budget: budget}, err
 }

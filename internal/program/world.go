@@ -34,10 +34,11 @@ type World struct {
 	DryRun  bool                   `json:"dry_run,omitempty"`
 }
 
-// Loops is what a plan needs in order to start a loop.
+// Loops is what a plan needs in order to start a loop, or the bootstrap.
 type Loops struct {
-	Grant    []string        `json:"grant,omitempty"`
-	Defaults json.RawMessage `json:"defaults,omitempty"` // the workspace's spec
+	Grant     []string        `json:"grant,omitempty"`
+	Bootstrap []string        `json:"bootstrap,omitempty"`
+	Defaults  json.RawMessage `json:"defaults,omitempty"` // the workspace's spec
 }
 
 // ErrNoModel is the error of a call that needs a model, in a world with none.
@@ -63,11 +64,12 @@ func (w World) Within(grant []string) World {
 
 // The words of `uses` that are not tools of a service.
 const (
-	UseRead  = "files.read"
-	UseWrite = "files.write"
-	UseShell = "sh"
-	UseLoop  = "loop"
-	UsePlan  = "plan" // lets an agent write plans; a plan always may
+	UseRead      = "files.read"
+	UseWrite     = "files.write"
+	UseShell     = "sh"
+	UseLoop      = "loop"
+	UseBootstrap = "bootstrap"
+	UsePlan      = "plan" // lets an agent write plans; a plan always may
 )
 
 // The tools of plans that touch nothing of the user's, and so need no word in `uses`.
@@ -76,6 +78,9 @@ const (
 	ToolChance = "plan.chance"
 	ToolCache  = "plan.cache"
 )
+
+// ToolJudge holds a plan's changes to its rules. A plan that has rules is granted it.
+const ToolJudge = "plan.judge"
 
 // Least is the grant of a plan or an agent that uses nothing.
 var Least = []string{model.ToolName, ToolCheck, ToolChance, ToolCache}
@@ -88,6 +93,9 @@ func (w World) words() map[string][]string {
 	}
 	if len(w.Loops.Grant) > 0 {
 		words[UseLoop] = w.Loops.Grant
+	}
+	if len(w.Loops.Bootstrap) > 0 {
+		words[UseBootstrap] = w.Loops.Bootstrap
 	}
 	for _, tool := range w.Catalog.Tools {
 		name, _, _ := strings.Cut(tool.Name, ".")
@@ -122,7 +130,7 @@ func Holds(grant, tools []string) bool {
 // Builtins returns the words for Lapwing's own tools that a grant covers.
 func (w World) Builtins(grant []string) []string {
 	words := w.words()
-	return slices.DeleteFunc([]string{UseRead, UseWrite, UseShell, UseLoop}, func(word string) bool {
+	return slices.DeleteFunc([]string{UseRead, UseWrite, UseShell, UseLoop, UseBootstrap}, func(word string) bool {
 		return words[word] == nil || !Holds(grant, words[word])
 	})
 }

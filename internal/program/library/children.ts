@@ -63,3 +63,12 @@ export interface PlanOptions {
 export function plan(which: string | { source: string }, input?: unknown, options?: PlanOptions): Promise<unknown> {
   return request("plan", { ...options, ...(typeof which === "string" ? { path: which } : which), input });
 }
+
+/**
+ * Has a read-only agent build the least harness for a task, out of what this plan may use, and has the task done in it.
+ * Returns the plan's output or the agent's closing words, and throws if the work does not succeed.
+ */
+export const bootstrap = ((task: string, options?: PlanOptions) => request("bootstrap", { ...options, task })) as Needs<
+  "bootstrap",
+  (task: string, options?: PlanOptions) => Promise<unknown>
+>;

@@ -20,6 +20,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -30,6 +31,7 @@ import (
 const (
 	EnvLedger = "SHOP_LEDGER" // the ledger's path; ledger.jsonl by default
 	EnvOrders = "SHOP_ORDERS" // how many orders there are; 3 by default
+	EnvNotes  = "SHOP_NOTES"  // a file of what customers said, a line an order, in place of the usual three
 	EnvDelay  = "SHOP_DELAY"  // a pause between each effect and its reply, such as 20ms
 )
 
@@ -38,6 +40,11 @@ func Main() {
 	orders, countErr := strconv.Atoi(cmp.Or(os.Getenv(EnvOrders), "3"))
 	delay, delayErr := time.ParseDuration(cmp.Or(os.Getenv(EnvDelay), "0"))
 	err := errors.Join(countErr, delayErr)
+	if file := os.Getenv(EnvNotes); file != "" && err == nil {
+		var said []byte
+		said, err = os.ReadFile(file)
+		notes = strings.Split(strings.TrimSpace(string(said)), "\n")
+	}
 	if err == nil {
 		err = Server(cmp.Or(os.Getenv(EnvLedger), "ledger.jsonl"), orders, delay).Run(context.Background(), &mcp.StdioTransport{})
 	}

@@ -1,0 +1,1 @@
+model: anthropic/scripted # a script on loopback, not a real model

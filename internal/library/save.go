@@ -1,0 +1,44 @@
+package library
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/lapwing/lapwing/internal/engine"
+)
+
+// Save makes an entry of files that a run has shown to work, and begins its record with that run.
+func (l Library) Save(name string, files map[string]string, run engine.Status) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("bad name %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
+	}
+	if _, err := os.Lstat(l.Path(name, "")); !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s exists; choose another name, or remove it first", path.Join(Folder, name))
+	}
+	// It appears whole or not at all. List passes over a name that starts with a dot.
+	draft := l.Path(".saving-"+name, "")
+	err := errors.Join(os.RemoveAll(draft), os.RemoveAll(filepath.Join(l.Private, name)))
+	for file, content := range files {
+		err = errors.Join(err, put(filepath.Join(draft, file), content))
+	}
+	if err == nil {
+		err = os.Rename(draft, l.Path(name, ""))
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(draft))
+	}
+	return l.Note(name, run)
+}
+
+func put(file, content string) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(file, []byte(content), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// Rules see a plan's calls one by one. These two calls show them all that it
+// changed, whichever way it did so.
+
+type judged struct {
+	Snapshot string          `json:"snapshot"`
+	Broken   []rules.Finding `json:"broken,omitempty"`
+}
+
+func (p *plan) judge(name string) (judged, error) {
+	return engine.Do[judged](p.run, engine.Call{Name: name, Tool: program.ToolJudge, Args: p.origin, Free: true})
+}
+
+func (p *plan) markOrigin() error {
+	if p.Rules.Empty() || p.DryRun || !changes(p.run.Granted()) {
+		return nil
+	}
+	before, err := p.judge("rules/before")
+	p.origin = before.Snapshot
+	return err
+}
+
+// judgeChanges keeps a plan from succeeding while its changes break a rule.
+func (p *plan) judgeChanges() error {
+	if p.origin == "" {
+		return nil
+	}
+	name := fmt.Sprint("rules/after-", p.run.Repair().Number)
+	after, err := p.judge(name)
+	if err != nil || len(after.Broken) == 0 {
+		return err
+	}
+	var lines []string
+	for _, finding := range after.Broken {
+		lines = append(lines, finding.String())
+	}
+	if slices.ContainsFunc(after.Broken, func(f rules.Finding) bool { return !f.Ask }) {
+		return &engine.Failure{Code: engine.CodeDenied, Message: "the plan's changes break a rule:\n" + strings.Join(lines, "\n")}
+	}
+	_, err = engine.Do[string](p.run, engine.Ask(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+strings.Join(lines, "\n")))
+	return err
+}
+
+// oversee puts a plan's calls, and those of every run beneath it, before its rules.
+func oversee(toolbox *engine.Toolbox, h *harness.Harness, p program.Program) {
+	warden, open := rules.NewWarden(p.Rules, h), toolbox.Open
+	warden.Hidden = p.Hidden
+	var origin sync.Once
+	toolbox.Rule, toolbox.Witness = warden.Rule, func(d engine.Deed) {
+		if j := new(judged); d.Tool == program.ToolJudge && json.Unmarshal(d.Result, j) == nil {
+			origin.Do(func() { warden.Since(j.Snapshot) })
+		}
+		warden.Witness(d)
+	}
+	toolbox.Open = func() (func(engine.State), error) {
+		release, err := open()
+		return func(state engine.State) { warden.Close(); release(state) }, err
+	}
+	// It takes a snapshot, and judges the change from an earlier one.
+	look := func(ctx context.Context, since string) (j judged, err error) {
+		ws, err := workspace.Open(h.Home, h.Dir)
+		if err != nil {
+			return j, err
+		}
+		now, err := ws.Snapshot(ctx)
+		if j.Snapshot = now.ID; err == nil && since != "" {
+			j.Broken, err = warden.State(ctx, since, now.ID)
+		}
+		return j, err
+	}
+	toolbox.Tools[program.ToolJudge] = engine.Tool{Class: engine.Read, Execute: engine.Func(func(ctx context.Context, _ engine.Attempt, since string) (engine.Reply, error) {
+		j, err := look(ctx, since)
+		if err != nil && ctx.Err() == nil {
+			err = &engine.Failure{Message: "the rules could not be checked: " + err.Error()}
+		}
+		return engine.Reply{Value: j}, err
+	})}
+}
