@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -131,16 +130,10 @@ func (w *Warden) edit(ctx context.Context, a Action) ([]Finding, error) {
 }
 
 func (w *Warden) judgeEdits(ctx context.Context, before tree, after *overlay) ([]Finding, error) {
-	paths := slices.Collect(maps.Keys(after.changes))
-	was, err := before.read(ctx, paths...)
+	paths, err := unequal(ctx, before, after, slices.Collect(maps.Keys(after.changes)))
 	if err != nil {
 		return nil, err
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		old, existed := was[path]
-		now := after.changes[path]
-		return existed && now != nil && (bytes.Equal(old, now) || len(now) > 0 && textOf(old) == string(now))
-	})
 	s := w.scene(before, after)
 	if s.Files, err = describe(ctx, before, after, paths); err != nil {
 		return nil, err

@@ -72,3 +72,12 @@ func BenchmarkLongRun(b *testing.B) {
 		b.ReportMetric(float64(tenths[9])/float64(tenths[0]), "last/first")
 	}
 }
+
+// BenchmarkLargeState judges 100,000 new lines, each of which ten patterns look at.
+func BenchmarkLargeState(b *testing.B) {
+	bed := fifty(b)
+	bed.sh(`for i in $(seq 200); do seq -f "	if err := work(ctx, %g); err != nil {" 500 >f$i.go; done`)
+	for b.Loop() {
+		bed.wantState("")
+	}
+}

@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,6 +28,14 @@ type line struct {
 
 // compare describes all that differs between two trees of one kind.
 func compare(ctx context.Context, before, after tree) ([]file, error) {
+	paths, err := differing(ctx, before, after)
+	if err != nil {
+		return nil, err
+	}
+	return describe(ctx, before, after, paths)
+}
+
+func differing(ctx context.Context, before, after tree) (paths []string, err error) {
 	was, err := before.list(ctx)
 	if err != nil {
 		return nil, err
@@ -35,7 +44,6 @@ func compare(ctx context.Context, before, after tree) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
 	for path, e := range is {
 		if was[path] != e {
 			paths = append(paths, path)
@@ -46,7 +54,18 @@ func compare(ctx context.Context, before, after tree) ([]file, error) {
 			paths = append(paths, path)
 		}
 	}
-	return describe(ctx, before, after, paths)
+	return paths, nil
+}
+
+// unequal returns those of paths whose content differs between trees of any kind.
+func unequal(ctx context.Context, a, b tree, paths []string) ([]string, error) {
+	one, err := a.read(ctx, paths...)
+	other, failed := b.read(ctx, paths...)
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		x, inOne := one[path]
+		y, inOther := other[path]
+		return inOne == inOther && (bytes.Equal(x, y) || textOf(x) != "" && textOf(x) == textOf(y))
+	}), errors.Join(err, failed)
 }
 
 // describe says how the files at paths have changed.

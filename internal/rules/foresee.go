@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/rules/shell"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
@@ -30,9 +32,12 @@ func (w *Warden) foresee(s *scene, commits bool) {
 		return c.Name == "git" && sandbox.Within(filepath.Join(w.h.Dir, c.Dir), found.Top)
 	}
 	s.foresee(commits, func(i int) (tree, tree, bool) {
-		stage := func(ctx context.Context) (string, error) {
-			script := stageScript(slices.DeleteFunc(slices.Clone(s.Commands[:i+1]), func(c shell.Command) bool { return !ours(c) }))
-			name, err := w.confined(ctx, "", []string{"sh", "-ec", script})
+		var name string
+		stage := func(ctx context.Context) (_ string, err error) {
+			if name == "" {
+				script := stageScript(slices.DeleteFunc(slices.Clone(s.Commands[:i+1]), func(c shell.Command) bool { return !ours(c) }))
+				name, err = w.confined(ctx, "", []string{"sh", "-ec", script})
+			}
 			return strings.TrimSpace(name), err
 		}
 		return live.tree(head), &gitTree{repo: live, name: stage}, ours(s.Commands[i])
@@ -91,6 +96,9 @@ func stageScript(commands []shell.Command) string {
 		if len(c.Operands) == 0 {
 			continue
 		}
+		if strings.Contains(c.Dir, shell.Unknown) {
+			c.Dir = "."
+		}
 		// A step that fails would stop the real command, or leave it to commit what it has.
 		step := func(words string, paths ...string) {
 			for _, path := range paths {
@@ -135,7 +143,7 @@ func (w *Warden) confined(ctx context.Context, stdin string, args []string) (str
 	c.Stdin, c.Stdout, c.Stderr = []byte(stdin), &stdout, &stderr
 	exit, err := sandbox.Run(ctx, c)
 	if err == nil && (exit.Code != 0 || exit.Stopped) {
-		err = gitError([]string{"failed"}, stderr.String())
+		return "", fmt.Errorf("git exited %d: %s", exit.Code, text.OneLine(stderr.String(), 400))
 	}
 	return stdout.String(), err
 }

@@ -32,20 +32,16 @@ func directGit(dir string, env []string) func(context.Context, string, ...string
 		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, append(slices.Clip(env), "GIT_NO_REPLACE_OBJECTS=1"), strings.NewReader(stdin), &stderr
 		out, err := cmd.Output()
 		if err != nil {
-			return "", gitError(args, cmp.Or(stderr.String(), err.Error()))
+			return "", fmt.Errorf("git %s: %s", args[0], text.OneLine(cmp.Or(stderr.String(), err.Error()), 400))
 		}
 		return string(out), nil
 	}
 }
 
-func gitError(args []string, complaint string) error {
-	return fmt.Errorf("git %s: %s", args[0], text.OneLine(complaint, 400))
-}
-
 // A gitTree is the workspace's part of a commit or a tree. With no name it is empty.
 type gitTree struct {
 	repo
-	name    func(ctx context.Context) (string, error) // asked once, and only if a rule looks
+	name    func(ctx context.Context) (string, error) // asked only if a rule looks
 	entries map[string]entry
 }
 
@@ -77,6 +73,15 @@ func (t *gitTree) list(ctx context.Context) (map[string]entry, error) {
 		}
 	}
 	return t.entries, nil
+}
+
+// forget drops the listings of trees, which over many commits would add up.
+func forget(trees ...tree) {
+	for _, t := range trees {
+		if t, ok := t.(*gitTree); ok {
+			t.entries = nil
+		}
+	}
 }
 
 func (t *gitTree) read(ctx context.Context, paths ...string) (map[string][]byte, error) {

@@ -23,6 +23,7 @@ type scene struct {
 	History  []call          `json:"history,omitzero"` // in place of the run's
 
 	trees  []tree // in pairs of before and after: the scene's own, then each commit's
+	open   int    // the pair that was last asked about
 	data   map[string]string
 	branch string
 	run    func(ctx context.Context, t tree, command string) (outcome, error)
@@ -48,6 +49,10 @@ func (s *scene) empty() bool {
 func (s *scene) serve(ctx context.Context, request message) (any, error) {
 	if request.Tree < 0 || request.Tree >= len(s.trees) {
 		return nil, fmt.Errorf("no tree %d", request.Tree)
+	}
+	if pair := request.Tree &^ 1; pair != s.open {
+		forget(s.trees[s.open], s.trees[s.open+1])
+		s.open = pair
 	}
 	t, name := s.trees[request.Tree], path.Clean(request.Arg)
 	switch request.Op {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -124,23 +123,21 @@ func (w *Warden) committed(ctx context.Context, sp span) ([]Finding, error) {
 	if was == is || is == "" {
 		return nil, nil
 	}
-	s := w.scene(sp.repo.tree(was), sp.repo.tree(is))
-	var err error
-	if s.Files, err = compare(ctx, s.trees[0], s.trees[1]); err != nil {
+	head := sp.repo.tree(is)
+	paths, err := differing(ctx, sp.repo.tree(was), head)
+	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, f := range s.Files {
-		paths = append(paths, f.Path)
+	if undone, err := unequal(ctx, sp.after, head, paths); len(undone) == 0 || err != nil {
+		return nil, err
 	}
-	var versions [2]map[string][]byte
-	for i, t := range []tree{s.trees[1], sp.after} {
-		if versions[i], err = t.read(ctx, paths...); err != nil {
-			return nil, err
-		}
+	// What the user had left uncommitted is not the agent's doing.
+	if paths, err = unequal(ctx, sp.before, head, paths); err != nil {
+		return nil, err
 	}
-	if maps.EqualFunc(versions[0], versions[1], bytes.Equal) {
-		return nil, nil
+	s := w.scene(sp.before, head)
+	if s.Files, err = describe(ctx, sp.before, head, paths); err != nil {
+		return nil, err
 	}
 	return w.m.judge(ctx, s)
 }

@@ -118,7 +118,7 @@ func TestADisguisedCommandIsRefusedInTheRulesOwnWords(t *testing.T) {
 		}
 	}
 	b.wantAct(Action{Command: "git commit -n -m sk-made-up-key"}, "the command runs `git commit -n -m [secret API_KEY]`")
-	for _, command := range []string{"echo 'open", "a=xx;" + strings.Repeat(`a=$a$a;`, 40), "echo" + strings.Repeat(" {1..9999}", 9999), strings.Repeat("eval ", 99) + "x"} {
+	for _, command := range []string{"echo 'open", "a=xx;" + strings.Repeat(`a=$a$a;`, 40), "echo" + strings.Repeat(" "+strings.Repeat("x", 999)+"{1..9999}", 99), strings.Repeat("eval ", 99) + "x"} {
 		if _, err := b.Act(t.Context(), Action{Command: command}); err == nil {
 			t.Errorf("%.40s was judged", command)
 		}
@@ -271,6 +271,11 @@ func TestStateCatchesWhatWentRoundTheHooks(t *testing.T) {
 	b.wantState("a:2 adds `TODO`, as committed")
 	b.sh("git commit -qam third")
 	b.wantState("")
+
+	b.sh("echo TODO >mine")
+	b.origin = b.snapshot()
+	b.sh("echo 1 >b; git add -A; git commit -qm fourth; echo 2 >b")
+	b.wantState("")
 }
 
 func TestNoCommitUnlessThatVeryTreePasses(t *testing.T) {
@@ -283,7 +288,8 @@ func TestNoCommitUnlessThatVeryTreePasses(t *testing.T) {
 	b.sh("touch bad")
 	for command, want := range map[string]string{
 		"git commit -am x": "", "git add a && git commit -m x": "", "git commit -m x a": "", "cd .. && git commit -m x": "",
-		"git add -A; git commit -m x": red + "the commit", "git add a bad && git commit -m x": red + "the commit",
+		`cd "$(git rev-parse --show-toplevel)" && git commit -am x`: "",
+		"git add -A; git commit -m x":                               red + "the commit", "git add a bad && git commit -m x": red + "the commit",
 	} {
 		b.wantAct(Action{Command: command}, want)
 	}
