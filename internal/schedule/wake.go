@@ -3,7 +3,6 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,8 @@ import (
 const (
 	// atOnce is how many of the runs that a waker has woken may be at work.
 	atOnce = 8
+	// runsASecond spaces out the looks at a large journal, so that they take a steady share of a core.
+	runsASecond = 2000
 	// A run that is found as it was when last woken waits twice as long each time.
 	firstPause, longestPause = 5 * time.Second, time.Hour
 )
@@ -28,7 +29,8 @@ type Waker struct {
 	Resume func(id, why string) error
 
 	revision int64
-	parked   []engine.Summary // oldest first; nil until the first look
+	nextLook time.Time
+	parked   []engine.Summary // oldest first
 	woken    map[string]*waking
 }
 
@@ -41,13 +43,13 @@ type waking struct {
 
 // Tick wakes the runs that are ready at now, as far as there is room.
 func (w *Waker) Tick(now time.Time) error {
-	err := w.look()
+	err := w.look(now)
 	if err != nil {
 		return err
 	}
 	room := atOnce
-	for _, run := range w.parked {
-		if w.woken[run.ID] != nil && run.State == engine.Running && w.Engine.Store.Owned(run.ID) {
+	for id := range w.woken {
+		if w.Engine.Store.Owned(id) && w.present(id).State == engine.Running {
 			room--
 		}
 	}
@@ -62,6 +64,10 @@ func (w *Waker) Tick(now time.Time) error {
 		}
 		again := last != nil && last.found == found
 		if again && now.Before(last.notBefore) || w.Engine.Store.Owned(run.ID) {
+			continue
+		}
+		// The list may be old, and a resume would undo a cancellation.
+		if present := w.present(run.ID); !w.wakes(present) || reason(present, now) != why {
 			continue
 		}
 		pause := firstPause
@@ -92,34 +98,57 @@ func reason(run engine.Summary, now time.Time) string {
 	return ""
 }
 
-// look lists the unfinished runs that are the waker's to wake, if anything has been written since it last did.
-func (w *Waker) look() error {
+// look lists the runs that are the waker's to wake, if anything has been written since it last did.
+func (w *Waker) look(now time.Time) error {
 	revision, err := w.Revision()
-	if err != nil || w.parked != nil && revision == w.revision {
+	if err != nil || w.woken != nil && (revision == w.revision || now.Before(w.nextLook)) {
 		return err
 	}
-	runs, err := w.Engine.List("")
+	runs, err := w.list("")
 	if err != nil {
 		return err
 	}
-	decided, kept := map[string]bool{}, map[string]bool{}
-	for _, run := range runs { // a decision is recorded in the run that asked for it
-		if top, _, _ := strings.Cut(run.ID, "/"); run.Decided {
+	if w.revision, w.nextLook = revision, (time.Time{}); len(runs) >= runsASecond {
+		w.nextLook = now.Add(time.Duration(len(runs)/runsASecond) * time.Second)
+	}
+	w.parked = slices.DeleteFunc(runs, func(run engine.Summary) bool { return run.Parent != "" || !w.wakes(run) })
+	slices.Reverse(w.parked)
+	woken := map[string]*waking{}
+	for _, run := range w.parked {
+		if last := w.woken[run.ID]; last != nil {
+			woken[run.ID] = last
+		}
+	}
+	w.woken = woken
+	return nil
+}
+
+func (w *Waker) wakes(run engine.Summary) bool {
+	_, known := w.Engine.Flows[run.Flow]
+	unfinished := run.State == engine.NeedsHuman || run.State.ExitCode() == engine.ExitUnfinished
+	return known && unfinished && !run.Paused && !run.Manual && !run.Hosted
+}
+
+// list is Engine.List, with each decision shown on the top-level run that waits for it.
+func (w *Waker) list(prefix string) ([]engine.Summary, error) {
+	runs, err := w.Engine.List(prefix)
+	decided := map[string]bool{}
+	for _, run := range runs {
+		if top, _, _ := strings.Cut(run.ID, "/"); run.Decided && run.State == engine.NeedsHuman {
 			decided[top] = true
 		}
 	}
-	w.revision, w.parked = revision, []engine.Summary{}
-	for _, run := range slices.Backward(runs) {
-		_, known := w.Engine.Flows[run.Flow]
-		unfinished := run.State == engine.NeedsHuman || run.State.ExitCode() == engine.ExitUnfinished
-		if known && unfinished && run.Parent == "" && !run.Paused && !run.Manual && !run.Hosted {
-			run.Decided = run.State == engine.NeedsHuman && decided[run.ID]
-			w.parked, kept[run.ID] = append(w.parked, run), true
-		}
+	for i, run := range runs {
+		runs[i].Decided = run.State == engine.NeedsHuman && decided[run.ID]
 	}
-	if w.woken == nil {
-		w.woken = map[string]*waking{}
+	return runs, err
+}
+
+// present returns a run's summary as it is now, or the zero one.
+func (w *Waker) present(id string) engine.Summary {
+	runs, _ := w.list(id) // look reports a journal that cannot be read
+	if i := slices.IndexFunc(runs, func(run engine.Summary) bool { return run.ID == id }); i >= 0 {
+		return runs[i]
 	}
-	maps.DeleteFunc(w.woken, func(id string, _ *waking) bool { return !kept[id] })
-	return nil
+	return engine.Summary{}
 }

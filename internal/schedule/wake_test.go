@@ -100,6 +100,16 @@ func TestWakerChooses(t *testing.T) {
 	b.expect(now.Add(2*time.Hour), "sleep")
 }
 
+func TestWakerHeedsACancellationThatItHasNotListed(t *testing.T) {
+	b, now := newBed(t), time.Now()
+	b.start("r", engine.Start{Flow: "sleep"}, 0)
+	b.expect(now, "")
+	b.waker.nextLook = now.Add(3 * time.Hour)
+	_, err := b.Engine.Cancel(t.Context(), "r")
+	must(t, err)
+	b.expect(now.Add(2*time.Hour), "")
+}
+
 func TestWakerBacksOff(t *testing.T) {
 	b, due := newBed(t), time.Now().Add(2*time.Hour)
 	b.start("r", engine.Start{Flow: "sleep"}, 0)
@@ -159,6 +169,7 @@ func BenchmarkTick(t *testing.B) {
 	for i := range 10_000 {
 		b.start(fmt.Sprint(i), engine.Start{Flow: "sleep"}, 0)
 	}
+	must(t, b.waker.Tick(time.Now()))
 	t.Run("idle", func(t *testing.B) {
 		for t.Loop() {
 			must(t, b.waker.Tick(time.Now()))
@@ -166,7 +177,7 @@ func BenchmarkTick(t *testing.B) {
 	})
 	t.Run("written", func(t *testing.B) {
 		for t.Loop() {
-			b.waker.revision--
+			b.waker.woken = nil
 			must(t, b.waker.Tick(time.Now()))
 		}
 	})
