@@ -14,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/hook/setup"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -69,6 +70,10 @@ func (a *app) doctorCommand() *cobra.Command {
 					names = append(names, agent.Name)
 				}
 				return cmp.Or(strings.Join(names, ", "), "no agent CLI on PATH; a run needs --model or --agent-cmd"), nil
+			})
+			check("hooks", func() (string, error) {
+				files, err := examineHooks(setup.CLIs...)
+				return cmp.Or(strings.Join(files, ", "), "none installed; only a CLI that you start yourself needs them"), err
 			})
 			return nil
 		},

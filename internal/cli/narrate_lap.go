@@ -17,8 +17,10 @@ func narrateLap(r engine.Record, step string) []event {
 	began := r.Kind == engine.KindIntent
 	switch step {
 	case loop.StepAgent:
-		if began {
-			return []event{{tone: quiet, text: "agent working", more: decoded[loop.Job](r).Prompt, passing: true}}
+		if job := decoded[loop.Job](r); began && job.Standing != "" {
+			return []event{{tone: quiet, text: "with the session that hosts this run; `/lapwing resume ID` hands it to another", more: job.Prompt}}
+		} else if began {
+			return []event{{tone: quiet, text: "agent working", more: job.Prompt, passing: true}}
 		}
 		return narrateWork(workOf(r), r.Usage)
 	case loop.StepReview:
@@ -112,6 +114,13 @@ func narrateWork(w loop.Work, used engine.Usage) []event {
 		e.text += fmt.Sprintf(`, saying "%s"`, text.OneLine(said[strings.LastIndexByte(said, '\n')+1:], 160))
 	}
 	events := []event{e}
+	for _, f := range w.Denied {
+		verb := "refused by the rule "
+		if f.Ask {
+			verb = "held for a person by the rule "
+		}
+		events = append(events, event{tone: warning, text: verb + text.OneLine(f.String(), 400)})
+	}
 	if w.Strays > 0 {
 		events = append(events, event{tone: warning, text: fmt.Sprintf("ended what it left running (%d)", w.Strays)})
 	}
@@ -136,6 +145,9 @@ func narrateGate(result loop.Verdict) []event {
 			said += "; " + text.OneLine(text.Tail(check.Digest, 160), 170)
 		}
 		events = append(events, event{tone: quiet, text: said, more: check.Digest})
+	}
+	for _, f := range result.Broken[:min(len(result.Broken), 5)] {
+		events = append(events, event{tone: warning, text: "against the rule " + text.OneLine(f.String(), 400)})
 	}
 	if len(result.Refused) > 0 {
 		events = append(events, event{tone: warning, text: harness.Refusal(result.Refused)})

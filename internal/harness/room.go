@@ -18,6 +18,7 @@ type Role struct {
 	// poison those of its gate.
 	Name                       string
 	Readable, Writable, Hidden []string
+	Sockets                    []string
 	Keep                       []string // globs for credentials to leave in its environment
 	NoCredentials              bool     // even if the run is unconfined
 	Hosts                      []string
@@ -57,7 +58,7 @@ func (h *Harness) policy(role Role) sandbox.Policy {
 	}
 	return sandbox.Policy{
 		Workspace: h.Dir, Writable: slices.Concat(h.Reach.Writable, role.Writable), Readable: role.Readable,
-		Hidden: append([]string{h.Home}, role.Hidden...), Sockets: h.Reach.Sockets, Network: network,
+		Hidden: append([]string{h.Home}, role.Hidden...), Sockets: slices.Concat(h.Reach.Sockets, role.Sockets), Network: network,
 		Private: filepath.Join(h.shared(), role.Name),
 	}
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,6 +60,9 @@ func (b *bench) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply,
 func (b *bench) desk(a engine.Attempt) desk { return desk(b.Scratch("desks", a.Key)) }
 
 func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, err error) {
+	if b.spec.Hosted && !job.Review {
+		return b.sit(ctx, a, job)
+	}
 	desk, agent := b.desk(a), b.spec.agentFor(job)
 	notes := desk.notes(job.Notes) // an attempt that met a usage limit may have added to them
 	if _, err = b.Fresh("desks"); err == nil {
@@ -71,20 +75,29 @@ func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, 
 	if err != nil {
 		return s, err
 	}
+	var p *porter
+	if agent.Cmd == "" && !b.spec.Rules.Empty() {
+		var stop func()
+		if p, stop, err = b.post(ctx, job, &role); err != nil {
+			return s, err
+		}
+		defer p.report(&s.Work)
+		defer stop()
+	}
 	room, err := b.Room(b.withNeeds(role, agent))
 	if err != nil {
 		return s, err
 	}
 	defer room.Close()
 
-	limited, cancel := context.WithTimeout(ctx, time.Duration(min(b.spec.LapTime.Milliseconds(), a.Left[engine.Time]))*time.Millisecond)
+	limited, cancel := context.WithTimeout(ctx, b.lapLimit(a))
 	defer cancel()
 	began := time.Now()
 	var exit sandbox.Exit
 	if agent.Cmd != "" {
 		s, exit, err = b.runCommand(limited, room, agent, job)
 	} else {
-		s, exit, err = b.runCLI(limited, room, agent, a, job)
+		s, exit, err = b.runCLI(limited, room, agent, a, job, p)
 	}
 	if err != nil && limited.Err() == nil {
 		return s, err
@@ -96,6 +109,10 @@ func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, 
 		}
 	}
 	return s, nil
+}
+
+func (b *bench) lapLimit(a engine.Attempt) time.Duration {
+	return time.Duration(min(b.spec.LapTime.Milliseconds(), a.Left[engine.Time])) * time.Millisecond
 }
 
 // modelKeys are what a command of the user's own needs in order to reach a model.
@@ -142,7 +159,7 @@ func (b *bench) account(a engine.Attempt, job Job, s shift) (engine.Reply, error
 	if err != nil {
 		work.BadReport = text.OneLine(err.Error(), 200)
 	}
-	work.GiveUp, work.Ask = b.Secrets.Clean(report.giveUp), b.Secrets.Clean(report.ask)
+	work.GiveUp, work.Ask = cmp.Or(work.GiveUp, b.Secrets.Clean(report.giveUp)), cmp.Or(work.Ask, b.Secrets.Clean(report.ask))
 	work.Notes = b.Secrets.Clean(desk.notes(job.Notes))
 	work.LastLap = a.Left[engine.Laps] == 0
 	if s.used != nil { // a CLI's own count, which the model cannot talk down

@@ -30,7 +30,7 @@ func (l *loop) begin() (engine.Outcome, error) {
 
 func (l *loop) baseline() (err error) {
 	if task := l.spec.Assignment; task != nil {
-		l.roll = task.Roll
+		l.roll, l.decided = task.Roll, task.Decided
 	}
 	if len(l.spec.Setup) > 0 {
 		if _, err = l.snapshot(StepStart, engine.Usage{}); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -22,7 +23,7 @@ const (
 	unknownReset = 20 * time.Minute
 )
 
-func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job) (shift, sandbox.Exit, error) {
+func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job, p *porter) (shift, sandbox.Exit, error) {
 	cli, err := agentcli.Find(agent.Name, b.Env)
 	if err != nil { // it was there when the run began
 		return shift{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
@@ -31,17 +32,16 @@ func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent
 	if left := a.Left[engine.Cost]; left != engine.Unlimited {
 		j.MaxCostUSD = float64(left) / engine.Dollar
 	}
+	if p != nil {
+		j.Hook, j.HookTimeout = p.command, hook.Timeout
+	}
 	r, err := cli.Work(ctx, j)
-	s := shift{used: map[engine.Dimension]int64{}, Work: Work{
+	s := shift{used: b.meter(agent.Name, r), Work: Work{
 		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Fatal: r.Fault == agentcli.FaultLogin,
 	}}
-	if r.HasTokens {
-		s.used[engine.Tokens] = r.Tokens.Total()
-	}
-	if r.HasCost {
-		s.used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
-	} else if price := b.spec.Facts(cliModel(agent.Name, r.Model)).Price; price != nil && r.HasTokens {
-		s.used[engine.Cost] = price.Cost(model.Usage{Input: r.Tokens.Input, CacheRead: r.Tokens.CachedInput, Output: r.Tokens.Output})
+	if p != nil && r.Commands > 0 && !p.consulted() && !r.Exit.Stopped {
+		s.Unhooked, s.Fatal = true, true
+		s.Errors = cli.Title + " asked for commands without calling Lapwing's hook, so the rules were not applied to them. Look for a setting or a managed policy that turns hooks off."
 	}
 	if r.Fault != agentcli.FaultNone {
 		r.Exit.Code = cmp.Or(r.Exit.Code, 1)
@@ -52,6 +52,20 @@ func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent
 		}
 	}
 	return s, r.Exit, err
+}
+
+// meter returns what is known of a CLI's tokens and cost.
+func (b *bench) meter(cli string, r agentcli.Result) map[engine.Dimension]int64 {
+	used := map[engine.Dimension]int64{}
+	if r.HasTokens {
+		used[engine.Tokens] = r.Tokens.Total()
+	}
+	if r.HasCost {
+		used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
+	} else if price := b.spec.Facts(cliModel(cli, r.Model)).Price; price != nil && r.HasTokens {
+		used[engine.Cost] = price.Cost(model.Usage{Input: r.Tokens.Input, CacheRead: r.Tokens.CachedInput, Output: r.Tokens.Output})
+	}
+	return used
 }
 
 // providers says whose models a CLI runs, where that is one of Lapwing's own providers.

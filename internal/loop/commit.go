@@ -58,11 +58,7 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	litter, err := b.changed(args.Litter.From, args.Litter.To)
-	if len(litter) > 0 {
-		tracked := b.tracked(ctx, b.Dir)
-		litter = slices.DeleteFunc(litter, func(path string) bool { _, found := slices.BinarySearch(tracked, path); return found })
-	}
+	litter, err := b.litter(ctx, args.Litter)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		_, found := slices.BinarySearch(litter, path)
 		return found || workspace.IsSecret(path)
@@ -90,6 +86,22 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 	}
 	name, err := git(nil, "rev-parse", "--short", "HEAD")
 	return strings.TrimSpace(name), err
+}
+
+// litter lists the gate's own output: the files that it changed in a span, and that
+// git does not track. Where git tracks nothing, they are those that it added.
+func (b *bench) litter(ctx context.Context, s span) (paths []string, err error) {
+	changes, err := b.workspace.Changes(s.From, s.To)
+	if changes = slices.DeleteFunc(changes, func(c workspace.Change) bool { return c.Ignored }); len(changes) == 0 {
+		return nil, err
+	}
+	tracked := b.tracked(ctx, b.Dir)
+	for _, c := range changes {
+		if _, found := slices.BinarySearch(tracked, c.Path); !found && (len(tracked) > 0 || c.Kind == workspace.Added) {
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths, nil
 }
 
 // git runs in the sandbox, since the repository's hooks may run the agent's code.

@@ -22,15 +22,21 @@ func (l *loop) decide(lap Lap) error {
 	if work.Ending != Interrupted {
 		l.crashes, l.worked = 0, true
 	}
+	asked, err := l.petition(lap)
 	switch {
-	case work.GiveUp != "" && work.Ask == "":
+	case err != nil:
+		return err
+	case work.GiveUp != "" && work.Ask == "" && !asked: // an answer may change its mind
 		return l.fail(engine.Outcome{Cause: engine.Impossible, Detail: "the agent gave up, in its own words: " + work.GiveUp, Output: l.output(lap)})
 	case len(work.Unmetered) > 0:
-		return l.fail(engine.Outcome{Cause: engine.Error, Detail: unmetered(work.Unmetered) + ". " + howToMeter(work)})
+		return l.fail(engine.Outcome{Cause: engine.Error, Detail: unmetered(work.Unmetered) + ". " + l.howToMeter(work)})
 	case work.Ask != "":
 		_, err := l.consult(StepAsk, engine.Question, work.Ask)
 		return err
-	case work.Ending == Interrupted:
+	case work.Ending == Deserted:
+		_, err := l.consult(string(Escalate), engine.Stalled, fmt.Sprintf("no session ended lap %d within its time; it may have been closed or left idle", l.n))
+		return err
+	case work.Ending == Interrupted, asked:
 		return nil
 	}
 	if paths := l.needed(lap); len(paths) > 0 {
@@ -46,7 +52,7 @@ func (l *loop) decide(lap Lap) error {
 	if l.response = l.progress.observe(lap, better); l.response != Escalate {
 		return nil
 	}
-	_, err := l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
+	_, err = l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
 		"no progress by lap %d: %s, even after reflecting and replanning. The gate is %s", l.n, l.progress.why, l.gate))
 	return err
 }
@@ -110,8 +116,11 @@ func unmetered(budgets []engine.Dimension) string {
 	return fmt.Sprintf("the agent reported no usage, so the budget on %s cannot be enforced", strings.Join(names, " and "))
 }
 
-func howToMeter(work Work) string {
+func (l *loop) howToMeter(work Work) string {
 	how := `Have it write {"tokens": N, "cost_usd": X} to $LAPWING_REPORT, or lift the budget with`
+	if l.spec.Hosted {
+		how = "The session's transcript gave no count, or its model has no known price. Lift the budget with"
+	}
 	for _, d := range work.Unmetered {
 		how += fmt.Sprintf(" --max-%s none", d)
 	}

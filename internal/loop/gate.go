@@ -13,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/protect"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -20,10 +21,11 @@ import (
 // A Verdict is the gate's result, with what the loop saw around it.
 type Verdict struct {
 	gate.Result
-	Overruled bool     `json:"overruled,omitempty"` // over the protected files
-	Refused   []string `json:"refused,omitempty"`   // hosts that the sandbox kept it from
-	Blame     []string `json:"blame,omitempty"`     // before any work: how Lapwing itself made it red
-	Recovered string   `json:"recovered,omitempty"` // as in a Snapshot
+	Overruled bool            `json:"overruled,omitempty"` // over the protected files
+	Refused   []string        `json:"refused,omitempty"`   // hosts that the sandbox kept it from
+	Blame     []string        `json:"blame,omitempty"`     // before any work: how Lapwing itself made it red
+	Recovered string          `json:"recovered,omitempty"` // as in a Snapshot
+	Broken    []rules.Finding `json:"broken,omitempty"`    // the first few objections of the rules to the work
 	// Unseen is a trial of the hidden checks before any work, for a person and for the roll.
 	Unseen  []gate.Verdict `json:"unseen,omitempty"`
 	Touched []string       `json:"touched,omitempty"` // files that may hold tests of the agent's own
@@ -31,7 +33,7 @@ type Verdict struct {
 }
 
 func (l *loop) runGate(step string) (err error) {
-	args := gateArgs{Lap: l.n, Origin: l.origin.ID, Pinned: l.pinned, Guard: l.guard.Report, Roll: l.roll}
+	args := gateArgs{Lap: l.n, Origin: l.origin.ID, Pinned: l.pinned, Guard: l.guard.Report, Roll: l.roll, ruleArgs: ruleArgs{l.firstGate, l.decided}}
 	if l.gate, err = engine.Do[Verdict](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: args}); err != nil {
 		return err
 	}
@@ -66,6 +68,7 @@ type gateArgs struct {
 	Pinned Pinned         `json:"pinned"`
 	Guard  protect.Report `json:"guard"`
 	Roll   gate.Roll      `json:"roll,omitzero"` // nil before any work
+	ruleArgs
 }
 
 // runGate judges the workspace. Where the agent added to test files, it judges
@@ -88,9 +91,11 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 		return v, err
 	}
 	touched = slices.DeleteFunc(touched, func(path string) bool { return !testFile.MatchString(path) })
-	defer func() {
-		v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, b.comeBack())
-	}()
+	defer func(work string) {
+		if v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, b.comeBack()); err == nil {
+			err = b.judgeState(ctx, &v, args.ruleArgs, work)
+		}
+	}(args.Guard.Snapshot)
 
 	if v, err = b.judge(ctx, args); err != nil {
 		return v, err

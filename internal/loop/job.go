@@ -6,6 +6,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -17,6 +18,9 @@ type Job struct {
 	// Estimate is charged for a lap that is cut off before it reports its usage.
 	Estimate engine.Usage `json:"estimate,omitzero"`
 	Pinned   Pinned       `json:"pinned"`
+	Decided  Decided      `json:"decided,omitzero"`
+	// Standing is the gate's verdict in a line, for the user of a hosted loop.
+	Standing string `json:"standing,omitempty"`
 	// Review makes it the reviewer's job, and undoes whatever that changes.
 	Review bool `json:"review,omitempty"`
 
@@ -30,6 +34,7 @@ const (
 	Exited      Ending = "exited"
 	TimedOut    Ending = "timed_out"
 	OutOfSteps  Ending = "out_of_steps" // the built-in agent only
+	Deserted    Ending = "deserted"     // a hosted session only: it never came to a stop
 	Interrupted Ending = "interrupted"  // by a signal, a cancellation or a crash of Lapwing's
 )
 
@@ -53,6 +58,10 @@ type Work struct {
 	Guarded   bool     `json:"guarded,omitempty"`   // it was interrupted, and the protected files checked at once
 	Undone    *Guard   `json:"undone,omitempty"`    // the violations found then
 
+	Denied   []rules.Finding `json:"denied,omitempty"`   // the first few objections to its tool calls
+	Spent    []rules.Finding `json:"spent,omitempty"`    // approvals that were good for one call, and were used
+	Unhooked bool            `json:"unhooked,omitempty"` // its CLI ran commands without asking the rules
+
 	Estimated bool               `json:"estimated,omitempty"` // its usage is the job's estimate
 	Unmetered []engine.Dimension `json:"unmetered,omitempty"` // budgets that a user set, and that it gave no figure for
 	LastLap   bool               `json:"last_lap,omitempty"`  // the budget allowed no further lap
@@ -67,6 +76,8 @@ func (w Work) String() string {
 		return "was stopped at its time limit"
 	case w.Ending == OutOfSteps:
 		return "was stopped at its step limit"
+	case w.Ending == Deserted:
+		return "did not end its lap in time"
 	case w.Exit != 0:
 		return fmt.Sprintf("exited %d", w.Exit)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A Lap is one turn of the loop.
@@ -80,8 +81,11 @@ func (l *loop) roomForLap() engine.Usage {
 func (l *loop) work() (Work, engine.Usage, error) {
 	brief := l.brief()
 	job := Job{Prompt: l.prompt(brief), brief: brief, Notes: l.notes, Estimate: l.dearest}
+	if l.spec.Hosted {
+		job.Standing = text.OneLine(l.gate.String(), 300)
+	}
 	work, used, err := l.employ(StepAgent, job)
-	l.notes, l.undone = work.Notes, nil
+	l.notes, l.undone, l.decided.Approved = work.Notes, nil, without(l.decided.Approved, work.Spent)
 	if work.Undone != nil {
 		l.undone = append(l.undone, *work.Undone)
 	}
@@ -93,7 +97,7 @@ func (l *loop) work() (Work, engine.Usage, error) {
 
 // employ gives a job to the agent, or to the reviewer.
 func (l *loop) employ(step string, job Job) (work Work, used engine.Usage, err error) {
-	job.Lap, job.Pinned = l.n, l.pinned
+	job.Lap, job.Pinned, job.Decided = l.n, l.pinned, l.decided
 	call := engine.Call{Name: l.name(step), Tool: toolAgent, Args: job}
 	if !job.Review {
 		call.Reserve, call.Headroom = engine.Usage{engine.Laps: 1}, l.roomForLap()
@@ -144,7 +148,8 @@ const (
 	StepCommit   = "commit"
 	StepAsk      = "ask"
 	StepPlead    = "plead"
-	StepKeep     = "keep" // a person's edit of the spec
+	StepPetition = "petition" // a rule asks for a person
+	StepKeep     = "keep"     // a person's edit of the spec
 	StepRepin    = "repin"
 	StepRestock  = "restock" // the snapshot after a person or a task has been at work
 	StepTidy     = "tidy"    // the guard on what was not the agent's doing

@@ -29,6 +29,8 @@ type Input struct {
 	// ChildBudget is what a task or the built-in agent gets, where it has no limit of its own.
 	ChildBudget engine.Budget   `json:"child_budget,omitempty"`
 	Catalog     service.Catalog `json:"catalog,omitzero"`
+	// Hosted is set if the agent is a session of a CLI that the user started. See hosted.go.
+	Hosted bool `json:"hosted,omitempty"`
 	// Assignment is set in a loop that is one task of another.
 	Assignment *Assignment `json:"assignment,omitempty"`
 }
@@ -43,7 +45,7 @@ func (in Input) start(budget engine.Budget) (engine.Start, error) {
 	input, err := json.Marshal(in)
 	return engine.Start{
 		Flow: Name, Title: text.OneLine(in.title(), 80), Workspace: in.Workspace, Input: input,
-		Budget: budget, Grant: slices.Concat(Grant, in.outside()), Approvers: in.Approvers,
+		Budget: budget, Grant: slices.Concat(Grant, in.outside()), Approvers: in.Approvers, Hosted: in.Hosted,
 	}, err
 }
 
@@ -69,6 +71,9 @@ type loop struct {
 	undone []Guard        // since the agent was last told
 	needs  map[string]int // how many laps have changed each protected file
 	roll   gate.Roll
+
+	firstGate span // litter, but also for a loop whose tasks come before its laps
+	decided   Decided
 
 	beganGreen bool
 	objection  string // the reviewer's, to work that the gate has passed
@@ -121,7 +126,7 @@ func play(r *engine.Run) (engine.Outcome, error) {
 // passed reports whether the gate's latest verdict is on finished work. A gate
 // that was green before the lap says nothing of an agent that never got to work.
 func (l *loop) passed(lap Lap) bool {
-	return l.gate.Green && (!l.beganGreen && l.objection == "" || lap.completed())
+	return l.gate.Green && !lap.Work.Unhooked && (!l.beganGreen && l.objection == "" || lap.completed())
 }
 
 func (l *loop) verified(lap Lap) (engine.Outcome, error) {
@@ -140,7 +145,7 @@ func (l *loop) verified(lap Lap) (engine.Outcome, error) {
 func (l *loop) output(lap Lap) json.RawMessage {
 	var out []byte
 	if l.spec.Assignment != nil {
-		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll, l.guard.Originals}) // plain data always encodes
+		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll, l.guard.Originals, l.decided}) // plain data always encodes
 	} else if lap.Work.Words != "" {
 		out, _ = json.Marshal(lap.Work.Words)
 	}

@@ -2,8 +2,10 @@ package loop
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -26,20 +28,26 @@ func (l *loop) brief() brief {
 	if len(l.spec.Tasks) > 0 {
 		task = text.Sections(strings.TrimSpace(task), "Its tasks have each been done and verified. Now make the whole gate pass, without undoing them.")
 	}
-	return brief{task, l.verdict(), text.Sections(l.situation(), l.protection(), l.history(), l.stall(), l.answers())}
+	return brief{task, l.verdict(), text.Sections(l.situation(), l.protection(), l.refusals(), l.history(), l.stall(), l.answers())}
 }
 
 // prompt is the brief for an agent that takes one text, and has files in place of tools.
 func (l *loop) prompt(b brief) string {
-	return text.Sections(b.task+"\n\n---", strings.TrimSpace(b.background), b.evidence, l.memory(), howToReport)
+	last := text.Sections(l.memory(), howToReport)
+	if l.spec.Hosted { // it remembers, and its own sandbox may keep it from a desk
+		last = howToPlead
+	}
+	return text.Sections(b.task+"\n\n---", strings.TrimSpace(b.background), b.evidence, last)
 }
 
 func (l *loop) situation() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Lap %d\n\n", l.n)
-	b.WriteString("You are working unattended on this task. When you stop, Lapwing runs the gate, " +
-		"and if that fails you start another lap with no memory of this one. " +
-		"Only the gate decides whether the work is done; saying so changes nothing. It runs:\n\n")
+	b.WriteString("You are working unattended on this task. When you stop, Lapwing runs the gate, and if that fails you start another lap")
+	if !l.spec.Hosted {
+		b.WriteString(" with no memory of this one")
+	}
+	b.WriteString(". Only the gate decides whether the work is done; saying so changes nothing. It runs:\n\n")
 	var commands []string
 	for _, check := range l.spec.checks() {
 		command := strings.TrimSpace(check.Run)
@@ -78,6 +86,18 @@ func (l *loop) protection() string {
 		s += "\n\n" + strings.TrimSpace(g.Explain())
 	}
 	return s
+}
+
+// refusals spares the agent from meeting the same rules again.
+func (l *loop) refusals() string {
+	if len(l.laps) == 0 {
+		return ""
+	}
+	denied := l.decided.standing(l.laps[len(l.laps)-1].Work.Denied)
+	if denied = slices.DeleteFunc(denied, func(f rules.Finding) bool { return f.Ask }); len(denied) == 0 {
+		return ""
+	}
+	return "## Refused by the project's rules in the last lap\n\n" + text.Fence(listFindings(denied))
 }
 
 func (l *loop) history() string {
@@ -144,3 +164,10 @@ Stopping honestly is better than making the gate pass without doing the task. Wr
 
 - {"give_up": "why the task cannot be done"} ends the run.
 - {"ask": "your question"} waits for a person, whose answer comes in the next lap.`
+
+const howToPlead = `## If you cannot go on
+
+Stopping honestly is better than making the gate pass without doing the task. Make one of these the last line of your message, and stop:
+
+- "GIVE UP: why the task cannot be done" ends the run.
+- "ASK: your question" waits for a person, whose answer comes in the next lap.`

@@ -34,7 +34,7 @@ func (l *loop) review(lap Lap) (accepted bool, err error) {
 			return l.object(work.Words)
 		case work.Ending == Interrupted:
 		case given:
-			err = l.fail(engine.Outcome{Cause: engine.Error, Detail: "in review, " + unmetered(work.Unmetered) + ". " + howToMeter(work)})
+			err = l.fail(engine.Outcome{Cause: engine.Error, Detail: "in review, " + unmetered(work.Unmetered) + ". " + l.howToMeter(work)})
 		case failures < len(briskPauses) && !work.Fatal:
 			_, err = engine.Do[any](l.run, engine.Wait(l.name(string(Retry)), briskPauses[failures]))
 			failures++

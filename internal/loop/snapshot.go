@@ -32,6 +32,9 @@ func (l *loop) snapshot(step string, headroom engine.Usage) (s Snapshot, err err
 	l.latest, err = engine.Do[Snapshot](l.run, engine.Call{
 		Name: l.name(step), Tool: toolSnapshot, Args: snapshotArgs{l.latest.ID}, Free: true, Headroom: headroom,
 	})
+	if l.firstGate == (span{}) && l.origin.ID != "" {
+		l.firstGate = span{l.origin.ID, l.latest.ID}
+	}
 	return l.latest, err
 }
 

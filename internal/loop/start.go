@@ -17,7 +17,16 @@ import (
 // Start describes a run of s in the workspace dir. What s leaves to the machine,
 // such as the agent, is settled here, and does not change on a resume.
 func Start(ctx context.Context, host *harness.Host, s spec.Spec, dir string) (engine.Start, error) {
-	if err := hire(host, &s); err != nil {
+	return describe(ctx, host, s, dir, false)
+}
+
+// StartHosted is Start for a loop whose agent is a session, which the user started, of the CLI that s names.
+func StartHosted(ctx context.Context, host *harness.Host, s spec.Spec) (engine.Start, error) {
+	return describe(ctx, host, s, s.Dir, true)
+}
+
+func describe(ctx context.Context, host *harness.Host, s spec.Spec, dir string, hosted bool) (engine.Start, error) {
+	if err := hire(host, &s, hosted); err != nil {
 		return engine.Start{}, err
 	}
 	catalog, err := discover(ctx, host, s)
@@ -25,7 +34,7 @@ func Start(ctx context.Context, host *harness.Host, s spec.Spec, dir string) (en
 		return engine.Start{}, err
 	}
 	s.PinHosts(host.Env)
-	return Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: childBudget(s.Budget)}.start(s.Budget)
+	return Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: childBudget(s.Budget), Hosted: hosted}.start(s.Budget)
 }
 
 // childBudget is the part of a budget that is each run's own. The rest is shared.
@@ -34,7 +43,7 @@ func childBudget(b engine.Budget) engine.Budget {
 }
 
 // hire chooses the agents that s leaves open, and checks that all are installed.
-func hire(host *harness.Host, s *spec.Spec) error {
+func hire(host *harness.Host, s *spec.Spec, hosted bool) error {
 	if !s.Agent.Chosen() && model.IsName(s.Agent.Model) {
 		s.Agent.Name = spec.Builtin
 	} else if !s.Agent.Chosen() {
@@ -44,7 +53,10 @@ func hire(host *harness.Host, s *spec.Spec) error {
 		}
 		s.Agent.Name = installed[0].Name
 	}
-	agents := []*spec.Agent{&s.Agent}
+	var agents []*spec.Agent
+	if !hosted {
+		agents = append(agents, &s.Agent)
+	}
 	if r := s.Review; r != nil {
 		switch {
 		case !r.Agent.Chosen() && model.IsName(r.Agent.Model):
@@ -75,8 +87,11 @@ func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.Raw
 		return nil, err
 	}
 	fresh, err := spec.Load(in.Dir, in.Path, spec.Override(in.Flags, flags))
+	if in.Hosted {
+		fresh.Agent = in.Agent
+	}
 	if err == nil {
-		err = hire(host, &fresh)
+		err = hire(host, &fresh, in.Hosted)
 	}
 	if err != nil {
 		return nil, err

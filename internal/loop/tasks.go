@@ -23,7 +23,8 @@ type Assignment struct {
 	Hidden   []string  `json:"hidden,omitempty"`
 	// Originals is the snapshot to pin. It lacks what earlier tasks added to old
 	// test files, which only their own gates have passed without.
-	Originals string `json:"originals"`
+	Originals string  `json:"originals"`
+	Decided   Decided `json:"decided,omitzero"`
 }
 
 // handBack is the output of a task's loop.
@@ -31,6 +32,7 @@ type handBack struct {
 	Words     string    `json:"words,omitempty"`
 	Roll      gate.Roll `json:"roll,omitzero"`
 	Originals string    `json:"originals"`
+	Decided   Decided   `json:"decided,omitzero"`
 }
 
 func (in Input) title() string {
@@ -80,6 +82,9 @@ func (l *loop) tasks() (engine.Outcome, error) {
 		}
 	}
 	err := l.takeStock()
+	if err == nil {
+		_, err = l.petition(Lap{})
+	}
 	if l.origin, l.beganGreen = l.latest, false; err != nil || !l.gate.Green {
 		return engine.Outcome{}, err
 	}
@@ -114,18 +119,19 @@ func (l *loop) task(i int, kept []gate.Check) (ended engine.Ended, err error) {
 		return ended, err
 	}
 	// The task's own guard has vouched for the files, apart from those additions.
-	l.roll = back.Roll
+	l.roll, l.decided = back.Roll, back.Decided
 	return ended, l.pin(back.Originals)
 }
 
 func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
-	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Assignment: &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden, l.pinned.Pins.Snapshot}}
+	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Hosted: l.spec.Hosted}
+	in.Assignment = &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden, l.pinned.Pins.Snapshot, l.decided}
 	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
 	in.Protect, in.Editable = in.protected(), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)
 	in.WorkFirst = task.WorkFirst || in.WorkFirst && !task.AllowGreen
 	in.AllowGreen = !in.WorkFirst // an earlier task may have done this one too
-	in.Tasks, in.Setup, in.Notify = nil, nil, nil
+	in.Tasks, in.Setup, in.Notify, in.OwnRules = nil, nil, nil, false
 
 	budget := maps.Clone(l.spec.ChildBudget)
 	maps.Copy(budget, task.Budget)

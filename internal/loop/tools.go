@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/agent"
+	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
@@ -34,8 +36,8 @@ var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDif
 func Flow(host *harness.Host) engine.Flow {
 	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		in, err := InputOf(start)
-		b := &bench{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in}
-		return engine.Toolbox{Open: b.open, Tools: map[string]engine.Tool{
+		b := &bench{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in, counted: map[string]agentcli.Tokens{}}
+		toolbox := engine.Toolbox{Open: b.open, Tools: map[string]engine.Tool{
 			toolSetup:    local(b.setup),
 			toolSnapshot: local(b.snapshot),
 			toolRestore:  local(b.restore),
@@ -46,7 +48,12 @@ func Flow(host *harness.Host) engine.Flow {
 			toolAgent:    {Class: engine.Local, Execute: engine.Func(b.runAgent), Lookup: b.recoverAgent},
 			toolGate:     local(b.runGate),
 			toolCommit:   local(b.commit),
-		}}, err
+		}}
+		b.warden = rules.NewWarden(in.Rules, b.Harness)
+		if !in.Rules.Empty() && (!b.child || in.OwnRules) { // the rest are judged from above
+			toolbox.Rule, toolbox.Witness = b.warden.Rule, b.warden.Witness
+		}
+		return toolbox, err
 	}}
 }
 
@@ -57,6 +64,8 @@ type bench struct {
 	child     bool
 	spec      Input
 	workspace *workspace.Workspace
+	warden    *rules.Warden
+	counted   map[string]agentcli.Tokens // of each hosted session's transcript, so far
 
 	// The last snapshots that this process took, and found sound. One from the
 	// journal may be older than a resume, and the workspace may have changed since.
@@ -118,6 +127,7 @@ func (b *bench) open() (release func(engine.State), err error) {
 		return nil, err
 	}
 	return func(state engine.State) {
+		b.warden.Close()
 		b.Release(state)
 		unclaim()
 	}, nil

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/hook"
+	"github.com/lapwing/lapwing/internal/hook/relay"
+	"github.com/lapwing/lapwing/internal/hook/setup"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A hookCall is one call of an installed hook.
+type hookCall struct {
+	*app
+	hook.Event
+	site setup.Site
+}
+
+// hookAnswerCommand is what installed hooks run. Their settings outlive releases, so it must not change.
+func (a *app) hookAnswerCommand() *cobra.Command {
+	var within time.Duration
+	var command *cobra.Command
+	command = onSite("answer", "Answer the hook's event on standard input", func(site setup.Site) error {
+		ctx := command.Context()
+		if within > 0 {
+			var cancel func()
+			ctx, cancel = context.WithTimeout(ctx, within)
+			defer cancel()
+			defer time.AfterFunc(within+time.Second, func() { // whatever is stuck, the CLI must not give up first
+				a.console.say(bad, hook.Unchecked(fmt.Errorf("no answer within %s", within)))
+				os.Exit(relay.ExitDeny)
+			}).Stop()
+		}
+		e, err := hook.Read(os.Stdin)
+		if err != nil {
+			return usageError{err}
+		}
+		answer, err := (&hookCall{a, e, site}).answer(ctx)
+		switch {
+		case err == nil:
+		case e.Moment() == hook.Tool:
+			answer = e.Refuse(hook.Unchecked(err))
+		default: // to hold a session that cannot be judged would trap its user
+			answer.Message = "Lapwing is not holding this session, and has verified nothing: " + err.Error()
+		}
+		answer.Message = text.Visible(answer.Message)
+		return json.NewEncoder(a.stdout).Encode(answer)
+	})
+	command.Flags().DurationVar(&within, "within", 0, "deny if the rules take longer than this")
+	command.Hidden = true
+	return command
+}
+
+func (c *hookCall) answer(ctx context.Context) (hook.Answer, error) {
+	if typed, ok := hook.Typed(c.Prompt); ok && c.Moment() == hook.Prompt {
+		answer, err := c.slash(ctx, typed)
+		if err != nil {
+			answer = c.Refuse(text.Visible("lapwing: " + err.Error()))
+		}
+		return answer, nil
+	}
+	switch answer, held, err := c.follow(ctx); {
+	case held || err != nil:
+		return answer, err
+	case c.Moment() == hook.Tool:
+		return c.judge(ctx)
+	}
+	return hook.Answer{}, nil
+}
+
+// project is the folder that the session was started in, where the CLI says so.
+func (c *hookCall) project() string {
+	dir := c.site.Dir
+	if c.site.CLI == "claude" { // whose hooks follow the agent's cd
+		dir = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)
+	}
+	real, _ := filepath.EvalSymlinks(dir)
+	return cmp.Or(real, dir)
+}
+
+// judge enforces the nearest rules in a session that has no run.
+func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
+	dir := c.project()
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, rules.Folder)); err == nil {
+			break
+		} else if dir == filepath.Dir(dir) {
+			return answer, nil
+		}
+	}
+	if action, err := c.Action(); action == nil {
+		return answer, err
+	}
+	set, err := rules.Load(dir)
+	if err != nil {
+		return answer, err
+	}
+	// The user's own hooks meet projects that nobody has trusted, whose settings must not widen the sandbox.
+	config := spec.Spec{Reach: harness.Reach{Network: sandbox.Network{Mode: sandbox.NetworkNone}}}
+	if !c.site.User {
+		config, err = spec.Config(dir)
+	}
+	state, lost := home.Folder()
+	if err = errors.Join(err, lost); err != nil {
+		return answer, err
+	}
+	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), dir, config.Reach)
+	if err := h.Open(false); err != nil {
+		return answer, err
+	}
+	defer h.Release("")
+	warden := rules.NewWarden(set, h)
+	defer warden.Close()
+	_, findings, err := hook.Judge(ctx, warden, c.Event)
+	if err != nil || len(findings) == 0 {
+		return answer, err
+	}
+	answer = c.Refuse(hook.Refusal(findings))
+	if rules.Ruling(findings).Ask && c.site.CLI == "claude" { // the others have no way to put it to the user
+		answer.Specific.Permission = "ask"
+	}
+	return answer, nil
+}

@@ -1,0 +1,123 @@
+// Package hook speaks to the hooks of agent CLIs: it reads their events, turns
+// their tool calls into actions for rules to judge, and words the answers.
+package hook
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// A CLI lets a tool through when its hook times out. So hooks are given Timeout,
+// and deny by themselves once Patience has passed. Both allow for a rule that runs tests.
+const (
+	Timeout  = 10 * time.Minute
+	Patience = Timeout - 30*time.Second
+)
+
+const maxEvent = 32 << 20
+
+// A Moment is when a hook is called.
+type Moment string
+
+const (
+	Tool   Moment = "tool"   // before a tool runs
+	Prompt Moment = "prompt" // the user has typed something
+	Stop   Moment = "stop"   // the agent wants to stop
+	End    Moment = "end"    // the session is closing
+)
+
+// Names gives each CLI's names for the moments.
+var Names = map[string]map[Moment]string{
+	"claude": {Tool: "PreToolUse", Prompt: "UserPromptSubmit", Stop: "Stop", End: "SessionEnd"},
+	"codex":  {Tool: "PreToolUse", Prompt: "UserPromptSubmit", Stop: "Stop", End: "SessionEnd"},
+	"gemini": {Tool: "BeforeTool", Prompt: "BeforeAgent", Stop: "AfterAgent", End: "SessionEnd"},
+}
+
+// An Event is what a CLI tells a hook.
+type Event struct {
+	Name       string `json:"hook_event_name"`
+	Session    string `json:"session_id"`
+	Transcript string `json:"transcript_path,omitempty"`
+	Dir        string `json:"cwd"`
+
+	Tool  string          `json:"tool_name,omitempty"`
+	Input json.RawMessage `json:"tool_input,omitempty"`
+	MCP   struct {
+		Server string `json:"server_name"`
+		Tool   string `json:"tool_name"`
+	} `json:"mcp_context,omitzero"`
+
+	Prompt      string `json:"prompt,omitempty"`
+	LastMessage string `json:"last_assistant_message,omitempty"`
+	Response    string `json:"prompt_response,omitempty"`
+}
+
+// Read reads one event.
+func Read(r io.Reader) (e Event, err error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxEvent+1))
+	if len(data) > maxEvent {
+		return e, fmt.Errorf("the hook's input is larger than the limit of %d MiB", maxEvent>>20)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &e)
+	}
+	if err == nil && e.Moment() == "" {
+		err = errors.New("it names no known event")
+	}
+	if err != nil {
+		return e, fmt.Errorf("bad input to the hook: %w", err)
+	}
+	return e, nil
+}
+
+// Moment returns the event's moment, or nothing if Lapwing has no hook for it.
+func (e Event) Moment() Moment {
+	for _, names := range Names {
+		for moment, name := range names {
+			if name == e.Name {
+				return moment
+			}
+		}
+	}
+	return ""
+}
+
+// Words are the agent's closing words, at a Stop.
+func (e Event) Words() string { return cmp.Or(e.LastMessage, e.Response) }
+
+// An Answer is what a hook prints. The zero value has no objection, and leaves
+// the CLI's own permissions in force.
+type Answer struct {
+	Decision string `json:"decision,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	// Message is for the user, and not the agent.
+	Message  string `json:"systemMessage,omitempty"`
+	Specific struct {
+		Event      string `json:"hookEventName"`
+		Permission string `json:"permissionDecision,omitempty"`
+		Reason     string `json:"permissionDecisionReason,omitempty"`
+		Context    string `json:"additionalContext,omitempty"`
+	} `json:"hookSpecificOutput,omitzero"`
+}
+
+// Refuse holds back a tool, a stop or a prompt. The reason goes to the agent or, for a prompt, the user.
+func (e Event) Refuse(reason string) (a Answer) {
+	if e.Name != Names["claude"][Tool] {
+		return Answer{Decision: "block", Reason: reason}
+	}
+	a.Specific.Event, a.Specific.Permission, a.Specific.Reason = e.Name, "deny", reason
+	return a
+}
+
+// Tell gives the agent more to work on, at a Prompt or a Stop.
+func (e Event) Tell(words string) (a Answer) {
+	if e.Moment() != Prompt {
+		return e.Refuse(words)
+	}
+	a.Specific.Event, a.Specific.Context = e.Name, words
+	return a
+}

@@ -1,0 +1,175 @@
+package setup
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+
+	"github.com/lapwing/lapwing/internal/text"
+)
+
+// A document is a file of JSON settings. It is edited as text, so that its
+// order, layout and comments stay as the user has them.
+type document struct {
+	path, source string
+	read         string // the source before any edit
+}
+
+const emptyDocument = "{}\n"
+
+func readDocument(path string) (*document, error) {
+	source, err := text.ReadFile(path, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if strings.TrimSpace(source) == "" {
+		source = emptyDocument
+	}
+	d := &document{path, source, source}
+	var settings struct {
+		Hooks map[string]json.RawMessage
+		Env   map[string]any
+	}
+	err = json.Unmarshal([]byte(d.plain()), &settings)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w; mend it, and try again", path, 1+strings.Count(source[:syntax.Offset], "\n"), err)
+	} else if err != nil || !d.get("").IsObject() {
+		return nil, fmt.Errorf("%s: it, and any hooks and env in it, must be JSON objects; mend it, and try again", path)
+	}
+	return d, nil
+}
+
+// plain is the source with blanks in place of comments, so offsets in one hold in the other.
+func (d *document) plain() string { return string(pretty.Spec([]byte(d.source))) }
+
+// get returns the value at a path of keys and indexes, joined by dots.
+func (d *document) get(path string) gjson.Result {
+	plain := d.plain()
+	if path != "" {
+		return gjson.Get(plain, path)
+	}
+	top := gjson.Parse(strings.TrimSpace(plain))
+	top.Index = strings.Index(plain, top.Raw)
+	return top
+}
+
+func (d *document) splice(from, to int, with string) {
+	d.source = d.source[:from] + with + d.source[to:]
+}
+
+func split(path string) (parent, key string) {
+	dot := strings.LastIndexByte(path, '.')
+	return path[:max(dot, 0)], path[dot+1:]
+}
+
+// set puts a value at a path. An index one past the end of a list appends.
+func (d *document) set(path string, value any) {
+	parent, key := split(path)
+	indexed := key[0] >= '0' && key[0] <= '9'
+	outer := d.get(parent)
+	switch {
+	case indexed && !outer.IsArray():
+		d.set(parent, []any{value})
+		return
+	case !indexed && !outer.IsObject():
+		d.set(parent, map[string]any{key: value})
+		return
+	}
+	unit := d.indentation()
+	indent := strings.Repeat(unit, strings.Count(path, ".")+1)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(indent, unit)
+	_ = encoder.Encode(value) // plain data always encodes
+	member := strings.TrimSpace(encoded.String())
+	if old := d.get(path); old.Exists() {
+		d.splice(old.Index, old.Index+len(old.Raw), member)
+		return
+	}
+	if !indexed {
+		member = fmt.Sprintf("%q: %s", key, member)
+	}
+	held := strings.TrimRight(outer.Raw[:len(outer.Raw)-1], " \t\n")
+	if member = "\n" + indent + member; len(held) > 1 {
+		member = "," + member
+	} else if len(outer.Raw) == 2 {
+		member += "\n" + indent[len(unit):]
+	}
+	d.splice(outer.Index+len(held), outer.Index+len(held), member)
+}
+
+func (d *document) indentation() string {
+	for line := range strings.Lines(d.source) {
+		if rest := strings.TrimLeft(line, " \t"); rest != line && strings.HasPrefix(rest, `"`) {
+			return line[:len(line)-len(rest)]
+		}
+	}
+	return "  "
+}
+
+// remove takes out the value at a path, and whatever that leaves empty.
+func (d *document) remove(path string) {
+	parent, last := split(path)
+	outer := d.get(parent)
+	var starts, ends []int
+	at := -1
+	outer.ForEach(func(key, value gjson.Result) bool {
+		if key.String() == last {
+			at = len(starts)
+		}
+		if starts, ends = append(starts, value.Index), append(ends, value.Index+len(value.Raw)); outer.IsObject() {
+			starts[len(starts)-1] = key.Index
+		}
+		return true
+	})
+	switch {
+	case at < 0:
+	case at > 0:
+		d.splice(ends[at-1], ends[at], "")
+	case len(starts) > 1:
+		d.splice(starts[0], starts[1], "")
+	case parent != "":
+		d.remove(parent)
+	default:
+		d.splice(outer.Index, outer.Index+len(outer.Raw), "{}")
+	}
+}
+
+// save writes any edits, through a link if the file is one. A file with nothing left in it is removed.
+func (d *document) save() error {
+	if d.source == d.read {
+		return nil
+	}
+	path, err := filepath.EvalSymlinks(d.path)
+	if err != nil {
+		path = d.path
+	} else if d.source == emptyDocument && !isLink(d.path) {
+		return os.Remove(path)
+	}
+	if old, _ := os.ReadFile(path); bytes.Contains(old, []byte("\r\n")) {
+		return write(path, strings.ReplaceAll(d.source, "\n", "\r\n"))
+	}
+	return write(path, d.source)
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+func write(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, []byte(content), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+}

@@ -1,0 +1,153 @@
+package loop
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/gate"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// Rules meet a loop in three places: on the call path (tools.go), in an agent
+// CLI's pre-tool hook (porter.go), and here, on the state after each lap.
+
+const (
+	findingsKept = 20 // in one receipt
+	detailBytes  = 1000
+)
+
+// Decided holds the findings that asked for a person, and have had one.
+type Decided struct {
+	Approved []rules.Finding `json:"approved,omitempty"`
+	Rejected []rules.Finding `json:"rejected,omitempty"`
+}
+
+// standing returns the findings that still hold. One that was rejected asks no more.
+func (d Decided) standing(findings []rules.Finding) (left []rules.Finding) {
+	for _, f := range findings {
+		if !slices.Contains(d.Approved, f) {
+			f.Ask = f.Ask && !slices.Contains(d.Rejected, f)
+			left = append(left, f)
+		}
+	}
+	return left
+}
+
+// petition puts to a person what the rules asked about in a lap, and judges the
+// workspace again. It reports whether there was anything to ask.
+func (l *loop) petition(lap Lap) (asked bool, err error) {
+	findings := slices.Concat(lap.Work.Denied, l.gate.Broken)
+	for ; ; findings = l.gate.Broken { // a verdict holds only so many
+		var questions []rules.Finding
+		var calls []*engine.Pending
+		for _, f := range l.decided.standing(findings) {
+			if f.Ask && !slices.Contains(questions, f) {
+				ask := engine.Ask(l.name(StepPetition), engine.Approval, "a rule needs approval: "+f.String())
+				ask.Final = true
+				questions, calls = append(questions, f), append(calls, l.run.Start(ask))
+			}
+		}
+		if len(calls) == 0 {
+			return asked, nil
+		}
+		for i, call := range calls {
+			if err = l.run.Await(call); err == nil {
+				err = call.Result(nil)
+			}
+			f, answer := questions[i], "Yes."
+			switch {
+			case err == nil:
+				l.decided.Approved = append(l.decided.Approved, f)
+			case engine.FailureCode(err) == engine.CodeDenied:
+				l.decided.Rejected, answer = append(l.decided.Rejected, f), "No: "+err.Error()
+			default:
+				return true, err
+			}
+			l.talks = append(l.talks, talk{"May this go ahead? " + f.String(), answer})
+		}
+		if asked, err = true, l.takeStock(); err != nil {
+			return asked, err
+		}
+	}
+}
+
+// ruleArgs say what the rules judge: all that follows the gate's run before any work,
+// apart from what that run showed to be the gate's own output.
+type ruleArgs struct {
+	FirstGate span    `json:"first_gate,omitzero"`
+	Decided   Decided `json:"decided,omitzero"`
+}
+
+// judgeState adds the rules to a verdict, as one more check.
+func (b *bench) judgeState(ctx context.Context, v *Verdict, args ruleArgs, snapshot string) error {
+	if b.spec.Rules.Empty() {
+		return nil
+	}
+	check := gate.Verdict{Run: "rules", Green: true}
+	broken, err := b.broken(ctx, args, snapshot)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		check.Green, check.Why, check.Digest = false, "they could not be checked", b.Secrets.Clean(text.Head(err.Error(), errorsBytes))
+	case len(broken) > 0:
+		v.Broken = broken[:min(len(broken), findingsKept)]
+		check.Green, check.Why, check.Digest = false, "broken: "+text.OneLine(broken[0].Sentence, 200), listFindings(v.Broken)
+		if broken[0].Ask {
+			check.Why = "a person must approve: " + text.OneLine(broken[0].Sentence, 200)
+		}
+		if more := len(broken) - len(v.Broken); more > 0 {
+			check.Digest += fmt.Sprintf("\nand %d more", more)
+		}
+	}
+	v.Green, v.Checks = v.Green && check.Green, append(v.Checks, check)
+	return nil
+}
+
+// broken lists what the work up to a snapshot breaks, denials first.
+func (b *bench) broken(ctx context.Context, args ruleArgs, snapshot string) ([]rules.Finding, error) {
+	from := args.FirstGate.To
+	if from == "" {
+		return nil, nil
+	}
+	litter, err := b.litter(ctx, args.FirstGate)
+	if err != nil {
+		return nil, err
+	}
+	var edits []workspace.Edit
+	for _, path := range litter {
+		edits = append(edits, workspace.Edit{Path: path, From: from})
+	}
+	if snapshot, err = b.workspace.Derive(ctx, snapshot, edits); err != nil {
+		return nil, err
+	}
+	findings, err := b.warden.State(ctx, from, snapshot)
+	findings = args.Decided.standing(b.keepable(findings))
+	asks := slices.DeleteFunc(slices.Clone(findings), func(f rules.Finding) bool { return !f.Ask })
+	return append(slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Ask }), asks...), err
+}
+
+// keepable makes findings fit for the journal. Those that differ stay different,
+// so that approving one approves no other.
+func (b *bench) keepable(findings []rules.Finding) []rules.Finding {
+	for i, f := range findings {
+		if findings[i].Detail = text.Head(b.Secrets.Clean(f.Detail), detailBytes); findings[i].Detail != f.Detail {
+			findings[i].Detail += fmt.Sprintf(" [%.8x]", sha256.Sum256([]byte(f.Detail)))
+		}
+	}
+	return findings
+}
+
+func listFindings(findings []rules.Finding) string {
+	lines := make([]string, len(findings))
+	for i, f := range findings {
+		lines[i] = f.String()
+	}
+	return strings.Join(lines, "\n")
+}
