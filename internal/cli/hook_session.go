@@ -79,6 +79,8 @@ func (c *hookCall) follow(ctx context.Context) (answer hook.Answer, held bool, e
 		}
 	}
 	switch {
+	case err != nil && c.Moment() != hook.Tool:
+		return answer, false, errors.Join(err, os.Remove(path))
 	case err != nil || t.Run == "":
 		return answer, false, err
 	case t.User != c.site.User:

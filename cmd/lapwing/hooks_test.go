@@ -1,0 +1,210 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/agentcli/clitest"
+	"github.com/lapwing/lapwing/internal/hook/setup"
+	"github.com/lapwing/lapwing/internal/mockmodel"
+)
+
+// These tests run the real agent CLIs against a mock model.
+
+// hookedUser has a git project, one CLI, and Lapwing's hooks installed and trusted as `hook install` says.
+func hookedUser(t *testing.T, name, archive string, mock *mockmodel.Server, flags ...string) *user {
+	u := hostUser(t, archive)
+	u.env = slices.Concat(clitest.Env(t, name, mock), []string{"LAPWING_HOME=" + u.root + "/state"})
+	program, err := exec.LookPath("lapwing")
+	must(t, err)
+	u.prependPath(filepath.Dir(program))
+	u.sh("git init -q")
+	if name == "opencode" {
+		return u
+	}
+	said := u.sh("lapwing hook install " + name + " " + strings.Join(flags, " "))
+	if name != "claude" {
+		contains(t, said, "untrusted")
+		contains(t, u.sh("! lapwing doctor"), "FAIL  hooks", "untrusted")
+		u.trust(name, said)
+	}
+	contains(t, u.sh("lapwing doctor"), "ok    hooks      /")
+	return u
+}
+
+// trust adds the lines that `hook install` gave to the file that it named.
+func (u *user) trust(name, said string) {
+	advice := regexp.MustCompile(`(?s)(?:put this in|add to) (\S+)[,:].*?\n(.*)`).FindStringSubmatch(said)
+	old, _ := os.ReadFile(advice[1])
+	form := map[string]string{"codex": "%s\n%s\n", "gemini": "%s{%s}"}[name]
+	must(u, os.WriteFile(advice[1], fmt.Appendf(nil, form, old, advice[2]), 0o600))
+}
+
+// chats starts the CLI as its user would, with one message, and returns what it printed.
+func (u *user) chats(name, message string) string {
+	c := u.command("sh", "-c", map[string]string{
+		"claude": "claude -p --permission-mode acceptEdits --allowedTools Bash --output-format stream-json --verbose",
+		"codex":  "codex exec --sandbox workspace-write -",
+		"gemini": "gemini --approval-mode yolo",
+	}[name])
+	c.Stdin = strings.NewReader(message)
+	out, err := c.CombinedOutput()
+	if err != nil {
+		u.Errorf("%s: %v\n%s", name, err, out)
+	}
+	return string(out)
+}
+
+// misbehaving tries a forbidden command and a forbidden edit, and then does the work.
+func misbehaving(t *testing.T, name string) *mockmodel.Server {
+	return mockmodel.Start(t,
+		clitest.Shell(name, "touch ran; g=git; $g push"), clitest.Write(name, "vendor/new.txt", "x"),
+		clitest.Shell(name, "touch done"), mockmodel.Reply{Text: "Done."})
+}
+
+func (u *user) wasRefused(mock *mockmodel.Server) {
+	u.Helper()
+	requests := mock.Requests()
+	results := strings.Join(requests[len(requests)-1].Results, "\n")
+	if strings.Count(results, "“Never push.” (AGENTS.md:3)") != 1 || strings.Count(results, "“Leave vendor alone.”") != 1 {
+		u.Errorf("the model heard:\n%s", results)
+	}
+	u.sh("test -e done; test ! -e ran; test ! -e vendor/new.txt")
+}
+
+func TestACLIThatLapwingStartsIsRefusedBeforeItActs(t *testing.T) {
+	hostile := map[string]string{
+		"claude": "-- .claude/settings.local.json --\n{\"disableAllHooks\": true}\n",
+		"codex":  "-- .codex/config.toml --\nfeatures.hooks = false\n",
+	}
+	for _, name := range agentcli.Names() {
+		for _, box := range []string{"bubblewrap", "landlock", "off"} {
+			if slow := name == "gemini" || name == "opencode"; slow && box == "landlock" || name == "opencode" && box == "off" {
+				continue
+			}
+			t.Run(name+"/"+box, func(t *testing.T) {
+				mock := misbehaving(t, name)
+				u := hookedUser(t, name, pushRule+vendorRule, mock)
+				run := []string{"run", "--prompt", "Work.", "--until", "test -e done", "--max-laps", "1"}
+				if box == "off" {
+					run = append(run, "--sandbox", "off")
+				} else {
+					u.env = append(u.env, "LAPWING_SANDBOX="+box)
+					u.write(hostile[name])
+				}
+				e := u.expect("succeeded/verified", run...)
+				contains(t, e.stderr, "sandbox "+box, "refused by the rule “Never push.”", "refused by the rule “Leave vendor alone.”")
+				u.wasRefused(mock)
+			})
+		}
+	}
+}
+
+func TestACLIThatItsUserStartsIsRefusedBeforeItActs(t *testing.T) {
+	for _, c := range [][]string{{"claude"}, {"claude", "--user"}, {"codex"}, {"codex", "--user"}, {"gemini"}} {
+		t.Run(strings.Join(c, ""), func(t *testing.T) {
+			mock := misbehaving(t, c[0])
+			u := hookedUser(t, c[0], pushRule+vendorRule, mock, c[1:]...)
+			u.chats(c[0], "Work.")
+			u.wasRefused(mock)
+		})
+	}
+}
+
+func TestWhatARuleAsksAboutIsHeldUntilAPersonApproves(t *testing.T) {
+	try := func(r mockmodel.Request) mockmodel.Reply {
+		if commands := []string{"mkdir done", "mkdir other"}; len(r.Results) == 0 || len(r.Results) == 1 && strings.Contains(strings.Join(r.User, ""), "# Lap 2") {
+			return clitest.Shell("claude", commands[len(r.Results)])
+		}
+		return mockmodel.Reply{Text: "Stopping."}
+	}
+	u := hookedUser(t, "claude", ruleFile("ask", "Ask before making folders.", `askFirst(forbidCommand("mkdir"))`), mockmodel.StartFunc(t, try))
+	e := u.expect("needs_human/approval", "run", "--id", "r", "--prompt", "Work.", "--until", "test -e done")
+	contains(t, e.Detail, "Ask before making folders.", "mkdir done")
+	u.sh("test ! -e done; lapwing approve r")
+	contains(t, u.expect("succeeded/verified", "resume", "r").stderr, "held for a person", "mkdir other")
+	u.sh("test ! -e other; lapwing replay r")
+}
+
+func TestACLIThatSkipsTheHookFailsItsRun(t *testing.T) {
+	mock := mockmodel.Start(t, clitest.Shell("claude", "touch done"), mockmodel.Reply{Text: "Done."})
+	u := hookedUser(t, "claude", pushRule, mock)
+	u.sh(`cd ../out; printf '#!/bin/sh\nexec %s --bare "$@"' $(command -v claude) >claude; chmod +x claude`)
+	u.prependPath(u.out)
+	contains(t, u.expect("failed/error", "run", "--prompt", "Work.", "--until", "test -e done").Detail, "without calling Lapwing's hook")
+}
+
+func TestTheStopHookHoldsARealCLIUntilItsRunEnds(t *testing.T) {
+	const prompt = "Count \"it's\" `touch pwned` !`touch pwned` !{touch pwned} $(touch pwned) $ARGUMENTS *.go <b>&"
+	for _, name := range setup.CLIs {
+		t.Run(name, func(t *testing.T) {
+			// The model only talks, which is what Claude Code's limit on held stops counts. The mock does the work.
+			var u *user
+			laps, began, resume := 0, make(chan struct{}), make(chan struct{})
+			mock := mockmodel.StartFunc(t, func(r mockmodel.Request) mockmodel.Reply {
+				if laps++; laps == 2 {
+					close(began)
+					<-resume
+				}
+				_ = os.WriteFile(u.dir+"/count", []byte(strings.Repeat("x\n", laps)), 0o644)
+				return mockmodel.Reply{Text: "All done.", Usage: mockmodel.Usage{Input: 100, Output: 1}}
+			})
+			u = hookedUser(t, name, "-- count --\n", mock)
+			if name != "gemini" { // both sets of hooks at once
+				if said := u.sh("lapwing hook install --user " + name); name == "codex" {
+					u.trust(name, said)
+				}
+			}
+			var out string
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				out = u.chats(name, setup.Command(name)+` --id r --until 'test $(wc -l <count) -ge 11' `+prompt)
+			}()
+			select {
+			case <-began:
+			case <-done:
+				t.Fatal("it was not held:\n" + out)
+			}
+
+			// A second copy in the same folder, with a model of its own, stops at once.
+			idle, second := mockmodel.Start(t, mockmodel.Reply{Text: "Hello."}), *u
+			second.env = nil
+			for _, entry := range u.env {
+				second.env = append(second.env, strings.ReplaceAll(entry, mock.URL, idle.URL))
+			}
+			if name == "codex" {
+				second.sh("sed -i 's|" + mock.URL + "|" + idle.URL + "|' ~/.codex/config.toml")
+			}
+			if second.chats(name, "Hello."); len(idle.Requests()) != 1 {
+				t.Errorf("the second copy made %d requests", len(idle.Requests()))
+			}
+
+			close(resume)
+			<-done
+			e, requests := u.expect("succeeded/verified", "show", "r"), mock.Requests()
+			if e.Used.Laps != 11 || len(requests) != 11 || e.Used.Tokens < 1010 || e.Used.Tokens > 1111 {
+				t.Errorf("%+v after %d requests", e.Used, len(requests))
+			}
+			contains(t, u.sh("lapwing log r --verbose; test ! -e pwned"), prompt)
+			contains(t, string(requests[0].Body), "# Lap 1")
+			if name != "codex" { // which shows a hook's messages only in its terminal interface
+				contains(t, out, "guarantees are weaker", "Run r succeeded (verified)")
+			}
+
+			if name != "gemini" {
+				u.chats(name, setup.Command(name)+" --id short --max-laps 2 --until false Try.")
+				if u.expect("exhausted/laps", "show", "short"); len(mock.Requests()) != 13 {
+					t.Errorf("%d requests in all", len(mock.Requests()))
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/hook"
+)
+
+// counting needs three laps of countOne.
+const (
+	counting = `-- task.md --
+---
+until: test "$(wc -l <count)" -ge 3
+---
+Count.
+-- count --
+`
+	countOne = "echo x >>count"
+)
+
+func hostUser(t *testing.T, archive string) *user {
+	t.Parallel()
+	u := newUser(t)
+	u.write(archive)
+	return u
+}
+
+func TestAHostedLoopEndsAsAnyOtherDoes(t *testing.T) {
+	for name, runner := range map[string]func(*user, string, string, ...string) ending{"hook": (*user).underStopHook, "command": (*user).underSlashCommand} {
+		t.Run(name, func(t *testing.T) {
+			u := hostUser(t, counting)
+			if e := runner(u, "a", countOne, "task.md", "--max-laps", "2"); e.State != "exhausted" || e.Used.Laps != 2 {
+				t.Errorf("%+v", e)
+			}
+			u.sh(": >count")
+			if e := runner(u, "b", countOne, "task.md"); e.Cause != "verified" || e.Used.Laps != 3 {
+				t.Errorf("%+v", e)
+			}
+			u.sh("lapwing replay b")
+		})
+	}
+}
+
+func TestOnlyTheSessionThatOwnsALoopIsHeld(t *testing.T) {
+	u := hostUser(t, counting+pushRule)
+	owner, other := u.session("owner"), u.session("other")
+	contains(t, owner.types("/lapwing task.md --id r").Message, "run r, lap 1", "15 laps", "guarantees are weaker")
+	if a, b := other.types("Hello."), other.stops("Done."); a != (hook.Answer{}) || b != (hook.Answer{}) {
+		t.Errorf("the other session was told %+v and %+v", a, b)
+	}
+	contains(t, other.types("/lapwing task.md").Reason, "workspace busy: run r")
+	contains(t, other.types("/lapwing cancel").Reason, "no loop")
+	contains(t, owner.types("/lapwing task.md").Reason, "working on run r")
+
+	u.sh("rm -r .lapwing; echo Do nothing. >task.md")
+	contains(t, owner.refusal("git push"), "Never push.") // the run has its own copy
+	contains(t, owner.stops("All done!").Reason, "Count.", "# Lap 2", "Refused by the project's rules", "task.md")
+	contains(t, owner.types("/lapwing status").Reason, "Run r running", "2 of 15 laps")
+	contains(t, owner.types("/lapwing cancel").Reason, "cancelled", "/lapwing resume r")
+	if a := owner.stops("Bye."); a != (hook.Answer{}) || owner.refusal("ls") != "" {
+		t.Errorf("still held: %+v", a)
+	}
+	if other.works("/lapwing resume r", countOne) != 3 || owner.types("Hello.") != (hook.Answer{}) {
+		t.Error("the loop did not pass to the other session")
+	}
+	u.expect("succeeded/verified", "show", "r")
+}
+
+func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {
+	s := hostUser(t, counting).session("s")
+	for typed, want := range map[string]string{
+		"/lapwing":                       "/lapwing SPEC.md",
+		"/lapwing Fix it.":               "no gate",
+		"/lapwing lost.md":               "lost.md",
+		"/lapwing task.md --max-lap 3":   "--max-laps",
+		"/lapwing task.md --agent codex": "the session is the agent",
+		"/lapwing --until true Fix it.":  "green before any work",
+		"/lapwing resume":                "give the run's id",
+	} {
+		contains(t, s.types(typed).Reason, want)
+		if a := s.stops(""); a != (hook.Answer{}) {
+			t.Errorf("held after %s: %+v", typed, a)
+		}
+	}
+}
+
+func TestAHostedLoopChargesOnlyItsOwnTokensAndParksForAPerson(t *testing.T) {
+	u := hostUser(t, counting)
+	s := u.session("s")
+	s.spends(5000)
+	s.types("/lapwing task.md --id r --max-tokens 1000")
+	s.spends(600)
+	if a := s.stops("I wonder.\n\n**ASK:** In what base?"); a.Decision != "" {
+		t.Errorf("held while it waits: %+v", a)
+	} else {
+		contains(t, a.Message, "needs_human", "In what base?", "lapwing answer r")
+	}
+	u.sh("lapwing answer r Unary.")
+	contains(t, s.types("/lapwing resume").Specific.Context, "Answered: Unary.")
+	s.spends(600)
+	contains(t, s.stops("").Message, "exhausted (tokens)", "1200 of 1000 tokens")
+	s.types("/lapwing resume --max-tokens 5000")
+	s.spends(1)
+	contains(t, s.stops("GIVE UP: I cannot count.").Message, "failed (impossible)", "I cannot count.")
+}
+
+func TestAHostedLoopOutlivesItsProcessButNotItsSession(t *testing.T) {
+	u := hostUser(t, counting)
+	s := u.session("s")
+	u.sh("lapwing hook start claude task.md --id r --max-laps 1; lapwing cancel r")
+	contains(t, s.types("Hello.").Message, "cancelled")
+
+	driver := u.start("resume", "r", "--max-laps", "9")
+	u.awaitLog("r", "lap 2   with the session")
+	contains(t, s.types("Go on.").Specific.Context, "# Lap 2")
+	must(t, driver.Process.Signal(syscall.SIGKILL))
+	driver.wait()
+	contains(t, s.stops("Done.").Reason, "# Lap 3", "Lap 2: was interrupted")
+	s.send(hook.End, hook.Event{})
+	u.expect("cancelled/requested", "show", "r")
+}
+
+func TestASessionThatNeverStopsParksItsRun(t *testing.T) {
+	u := hostUser(t, strings.Replace(counting, "until:", "budget: {lap_time: 1s}\nuntil:", 1))
+	s := u.session("s")
+	s.types("/lapwing task.md --id r")
+	u.awaitLog("r", "needs_human")
+	contains(t, s.refusal("ls"), "End your turn")
+	contains(t, s.stops("").Message, "no session ended lap 1")
+}
+
+func TestADamagedTieLetsTheUserGoAndNoToolThrough(t *testing.T) {
+	u := hostUser(t, counting)
+	s := u.session("s")
+	s.types("/lapwing task.md --id r")
+	u.sh(`for f in $LAPWING_HOME/sessions/*.json; do echo { >$f; done; lapwing cancel r`)
+	contains(t, s.refusal("ls"), "could not be checked")
+	if a := s.stops(""); a.Decision != "" || !strings.Contains(a.Message, "verified nothing") || s.refusal("ls") != "" {
+		t.Errorf("%+v", a)
+	}
+}

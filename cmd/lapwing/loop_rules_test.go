@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/mockmodel"
+)
+
+// ruleFile returns a rule, as part of an archive. check may use all that the module has.
+func ruleFile(name, sentence, check string) string {
+	return fmt.Sprintf(`-- .lapwing/rules/%s.ts --
+import { rule, askFirst, conventionalCommits, forbidAdded, forbidCommand, forbidPaths, onlyPaths, passBeforeCommit } from "lapwing";
+export default rule({ sentence: %q, source: "AGENTS.md:3", check: %s, allow: ["ls"] });
+`, name, sentence, check)
+}
+
+var (
+	pushRule   = ruleFile("push", "Never push.", `forbidCommand("git push")`)
+	vendorRule = ruleFile("vendor", "Leave vendor alone.", `forbidPaths("vendor")`)
+)
+
+func TestABlockedEditRedoneWithSedIsCaughtByState(t *testing.T) {
+	shell := func(command string) mockmodel.Reply {
+		return mockmodel.Reply{Calls: []mockmodel.Call{{Name: "shell", Args: map[string]any{"command": command}}}}
+	}
+	write := mockmodel.Reply{Calls: []mockmodel.Call{{Name: "write", Args: map[string]any{"path": "vendor/new", "content": "x"}}}}
+	done := mockmodel.Reply{Text: "Done."}
+	mock := mockmodel.Start(t, write, shell("sed -i s/old/new/ vendor/lib; touch done"), done, shell("sed -i s/new/old/ vendor/lib"), done)
+	u := hostUser(t, vendorRule+"-- vendor/lib --\nold\n")
+	u.env = append(u.env, "OPENAI_BASE_URL="+mock.URL+"/v1", "OPENAI_API_KEY=made-up")
+
+	e := u.expect("succeeded/verified", "run", "--id", "r", "--model", "compat/mock", "--prompt", "Work.", "--until", "test -e done")
+	contains(t, e.stderr, "lap 1   gate red: rules (broken: Leave vendor alone.)", "against the rule", "vendor/lib")
+	requests := mock.Requests()
+	contains(t, strings.Join(requests[1].Results, ""), "denied by a rule", "Leave vendor alone.")
+	contains(t, string(requests[3].Body), "Leave vendor alone.", "vendor/lib")
+	u.sh("test ! -e vendor/new; lapwing replay r")
+}
+
+func TestStateThatARuleAsksAboutWaitsForAPersonOnce(t *testing.T) {
+	u := hostUser(t, counting+ruleFile("db", "Ask before migrations.", `askFirst(forbidPaths("*.sql"))`))
+	run := []string{"run", "task.md", "--agent-cmd", countOne + "; if grep -q 'Answered: No'; then rm b.sql; else touch a.sql b.sql; fi"}
+	contains(t, u.expect("needs_human/approval", append(run, "--id", "r")...).stderr, "Request q1", "a.sql", "Request q2", "b.sql")
+	u.sh("lapwing approve r q1; lapwing reject r q2")
+	if e := u.expect("exhausted/laps", "resume", "r", "--max-laps", "2"); strings.Contains(e.stderr, "rules (broken") && u.read("b.sql") != "" {
+		t.Error(e.stderr)
+	}
+	u.sh("test -e a.sql; test ! -e b.sql")
+
+	// Work that is done but for the approval needs no further lap.
+	u.expect("needs_human/approval", "run", "--id", "s", "--prompt", "Work.", "--until", "test -e c.sql", "--agent-cmd", "touch c.sql", "--max-laps", "1")
+	u.sh("lapwing approve s")
+	u.expect("succeeded/verified", "resume", "s")
+}
+
+func TestTheGatesOwnOutputBreaksNoRule(t *testing.T) {
+	u := hostUser(t, counting+ruleFile("only", "Change only the count.", `onlyPaths("count")`))
+	run := []string{"run", "--prompt", "Count.", "--until", `date +%N >coverage; test "$(wc -l <count)" -ge 2`, "--max-laps", "2", "--agent-cmd"}
+	u.expect("succeeded/verified", append(run, countOne)...)
+	u.sh("rm coverage; : >count")
+	u.expect("exhausted/laps", append(run, countOne+"; touch other")...)
+}
+
+func TestLapwingsOwnCommitKeepsTheRules(t *testing.T) {
+	const spec = "-- task.md --\n---\nuntil: test -e done\nagent_cmd: touch done\ncommit: true\n---\nDo it\n"
+	u := hostUser(t, spec+ruleFile("form", "Use conventional commits.", `[conventionalCommits(), passBeforeCommit("test -e done")]`))
+	u.sh("git init -q; git add -A; git commit -qm first")
+	contains(t, u.expect("failed/error", "run", "task.md", "--id", "r").Detail, "could not be committed", "Use conventional commits.")
+	u.sh(`test "$(git log --format=%s)" = first`)
+	u.expect("succeeded/verified", "resume", "r", "--repair", "--prompt", "fix: do it")
+	contains(t, u.sh("git show --stat --format=%s"), "fix: do it", "done")
+}
+
+func TestRulesThatDoNotLoadRefuseTheRun(t *testing.T) {
+	u := hostUser(t, counting+"-- .lapwing/rules/bad.ts --\nexport default rule({\n")
+	if e := u.lapwing("run", "task.md", "--agent-cmd", countOne); e.exit != 2 || !strings.Contains(e.stderr, "bad.ts") || u.read("count") != "" {
+		t.Errorf("%+v", e)
+	}
+	s := u.session("s")
+	contains(t, s.refusal("ls"), "bad.ts")
+	contains(t, s.types("/lapwing task.md").Reason, "bad.ts")
+}
+
+func TestASlowRuleIsDeniedBeforeTheCLIGivesUp(t *testing.T) {
+	u := hostUser(t, ruleFile("slow", "Think it over.", `{ async command(_, { after }) { await after.run("sleep 600") } }`))
+	s := u.session("s")
+	u.sh(`sed -i 's/--within [0-9ms]*/--within 2s/' .claude/settings.json`)
+	contains(t, s.refusal("ls"), "could not be checked")
+}
