@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/lapwing/lapwing/internal/mockmodel"
 )
 
 // ruleFile returns a rule, as part of an archive. check may use all that the module has.
@@ -22,16 +20,13 @@ var (
 )
 
 func TestABlockedEditRedoneWithSedIsCaughtByState(t *testing.T) {
-	shell := func(command string) mockmodel.Reply {
-		return mockmodel.Reply{Calls: []mockmodel.Call{{Name: "shell", Args: map[string]any{"command": command}}}}
-	}
-	write := mockmodel.Reply{Calls: []mockmodel.Call{{Name: "write", Args: map[string]any{"path": "vendor/new", "content": "x"}}}}
-	done := mockmodel.Reply{Text: "Done."}
-	mock := mockmodel.Start(t, write, shell("sed -i s/old/new/ vendor/lib; touch done"), done, shell("sed -i s/new/old/ vendor/lib"), done)
-	u := hostUser(t, vendorRule+"-- vendor/lib --\nold\n")
-	u.env = append(u.env, "OPENAI_BASE_URL="+mock.URL+"/v1", "OPENAI_API_KEY=made-up")
+	u, mock := builtinUser(t,
+		use("write", map[string]any{"path": "vendor/new", "content": "x"}),
+		use("shell", map[string]any{"command": "sed -i s/old/new/ vendor/lib; touch done"}), say("Done."),
+		use("shell", map[string]any{"command": "sed -i s/new/old/ vendor/lib"}), say("Undone."))
+	u.write(vendorRule + "-- vendor/lib --\nold\n")
 
-	e := u.expect("succeeded/verified", "run", "--id", "r", "--model", "compat/mock", "--prompt", "Work.", "--until", "test -e done")
+	e := u.expect("succeeded/verified", "run", "task.md", "--id", "r")
 	contains(t, e.stderr, "lap 1   gate red: rules (broken: Leave vendor alone.)", "against the rule", "vendor/lib")
 	requests := mock.Requests()
 	contains(t, strings.Join(requests[1].Results, ""), "denied by a rule", "Leave vendor alone.")
@@ -44,9 +39,7 @@ func TestStateThatARuleAsksAboutWaitsForAPersonOnce(t *testing.T) {
 	run := []string{"run", "task.md", "--agent-cmd", countOne + "; if grep -q 'Answered: No'; then rm b.sql; else touch a.sql b.sql; fi"}
 	contains(t, u.expect("needs_human/approval", append(run, "--id", "r")...).stderr, "Request q1", "a.sql", "Request q2", "b.sql")
 	u.sh("lapwing approve r q1; lapwing reject r q2")
-	if e := u.expect("exhausted/laps", "resume", "r", "--max-laps", "2"); strings.Contains(e.stderr, "rules (broken") && u.read("b.sql") != "" {
-		t.Error(e.stderr)
-	}
+	contains(t, u.expect("succeeded/verified", "resume", "r").stderr, "rules (broken: Ask before migrations.)")
 	u.sh("test -e a.sql; test ! -e b.sql")
 
 	// Work that is done but for the approval needs no further lap.

@@ -102,7 +102,8 @@ func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
 			return answer, nil
 		}
 	}
-	if action, err := c.Action(); action == nil {
+	action, err := c.Action()
+	if action == nil {
 		return answer, err
 	}
 	set, err := rules.Load(dir)
@@ -125,7 +126,7 @@ func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
 	defer h.Release("")
 	warden := rules.NewWarden(set, h)
 	defer warden.Close()
-	_, findings, err := hook.Judge(ctx, warden, c.Event)
+	findings, err := warden.Act(ctx, *action)
 	if err != nil || len(findings) == 0 {
 		return answer, err
 	}

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -33,6 +32,10 @@ type replacement struct {
 	New       string `json:"new_string"`
 	OldString string
 	NewString string
+
+	All        bool `json:"replace_all"`
+	Multiple   bool `json:"allow_multiple"`
+	ReplaceAll bool
 }
 
 // Action says what a tool call would do. It is nil for one that no rule can see, such as a read.
@@ -95,19 +98,11 @@ func replace(in input) (a rules.Action) {
 		in.Edits = []replacement{in.replacement}
 	}
 	for _, r := range in.Edits {
-		a.Edits = append(a.Edits, rules.Edit{Path: cmp.Or(in.File, in.FilePath), Old: cmp.Or(r.Old, r.OldString), New: cmp.Or(r.New, r.NewString)})
+		a.Edits = append(a.Edits, rules.Edit{
+			Path: cmp.Or(in.File, in.FilePath), Old: cmp.Or(r.Old, r.OldString), New: cmp.Or(r.New, r.NewString), All: r.All || r.Multiple || r.ReplaceAll,
+		})
 	}
 	return a
-}
-
-// Judge puts a tool call to the rules. It returns by the time that ctx ends, however slow they are.
-func Judge(ctx context.Context, w *rules.Warden, e Event) (*rules.Action, []rules.Finding, error) {
-	action, err := e.Action()
-	if action == nil {
-		return nil, nil, err
-	}
-	findings, err := w.Act(ctx, *action)
-	return action, findings, err
 }
 
 // Unchecked is the reason for refusing a tool call that could not be judged.

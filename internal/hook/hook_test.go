@@ -38,6 +38,7 @@ func TestEachCLIsToolCallsBecomeActions(t *testing.T) {
 		{"replace", `{"file_path":"a","old_string":"x","new_string":"y"}`, swap},
 		{"edit", `{"filePath":"a","oldString":"x","newString":"y"}`, swap},
 		{"MultiEdit", `{"file_path":"a","edits":[{"old_string":"x","new_string":"y"},{"old_string":"x","new_string":"y"}]}`, edits(swap.Edits[0], swap.Edits[0])},
+		{"Edit", `{"file_path":"a","new_string":"y","replace_all":true}`, edits(rules.Edit{Path: "/w/a", New: "y", All: true})},
 		{"NotebookEdit", `{"notebook_path":"a","new_source":"y"}`, edits(rules.Edit{Path: "/w/a", New: "y"})},
 		{"apply_patch", `{"command":` + string(patch) + `}`, patched},
 		{"apply_patch", `{"patchText":` + string(patch) + `}`, patched},

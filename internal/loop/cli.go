@@ -39,7 +39,7 @@ func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent
 	s := shift{used: b.meter(agent.Name, r), Work: Work{
 		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Fatal: r.Fault == agentcli.FaultLogin,
 	}}
-	if p != nil && r.Commands > 0 && !p.consulted() && !r.Exit.Stopped {
+	if p != nil && r.Commands > 0 && !p.called.Load() && !r.Exit.Stopped {
 		s.Unhooked, s.Fatal = true, true
 		s.Errors = cli.Title + " asked for commands without calling Lapwing's hook, so the rules were not applied to them. Look for a setting or a managed policy that turns hooks off."
 	}

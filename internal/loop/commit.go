@@ -10,6 +10,8 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/hook"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -28,17 +30,37 @@ func (l *loop) commit() (string, error) {
 	}
 	args := commitArgs{span{l.origin.ID, l.latest.ID}, l.litter, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
 	for {
-		name, err := engine.Do[string](l.run, engine.Call{Name: l.name(StepCommit), Tool: toolCommit, Args: args, Free: true})
-		if _, failed := errors.AsType[*engine.Failure](err); !failed {
+		name, asked, err := l.tryCommit(args)
+		if _, failed := errors.AsType[*engine.Failure](err); failed {
+			err = l.fail(engine.Outcome{Cause: engine.Error, Detail: "the gate passed, but the work could not be committed: " + err.Error()})
+		} else if !asked {
 			return name, err
 		}
-		if err := l.fail(engine.Outcome{Cause: engine.Error, Detail: "the gate passed, but the work could not be committed: " + err.Error()}); err != nil {
+		if err != nil {
 			return "", err
 		}
 		if args.To = l.latest.ID; !l.gate.Green {
 			return "", errors.New("the work was not committed, and the gate is now " + l.gate.String())
 		}
 	}
+}
+
+// tryCommit commits, unless the rules object, or first had a person asked.
+func (l *loop) tryCommit(args commitArgs) (name string, asked bool, err error) {
+	var findings []rules.Finding
+	if !l.spec.Rules.Empty() {
+		findings, err = engine.Do[[]rules.Finding](l.run, engine.Call{Name: l.name(StepVet), Tool: toolVet, Args: args, Free: true})
+	}
+	switch ruling := rules.Ruling(l.decided.standing(findings)); {
+	case err != nil:
+	case ruling.Deny:
+		err = &engine.Failure{Message: "that would break a rule: " + ruling.Reason}
+	case ruling.Ask:
+		asked, err = l.petition(findings)
+	default:
+		name, err = engine.Do[string](l.run, engine.Call{Name: l.name(StepCommit), Tool: toolCommit, Args: args, Free: true})
+	}
+	return name, asked, err
 }
 
 type commitArgs struct {
@@ -48,15 +70,13 @@ type commitArgs struct {
 	Hidden  []string `json:"hidden,omitempty"`
 }
 
-// commit takes only the files that the run changed, so the user's other work
-// stays as it was, staged or not. Run again, it finds nothing left to commit.
-func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
-	git := func(stdin []string, words ...string) (string, error) {
-		return b.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
-	}
+// stage takes only the files that the run changed, so the user's other work stays
+// as it was, staged or not. It returns those that are yet to be committed, and
+// whether the run changed any.
+func (b *bench) stage(ctx context.Context, args commitArgs) (ours []string, worked bool, err error) {
 	paths, err := b.changed(args.From, args.To)
 	if err != nil {
-		return "", err
+		return nil, false, err
 	}
 	litter, err := b.litter(ctx, args.Litter)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
@@ -64,16 +84,38 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 		return found || workspace.IsSecret(path)
 	})
 	if err != nil || len(paths) == 0 {
-		return "", err
+		return nil, false, err
 	}
-	if _, err = git(paths, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
-		return "", err
+	if _, err = b.git(ctx, args.Hidden, strings.Join(paths, "\x00"), "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+		return nil, false, err
 	}
-	staged, err := git(nil, "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z")
-	ours := slices.DeleteFunc(strings.Split(staged, "\x00"), func(path string) bool {
+	staged, err := b.git(ctx, args.Hidden, "", "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z")
+	return slices.DeleteFunc(strings.Split(staged, "\x00"), func(path string) bool {
 		_, found := slices.BinarySearch(paths, path)
 		return !found
-	})
+	}), true, err
+}
+
+// vet puts the commit to the rules, as if an agent were about to make it.
+func (b *bench) vet(ctx context.Context, args commitArgs) ([]rules.Finding, error) {
+	ours, _, err := b.stage(ctx, args)
+	if err != nil || len(ours) == 0 {
+		return nil, err
+	}
+	words := append([]string{"git", "commit", "--no-gpg-sign", "--message", args.Message, "--"}, ours...)
+	for i, word := range words {
+		words[i] = hook.Quote(word)
+	}
+	findings, err := b.warden.Act(ctx, rules.Action{Command: strings.Join(words, " ")})
+	return b.keepable(findings), err
+}
+
+// commit finds nothing left to commit if it is run again.
+func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
+	git := func(stdin []string, words ...string) (string, error) {
+		return b.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
+	}
+	ours, worked, err := b.stage(ctx, args)
 	if err == nil && len(ours) > 0 {
 		commit := []string{"commit", "--quiet", "--no-gpg-sign", "--only", "--pathspec-from-file=-", "--pathspec-file-nul", "--message", args.Message}
 		if _, nameless := git(nil, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"); nameless != nil {
@@ -81,7 +123,7 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 		}
 		_, err = git(ours, commit...)
 	}
-	if err != nil {
+	if err != nil || !worked {
 		return "", err
 	}
 	name, err := git(nil, "rev-parse", "--short", "HEAD")

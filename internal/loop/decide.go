@@ -22,7 +22,7 @@ func (l *loop) decide(lap Lap) error {
 	if work.Ending != Interrupted {
 		l.crashes, l.worked = 0, true
 	}
-	asked, err := l.petition(lap)
+	asked, err := l.petition(lap.Work.Denied)
 	switch {
 	case err != nil:
 		return err

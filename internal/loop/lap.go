@@ -145,6 +145,7 @@ const (
 	StepGate     = "gate"
 	StepDiff     = "diff"
 	StepReview   = "review"
+	StepVet      = "vet" // the rules on the commit to come
 	StepCommit   = "commit"
 	StepAsk      = "ask"
 	StepPlead    = "plead"

@@ -2,10 +2,14 @@ package loop
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/rules"
@@ -17,9 +21,11 @@ type porter struct {
 	*bench
 	command string // the hook, for a CLI that Lapwing starts
 
+	called  atomic.Bool
+	outside sync.Mutex // calls to outside tools take turns, since each counts towards the next
+
 	mu      sync.Mutex
 	decided Decided
-	calls   int
 	denied  []rules.Finding
 	spent   []rules.Finding
 }
@@ -43,25 +49,34 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	}
 	ctx, cancel := context.WithTimeout(ctx, hook.Patience)
 	defer cancel()
-	action, findings, err := hook.Judge(ctx, p.warden, e)
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.calls++; err != nil {
+	p.called.Store(true)
+	action, err := e.Action()
+	var findings []rules.Finding
+	if action != nil {
+		if action.Tool != "" {
+			p.outside.Lock()
+			defer p.outside.Unlock()
+		}
+		findings, err = p.warden.Act(ctx, *action)
+	}
+	if err != nil {
 		why := p.Secrets.Clean(hook.Unchecked(err))
 		p.Live(why)
 		return new(e.Refuse(why))
 	}
 	for i, f := range findings { // an approval is for this very command or call
 		if f.Ask && len(action.Edits) == 0 {
-			findings[i].Detail += "; in: " + action.Command + action.Tool + string(action.Args)
+			findings[i].Detail += "; in: " + strings.TrimSpace(action.Command+action.Tool+" "+string(action.Args))
 		}
 	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	findings = p.keepable(findings)
 	left := p.decided.standing(findings)
 	if len(left) == 0 {
-		if len(findings) > 0 && action.Tool != "" { // a second refund needs a second approval
-			p.spent, p.decided.Approved = append(p.spent, findings...), without(p.decided.Approved, findings)
+		if action != nil && action.Tool != "" {
+			p.admit(*action, findings)
 		}
 		return &hook.Answer{}
 	}
@@ -78,17 +93,20 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	return new(e.Refuse(hook.Refusal(left)))
 }
 
+// admit counts a call to an outside tool as made. It uses its approvals up: a second refund needs a second one.
+func (p *porter) admit(call rules.Action, approved []rules.Finding) {
+	p.spent, p.decided.Approved = append(p.spent, approved...), without(p.decided.Approved, approved)
+	deed := engine.Deed{Run: p.run, Call: rand.Text(), Tool: call.Tool, Args: call.Args}
+	p.warden.Witness(deed)
+	deed.Over = true
+	p.warden.Witness(deed)
+}
+
 // report adds what the porter saw to the lap's work.
 func (p *porter) report(w *Work) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	w.Denied, w.Spent = p.denied, p.spent
-}
-
-func (p *porter) consulted() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.calls > 0
 }
 
 func without(findings, gone []rules.Finding) []rules.Finding {

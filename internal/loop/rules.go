@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,11 +40,10 @@ func (d Decided) standing(findings []rules.Finding) (left []rules.Finding) {
 	return left
 }
 
-// petition puts to a person what the rules asked about in a lap, and judges the
-// workspace again. It reports whether there was anything to ask.
-func (l *loop) petition(lap Lap) (asked bool, err error) {
-	findings := slices.Concat(lap.Work.Denied, l.gate.Broken)
-	for ; ; findings = l.gate.Broken { // a verdict holds only so many
+// petition puts to a person what the rules asked about, among some actions and
+// in the latest verdict, and judges the workspace again. It reports whether it asked.
+func (l *loop) petition(actions []rules.Finding) (asked bool, err error) {
+	for findings := slices.Concat(actions, l.gate.Broken); ; findings = l.gate.Broken { // a verdict holds only so many
 		var questions []rules.Finding
 		var calls []*engine.Pending
 		for _, f := range l.decided.standing(findings) {
@@ -74,6 +74,24 @@ func (l *loop) petition(lap Lap) (asked bool, err error) {
 		if asked, err = true, l.takeStock(); err != nil {
 			return asked, err
 		}
+	}
+}
+
+// witness keeps the warden up with the run, in this process and after a resume.
+func (b *bench) witness(d engine.Deed) {
+	b.warden.Witness(d)
+	if d.Run != b.run || !d.Over {
+		return
+	}
+	var result struct {
+		workspace.Snapshot
+		Pinned
+	}
+	switch {
+	case d.Call == "lap/0/"+StepSnapshot && json.Unmarshal(d.Result, &result) == nil:
+		b.warden.Since(result.ID)
+	case d.Tool == toolPin && json.Unmarshal(d.Result, &result) == nil:
+		b.warden.Hidden = result.Hidden
 	}
 }
 

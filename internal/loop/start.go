@@ -29,6 +29,9 @@ func describe(ctx context.Context, host *harness.Host, s spec.Spec, dir string, 
 	if err := hire(host, &s, hosted); err != nil {
 		return engine.Start{}, err
 	}
+	if _, err := s.Rules.List(); err != nil {
+		return engine.Start{}, err
+	}
 	catalog, err := discover(ctx, host, s)
 	if err != nil {
 		return engine.Start{}, err

@@ -83,7 +83,7 @@ func (l *loop) tasks() (engine.Outcome, error) {
 	}
 	err := l.takeStock()
 	if err == nil {
-		_, err = l.petition(Lap{})
+		_, err = l.petition(nil)
 	}
 	if l.origin, l.beganGreen = l.latest, false; err != nil || !l.gate.Green {
 		return engine.Outcome{}, err

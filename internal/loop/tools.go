@@ -26,11 +26,12 @@ const (
 	toolGuard    = "loop.guard"
 	toolAgent    = "loop.agent"
 	toolGate     = "loop.gate"
+	toolVet      = "loop.vet"
 	toolCommit   = "loop.commit"
 )
 
 // Grant is what any loop may call.
-var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolCommit}, agent.All)
+var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolVet, toolCommit}, agent.All)
 
 // Flow returns the loop, with its calls carried out on host.
 func Flow(host *harness.Host) engine.Flow {
@@ -47,11 +48,14 @@ func Flow(host *harness.Host) engine.Flow {
 			toolGuard:    local(b.guard),
 			toolAgent:    {Class: engine.Local, Execute: engine.Func(b.runAgent), Lookup: b.recoverAgent},
 			toolGate:     local(b.runGate),
+			toolVet:      local(b.vet),
 			toolCommit:   local(b.commit),
 		}}
 		b.warden = rules.NewWarden(in.Rules, b.Harness)
-		if !in.Rules.Empty() && (!b.child || in.OwnRules) { // the rest are judged from above
-			toolbox.Rule, toolbox.Witness = b.warden.Rule, b.warden.Witness
+		if !in.Rules.Empty() {
+			if toolbox.Witness = b.witness; !b.child || in.OwnRules { // the rest are judged from above
+				toolbox.Rule = b.warden.Rule
+			}
 		}
 		return toolbox, err
 	}}
