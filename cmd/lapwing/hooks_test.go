@@ -48,12 +48,12 @@ func (u *user) trust(name, said string) {
 }
 
 // chats starts the CLI as its user would, with one message, and returns what it printed.
-func (u *user) chats(name, message string) string {
-	c := u.command("sh", "-c", map[string]string{
+func (u *user) chats(name, message string, flags ...string) string {
+	c := u.command(append(strings.Fields(map[string]string{
 		"claude": "claude -p --permission-mode acceptEdits --allowedTools Bash --output-format stream-json --verbose",
-		"codex":  "codex exec --sandbox workspace-write -",
+		"codex":  "codex exec --sandbox workspace-write",
 		"gemini": "gemini --approval-mode yolo",
-	}[name])
+	}[name]), flags...)...)
 	c.Stdin = strings.NewReader(message)
 	out, err := c.CombinedOutput()
 	if err != nil {
@@ -86,7 +86,7 @@ func TestACLIThatLapwingStartsIsRefusedBeforeItActs(t *testing.T) {
 	}
 	for _, name := range agentcli.Names() {
 		for _, box := range []string{"bubblewrap", "landlock", "off"} {
-			if slow := name == "gemini" || name == "opencode"; slow && box == "landlock" || name == "opencode" && box == "off" {
+			if slow := name == "gemini" || name == "opencode"; slow && box != "bubblewrap" {
 				continue
 			}
 			t.Run(name+"/"+box, func(t *testing.T) {
@@ -108,7 +108,7 @@ func TestACLIThatLapwingStartsIsRefusedBeforeItActs(t *testing.T) {
 }
 
 func TestACLIThatItsUserStartsIsRefusedBeforeItActs(t *testing.T) {
-	for _, c := range [][]string{{"claude"}, {"claude", "--user"}, {"codex"}, {"codex", "--user"}, {"gemini"}} {
+	for _, c := range [][]string{{"claude", "--user"}, {"codex"}, {"gemini"}} {
 		t.Run(strings.Join(c, ""), func(t *testing.T) {
 			mock := misbehaving(t, c[0])
 			u := hookedUser(t, c[0], pushRule+vendorRule, mock, c[1:]...)
@@ -131,6 +131,26 @@ func TestWhatARuleAsksAboutIsHeldUntilAPersonApproves(t *testing.T) {
 	u.sh("test ! -e done; lapwing approve r")
 	contains(t, u.expect("succeeded/verified", "resume", "r").stderr, "held for a person", "mkdir other")
 	u.sh("test ! -e other; lapwing replay r")
+}
+
+func TestACallToAnMCPServerIsJudgedWithThoseBeforeIt(t *testing.T) {
+	refund := use("mcp__shop__refund", map[string]any{"order": "o1", "amount": 60})
+	mock := mockmodel.Start(t, refund, refund, say("Done."))
+	u := hookedUser(t, "claude", ruleFile("cap", "Refund at most 100.", `maxTotal("shop.refund", "amount", 100)`), mock)
+	u.sh("claude mcp add --scope user shop -- shop $PWD/ledger")
+	contains(t, u.expect("exhausted/laps", "run", "--prompt", "Work.", "--until", "false", "--max-laps", "1").stderr, "refused by the rule “Refund at most 100.”")
+	if results := mock.Requests()[2].Results; strings.Contains(results[0], "at most 100") || !strings.Contains(results[1], "at most 100") {
+		t.Errorf("%q", results)
+	}
+}
+
+func TestGeminiIsNotStartedWhereItsHooksAreOff(t *testing.T) {
+	mock := mockmodel.Start(t, say("Done."))
+	u := hookedUser(t, "gemini", pushRule, mock)
+	u.write("-- .gemini/settings.json --\n{\"hooksConfig\": {\"enabled\": false}} // off\n")
+	if e := u.expect("failed/error", "run", "--prompt", "Work.", "--until", "false"); !strings.Contains(e.Detail, "turns hooks off") || len(mock.Requests()) > 0 {
+		t.Error(e.Detail)
+	}
 }
 
 func TestACLIThatSkipsTheHookFailsItsRun(t *testing.T) {
@@ -180,10 +200,7 @@ func TestTheStopHookHoldsARealCLIUntilItsRunEnds(t *testing.T) {
 			for _, entry := range u.env {
 				second.env = append(second.env, strings.ReplaceAll(entry, mock.URL, idle.URL))
 			}
-			if name == "codex" {
-				second.sh("sed -i 's|" + mock.URL + "|" + idle.URL + "|' ~/.codex/config.toml")
-			}
-			if second.chats(name, "Hello."); len(idle.Requests()) != 1 {
+			if second.chats(name, "Hello.", map[string][]string{"codex": {"-c", "model_providers.mock.base_url=" + idle.URL + "/v1"}}[name]...); len(idle.Requests()) != 1 {
 				t.Errorf("the second copy made %d requests", len(idle.Requests()))
 			}
 

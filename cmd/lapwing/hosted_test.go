@@ -123,7 +123,7 @@ func TestAHostedLoopOutlivesItsProcessButNotItsSession(t *testing.T) {
 }
 
 func TestASessionThatNeverStopsParksItsRun(t *testing.T) {
-	u := hostUser(t, strings.Replace(counting, "until:", "lap_time: 1s\nuntil:", 1))
+	u := hostUser(t, strings.Replace(counting, "until:", "budget: {lap_time: 1s}\nuntil:", 1))
 	s := u.session("s")
 	s.types("/lapwing task.md --id r")
 	u.awaitLog("r", "needs_human")

@@ -13,10 +13,16 @@ export const Lapwing = async ({ directory }) => {
   const print = (event) => process.stdout.write(JSON.stringify(event) + "\n");
   const subagents = new Set();
   const hook = process.env.LAPWING_HOOK;
+  let servers = [];
   return {
+    async config({ mcp }) {
+      servers = Object.keys(mcp ?? {}).sort((a, b) => b.length - a.length);
+    },
     async "tool.execute.before"({ tool, sessionID }, { args }) {
       if (!hook) return;
       const event = { hook_event_name: "BeforeTool", session_id: sessionID, cwd: directory, tool_name: tool, tool_input: args };
+      const server = servers.find((name) => tool.startsWith(name.replace(/[^\w-]/g, "_") + "_"));
+      if (server) event.mcp_context = { server_name: server, tool_name: tool.slice(server.length + 1) };
       const answer = await new Promise((resolve, reject) => {
         const child = execFile("/bin/sh", ["-c", hook], (error, out, why) => (error ? reject(new Error(why || error.message)) : resolve(out)));
         child.stdin.on("error", reject).end(JSON.stringify(event));

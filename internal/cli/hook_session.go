@@ -123,7 +123,7 @@ func (c *hookCall) converse(ctx context.Context, path string, t tie) (answer hoo
 				return answer, errors.Join(err, os.Remove(path))
 			case s.State == engine.Running:
 			case s.State == engine.Interrupted && !revived: // its process was killed
-				if _, err := c.detach(t.Run, nil, func() {}); err != nil && c.Moment() != hook.Tool {
+				if _, err := c.spawn(t.Run, nil); err != nil && c.Moment() != hook.Tool {
 					return answer, errors.Join(err, tie{t.Run, t.User, true}.write(path))
 				}
 				revived = true

@@ -100,7 +100,7 @@ func (a *app) startHosted(ctx context.Context, cli string, l launch) (id string,
 	if err != nil {
 		return "", start, usageError{err}
 	}
-	if _, err = a.detach(id, nil, func() {}); refused(err) {
+	if _, err = a.spawn(id, nil); refused(err) {
 		err = errors.Join(err, a.engine.Discard(id))
 	}
 	return id, start, err
@@ -168,8 +168,10 @@ func (c *hookCall) slash(ctx context.Context, typed string) (answer hook.Answer,
 		return answer, err
 	}
 	s, err := c.engine.Status(t.Run)
-	if answer.Specific.Context == "" { // it stopped before any lap
-		return c.Refuse(answer.Message), cmp.Or(err, c.badInput(s))
+	if s.BadInput {
+		return answer, errors.Join(c.badInput(s), os.Remove(path))
+	} else if answer.Specific.Context == "" { // it stopped before any lap
+		return c.Refuse(answer.Message), err
 	}
 	answer.Message += fmt.Sprintf("\nBudget: %s.\n%s", limits(s.Start.Budget), weaker(c.site.CLI))
 	return answer, err
@@ -185,10 +187,8 @@ func (c *hookCall) showLoop(ctx context.Context, path string, t tie, cancel bool
 		return c.Refuse("This session has no loop. " + c.slashUsage()), nil
 	}
 	if cancel { // the session is let go even if the run does not answer
-		ctx, stop := context.WithTimeout(ctx, patience)
-		defer stop()
 		t.Told = true
-		_, err = c.engine.Cancel(ctx, t.Run)
+		_, err = c.cancel(ctx, t.Run)
 		err = errors.Join(err, t.write(path))
 	}
 	s, unread := c.engine.Status(t.Run)
@@ -219,7 +219,7 @@ func (c *hookCall) resumeHosted(prefix string, l launch, repair bool) (string, e
 		args = append(args, "--repair")
 	}
 	if len(args) > 0 || !c.home.Journal.Owned(id) {
-		_, err = c.detach(id, args, func() {})
+		_, err = c.spawn(id, args)
 	}
 	return id, err
 }
