@@ -49,7 +49,7 @@ func (u *user) trust(name, said string) {
 
 // chats starts the CLI as its user would, with one message, and returns what it printed.
 func (u *user) chats(name, message string, flags ...string) string {
-	c := u.command(append(strings.Fields(map[string]string{
+	c := u.command(append(strings.Fields("env "+map[string]string{ // env looks on the user's PATH, and never the machine's
 		"claude": "claude -p --permission-mode acceptEdits --allowedTools Bash --output-format stream-json --verbose",
 		"codex":  "codex exec --sandbox workspace-write",
 		"gemini": "gemini --approval-mode yolo",
@@ -137,7 +137,7 @@ func TestACallToAnMCPServerIsJudgedWithThoseBeforeIt(t *testing.T) {
 	refund := use("mcp__shop__refund", map[string]any{"order": "o1", "amount": 60})
 	mock := mockmodel.Start(t, refund, refund, say("Done."))
 	u := hookedUser(t, "claude", ruleFile("cap", "Refund at most 100.", `maxTotal("shop.refund", "amount", 100)`), mock)
-	u.sh("claude mcp add --scope user shop -- shop $PWD/ledger")
+	u.sh("claude mcp add --scope user shop -- shop")
 	contains(t, u.expect("exhausted/laps", "run", "--prompt", "Work.", "--until", "false", "--max-laps", "1").stderr, "refused by the rule “Refund at most 100.”")
 	if results := mock.Requests()[2].Results; strings.Contains(results[0], "at most 100") || !strings.Contains(results[1], "at most 100") {
 		t.Errorf("%q", results)

@@ -76,6 +76,18 @@ func TestRulesThatDoNotLoadRefuseTheRun(t *testing.T) {
 	contains(t, s.types("/lapwing task.md").Reason, "bad.ts")
 }
 
+func TestASessionWithNoRunKeepsTheRulesThatItBeganWith(t *testing.T) {
+	u := hostUser(t, pushRule)
+	s := u.session("s")
+	if refusal := s.refusal("rm -r .lapwing"); refusal != "" {
+		t.Error(refusal)
+	}
+	u.sh("rm -r .lapwing")
+	if contains(t, s.refusal("git push"), "Never push."); u.session("next").refusal("git push") != "" {
+		t.Error("a new session has the old rules")
+	}
+}
+
 func TestASlowRuleIsDeniedBeforeTheCLIGivesUp(t *testing.T) {
 	u := hostUser(t, ruleFile("slow", "Think it over.", `{ async command(_, { after }) { await after.run("sleep 600") } }`))
 	s := u.session("s")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,14 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/hook/relay"
 	"github.com/lapwing/lapwing/internal/hook/setup"
-	"github.com/lapwing/lapwing/internal/rules"
-	"github.com/lapwing/lapwing/internal/sandbox"
-	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -73,6 +67,9 @@ func (c *hookCall) answer(ctx context.Context) (hook.Answer, error) {
 		}
 		return answer, nil
 	}
+	if path, err := c.pinPath(); err == nil && c.Moment() == hook.End {
+		_ = os.Remove(path) // most sessions have none
+	}
 	switch answer, held, err := c.follow(ctx); {
 	case held || err != nil:
 		return answer, err
@@ -90,49 +87,4 @@ func (c *hookCall) project() string {
 	}
 	real, _ := filepath.EvalSymlinks(dir)
 	return cmp.Or(real, dir)
-}
-
-// judge enforces the nearest rules in a session that has no run.
-func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
-	dir := c.project()
-	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, rules.Folder)); err == nil {
-			break
-		} else if dir == filepath.Dir(dir) {
-			return answer, nil
-		}
-	}
-	action, err := c.Action()
-	if action == nil {
-		return answer, err
-	}
-	set, err := rules.Load(dir)
-	if err != nil {
-		return answer, err
-	}
-	// The user's own hooks meet projects that nobody has trusted, whose settings must not widen the sandbox.
-	config := spec.Spec{Reach: harness.Reach{Network: sandbox.Network{Mode: sandbox.NetworkNone}}}
-	if !c.site.User {
-		config, err = spec.Config(dir)
-	}
-	state, lost := home.Folder()
-	if err = errors.Join(err, lost); err != nil {
-		return answer, err
-	}
-	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), dir, config.Reach)
-	if err := h.Open(false); err != nil {
-		return answer, err
-	}
-	defer h.Release("")
-	warden := rules.NewWarden(set, h)
-	defer warden.Close()
-	findings, err := warden.Act(ctx, *action)
-	if err != nil || len(findings) == 0 {
-		return answer, err
-	}
-	answer = c.Refuse(hook.Refusal(findings))
-	if rules.Ruling(findings).Ask && c.site.CLI == "claude" { // the others have no way to put it to the user
-		answer.Specific.Permission = "ask"
-	}
-	return answer, nil
 }

@@ -60,7 +60,11 @@ func (t tie) write(path string) error {
 			}
 		}
 	}
-	data, _ := json.Marshal(t) // plain data always encodes
+	return saveJSON(path, t)
+}
+
+func saveJSON(path string, v any) error {
+	data, _ := json.Marshal(v) // plain data always encodes
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }
 

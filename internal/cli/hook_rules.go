@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/hook"
+	"github.com/lapwing/lapwing/internal/rules"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// A pin is a project's rules as they were before a session's first action, so
+// that its agent gains nothing by changing them, or a list that they trust.
+type pin struct {
+	Dir   string        `json:"dir"`
+	Rules rules.Set     `json:"rules"`
+	Reach harness.Reach `json:"reach"`
+}
+
+func (c *hookCall) pinPath() (string, error) {
+	path, err := tiePath(c.site.CLI, fmt.Sprint(c.Session, c.site.User))
+	return strings.TrimSuffix(path, ".json") + ".rules", err
+}
+
+// pinned returns the session's rules: the nearest to its project, unless it has some already.
+func (c *hookCall) pinned() (p pin, err error) {
+	path, lost := c.pinPath()
+	if data, err := os.ReadFile(path); err == nil && lost == nil && json.Unmarshal(data, &p) == nil {
+		return p, nil
+	}
+	for p = (pin{Dir: c.project()}); ; p.Dir = filepath.Dir(p.Dir) {
+		if _, err := os.Lstat(filepath.Join(p.Dir, rules.Folder)); err == nil {
+			break
+		} else if p.Dir == filepath.Dir(p.Dir) {
+			return p, nil
+		}
+	}
+	config, err := spec.Config(p.Dir)
+	if err == nil {
+		_, err = config.Rules.List() // or mending them would take a new session
+	}
+	if p.Rules, p.Reach = config.Rules, config.Reach; c.site.User {
+		// The user's own hooks meet projects that nobody has trusted, whose settings must not widen the sandbox.
+		p.Reach = harness.Reach{Network: sandbox.Network{Mode: sandbox.NetworkNone}}
+	}
+	if err = errors.Join(err, lost); err != nil || p.Rules.Empty() {
+		return p, err
+	}
+	return p, saveJSON(path, p)
+}
+
+// judge enforces the rules in a session that has no run.
+func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
+	action, unreadable := c.Action()
+	if action == nil && unreadable == nil {
+		return answer, nil
+	}
+	p, err := c.pinned()
+	if err != nil || p.Rules.Empty() {
+		return answer, err
+	}
+	state, err := home.Folder()
+	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), p.Dir, p.Reach)
+	if err := errors.Join(unreadable, err, h.Open(false)); err != nil {
+		return answer, err
+	}
+	defer h.Release(engine.Succeeded)
+	warden := rules.NewWarden(p.Rules, h)
+	defer warden.Close()
+	findings, err := warden.Act(ctx, *action)
+	if err != nil || len(findings) == 0 {
+		return answer, err
+	}
+	answer = c.Refuse(hook.Refusal(findings))
+	if rules.Ruling(findings).Ask && c.site.CLI == "claude" { // the others have no way to put it to the user
+		answer.Specific.Permission = "ask"
+	}
+	return answer, nil
+}
