@@ -55,7 +55,7 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	}
 	top, _, _ := strings.Cut(status.ID, "/")
 	if answer.Resumed, err = s.wake(top); err != nil { // the decision stands all the same
-		answer.Warning = strings.TrimSpace(answer.Warning + " The run was not resumed: " + err.Error())
+		answer.Warning = strings.TrimSpace(answer.Warning + " The run has not gone on: " + err.Error())
 	}
 	return answer, nil
 }
@@ -66,10 +66,30 @@ func (s *Server) wake(id string) (going bool, err error) {
 	if err != nil || status.State != engine.NeedsHuman && status.State != engine.Interrupted {
 		return status.State == engine.Running, err
 	}
-	if going, err = s.commands.Resume(id, nil); err != nil && strings.Contains(err.Error(), journal.ErrOwned.Error()) {
+	if going, err = s.goOn(status, nil); err != nil && strings.Contains(err.Error(), journal.ErrOwned.Error()) {
 		return true, nil // another process got there first
 	}
 	return going, err
+}
+
+func (s *Server) goOn(status engine.Status, flags []string) (going bool, err error) {
+	if why := s.elsewhere(status.Start); why != "" {
+		return false, home.Refuse("%s", why)
+	}
+	return s.commands.Resume(status.ID, flags)
+}
+
+// elsewhere says what resumes a run, if that is not for the page to do.
+func (s *Server) elsewhere(start engine.Start) string {
+	switch _, known := s.home.Engine.Flows[start.Flow]; {
+	case start.Parent != "":
+		return "it moves with its top-level run"
+	case start.Hosted:
+		return "its own agent session resumes it, with /lapwing resume"
+	case !known:
+		return "only the program that started it can resume it"
+	}
+	return ""
 }
 
 func (s *Server) cancel(r *http.Request) (any, error) {
@@ -99,6 +119,6 @@ func (s *Server) resume(r *http.Request) (any, error) {
 	if body.Repair {
 		flags = append(flags, "--repair")
 	}
-	going, err := s.commands.Resume(status.ID, flags)
+	going, err := s.goOn(status, flags)
 	return map[string]bool{"resumed": going}, err
 }

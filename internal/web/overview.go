@@ -15,12 +15,11 @@ func (s *Server) report(_ *http.Request, run *run) (any, error) {
 
 // An overview is what the page shows of a run beyond its report.
 type overview struct {
-	Title   string    `json:"title"`
-	Flow    string    `json:"flow"`
-	Parent  string    `json:"parent,omitempty"`
-	Created time.Time `json:"created"`
-	// Resumable is false for a child, and for a flow that only its own program has.
-	Resumable bool           `json:"resumable"`
+	Title     string         `json:"title"`
+	Flow      string         `json:"flow"`
+	Parent    string         `json:"parent,omitempty"`
+	Created   time.Time      `json:"created"`
+	Elsewhere string         `json:"elsewhere,omitempty"` // why the page cannot resume it
 	Output    string         `json:"output_text,omitempty"`
 	Budget    []meter        `json:"budget"`
 	Laps      []lap          `json:"laps"`
@@ -37,10 +36,9 @@ type meter struct {
 }
 
 func (s *Server) overview(_ *http.Request, run *run) (any, error) {
-	_, known := s.home.Engine.Flows[run.Start.Flow]
 	o := overview{
 		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
-		Resumable: known && run.Start.Parent == "", Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
+		Elsewhere: s.elsewhere(run.Start), Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
 		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": run.beneath},
 	}
 	for _, d := range engine.Dimensions {
@@ -49,7 +47,7 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 		if limited {
 			m.Max, m.Share = d.Format(limit.Max), float64(run.Used[d])/float64(max(limit.Max, 1))
 		}
-		if run.Used[d] > 0 || limited && !limit.Default || d == engine.Time {
+		if run.Used[d] > 0 || limited && !limit.Default || d == engine.Time || d == engine.Steps {
 			o.Budget = append(o.Budget, m)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -126,7 +127,7 @@ func (s *Server) denials(r *http.Request, run *run) (any, error) {
 		Call string    `json:"call"`
 		Tool string    `json:"tool"`
 		At   time.Time `json:"at"`
-		denial
+		rules.Finding
 	}
 	return paged(r, run.denials, func(p place) (row, error) {
 		record, err := s.read(p.run, p.seq)

@@ -16,7 +16,7 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 )
 
-// A rig is a server on a real journal, whose runs are of flows that the server does not have.
+// A rig is a server on a real journal, and another engine that drives its runs.
 type rig struct {
 	testing.TB
 	*Server

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/rules"
 )
 
 // A run is where a run stands, and an index of its records. The index holds
@@ -138,25 +139,15 @@ func (r *run) addToLap(record engine.Record) {
 
 func dollars(u engine.Usage) float64 { return float64(u[engine.Cost]) / engine.Dollar }
 
-// A denial is one thing that a rule would not have.
-type denial struct {
-	Rule     string `json:"rule,omitempty"`
-	Sentence string `json:"sentence"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Detail   string `json:"detail,omitempty"`
-	Ask      bool   `json:"ask,omitempty"`
-}
-
 // denialsIn returns what a receipt tells of: its call was denied, or a lap's work broke rules.
-func denialsIn(r engine.Record) []denial {
+func denialsIn(r engine.Record) []rules.Finding {
 	if r.Kind != engine.KindReceipt {
 		return nil
 	}
 	if why, ok := strings.CutPrefix(r.Error, "denied by a rule: "); ok && r.Code == engine.CodeDenied {
-		return []denial{{Sentence: why}}
+		return []rules.Finding{{Sentence: why}}
 	}
-	var told struct{ Broken, Denied []denial }
+	var told struct{ Broken, Denied []rules.Finding }
 	if _, step, _ := loop.Step(r.Call); slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
 		_ = json.Unmarshal(r.Payload, &told) // as in addToLap
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -14,6 +15,7 @@ func TestADecisionIsBoundToWhatWasShown(t *testing.T) {
 	const args = `{"cents":9007199254740993,"to":"\u003cb\u003e","to":"1.0e3"}`
 	r.start("a", r.flow("small", calling(use("refund", `{"cents":1}`))))
 	r.start("b", r.flow("large", calling(use("refund", args), use("refund", `2`))))
+	r.home.Engine.Flows = r.driver.Flows
 	requests := get[inbox](r, "/api/inbox").Requests
 	small, large := requests[0], requests[1]
 	is(t, large.ArgsText, "{\n  \"cents\": 9007199254740993,\n  \"to\": \"<b>\",\n  \"to\": \"1.0e3\"\n}")
@@ -28,6 +30,18 @@ func TestADecisionIsBoundToWhatWasShown(t *testing.T) {
 	r.expect(409, "POST", "/api/runs/b/decisions", decision(large, "approve", ""))
 	large.ID = "q2"
 	r.expect(409, "POST", "/api/runs/b/decisions", decision(large, "approve", ""))
+}
+
+func TestAHostedRunIsLeftToItsSession(t *testing.T) {
+	r := newRig(t)
+	start := r.flow("refund", calling(use("refund", `1`)))
+	start.Hosted, r.home.Engine.Flows = true, r.driver.Flows
+	r.start("r", start)
+	if got := r.expect(200, "POST", "/api/runs/r/decisions", decision(get[inbox](r, "/api/inbox").Requests[0], "approve", "")); !strings.Contains(got, "/lapwing resume") {
+		t.Errorf("nothing says how the run goes on: %s", got)
+	}
+	r.expect(400, "POST", "/api/runs/r/resume", "")
+	is(t, r.resumed, "[]")
 }
 
 func TestARunThatTrustsOtherKeys(t *testing.T) {
@@ -75,7 +89,7 @@ func TestFollowingATree(t *testing.T) {
 	is(t, get[page[effect]](r, "/api/runs/r%2F1%2F1/calls").Items[2], "{r/1/1 drop denied }")
 	is(t, get[page[string]](r, "/api/runs/r/children").Items, "[r/1 r/1/1]")
 	o := get[overview](r, "/api/runs/r/overview")
-	is(t, []any{o.Flow, o.Resumable, o.Counts}, "[root false map[calls:2 children:2 denials:3 effects:4]]")
+	is(t, []any{o.Flow, o.Elsewhere, o.Counts}, "[root only the program that started it can resume it map[calls:2 children:2 denials:3 effects:4]]")
 }
 
 func TestTheInbox(t *testing.T) {
@@ -85,6 +99,7 @@ func TestTheInbox(t *testing.T) {
 		r.start(id, refund)
 	}
 	r.start("doubt", r.flow("wire", calling(use("wire", `1`))))
+	r.home.Engine.Flows = r.driver.Flows
 	short := r.flow("short", paying(2))
 	short.Budget = engine.Budget{engine.Effects: {Max: 1}}
 	r.start("short", short)

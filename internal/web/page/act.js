@@ -13,8 +13,9 @@ export async function act(action) {
   acting = true;
   tell("Working…");
   try {
-    tell(await action());
-    fading = setTimeout(tell, 10_000);
+    const message = await action();
+    tell(message);
+    fading = setTimeout(tell, 80 * message.length + 2000); // time to read it
   } catch (error) {
     tell(/** @type {Error} */ (error).message, "bad");
   }

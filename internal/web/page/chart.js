@@ -18,7 +18,7 @@ export function charts(laps, chosen) {
   const total = laps.reduce((sum, lap) => sum + lap[key], 0);
   return h("div.charts", {},
     chart(tests ? "Failing tests" : "Failing checks", judged.length ? `${judged[0]} → ${judged.at(-1)}` : "", "bad", failing, whole),
-    chart(title, `${format(total)} in ${count(laps.length - 1, "lap")}`, "accent", (lap) => (lap.agent ? lap[key] : undefined), format));
+    chart(title, `${format(total)} in ${count(laps.filter((lap) => lap.agent).length, "lap")}`, "accent", (lap) => (lap.agent ? lap[key] : undefined), format));
 
   /**
    * @param {string} title @param {string} summary @param {string} tone
@@ -39,7 +39,7 @@ export function charts(laps, chosen) {
         h("rect.slot", { x: x(0), width: `${slot}%`, y: 0, height }),
         value !== undefined && h("rect.bar", { x: x(0.2), width: `${slot * 0.6}%`, y: floor - tall, height: tall, rx: 2 }),
         value !== undefined && (every === 1 || lap.n === chosen) && h("text.value", { x: x(0.5), y: floor - tall - 5 }, format(value)),
-        i % every === 0 && h("text", { x: x(0.5), y: height - 4 }, lap.n || "start"));
+        i % every === 0 && h("text", { x: x(0.5), y: height - 4 }, lap.n || every > 1 ? lap.n : "start"));
     });
     return h("figure.card.chart", {},
       h("figcaption", {}, title, h("span", {}, summary)),

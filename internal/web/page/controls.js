@@ -2,20 +2,18 @@
 import { act, busy } from "./act.js";
 import { post, runPath } from "./api.js";
 import { h, typed } from "./dom.js";
+import { words } from "./format.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
 /** @param {Run} run */
 export function controls(run) {
-  const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && !run.next.some(decides);
+  const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && run.requests.length === 0;
   const cancels = !run.parent && ["running", "sleeping", "interrupted", "needs_human"].includes(run.state);
   return h("div.buttons", {},
     cancels && h("button", { "data-key": "cancel", "aria-disabled": busy(), onclick: () => cancel(run) }, "Cancel run"),
-    resumes && run.resumable && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, "Resume"));
+    resumes && !run.elsewhere && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, "Resume"));
 }
-
-/** @param {string} command */
-const decides = (command) => !command.startsWith("lapwing resume");
 
 /** Says why a run has stopped, and offers what it needs in order to go on. @param {Run} run */
 export function remedy(run) {
@@ -30,11 +28,11 @@ export function remedy(run) {
   };
   return h("section.card.remedy", { "data-key": `${run.state} ${dimension} ${suggested}`, class: stuck && "stuck" },
     h("pre.ask", {}, run.detail || run.cause),
-    stuck && run.resumable && h("form", { onsubmit },
+    stuck && !run.elsewhere && h("form", { onsubmit },
       failed && h("p.quiet", {}, "A repair reads the spec or the plan again, as it is now, and makes the failed calls again."),
       dimension && h("label", {}, `New limit on ${dimension}, in all`, h("input", { name: dimension, value: suggested, required: true, size: 7 })),
       h("button.primary", { "aria-disabled": busy() }, failed ? "Repair and resume" : "Resume")),
-    stuck && !run.resumable && !run.parent && h("p.quiet", {}, "Only the program that has this flow can resume it."));
+    run.elsewhere && !run.parent && h("p.quiet", {}, words(run.elsewhere), "."));
 }
 
 /** @param {Run} run */

@@ -52,7 +52,7 @@ function gate(lap) {
       h("figcaption.check", {},
         h("code", {}, "$ ", check.run), check.hidden && h("span", {}, "hidden from the agent"),
         h("span.state", { class: check.green ? "good" : !check.waiting && "bad" }, check.green ? "green" : check.waiting ? "not run" : check.why)),
-      check.output && h("pre", {}, check.output))),
+      check.output ? h("pre", {}, check.output) : !check.waiting && h("p.quiet", {}, "It printed nothing."))),
     !!lap.gate?.failing && quoted(count(lap.gate.failing, "failing test"), lap.failing.join("\n")),
   ];
 }

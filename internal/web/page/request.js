@@ -67,7 +67,7 @@ function decide(q, verdict, text) {
     /** @type {Api.Decided} */
     const decided = await post(runPath(q.run) + "/decisions", { request: q.id, shown: q.shown, verdict, ...said });
     document.querySelector("h1")?.focus({ preventScroll: true });
-    if (decided.warning) throw new Error(`The decision is recorded. ${decided.warning}`);
-    return `${words(verdict)} on ${q.run} ${q.id} is recorded${decided.resumed ? ", and the run goes on" : ""}.\nSigned by ${decided.signed_by}`;
+    const lines = [`${words(verdict)} on ${q.run} ${q.id} is recorded${decided.resumed ? ", and the run goes on" : ""}.`, decided.warning];
+    return [...lines.filter(Boolean), `Signed by ${decided.signed_by}`].join("\n");
   });
 }

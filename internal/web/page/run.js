@@ -74,6 +74,6 @@ async function summaryTab(run) {
     h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
   return [
     quoted("Output", run.output_text),
-    rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number", "Cost.number"], rows) : empty("No call is over yet"),
+    rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number", "Cost.number"], rows) : empty("No call has finished yet"),
   ];
 }
