@@ -118,7 +118,8 @@ func TestServeSeesAnOwnerDie(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	s := u.serve()
-	run := u.start("run", "--id", "r", "--prompt", "Wait.", "--until", "false", "--agent-cmd", "echo 1 >began; sleep 60")
+	u.write("-- task.md --\nWait.\n")
+	run := u.start("lap", "task.md", "--id", "r", "--until", "false", "--agent-cmd", "echo 1 >began; sleep 60") // which the server does not wake
 	u.awaitFile("began")
 	contains(t, s.ask(200, "runs", ""), `"states":{"running":1}`)
 	run.killLive()

@@ -23,7 +23,7 @@ import (
 func (a *app) serveCommand() *cobra.Command {
 	var address, keyPath string
 	command := &cobra.Command{
-		Use: "serve", Short: "Serve a page to watch runs and decide on them", Args: takes(0, 0),
+		Use: "serve", Short: "Serve a page to watch and decide from, fire schedules, and wake runs", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), address, keyPath) },
 	}
 	command.Flags().StringVar(&address, "listen", "127.0.0.1:0", "the `ADDRESS` to listen on; port 0 is any free one")
@@ -78,6 +78,7 @@ func (a *app) serve(ctx context.Context, address, keyPath string) error {
 		}
 		return nil
 	})
+	tasks.Go(func() error { a.tend(ctx); return nil })
 	return tasks.Wait()
 }
 

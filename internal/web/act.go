@@ -10,7 +10,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
-	"github.com/lapwing/lapwing/internal/journal"
 )
 
 var errChanged = errors.New("that request is settled, or is not the one that was shown; nothing was decided")
@@ -29,7 +28,7 @@ func readBody(r *http.Request, into any) error {
 	return nil
 }
 
-// decide records a decision on the very request that was shown, and has the run act on it.
+// decide records a decision on the very request that was shown. The server's waker then resumes the run.
 func (s *Server) decide(r *http.Request) (any, error) {
 	var body struct {
 		Request, Shown, Text, Result string
@@ -45,38 +44,12 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	if !slices.ContainsFunc(status.Requests, func(q engine.Request) bool { return q.ID == body.Request && shown(status, q) == body.Shown }) {
 		return nil, errChanged
 	}
-	var answer struct {
-		home.Signed
-		Resumed bool `json:"resumed"`
-	}
 	d := engine.Decision{Request: body.Request, Verdict: body.Verdict, Text: body.Text, Result: body.Result}
-	if answer.Signed, err = s.home.Decide(r.Context(), status, d, s.keyPath); err != nil {
-		return nil, err
+	signed, err := s.home.Decide(r.Context(), status, d, s.keyPath)
+	if why := s.elsewhere(status.Start); why != "" && status.Start.Parent == "" {
+		signed.Warning = strings.TrimSpace(signed.Warning + " The run does not go on from here: " + why + ".")
 	}
-	top, _, _ := strings.Cut(status.ID, "/")
-	if answer.Resumed, err = s.wake(top); err != nil { // the decision stands all the same
-		answer.Warning = strings.TrimSpace(answer.Warning + " The run has not gone on: " + err.Error())
-	}
-	return answer, nil
-}
-
-// wake resumes a run that has stopped to wait. One that a person cancelled stays so.
-func (s *Server) wake(id string) (going bool, err error) {
-	status, err := s.status(id)
-	if err != nil || status.State != engine.NeedsHuman && status.State != engine.Interrupted {
-		return status.State == engine.Running, err
-	}
-	if going, err = s.goOn(status, nil); err != nil && strings.Contains(err.Error(), journal.ErrOwned.Error()) {
-		return true, nil // another process got there first
-	}
-	return going, err
-}
-
-func (s *Server) goOn(status engine.Status, flags []string) (going bool, err error) {
-	if why := s.elsewhere(status.Start); why != "" {
-		return false, home.Refuse("%s", why)
-	}
-	return s.commands.Resume(status.ID, flags)
+	return signed, err
 }
 
 // elsewhere says what resumes a run, if that is not for the page to do.
@@ -112,6 +85,9 @@ func (s *Server) resume(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if why := s.elsewhere(status.Start); why != "" {
+		return nil, home.Refuse("run %s was left as it is: %s", status.ID, why)
+	}
 	var flags []string
 	for d, amount := range body.Budget {
 		flags = append(flags, "--max-"+d.String()+"="+amount)
@@ -119,6 +95,6 @@ func (s *Server) resume(r *http.Request) (any, error) {
 	if body.Repair {
 		flags = append(flags, "--repair")
 	}
-	going, err := s.goOn(status, flags)
+	going, err := s.commands.Resume(status.ID, flags)
 	return map[string]bool{"resumed": going}, err
 }

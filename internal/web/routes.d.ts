@@ -10,7 +10,7 @@ declare namespace Api {
     run: string; title: string; id: string; kind: string; text: string; tool?: string; args_text?: string; shown: string;
   };
   type Inbox = { requests: Request[]; more: boolean; stopped: Listing[]; problems: string[] };
-  type Decided = { signed_by: string; warning?: string; resumed: boolean };
+  type Decided = { signed_by: string; warning?: string };
 
   type Meter = { name: string; used: string; max?: string; share: number };
   type Tally = { tool: string; calls: number; failed: number; tokens: number; cost_usd: number };

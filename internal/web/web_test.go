@@ -15,17 +15,14 @@ func TestADecisionIsBoundToWhatWasShown(t *testing.T) {
 	const args = `{"cents":9007199254740993,"to":"\u003cb\u003e","to":"1.0e3"}`
 	r.start("a", r.flow("small", calling(use("refund", `{"cents":1}`))))
 	r.start("b", r.flow("large", calling(use("refund", args), use("refund", `2`))))
-	r.home.Engine.Flows = r.driver.Flows
 	requests := get[inbox](r, "/api/inbox").Requests
 	small, large := requests[0], requests[1]
 	is(t, large.ArgsText, "{\n  \"cents\": 9007199254740993,\n  \"to\": \"<b>\",\n  \"to\": \"1.0e3\"\n}")
 
 	r.expect(409, "POST", "/api/runs/b/decisions", decision(small, "approve", "")) // both are q1
 	r.expect(409, "POST", "/api/runs/b/decisions", `{"request": "q1", "verdict": "approve"}`)
-	is(t, r.resumed, "[]")
 
 	r.expect(200, "POST", "/api/runs/b/decisions", decision(large, "approve", ""))
-	is(t, r.resumed, "[b]")
 	is(t, r.drive("b").Used[engine.Effects], "1")
 	r.expect(409, "POST", "/api/runs/b/decisions", decision(large, "approve", ""))
 	large.ID = "q2"
@@ -99,7 +96,6 @@ func TestTheInbox(t *testing.T) {
 		r.start(id, refund)
 	}
 	r.start("doubt", r.flow("wire", calling(use("wire", `1`))))
-	r.home.Engine.Flows = r.driver.Flows
 	short := r.flow("short", paying(2))
 	short.Budget = engine.Budget{engine.Effects: {Max: 1}}
 	r.start("short", short)
@@ -116,7 +112,6 @@ func TestTheInbox(t *testing.T) {
 	is(t, []any{len(in.Requests), in.More, in.Stopped}, "[2 true [short]]")
 
 	r.expect(200, "POST", "/api/runs/doubt/decisions", decision(get[inbox](r, "/api/inbox").Requests[2], "done", ""))
-	is(t, r.resumed, "[]") // it was cancelled
 	r.drive("dropped")
 	is(t, waiting(), "[first dropped second]")
 	is(t, get[page[string]](r, "/api/runs?state=needs_human&q=REFUND&limit=2"), "{3 1 [dropped second]}")

@@ -47,7 +47,7 @@ function card(q, named) {
       h("span.state.warn", {}, kind.label),
       named && h("a", { href: toRun(q.run) }, q.title || q.run),
       h("code.quiet", {}, named && q.run + " · ", q.id)),
-    h("pre.ask", { class: q.text.trim().includes("\n") && "long" }, q.text),
+    q.text.trim().includes("\n") ? numbered(q.text) : h("pre.ask", {}, q.text),
     q.args_text && h("figure", {}, h("figcaption", {}, "Arguments of ", h("code", {}, q.tool), ", in full"), h("pre.exact", {}, q.args_text)),
     invisible.test(q.text + q.args_text) && h("p.caution", {}, "This request holds invisible characters. Each is spelt out above, in a box."),
     kind.hint && h("p.quiet", {}, kind.hint),
@@ -60,6 +60,9 @@ function card(q, named) {
         }, label))));
 }
 
+/** Numbers tell a line that wraps from two, which matters in code. @param {string} text */
+const numbered = (text) => h("pre.numbered", {}, text.split(/(?<=\n)/).map((line) => h("span", {}, line)));
+
 /** @param {Api.Request} q @param {string} verdict @param {string} text */
 function decide(q, verdict, text) {
   const said = { answer: { text }, reject: { text }, done: { result: text.trim() } }[verdict];
@@ -67,7 +70,6 @@ function decide(q, verdict, text) {
     /** @type {Api.Decided} */
     const decided = await post(runPath(q.run) + "/decisions", { request: q.id, shown: q.shown, verdict, ...said });
     document.querySelector("h1")?.focus({ preventScroll: true });
-    const lines = [`${words(verdict)} on ${q.run} ${q.id} is recorded${decided.resumed ? ", and the run goes on" : ""}.`, decided.warning];
-    return [...lines.filter(Boolean), `Signed by ${decided.signed_by}`].join("\n");
+    return [`${words(verdict)} on ${q.run} ${q.id} is recorded.`, decided.warning, `Signed by ${decided.signed_by}`].filter(Boolean).join("\n");
   });
 }
