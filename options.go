@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"path/filepath"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/trace"
 )
 
 var (
@@ -46,6 +48,7 @@ type session struct {
 	ID, Workspace string
 	patience      time.Duration
 	repair        bool
+	flush         func()
 }
 
 func open(o Options) (s *session, err error) {
@@ -63,10 +66,16 @@ func open(o Options) (s *session, err error) {
 	if err == nil {
 		s.Home, err = home.Open(dir, func(string) {})
 	}
+	if err == nil {
+		s.flush = trace.Attach(s.Engine, func(err error) { log.Print("lapwing: traces are not being sent: ", err) })
+	}
 	return s, err
 }
 
-func (s *session) close() { s.Close() }
+func (s *session) close() {
+	s.flush()
+	s.Close()
+}
 
 func (s *session) checkOutside() error { return home.CheckOutside(s.Dir, s.Workspace) }
 

@@ -1,7 +1,64 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
+
+	"github.com/lapwing/lapwing/internal/prune"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
-func (a *app) pruneCommand() *cobra.Command { return &cobra.Command{Use: "prune", Hidden: true} }
+func (a *app) pruneCommand() *cobra.Command {
+	var o prune.Options
+	var olderThan string
+	command := &cobra.Command{
+		Use: "prune", Short: "Remove old finished runs, and the snapshots that only they need", Args: takes(0, 0),
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if o.OlderThan, err = parseAge(olderThan); err != nil {
+				return err
+			}
+			if err := a.open(); err != nil {
+				return err
+			}
+			o.Now = time.Now()
+			report, err := prune.Run(command.Context(), a.home, o)
+			if a.json {
+				return cmp.Or(a.printJSON(report), err)
+			}
+			for _, id := range report.Removed {
+				a.printf("%s\n", id)
+			}
+			for _, kept := range report.Kept {
+				a.console.say(warning, fmt.Sprintf("Kept %s: %s.", kept.What, kept.Why))
+			}
+			summary := "Removed %s, and freed %.1f MB."
+			if o.DryRun {
+				summary = "Would remove %s, and free %.1f MB of snapshots as well as their records."
+			}
+			a.console.say(plain, fmt.Sprintf(summary, text.Count(len(report.Removed), "run"), float64(report.Bytes)/1e6))
+			return err
+		},
+	}
+	command.Flags().StringVar(&olderThan, "older-than", "30d", "remove the runs that ended this long ago, an `AGE` such as 12h or 90d")
+	command.Flags().BoolVar(&o.Resumable, "resumable", false, "include failed, exhausted and cancelled runs of the last 7 days")
+	command.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would go, and remove nothing")
+	return a.jsonFlag(command)
+}
+
+func parseAge(given string) (time.Duration, error) {
+	age, err := time.ParseDuration(given)
+	if number, ok := strings.CutSuffix(given, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		age = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || age < 0 {
+		return 0, usage("--older-than: %q is no age; give one such as 12h or 90d, or 0 for any", given)
+	}
+	return age, nil
+}

@@ -30,14 +30,14 @@ func (e *BusyError) Error() string {
 // It also starts, or goes back to, the run's memory of which files are work,
 // so it belongs before the run's first Snapshot.
 func (w *Workspace) Claim(run string) (release func(), err error) {
-	release, err = w.claim(run)
+	release, err = w.claim(run, true)
 	if _, busy := errors.AsType[*BusyError](err); err != nil && !busy {
 		err = fmt.Errorf("claim workspace: %w", err)
 	}
 	return release, err
 }
 
-func (w *Workspace) claim(run string) (release func(), err error) {
+func (w *Workspace) claim(run string, asOwner bool) (release func(), err error) {
 	claims := filepath.Join(w.home, "claims")
 	if err := w.create(); err != nil {
 		return nil, err
@@ -54,8 +54,10 @@ func (w *Workspace) claim(run string) (release func(), err error) {
 	if err := w.checkRivals(claims); err != nil {
 		return nil, err
 	}
-	if err := w.writeDurably(ownerFile, run); err != nil {
-		return nil, err
+	if asOwner {
+		if err := w.writeDurably(ownerFile, run); err != nil {
+			return nil, err
+		}
 	}
 
 	// A name is never used twice, so release can remove the file at any moment.

@@ -38,7 +38,7 @@ func (s *Store) Refresh() error {
 	tables, rows := make(map[string][]byte, len(unread)), 0
 	for name := range unread {
 		table, err := readTable(filepath.Join(s.dir, name))
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // or swept this moment
 			return err
 		}
 		if table != nil {

@@ -32,6 +32,9 @@ const (
 // ErrDamaged marks an object that is missing or no longer matches its hash.
 var ErrDamaged = errors.New("damaged store")
 
+// errMoved marks a pack that has gone since the last Refresh, as after a Sweep.
+var errMoved = fmt.Errorf("%w: missing pack", ErrDamaged)
+
 // Hash names an object.
 type Hash [sha256.Size]byte
 
@@ -92,16 +95,20 @@ func (s *Store) Find(prefix string, size int64) (found []Hash) {
 // Copy streams an object to w and checks it on the way, so after an error w
 // may have received damaged bytes.
 func (s *Store) Copy(w io.Writer, h Hash) error {
-	name, at, ok := s.locate(h)
-	if !ok {
+	err := errMoved
+	if name, at, ok := s.locate(h); ok {
+		err = s.copyFrom(w, h, name, at)
+	}
+	if errors.Is(err, errMoved) {
 		if err := s.Refresh(); err != nil {
 			return err
 		}
-		if name, at, ok = s.locate(h); !ok {
+		name, at, ok := s.locate(h)
+		if !ok {
 			return fmt.Errorf("%w: object %.12s is missing from %s", ErrDamaged, h, s.dir)
 		}
+		err = s.copyFrom(w, h, name, at)
 	}
-	err := s.copyFrom(w, h, name, at)
 	if errors.Is(err, ErrDamaged) {
 		// Unmarked, later snapshots would go on relying on this copy.
 		_ = os.WriteFile(filepath.Join(s.dir, h.String()+suspectSuffix), nil, 0o600)
@@ -121,7 +128,7 @@ func (s *Store) locate(h Hash) (pack string, at location, ok bool) {
 func (s *Store) copyFrom(w io.Writer, h Hash, pack string, at location) error {
 	f, err := os.Open(filepath.Join(s.dir, pack))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %s is missing from %s", ErrDamaged, pack, s.dir)
+		return fmt.Errorf("%w: %s in %s", errMoved, pack, s.dir)
 	} else if err != nil {
 		return err
 	}

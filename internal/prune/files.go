@@ -1,0 +1,133 @@
+package prune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// workIn says why a run's worktree must stay, if it has one that must. It compares
+// snapshots: git would run whatever an agent had put in the repository's settings.
+func (p *pruner) workIn(ctx context.Context, run engine.Status) string {
+	tree := p.Host.Worktree(run.ID)
+	if _, err := os.Lstat(tree); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	why := fmt.Sprintf("its worktree may have work in it; once you have what you want, run `git worktree remove --force %s`", tree)
+	account, err := loop.Read(p.Engine.Records(run.ID, 0))
+	if err != nil || len(account.Laps) == 0 || run.Start.Workspace != tree {
+		return why
+	}
+	scratch, err := os.MkdirTemp(p.Dir, "pruning-")
+	if err != nil {
+		return why
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	ws, err := workspace.Open(scratch, tree)
+	if err != nil {
+		return why
+	}
+	now, err := ws.Snapshot(ctx)
+	in, _ := loop.InputOf(run.Start)
+	committed := in.Commit && run.State == engine.Succeeded && now.Tree == account.Laps[len(account.Laps)-1].End.Tree
+	if err != nil || len(now.Skipped) > 0 || !committed && now.Tree != account.Laps[0].End.Tree {
+		return why
+	}
+	return ""
+}
+
+func (p *pruner) removeFiles(id string) (err error) {
+	p.Host.Harness(id, "", harness.Reach{}).Release(engine.Succeeded) // any scratch folder that a crash left
+	for _, path := range []string{p.Host.Worktree(id), filepath.Join(p.Dir, "handoffs", id+".md"), filepath.Join(p.Dir, "detached", id+".log")} {
+		err = errors.Join(err, sandbox.Discard(path))
+	}
+	return err
+}
+
+// sweep drops, in each workspace's store, the snapshots that no run needs now.
+func (p *pruner) sweep(ctx context.Context) error {
+	stores, err := workspace.Stored(p.Dir)
+	if err != nil {
+		return err
+	}
+	var trees index
+	for _, ws := range stores {
+		freed, err := ws.Sweep(ctx, p.DryRun, func(mention func([]byte)) ([]string, error) {
+			if err := trees.refresh(p); err != nil {
+				return nil, err
+			}
+			aside, _ := os.ReadFile(p.Host.Harness("", ws.Dir(), harness.Reach{}).Note("aside")) // where a crash left it to come back to
+			mention(aside)
+			return p.needs(trees.at(ws.Dir()), mention)
+		})
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			p.keep("the snapshots of "+ws.Dir(), err.Error())
+		}
+		p.Bytes += freed
+	}
+	return nil
+}
+
+func (p *pruner) needs(runs []string, mention func([]byte)) ([]string, error) {
+	for _, id := range runs {
+		if top(id) == id && p.Journal.Owned(id) { // one that only reads takes snapshots with no claim
+			return nil, fmt.Errorf("run %s is at work", id)
+		}
+		for r, err := range p.Engine.Store.Read(id, 0) {
+			if err != nil {
+				return nil, err
+			}
+			mention(r.Body)
+			mention(r.Payload)
+		}
+	}
+	return runs, nil
+}
+
+// An index finds the runs that are kept, by workspace.
+type index struct {
+	revision int64
+	tops     map[string]map[string]bool // by workspace
+	members  map[string][]string        // by top-level run
+}
+
+func (x *index) refresh(p *pruner) error {
+	revision, err := p.Journal.Revision()
+	if err != nil || x.tops != nil && revision == x.revision {
+		return err
+	}
+	runs, err := p.Engine.List("")
+	if err != nil {
+		return err
+	}
+	*x = index{revision, map[string]map[string]bool{}, map[string][]string{}}
+	for _, run := range runs {
+		if p.DryRun && p.gone[top(run.ID)] {
+			continue
+		} else if x.tops[run.Workspace] == nil {
+			x.tops[run.Workspace] = map[string]bool{}
+		}
+		x.tops[run.Workspace][top(run.ID)] = true
+		x.members[top(run.ID)] = append(x.members[top(run.ID)], run.ID)
+	}
+	return nil
+}
+
+// at returns every run of each tree that has a run in dir.
+func (x *index) at(dir string) (runs []string) {
+	for id := range x.tops[dir] {
+		runs = append(runs, x.members[id]...)
+	}
+	return runs
+}
