@@ -84,14 +84,15 @@ func (w *Warden) addCommands(s *scene, a Action, commits bool) (err error) {
 	if s.Commands, err = shell.Parse(a.Command, filepath.Clean(a.Dir)); err != nil {
 		return err
 	}
-	usesGit := false
 	for i, c := range s.Commands {
-		if usesGit = usesGit || c.Name == "git"; c.Dir != "." {
+		if c.Dir != "." {
 			s.Commands[i].Dir, _ = w.disk.locate("", strings.Replace(c.Dir, "~", w.h.Getenv("HOME"), 1))
 		}
 	}
-	if usesGit {
-		w.foresee(s, commits)
+	if commits && slices.ContainsFunc(s.Commands, isCommit) {
+		w.foresee(s)
+	} else {
+		s.foresee(nil)
 	}
 	return nil
 }

@@ -161,7 +161,7 @@ func (e example) scene(ctx context.Context) (s *scene, err error) {
 		s.Call = new(newCall(e.Tool, e.Args))
 	case e.Command != "":
 		s.Commands, err = shell.Parse(e.Command, path.Clean(e.Dir))
-		s.foresee(true, func(int) (tree, tree, bool) { return before, after, true })
+		s.foresee(func(int) (tree, tree, bool) { return before, after, true })
 	default:
 		s.trees[0], s.Done = before, true
 		if s.Files, err = compare(ctx, before, after); e.Commit != nil {

@@ -16,10 +16,10 @@ import (
 )
 
 // foresee adds to a scene its branch, and the commits that its commands would make.
-func (w *Warden) foresee(s *scene, commits bool) {
+func (w *Warden) foresee(s *scene) {
 	found := gitdir.Find(w.h.Dir)
 	if found == nil {
-		s.foresee(commits, func(int) (tree, tree, bool) { return &overlay{}, w.disk, true })
+		s.foresee(func(int) (tree, tree, bool) { return &overlay{}, w.disk, true })
 		return
 	}
 	refs, _ := found.Refs() // with none, there is no branch and no parent
@@ -31,7 +31,7 @@ func (w *Warden) foresee(s *scene, commits bool) {
 	ours := func(c shell.Command) bool {
 		return c.Name == "git" && sandbox.Within(filepath.Join(w.h.Dir, c.Dir), found.Top)
 	}
-	s.foresee(commits, func(i int) (tree, tree, bool) {
+	s.foresee(func(i int) (tree, tree, bool) {
 		var name string
 		stage := func(ctx context.Context) (_ string, err error) {
 			if name == "" {
@@ -44,8 +44,9 @@ func (w *Warden) foresee(s *scene, commits bool) {
 	})
 }
 
-// foresee adds a commit for each `git commit` that trees takes for the workspace's.
-func (s *scene) foresee(commits bool, trees func(command int) (before, after tree, ours bool)) {
+// foresee follows changes of branch, and adds a commit for each `git commit` that
+// trees, if there is such a function, takes for the workspace's.
+func (s *scene) foresee(trees func(command int) (before, after tree, ours bool)) {
 	for i, c := range s.Commands {
 		if c.Name != "git" || len(c.Operands) == 0 {
 			continue
@@ -57,12 +58,16 @@ func (s *scene) foresee(commits bool, trees func(command int) (before, after tre
 				created = c.Operands[1:]
 			}
 			s.branch = cmp.Or(append(created, s.branch)...)
-		case commits && verb == "commit" && !c.Has("--dry-run") && !c.Has("--help"):
+		case trees != nil && isCommit(c):
 			if before, after, ours := trees(i); ours {
 				s.addCommit(commit{Name: "the commit", Message: messageOf(c), Branch: s.branch}, before, after)
 			}
 		}
 	}
+}
+
+func isCommit(c shell.Command) bool {
+	return c.Name == "git" && cmp.Or(c.Operands...) == "commit" && !c.Has("--dry-run") && !c.Has("--help")
 }
 
 // messageOf is nil unless the command line shows the whole message.
@@ -155,6 +160,14 @@ func headOf(refs map[string]string) (branch, hash string) {
 		return "", name
 	}
 	return strings.TrimPrefix(name, "refs/heads/"), refs[name]
+}
+
+func (d disk) branch() (name string) {
+	if found := gitdir.Find(d.dir); found != nil {
+		refs, _ := found.Refs() // with none, there is no branch
+		name, _ = headOf(refs)
+	}
+	return name
 }
 
 func prefixIn(found *gitdir.Repo, dir string) string {

@@ -169,6 +169,7 @@ func (r *Review) Judge(ctx context.Context) (findings []Finding, err error) {
 		w := NewWarden(set, r.h)
 		found, failed := w.judge(ctx, func(ctx context.Context, o outline) (_ []Finding, err error) {
 			s := w.scene(r.before, r.after)
+			s.live = nil // what CI has checked out says nothing of where the work was done
 			if s.Done = true; o.judges("change", "done") {
 				s.Files, err = compare(ctx, r.before, r.after)
 			}

@@ -26,6 +26,7 @@ type scene struct {
 	open   int    // the pair that was last asked about
 	data   map[string]string
 	branch string
+	live   *disk // where to look for the branch, if a rule asks and it is not known
 	run    func(ctx context.Context, t tree, command string) (outcome, error)
 }
 
@@ -57,6 +58,9 @@ func (s *scene) serve(ctx context.Context, request message) (any, error) {
 	t, name := s.trees[request.Tree], path.Clean(request.Arg)
 	switch request.Op {
 	case "branch":
+		if s.branch == "" && s.live != nil {
+			s.branch = s.live.branch()
+		}
 		if s.branch == "" {
 			return nil, nil
 		}

@@ -78,7 +78,7 @@ func (w *Warden) judge(ctx context.Context, work func(context.Context, outline) 
 }
 
 func (w *Warden) scene(before, after tree) *scene {
-	return &scene{trees: []tree{before, after}, data: w.m.set.Data, run: w.run}
+	return &scene{trees: []tree{before, after}, data: w.m.set.Data, live: &w.disk, run: w.run}
 }
 
 // Rule judges a call on the call path. It is an [engine.Rule].

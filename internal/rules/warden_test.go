@@ -308,11 +308,12 @@ func TestNoCommitUnlessThatVeryTreePasses(t *testing.T) {
 }
 
 func TestAWorkspaceMayBeOneFolderOfARepository(t *testing.T) {
-	top := newBed(t, "mkdir sub; echo good >sub/a", `passBeforeCommit("grep -q good a")`, `forbidCommits("main")`, `forbidPaths("/b")`)
+	top := newBed(t, "mkdir sub; echo good >sub/a", `passBeforeCommit("grep -q good a")`, `forbidCommits("main")`, `forbidPaths("/b")`, `forbidPush("main")`)
 	b := &bed{TB: t, Warden: NewWarden(top.m.set, top.h.Harness("r", top.h.Dir+"/sub", top.h.Reach))}
 	defer b.Close()
 	b.origin = b.snapshot()
 	b.wantAct(Action{Command: "git commit -am x"}, "the commit is on main")
+	b.wantAct(Action{Command: "git push"}, "`git push` pushes to main")
 	hash := b.sh("touch ../b; echo bad >a; git add -A; git commit -qm x; git rev-parse --short=7 HEAD")
 	b.wantState("`grep -q good a` exits 1 on the tree of commit " + hash + "; commit " + hash + " is on main")
 }

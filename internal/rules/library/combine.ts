@@ -11,7 +11,8 @@ export function merge(checks: api.Checks): Merged {
   const all = many(checks);
   for (const method of methods) {
     const having = all.filter((check) => check?.[method]);
-    if (having.length > 0) merged[method] = (subject, context) => gather(having.map((check) => check[method]!(subject, context)));
+    if (having.length === 1) merged[method] = (subject, context) => gather([having[0][method]!(subject, context)]);
+    if (having.length > 1) merged[method] = (subject, context) => gather(having.map((check) => check[method]!(subject, context)));
   }
   return merged;
 }

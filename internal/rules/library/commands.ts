@@ -1,7 +1,7 @@
 import type * as api from "./api";
 import { passes } from "./code";
 import { cached, matchesName } from "./match";
-import { brief, deny, many } from "./verdict";
+import { brief, deny } from "./verdict";
 
 const unknown = "\uFFFD";
 
@@ -26,7 +26,7 @@ function leads({ name, args, operands }: api.Command, index: number): boolean {
   return operands.slice(0, index).every((operand) => /^[+\uFFFD]/.test(operand) || /^-[^=]+$/.test(args[args.indexOf(operand) - 1] ?? ""));
 }
 
-const bare = (path: string): string => path.replace(/^\.\/(?=.)|(?<=.)\/$/g, "");
+const bare = cached((path) => path.replace(/^\.\/(?=.)|(?<=.)\/$/g, ""));
 
 function hasWords(command: api.Command, words: Word[], anchored: boolean): boolean {
   let next = 0;
@@ -43,17 +43,18 @@ function hasWords(command: api.Command, words: Word[], anchored: boolean): boole
   return true;
 }
 
-const names = cached((pattern) => parse(pattern)[0].map(program));
-
-export const matchesCommand: typeof api.matchesCommand = (command, patterns) => {
-  const name = program(command.name);
-  for (const pattern of many(patterns)) {
+const matcher = cached((pattern) => {
+  const [first, ...words] = parse(pattern);
+  const names = first.map(program);
+  const isNamed = cached((name) =>
     // A program that cannot be known is judged by its words.
-    const named = name.includes(unknown) ? parse(pattern).length > 1 || matchesName(name.replaceAll(unknown, ""), names(pattern)) : matchesName(name, names(pattern));
-    if (named && hasWords(command, parse(pattern).slice(1), !plain.has(name))) return true;
-  }
-  return false;
-};
+    name.includes(unknown) ? words.length > 0 || matchesName(name.replaceAll(unknown, ""), names) : matchesName(program(name), names),
+  );
+  return (command: api.Command): boolean => isNamed(command.name) && hasWords(command, words, !plain.has(command.name));
+});
+
+export const matchesCommand: typeof api.matchesCommand = (command, patterns) =>
+  typeof patterns === "string" ? matcher(patterns)(command) : patterns.some((pattern) => matcher(pattern)(command));
 
 const shown = ({ name, args }: api.Command): string => "`" + brief([name, ...args].join(" ").replaceAll(unknown, "…"), 200) + "`";
 

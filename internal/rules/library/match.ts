@@ -1,11 +1,11 @@
 import type * as api from "./api";
-import { many } from "./verdict";
 
 /** Remembers what a function of one string gives. Patterns are compiled on first use, since most calls need few. */
 export function cached<T>(make: (key: string) => T): (key: string) => T {
   const made = new Map<string, T>();
   return (key) => {
     let value = made.get(key);
+    if (made.size > 1000) made.clear();
     if (value === undefined) made.set(key, (value = make(key)));
     return value;
   };
@@ -40,10 +40,8 @@ export function inScope(files: api.File[], scope: api.Scope = {}): api.File[] {
 const wildcard = cached((pattern) => new RegExp(`^${pattern.split("*").map(escape).join(".*")}$`, "s"));
 
 export function matchesName(name: string, patterns: string | readonly string[] = []): boolean {
-  for (const pattern of many(patterns)) {
-    if (pattern === name || (pattern.includes("*") && wildcard(pattern).test(name))) return true;
-  }
-  return false;
+  if (typeof patterns === "string") return patterns === name || (patterns.includes("*") && wildcard(patterns).test(name));
+  return patterns.some((pattern) => matchesName(name, pattern));
 }
 
 /** Returns what matched. A pattern with the flag g must not remember where it stopped. */

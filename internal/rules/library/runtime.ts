@@ -61,14 +61,14 @@ function recaller(calls: api.PastCall[]): api.Context["recall"] {
 function judge(scene: Scene, checks: Merged[], recall: api.Context["recall"]): void {
   const { id } = scene;
   const context = contextOf(id, 0, recall);
-  const subjects: [keyof Merged, unknown, api.Context][] = [];
-  for (const command of scene.commands ?? []) subjects.push(["command", command, context]);
-  if (scene.files) subjects.push(["change", scene.files, context]);
-  if (scene.files && scene.done) subjects.push(["done", scene.files, context]);
-  if (scene.call) subjects.push(["call", scene.call, context]);
+  const subjects: { method: keyof Merged; subject: unknown; context: api.Context }[] = [];
+  for (const command of scene.commands ?? []) subjects.push({ method: "command", subject: command, context });
+  if (scene.files) subjects.push({ method: "change", subject: scene.files, context });
+  if (scene.files && scene.done) subjects.push({ method: "done", subject: scene.files, context });
+  if (scene.call) subjects.push({ method: "call", subject: scene.call, context });
   for (const { tree, ...commit } of scene.commits ?? []) {
     let files: Promise<api.File[]> | undefined;
-    subjects.push(["commit", { ...commit, files: () => (files ??= request(id, "files", tree)) }, contextOf(id, tree, recall)]);
+    subjects.push({ method: "commit", subject: { ...commit, files: () => (files ??= request(id, "files", tree)) }, context: contextOf(id, tree, recall) });
   }
 
   const found: Found[] = [];
@@ -84,13 +84,12 @@ function judge(scene: Scene, checks: Merged[], recall: api.Context["recall"]): v
     const rest = distinct.slice(mostShown);
     if (rest.length > 0) found.push({ rule, detail: `and ${rest.length} more, such as: ${rest.at(-1)!.detail}`, ask: rest.every(({ ask }) => ask === true) });
   };
+  const methods = [...new Set(subjects.map(({ method }) => method))];
   const slow: Promise<void>[] = [];
   checks.forEach((check, rule) => {
-    if (scene.only !== undefined && scene.only !== rule) return;
+    if ((scene.only !== undefined && scene.only !== rule) || !methods.some((method) => check[method])) return;
     try {
-      const answers: api.Answer[] = [];
-      for (const [method, subject, context] of subjects) if (check[method]) answers.push(check[method](subject, context));
-      const objections = gather(answers);
+      const objections = gather(subjects.map((about) => check[about.method]?.(about.subject, about.context)));
       if (objections instanceof Promise) slow.push(objections.then((all) => note(rule, all), (error) => broke(rule, error)));
       else note(rule, objections);
     } catch (error) {

@@ -9,9 +9,12 @@ export const many = <T>(some: T | readonly T[]): readonly T[] => (Array.isArray(
 
 export type Objections = api.Objection[] | Promise<api.Objection[]>;
 
+const isNothing = (answer: api.Answer): boolean => answer === undefined || (Array.isArray(answer) && answer.length === 0);
+
 /** Flattens answers. Most are given at once, and a promise for each would cost more than the rules do. */
 export function gather(answers: api.Answer[]): Objections {
   const found: api.Objection[] = [];
+  if (answers.every(isNothing)) return found;
   for (const answer of answers) {
     if (answer === undefined) continue;
     if (answer instanceof Promise) return Promise.all(answers).then(gather);
