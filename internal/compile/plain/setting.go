@@ -19,8 +19,8 @@ type setting struct {
 var (
 	// general matches a heading or lead that changes nothing.
 	general = pattern(`(?:(?:the|our|my|some|a few|and|&|for|of|general|important|critical|hard|strict|golden|core|key|main|other|more|project|repo|repository|house|ground|team|dev|development|` +
-		`agents?|ai|claude|contributing|working|coding|code|style|quality|standards?|conventions?|rules?|guidelines?|guide|instructions?|notes?|polic(?:y|ies)|practices|best|boundaries|constraints|limits|` +
-		`safety|security|hygiene|workflow|git|commits?|committing|commands?|tools?|usage|formatting|linting|dependencies|package|management|files?|size|misc|why|reason|-)(?:[ ,]+|$))*|` +
+		`agents?|\w+ agents|assistants?|ai|claude|contributing|working|coding|code|style|quality|standards?|conventions?|rules?|guidelines?|guide|instructions?|notes?|polic(?:y|ies)|practices|best|boundaries|constraints|limits|` +
+		`safety|security|hygiene|workflow|git|commits?|committing|commands?|tools?|usage|formatting|linting|dependencies|package|management|files?|size|paths?|misc|why|reason|-)(?:[ ,]+|$))*|` +
 		`dos? and do nots?|do's and do nots|(?:{you} must |always )?(?:follow|obey|observe) (?:these|the following)(?: \w+)?|(?:these|the following) (?:commands|operations) (?:can|will) (?:destroy|lose|delete|break) [\w' ]+|` + "`\\d+`")
 	// poles turn a heading or lead into the words that a sentence below it completes.
 	poles = []struct {
