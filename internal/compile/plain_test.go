@@ -173,7 +173,7 @@ func TestMoneyCompilesOnlyInAKnownUnit(t *testing.T) {
 
 func TestEverySentenceOfRealFilesIsAccountedFor(t *testing.T) {
 	// The lines that give a rule with no model.
-	for name, want := range map[string][]int{"mcp-python-sdk.txt": {}, "pi.txt": {}, "retail-policy.txt": nil, "uv.txt": nil} {
+	for name, want := range map[string][]int{"mcp-python-sdk.txt": {28}, "pi.txt": {25, 30, 199, 206, 207, 208, 209, 210, 211}, "retail-policy.txt": nil, "uv.txt": nil} {
 		source, err := os.ReadFile("../../../shared/data/rules/" + name)
 		if err != nil {
 			t.Skip("needs ../shared/data/rules, beside the clone")

@@ -135,9 +135,8 @@ func TestAPolicyIsRemembered(t *testing.T) {
 func TestTheFirstLockFormatOpens(t *testing.T) {
 	p := project{t, t.TempDir()}
 	p.write("AGENTS.md", "Be kind.")
-	p.write(LockFile, `{"version": 1, "policies": [], "sentences": [{"id":"IDHERE","file":"AGENTS.md","text":"Be kind.","status":"unenforceable","why":"taste"}]}`)
+	p.write(LockFile, `{"version": 1, "policies": [], "sentences": [{"id":"92988ffffaa6d152","file":"AGENTS.md","text":"Be kind.","status":"unenforceable","why":"taste"}]}`)
 	p.warns("")
-	t.Log(idOf(Sentence{File: "AGENTS.md", Text: "Be kind."}))
 }
 
 func TestABadLockIsRefused(t *testing.T) {

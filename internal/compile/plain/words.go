@@ -94,7 +94,7 @@ var (
 	// bare matches commands, options, paths and code that were typed without backticks.
 	bare = search(`(^|[ (])((?:(?:git (?:push|commit|reset|rebase|stash|clean|checkout|add|merge|pull|tag)|(?:npm|pnpm|yarn|cargo|pip) (?:install|publish|test|update|add|run [\w:]+)|` +
 		`go (?:test|vet|get)(?: \./\.\.\.)?|make (?:test|check|lint|deploy|clean)|terraform (?:apply|destroy)|kubectl (?:apply|delete)|npm|pnpm|yarn|pip|uv|poetry|sudo|rm|curl|wget|pytest)(?: --?[a-zA-Z][\w-]*)*)|` +
-		`--[a-z][\w-]+|[\w.*/-]*(?:/|\*|[a-zA-Z_*/]\.[a-zA-Z]\w*|\(\))|\.[a-z][\w.]*\w|TODO|FIXME|Makefile|Dockerfile|LICENSE)([,;:)]|\.?$| )`)
+		`--[a-z][\w-]+|[\w.*/-]*(?:[\w.*]/|\*|[a-zA-Z_*/]\.[a-zA-Z]\w*|\(\))|\.[a-z][\w.]*\w|TODO|FIXME|Makefile|Dockerfile|LICENSE)([,;:)]|\.?$| )`)
 	decoration   = search(`^(?:[^\pL\pN` + "`" + `]|(?:important|critical|note|rule|warning|please|also)\b[:,!]? )+|[.! ]+$`)
 	contractions = strings.NewReplacer("don't", "do not", "dont ", "do not ", "mustn't", "must not", "shouldn't", "should not", "can't", "cannot", "isn't", "is not", "aren't", "are not",
 		" — ", " - ", " – ", " - ", "—", " - ", " -- ", " - ", " because ", " - because ", ", because ", " - because ", " since ", " - since ", ", since ", " - since ")
