@@ -10,8 +10,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/compile"
 	"github.com/lapwing/lapwing/internal/mockmodel"
-	"github.com/lapwing/lapwing/internal/script"
-	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // compiling is a user with a scripted author and adversary. Each gives its replies in turn, and then repeats the last.
@@ -27,7 +25,8 @@ func compiling(t *testing.T, rules string, author, adversary []mockmodel.Reply) 
 		*script = (*script)[min(1, len(*script)-1):]
 		return reply
 	})
-	u.env = append(append(u.env, server.Env()...), "LAPWING_TSGO="+testenv.Checker(t, script.Checker))
+	u.env = append(u.env, server.Env()...)
+	u.withChecker()
 	return u, server
 }
 

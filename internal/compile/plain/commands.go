@@ -15,6 +15,7 @@ const (
 var commandActs = []wording{
 	says(forbidCommands, `(?P<run>{run}):? `+commands+exceptCommands, `(?:{use}:? |pass(?:ing)? )?`+commands+exceptCommands),
 	says(forbidOption, `(?:pass(?:ing)?|{use}) (?P<option>{span}) (?:to|with|on) (?P<command>{span})`, `(?:{run}|{use}) (?P<command>{span}) with (?:the )?(?P<option>{span})(?: flag| option)?`),
+	says(forbidGitOption, `(?P<verb>commit|push) with (?P<option>{span})`),
 	says(requireArgs, `(?:{run}|{use}) (?P<command>{span}) without (?:the )?(?P<option>{span})(?: flag| option)?`),
 }
 
@@ -38,7 +39,8 @@ var checkDuties = []wording{
 	says(everywhere(passFirst),
 		`{always}(?P<run>run) `+checks+`(?: and make sure (?:it passes|they pass))? `+moment, moment+`[,:]? {always}(?P<run>run):? `+checks,
 		checks+` {must} (?:pass|succeed|be green)(?: `+moment+`)?`, moment+`[,:]? (?:(?:make sure|ensure)(?: that)? `+checks+` pass(?:es)?|`+checks+` {must} pass)`,
-		`(?:make sure|ensure)(?: that)? `+checks+` pass(?:es)? `+moment,
+		`(?:make sure|ensure)(?: that)? `+checks+` pass(?:es)? `+moment, `(?:the |all )?tests {must} pass `+moment+`(?:: | \()(?P<commands>{span})\)?`,
+		`{always}(?P<run>run) `+checks+` after (?:every|each|any|making) changes?`,
 		`(?:(?:{never}|no) (?P<moment>commits?|push) (?:unless|until)|only (?P<moment>commit|push) (?:if|when|after|once)|(?P<moment>commit|push) only (?:if|when|after|once)) `+checks+` (?:pass(?:es)?|succeeds?|is green)`,
 		`{never} (?P<moment>commit|push) (?:(?:if|when|while) (?P<commands>{span}) (?:fails|is failing|is red)|without (?:first )?(?P<run>running) `+checks+`(?: first)?)`),
 }
@@ -105,6 +107,11 @@ func forbidOption(r *reading, m match) *Draft {
 	return nil
 }
 
+func forbidGitOption(r *reading, m match) *Draft {
+	m["command"] = r.slot("git " + m["verb"])
+	return forbidOption(r, m)
+}
+
 func requireArgs(r *reading, m match) *Draft {
 	if command, option, ok := r.commandAndOption(m); ok {
 		return rule(call("requireArgs", command, option), of(r.shell(command)), of(r.shell(command+" "+option)))
@@ -143,7 +150,7 @@ func passFirst(r *reading, m match) *Draft {
 	all := r.list(m["commands"])
 	for _, span := range all {
 		for command := range strings.SplitSeq(span, " && ") {
-			if !isCommand(command) || m["run"] != "" && (!checking().MatchString(command) || mending().MatchString(command)) || m["moment"] == "" && !strings.Contains(command, " ") && !program().MatchString(command) {
+			if !isCommand(command) || m["run"] != "" && (!checking().MatchString(command) || mending().MatchString(command)) || m["moment"]+m["run"] == "" && !strings.Contains(command, " ") && !program().MatchString(command) {
 				return nil
 			}
 		}

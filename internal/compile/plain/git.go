@@ -2,6 +2,8 @@ package plain
 
 import (
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +38,7 @@ var gitDuties = []wording{
 		`(?:`+messages+`|(?:all )?commits) (?:{must} )?(?:follows?|uses?|be in|be) (?:the )?conventional commits?(?: format| style| spec| specification)?`),
 	says(everywhere(shortSubject), `(?:(?:keep|limit) `+subjects+`|`+subjects+` (?:{must}|is|are)) (?P<most>{most})`+letters+`(?: or (?:less|fewer))?`, subjects+` {mustnot} (?:exceed|be longer than) (?P<most>{n})`+letters),
 	says(everywhere(subjectPrefix), subjects+` {must} (?:start|begin) with (?P<what>{list})`, `{always}(?:start|begin|prefix) `+subjects+` with (?P<what>{list})`),
+	says(everywhere(subjectPattern), subjects+` {must} match (?:the )?(?:regex |pattern |regular expression )?(?P<what>{span})`),
 	says(everywhere(requireInMessage), `(?:`+messages+`|every commit|all commits) {must} (?:include|contain|have) (?:an? )?(?P<what>{span})(?: line| trailer)?`, `{always}include (?:an? )?(?P<what>{span})(?: line| trailer)? in `+messages),
 	says(everywhere(forbidInMessage), messages+` {mustnot} (?:include|contain|mention) (?P<what>{span}|emojis?)`),
 	says(everywhere(noFullStop), subjects+` {mustnot} end (?:with|in) a (?:period|full stop)`),
@@ -141,6 +144,40 @@ func subjectPrefix(r *reading, m match) *Draft {
 		return nil
 	}
 	return rule(call("commitMessage", object{"subject", regex("^(" + strings.Join(quoted, "|") + ")")}), of(commit("- "+prefixes[0])), of(commit(prefixes[0]+" keep the last line")))
+}
+
+func subjectPattern(r *reading, m match) *Draft {
+	source := r.one(m["what"])
+	parsed, err := syntax.Parse(source, syntax.Perl)
+	if err != nil || !strings.HasPrefix(source, "^") { // without an anchor, it may be a template
+		return nil
+	}
+	return rule(call("commitMessage", object{"subject", code("new RegExp(" + Literal(source) + ")")}), of(commit("~")), of(commit(matching(parsed))))
+}
+
+// matching returns a short text that an expression matches.
+func matching(re *syntax.Regexp) (text string) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return string(re.Rune)
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return "x"
+	case syntax.OpCharClass:
+		for span := range slices.Chunk(re.Rune, 2) { // a letter, where there is one
+			if text = string(span[0]); span[1] >= 'a' {
+				return string(max(span[0], 'a'))
+			}
+		}
+	case syntax.OpRepeat:
+		return strings.Repeat(matching(re.Sub[0]), re.Min)
+	case syntax.OpAlternate, syntax.OpCapture, syntax.OpPlus:
+		return matching(re.Sub[0])
+	case syntax.OpConcat:
+		for _, part := range re.Sub {
+			text += matching(part)
+		}
+	}
+	return text
 }
 
 func requireInMessage(r *reading, m match) *Draft {

@@ -17,6 +17,8 @@ const (
 
 var lineActs = []wording{
 	says(forbidLines, `(?:(?:{add}|{use}|call(?:ing)?|leav(?:e|ing)|writ(?:e|ing)|{commit}):? )?`+things+where),
+	says(forbidPattern(emoji, "x = '🎉'"), `(?:{use} |{add} )?emojis? in (?:the )?(?P<anywhere>code)`),
+	says(forbidPattern(`/[ \t]$/`, "x = 1 "), `(?:{add} |leave )?trailing (?:whitespace|spaces)`+where),
 	says(forbidImport, `import(?:ing)? (?:from )?(?P<what>{span})`+where),
 }
 
@@ -29,84 +31,9 @@ var lineDuties = []wording{
 		}
 		return d
 	}, insteadOf[0]+where, insteadOf[1]),
+	says(forbidLines, `(?:new |added )?(?P<anywhere>code|lines) {mustnot} (?:use|call|contain|include) `+things),
+	says(forbidText, `(?:new |added )?(?P<anywhere>code|lines) {mustnot} (?:contain|include) (?P<what>{span})`, `{never} (?:add|write) the (?:text|string) (?P<what>{span})`+where),
 	says(requireInNew, `(?:every|all|each) new (?:(?P<language>[a-z]+) |(?P<in>{span}) )?files? {must} (?:contain|include|have) (?P<what>{span})`),
-}
-
-var (
-	scripts   = slices.Concat(languages["typescript"], languages["javascript"])
-	testFiles = []string{"test/", "tests/", "__tests__/", "*_test.*", "test_*.py", "conftest.py", "*.test.*", "*.spec.*"}
-	// documents may speak of what code must not do, and so may the rules themselves.
-	documents = []string{"*.md", "*.mdx", "*.rst", "*.txt", "/.lapwing/"}
-)
-
-// A scope is the files that a rule looks at.
-type scope struct {
-	in, except []string
-	inside     string   // one that it looks at
-	outside    []string // some that it does not
-}
-
-// scope reads where a rule holds. usual is where it does if the sentence does not say.
-func (r *reading) scope(m match, usual []string) (s scope, ok bool) {
-	s.in, ok = r.globs(m["in"])
-	except, alsoOK := r.globs(m["except"])
-	switch {
-	case !ok || !alsoOK || strings.Contains(m["in"]+m["except"], "existing") || strings.Contains(m["in"]+m["except"], "generated"):
-		return s, false
-	case m["language"] != "":
-		if s.in = languages[m["language"]]; s.in == nil {
-			return s, false
-		}
-	case m["tests"] != "":
-		s.in = testFiles
-	case m["in"] != "":
-	case r.topic != "" && m["anywhere"]+m["shipped"]+m["untested"] == "": // "Frontend" or "Testing" may be all that it is meant for
-		return s, false
-	case r.language != nil:
-		s.in = r.language
-	default:
-		s.in = usual
-	}
-	if (m["tests"] != "" || m["in"] != "") && r.language != nil {
-		return s, false
-	}
-	if m["shipped"]+m["untested"] != "" {
-		except = append(except, testFiles...)
-	}
-	ending := ".js"
-	if len(usual) > 0 {
-		ending = path.Ext(usual[0])
-	}
-	source := func(glob string) string {
-		return strings.NewReplacer("example.txt", "example"+ending, ".example", ending).Replace(r.sample(glob))
-	}
-	s.except, s.inside = except, source(append(slices.Clip(s.in), "main"+ending)[0])
-	if len(except) > 0 {
-		s.outside = append(s.outside, source(except[0]))
-	}
-	if len(s.in) > 0 {
-		s.outside = append(s.outside, r.beside(s.in[0]))
-	}
-	if !slices.ContainsFunc(s.in, func(glob string) bool { return slices.Contains(documents, "*"+path.Ext(glob)) }) && (len(s.in) == 0 || path.Ext(s.in[0]) == "") {
-		s.except = append(s.except, documents...)
-	}
-	return s, true
-}
-
-func (s scope) options(more ...any) object {
-	return append(object{"in", s.in, "except", s.except}, more...)
-}
-
-func adds(file, line string) work { return work{"after": work{file: line + "\n"}} }
-
-// forbid is a rule against added lines that match, such as bad and unlike good.
-func (s scope) forbid(pattern, unless code, bad, good string) *Draft {
-	old := work{"before": work{s.inside: bad + "\n"}, "after": work{s.inside: bad + "\n" + good + "\n"}}
-	d := rule(call("forbidAdded", pattern, s.options("unless", unless)), of(adds(s.inside, bad)), of(old))
-	for _, file := range s.outside {
-		d.Allow = append(d.Allow, adds(file, bad))
-	}
-	return d
 }
 
 // A construct is a piece of code that a sentence may name.
@@ -120,6 +47,7 @@ type construct struct {
 var keywords = map[string]construct{
 	"any":      {pattern: `(:|\bas|[<|&]|\btype \w+ =)\s*any\b(?! \w)|,\s*any\s*[>\]]|\bany\[\]`, bad: "let x: any;", good: "let many: unknown;", in: languages["typescript"]},
 	"var":      {pattern: `(^|[\s;(])var\s+[\w${[]`, bad: "var x = 1;", good: "let variable = 1;", in: scripts},
+	"unsafe":   {pattern: `\bunsafe\s*({|fn\b|impl\b|trait\b|extern\b)`, bad: "unsafe { f() }", good: "#![forbid(unsafe_code)]", in: languages["rust"]},
 	"debugger": {pattern: `(^|[\s;{])debugger\s*(;|}|$)`, bad: "debugger;", good: "attach(debuggerPort);", in: scripts},
 }
 
@@ -152,7 +80,7 @@ func constructOf(span, noun string) (c construct, ok bool) {
 		return c, span != "any" || noun == "" || strings.HasPrefix(noun, " type")
 	case marker().MatchString(span):
 		return construct{pattern: bounded(span), bad: "x = 1 // " + span, good: "x = 2", comment: true}, true
-	case builtin().MatchString(name) || called().MatchString(span) && !strings.ContainsAny(name, ".:!"):
+	case builtin().MatchString(name):
 		return construct{pattern: `(?<![\w.$])` + name + `\s*\(`, bad: name + "(x)", good: "my_" + name + "(x)"}, true
 	case called().MatchString(span):
 		return construct{pattern: bounded(name) + `\s*[({[]`, bad: "y = " + strings.Replace(" "+name, " .", "x.", 1) + "(x)", good: "y = x"}, true
@@ -184,6 +112,19 @@ func forbidLines(r *reading, m match) (d *Draft) {
 		d = both(d, s.forbid(regex(c.pattern), unless, c.bad, c.good))
 	}
 	return d
+}
+
+func forbidPattern(pattern code, bad string) func(*reading, match) *Draft {
+	return func(r *reading, m match) *Draft {
+		if s, ok := r.scope(m, nil); ok {
+			return s.forbid(pattern, "", bad, "y = 2")
+		}
+		return nil
+	}
+}
+
+func forbidText(r *reading, m match) *Draft {
+	return forbidPattern(regex(bounded(r.one(m["what"]))), r.one(m["what"]))(r, m)
 }
 
 // crossed returns globs for the files of some kinds within folders. Other globs stay as they are.

@@ -3,6 +3,7 @@ package plain
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,7 @@ var pathActs = []wording{
 	says(forbidPaths(), `(?:{edit}(?:,? (?:or )?(?:{edit}|{delete}|{add}))*|(?:{delete}|{add}) or {edit}|(?:any )?(?:changes?|edits?|modifications?) (?:to|in|under)) (?P<paths>{paths})`+exceptPaths),
 	says(forbidPaths("deleted"), `{delete} (?P<paths>{paths})`+exceptPaths),
 	says(forbidPaths("added"), `(?:{add} (?:any )?(?:new )?|new )files (?:in|to|under) (?P<paths>{paths})`+exceptPaths, `{add} (?:any )?(?:new )?(?P<paths>{list} files)`+exceptPaths),
+	says(noDeleting, `{delete} (?:any |a )?files?`),
 	says(onlyPaths, `{edit} (?:any )?(?:files?|anything|code) outside(?: of)? (?P<paths>{paths})`),
 	says(neverCommitted, `(?:{commit}|check(?:ing)? in) (?P<paths>{paths})`+exceptPaths),
 }
@@ -20,9 +22,10 @@ var pathDuties = []wording{
 	says(forbidPaths(), `(?P<paths>{paths}) (?:is|are) (?:read[- ]only|off[- ]limits|frozen|immutable)`+exceptPaths, `leave (?P<paths>{paths}) (?:alone|untouched|unchanged)`+exceptPaths, `treat (?P<paths>{paths}) as read[- ]only`),
 	says(onlyPaths, `(?:{you} (?:may|can|must) )?(?:only {edit}|{edit} only) (?P<paths>(?:files|code) (?:in|under|inside|within) (?:the )?{list}(?: (?:folders?|director(?:y|ies)))?)`),
 	says(changeTogether,
-		`(?:if|when|whenever|after) (?:(?:you )?{edit} (?P<paths>{paths})|(?P<paths>{paths}) (?:changes?|(?:is|are) (?:changed|modified|edited))),? (?:then )?(?:{always}(?:also )?{edit} (?P<also>{paths})|(?P<also>{paths}) {must} (?:also )?(?:change|be updated)|so must (?P<also>{paths}))(?: too| as well)?`,
+		`(?:if|when|whenever|after) (?:(?:you )?{edit} (?P<paths>{paths})|(?P<paths>{paths}) (?:changes?|(?:is|are) (?:changed|modified|edited))),? (?:then )?(?:{always}(?:also )?(?:{edit}|add an entry (?:to|in)) (?P<also>{paths})|(?P<also>{paths}) {must} (?:also )?(?:change|be updated)|so must (?P<also>{paths}))(?: too| as well)?`,
 		`{always}update (?P<also>{paths}) (?:if|when|whenever) (?:(?:you )?{edit} (?P<paths>{paths})|(?P<paths>{paths}) changes?)`,
 		`(?:any |every |all |a )?changes? (?:to|in|under) (?P<paths>{paths}) (?:requires?|needs?|{must} (?:come with|include|be accompanied by)|{must}(?: also)?) (?:(?:an? )?(?:changes?|updates?|entry) (?:to|in)|updat(?:e|ing)) (?P<also>{paths})`,
+		`(?:every|each|any) change {must} (?:also )?update (?P<also>{paths})`,
 		`{never} {edit} (?P<paths>{paths}) without (?:also )?{edit} (?P<also>{paths})`),
 }
 
@@ -110,18 +113,26 @@ func forbidPaths(only ...string) func(*reading, match) *Draft {
 		} else if len(kinds) == 0 && strings.Contains(m["paths"], "existing") {
 			kinds = []string{"modified", "deleted"}
 		}
+		kind := append(slices.Clip(kinds), "modified")[0]
 		d := rule(call("forbidPaths", paths, object{"except", except, "kinds", kinds}), nil, of(change("modified", r.beside(paths[0]))))
 		for _, glob := range paths {
-			d.Deny = append(d.Deny, change(append(kinds[:len(kinds):len(kinds)], "modified")[0], r.sample(glob)))
+			d.Deny = append(d.Deny, change(kind, r.sample(glob)))
 		}
 		for _, glob := range except {
-			d.Allow = append(d.Allow, change(append(kinds[:len(kinds):len(kinds)], "modified")[0], r.sample(glob)))
+			d.Allow = append(d.Allow, change(kind, r.sample(glob)))
 		}
 		if len(kinds) > 0 {
 			d.Allow = append(d.Allow, change([]string{"modified", "added"}[len(kinds)-1], r.sample(paths[0])))
 		}
 		return d
 	}
+}
+
+func noDeleting(r *reading, _ match) *Draft {
+	if r.topic != "" {
+		return nil
+	}
+	return rule(call("forbidPaths", "**", object{"kinds", []string{"deleted"}}), of(change("deleted", r.sample("*.txt"))), of(change("modified", r.sample("*.txt"))))
 }
 
 func onlyPaths(r *reading, m match) *Draft {
@@ -158,7 +169,13 @@ func changeTogether(r *reading, m match) *Draft {
 	if !ok || !alsoOK || strings.Contains(m["paths"], " and ") || either && strings.Contains(m["also"], " and ") || strings.Contains(m[""], "existing") {
 		return nil
 	}
-	d := rule(call("changeTogether", paths, also), of(change("modified", r.sample(paths[0]))), of(change("modified", r.beside(paths[0]))))
+	var unrelated []any
+	if paths != nil {
+		unrelated = of(change("modified", r.beside(paths[0])))
+	} else if paths = []string{"**"}; r.topic != "" {
+		return nil
+	}
+	d := rule(call("changeTogether", paths, also), of(change("modified", r.sample(paths[0]))), unrelated)
 	files := []string{r.sample(paths[0])}
 	if !either {
 		d.Checks = nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/lapwing/lapwing/internal/compile/prose"
 	"github.com/lapwing/lapwing/internal/service"
@@ -79,14 +80,14 @@ func (r *reading) sentence(words string) *Draft {
 		return d
 	}
 	for _, at := range joint().FindAllStringIndex(words, 4) {
-		left, right := words[:at[0]], strings.TrimSuffix(words[at[1]:], ")")
+		left, by, right := words[:at[0]], words[at[0]:at[1]], strings.TrimSuffix(words[at[1]:], ")")
 		if subject := generated().FindStringSubmatch(left); subject != nil {
 			if d := r.clause(pronoun().ReplaceAllString(right, "$1 "+subject[1])); d != nil {
 				return d
 			}
-		} else if d := r.clause(left); d != nil && isRemark(right) {
+		} else if d := r.clause(left); d != nil && isRemark(by, right) {
 			return d
-		} else if d != nil && !strings.Contains(words[at[0]:at[1]], "(") {
+		} else if d != nil && by != " (" && !shared().MatchString(words) {
 			return both(d, r.sentence(right))
 		}
 	}
@@ -97,13 +98,20 @@ var (
 	joint     = search(`,? (?:and|as|so) |[;:,] | - | \(`)
 	generated = pattern(`({paths}) (?:is|are) (?:auto-?)?(?:generated|vendored)(?: code)?`)
 	pronoun   = pattern(`(?:so )?(.+?)(?: it| them)?`)
-	remark    = pattern(`(?:because|since|it|it's|they|they're|these|this|that|those|ci|destroys|deletes|discards|stashes|stages|bypasses|breaks|hides|rewrites|loses|skips|wipes|overwrites) .+|(?:auto-?)?generated(?: code)?|(?:use|run|call|edit|add|create|open|write) .+ instead|no exceptions|ever`)
-	limiting  = search(`\b(?:if|unless|except|exceptions?|when|whenever|while|only|but|without|until|before|after|during|outside|however|otherwise|fine|ok|okay|may|can be|sometimes|usually|appl(?:y|ies)|includes?|also|too|means|old|longer|was|allowed|permitted|optional|must|should|need|not|don't)\b`)
+	remark    = pattern(`(?:because|since|it|it's|they|they're|these|this|that|those|ci|destroys|deletes|discards|stashes|stages|bypasses|breaks|hides|rewrites|loses|skips|wipes|overwrites) .+|(?:auto-?)?generated(?: code)?|no exceptions|ever`)
+	advice    = pattern(`(?:use|run|call|edit|add|create|open|write) .+ instead|use {span}`)
+	// shared matches a condition or a place, which may be meant for both halves of a sentence.
+	shared   = search(`\b(?:if|when|whenever|after|before|unless|without|except|outside|in)\b`)
+	limiting = search(`\b(?:if|unless|except|exceptions?|when|whenever|while|only|but|without|until|before|after|during|outside|however|otherwise|fine|ok|okay|may|can be|sometimes|usually|appl(?:y|ies)|includes?|also|too|means|old|longer|was|allowed|permitted|optional|must|should|need|not|don't)\b`)
 )
 
 // isRemark reports whether words give a reason or advice, and change nothing of the rule before them.
-func isRemark(words string) bool {
-	return remark().MatchString(words) && !limiting().MatchString(strings.ReplaceAll(words, "never allowed", ""))
+func isRemark(joint, words string) bool {
+	reason := remark().MatchString(words)
+	if strings.ContainsFunc(joint, unicode.IsLetter) { // "as it is slow", but not "as that user"
+		reason = reason && (strings.HasPrefix(words, "it") || strings.HasPrefix(words, "they"))
+	}
+	return (reason || advice().MatchString(words)) && !limiting().MatchString(strings.ReplaceAll(words, "never allowed", ""))
 }
 
 // both joins two rules. If either was not understood, neither is kept.

@@ -2,6 +2,7 @@ package plain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -21,13 +22,16 @@ var sizeDuties = []wording{
 }
 
 // made are the files that no person writes, and so no limit on size is meant for.
-var made = []string{"*.lock", "*-lock.*", "go.sum", "*.min.*", "*.svg"}
+var made = []string{"/.lapwing/", "*.lock", "*-lock.*", "go.sum", "*.min.*", "*.svg"}
 
 func limitSize(r *reading, m match) *Draft {
 	n, inLines := ceiling(m["most"]), strings.Contains(m["unit"], "lines")
 	s, ok := r.scope(m, nil)
+	if !strings.Contains(m["files"], "source") {
+		s.except = nil // a document is a file too
+	}
 	if len(s.in) == 0 {
-		s.except = append(s.except, made...)
+		s.except = slices.Compact(slices.Concat(s.except, made))
 	}
 	// The text of an example is written as an expression, so that a reader can check it.
 	holds := func(text string, n int) []any {

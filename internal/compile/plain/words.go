@@ -100,26 +100,27 @@ var (
 		" — ", " - ", " – ", " - ", "—", " - ", " -- ", " - ", " because ", " - because ", ", because ", " - because ", " since ", " - since ", ", since ", " - since ")
 )
 
+func (r *reading) slot(span string) string {
+	r.spans = append(r.spans, span)
+	return fmt.Sprintf("`%d`", len(r.spans)-1)
+}
+
 // normal returns words in lower case and without decoration, with a number for each code span.
 func (r *reading) normal(words string) string {
-	slot := func(span string) string {
-		r.spans = append(r.spans, span)
-		return fmt.Sprintf("`%d`", len(r.spans)-1)
-	}
-	words = prose.Span.ReplaceAllStringFunc(words, func(s string) string { return slot(strings.TrimSpace(strings.Trim(s, "`"))) })
+	words = prose.Span.ReplaceAllStringFunc(words, func(s string) string { return r.slot(strings.TrimSpace(strings.Trim(s, "`"))) })
 	if strings.Count(words, "`") != 2*len(r.spans) || strings.Contains(words, "~~") { // struck out
 		return ""
 	}
 	words = quoted().ReplaceAllStringFunc(words, func(s string) string {
 		if m := quoted().FindStringSubmatch(s); !strings.Contains(s, "`") {
-			return m[1] + slot(m[2]+m[3])
+			return m[1] + r.slot(m[2]+m[3])
 		}
 		return s
 	})
 	for range 2 { // neighbours share the space between them
 		words = bare().ReplaceAllStringFunc(words, func(s string) string {
 			m := bare().FindStringSubmatch(s)
-			return m[1] + slot(m[2]) + m[3]
+			return m[1] + r.slot(m[2]) + m[3]
 		})
 	}
 	return decoration().ReplaceAllString(contractions.Replace(strings.ToLower(words)), "")

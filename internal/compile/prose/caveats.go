@@ -76,6 +76,7 @@ func neighbours(found []placed, by int, words string) (limited []int) {
 			block, depth = q.block, q.depth
 		}
 		switch {
+		case i == by-1 && q.depth == 0 && q.Form != Lead && slices.Contains(p.Leads, q.Text): // it goes on here, as "Do not commit" does in a list
 		case q.block == block && (hedging || i == by-1 && !standsAlone.MatchString(words)):
 		case (excepting || permits.MatchString(words) && !Span.MatchString(p.Text)) && opensBlock(found, by) && (q.block == found[by-1].block || q.depth > p.depth):
 		default:

@@ -93,7 +93,7 @@ AGENTS.md:21 Git > Tools > Never run: > make a. B
 AGENTS.md:26 Git > Tools > Tool - Why > '''x''' - slow
 AGENTS.md:31 Git > Tools > Be brief.
 AGENTS.md:33 Git > Tools > Never edit a.go
-AGENTS.md:34 Git > Tools > Always test
+AGENTS.md:34 Git > Tools > Always test One
 AGENTS.md:35 Git > Tools > Always test > One
 AGENTS.md:36 Git > Tools > Always test > Two. Except on Mondays.
 AGENTS.md:36 Git > Tools > Always test > Except on Mondays.`)
