@@ -65,7 +65,7 @@ func Flow(host *harness.Host) engine.Flow {
 		var in Input
 		err := json.Unmarshal(start.Input, &in)
 		toolbox := in.World.Within(Grant).Toolbox(host, run, start.Grant, "")
-		toolbox.Tools[toolPlain] = reading(func(ctx context.Context, _ any) (Output, error) {
+		toolbox.Tools[toolPlain] = reading(func(ctx context.Context, _ struct{}) (Output, error) {
 			return Plainly(ctx, in.World.Workspace, in.Sentences, in.World.Catalog.Tools)
 		})
 		toolbox.Tools[toolTry] = reading(func(ctx context.Context, c candidate) (verdict, error) { return c.try(ctx, in.World.Workspace) })
@@ -119,7 +119,7 @@ type compiler struct {
 func play(r *engine.Run) (_ engine.Outcome, err error) {
 	c := &compiler{run: r}
 	if err = r.Input(&c.Input); err == nil {
-		c.out, err = engine.Do[Output](r, engine.Call{Name: "plain", Tool: toolPlain, Free: true})
+		c.out, err = engine.Do[Output](r, engine.Call{Name: "plain", Tool: toolPlain, Args: struct{}{}, Free: true})
 	}
 	if err != nil {
 		return engine.Outcome{}, err
