@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lapwing/lapwing"
@@ -22,7 +23,7 @@ func TestTheCommandWorksOnAGraphsRuns(t *testing.T) {
 	}
 	contains(t, u.sh("lapwing list; lapwing show g1; lapwing cancel g1"), "needs_human/approval", "Ship it?", "cancelled (requested)")
 	u.sh("lapwing approve g1")
-	if e := u.lapwing("resume", "g1"); e.exit != 2 {
+	if e := u.lapwing("resume", "g1"); e.exit != 2 || !strings.Contains(e.stderr, `the Go program that has the graph "ship"`) {
 		t.Errorf("resume: exit %d\n%s", e.exit, e.stderr)
 	}
 	if r, err := g.Resume(t.Context(), o); err != nil || r.Output != "shipped" {

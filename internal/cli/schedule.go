@@ -76,7 +76,10 @@ func (a *app) scheduleAdd() *cobra.Command {
 			if s.Dir, err = workspaceDir(); err != nil {
 				return err
 			}
-			if err := cmp.Or(a.openOutside(s.Dir), a.checkSchedule(command.Context(), s)); err != nil {
+			if err := a.openOutside(s.Dir); err != nil {
+				return err
+			}
+			if err := a.checkSchedule(command.Context(), s); err != nil {
 				return err
 			}
 			if err := a.schedules().Add(s); errors.Is(err, schedule.ErrExists) {

@@ -16,7 +16,6 @@ import (
 	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/text"
-	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // flowPrefix and a graph's name make the name of its flow.
@@ -72,35 +71,13 @@ func (g Graph) Flow(host *harness.Host) engine.Flow {
 		maps.Copy(toolbox.Tools, g.Tools)
 		toolbox.Tools[ToolCheck] = engine.Tool{Class: engine.Read, Execute: engine.Func(in.checkPlan)}
 		if slices.ContainsFunc(start.Grant, changesFiles) {
-			toolbox.Open = claiming(host, run, start.Workspace, toolbox.Open)
+			in.World.Claim(&toolbox, host, run) // on behalf of its children
 		}
 		return toolbox, nil
 	}}
 }
 
-type opener = func() (release func(engine.State), err error)
-
-// claiming makes the graph the owner of the workspace, on behalf of its children.
-func claiming(host *harness.Host, run, dir string, open opener) opener {
-	return func() (func(engine.State), error) {
-		ws, err := workspace.Open(host.Home, dir)
-		if err != nil {
-			return nil, err
-		}
-		unclaim, err := ws.Claim(run)
-		if err != nil {
-			return nil, err
-		}
-		release, err := open()
-		if err != nil {
-			unclaim()
-			return nil, err
-		}
-		return func(state engine.State) { release(state); unclaim() }, nil
-	}
-}
-
-// A step's calls are named step/3/compute/OP/DIGEST-1. Its checkpoint is step/3/compute.
+// A step's calls are named step/3/compute/OP/DIGEST-N. Its checkpoint is step/3/compute.
 const (
 	stepPrefix  = "step/"
 	beginSuffix = "/begin"
