@@ -55,22 +55,33 @@ func BenchmarkColdAct(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed())/float64(node), "x-node")
 }
 
-// BenchmarkLongRun compares the last tenth of 100,000 summed calls with the first.
+// BenchmarkLongRun compares a summed call that follows 100,000 others with one that follows none.
 func BenchmarkLongRun(b *testing.B) {
-	for b.Loop() {
-		bed := newBed(b, "", `maxTotal("shop.refund", "n", 1e9)`)
-		var tenths [10]time.Duration
-		for i := range 100_000 {
-			began, d := time.Now(), deed(fmt.Sprint(i), "shop.refund", `{"n": 1}`)
-			if !bed.allows(d) {
-				b.Fatal("denied")
-			}
-			bed.Witness(d)
-			bed.Witness(engine.Deed{Run: d.Run, Call: d.Call, Tool: d.Tool, Over: true, Result: []byte(`{"ok": true}`)})
-			tenths[i/10_000] += time.Since(began)
+	const check = `maxTotal("shop.refund", "n", 1e9)`
+	beds, calls := []*bed{newBed(b, "", check), newBed(b, "", check)}, 0
+	refund := func(bed *bed, judged bool) {
+		calls++
+		d := deed(fmt.Sprint(calls), "shop.refund", `{"n": 1}`)
+		if judged && !bed.allows(d) {
+			b.Fatal("denied")
 		}
-		b.ReportMetric(float64(tenths[9])/float64(tenths[0]), "last/first")
+		bed.Witness(d)
+		bed.Witness(engine.Deed{Run: d.Run, Call: d.Call, Tool: d.Tool, Over: true, Result: []byte(`{"ok": true}`)})
 	}
+	for range 100_000 {
+		refund(beds[1], false)
+	}
+	refund(beds[0], true)
+	refund(beds[1], true)
+	var took [2]time.Duration
+	for b.Loop() {
+		for i, bed := range beds {
+			began := time.Now()
+			refund(bed, true)
+			took[i] += time.Since(began)
+		}
+	}
+	b.ReportMetric(float64(took[1])/float64(took[0]), "late/early")
 }
 
 // BenchmarkLargeState judges 100,000 new lines, each of which ten patterns look at.

@@ -211,6 +211,15 @@ func TestADeedCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAMemoryThatThrowsDeniesWhatNeedsIt(t *testing.T) {
+	b := newBed(t, "", `((m) => ({ call: (_, c) => c.recall(m) }))(remember("shop.*", () => {}, () => { throw new Error("oops"); }))`, `forbidCommand("rm")`)
+	b.Witness(deed("1", "shop.mail", "{}"))
+	b.wantAct(Action{Command: "ls"}, "")
+	if _, err := b.Act(t.Context(), Action{Tool: "shop.mail"}); err == nil || !strings.HasSuffix(err.Error(), "oops") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCallsAtOnceShareATotal(t *testing.T) {
 	b := newBed(t, "", `maxCalls("shop.*", 5)`, `forbidCommand("rm")`)
 	var allowed atomic.Int32

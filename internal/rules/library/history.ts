@@ -1,32 +1,36 @@
 import type * as api from "./api";
 import { matchesName } from "./match";
-import { many } from "./verdict";
 
-/** The tools whose calls some rule wants to hear of. Lapwing asks once, when the rules have loaded. */
-export const remembered = new Set<string>();
+/** Lapwing asks once, when the rules have loaded, which tools these want to hear of. */
+export const memories: api.Memory<any>[] = [];
 
 export const remember: typeof api.remember = (tools, start, step) => {
-  if (Object.isFrozen(remembered)) throw new Error("remember() belongs at the top level of the file, not in a check");
-  for (const tool of many(tools)) remembered.add(tool);
-  return { tools, start, step };
+  if (Object.isFrozen(memories)) throw new Error("remember() belongs at the top level of the file, not in a check");
+  const memory = { tools, start, step };
+  memories.push(memory);
+  return memory;
 };
 
-/** Each memory sees each call once, so a judgement costs no more late in a run than early. */
+/** Each memory sees each call once, as it is told, so no judgement costs more for coming late in a run. */
 export class History {
-  calls: api.PastCall[];
-  folds = new Map<object, { value: unknown; seen: number }>();
+  values = new Map<object, unknown>();
+  errors = new Map<object, unknown>();
 
-  constructor(calls: api.PastCall[]) {
-    this.calls = calls;
-  }
-
-  recall<T>(memory: api.Memory<T>): T {
-    const fold = this.folds.get(memory) ?? { value: memory.start(), seen: 0 };
-    this.folds.set(memory, fold);
-    for (; fold.seen < this.calls.length; fold.seen++) {
-      const call = this.calls[fold.seen];
-      if (matchesName(call.tool, memory.tools)) fold.value = memory.step(fold.value as T, call);
+  tell(calls: api.PastCall[]): this {
+    for (const memory of memories) {
+      try {
+        const ours = calls.filter((call) => matchesName(call.tool, memory.tools));
+        this.values.set(memory, ours.reduce((value, call) => memory.step(value, call), this.recall(memory)));
+      } catch (error) {
+        this.errors.set(memory, error); // it is for the rule that recalls it to deny
+      }
     }
-    return fold.value as T;
+    return this;
   }
+
+  recall = <T>(memory: api.Memory<T>): T => {
+    if (!memories.includes(memory)) throw new Error("recall() takes what remember() returned");
+    if (this.errors.has(memory)) throw this.errors.get(memory);
+    return this.values.has(memory) ? (this.values.get(memory) as T) : memory.start();
+  };
 }

@@ -2,7 +2,7 @@
 
 import type * as api from "./api";
 import { merge, type Merged } from "./combine";
-import { History, remembered } from "./history";
+import { History, memories } from "./history";
 import { matchesPath } from "./match";
 import { gather } from "./verdict";
 
@@ -53,11 +53,6 @@ function contextOf(scene: number, tree: number, recall: api.Context["recall"]): 
   };
 }
 
-function recaller(calls: api.PastCall[]): api.Context["recall"] {
-  const history = new History(calls);
-  return (memory) => history.recall(memory);
-}
-
 function judge(scene: Scene, checks: Merged[], recall: api.Context["recall"]): void {
   const { id } = scene;
   const context = contextOf(id, 0, recall);
@@ -101,16 +96,15 @@ function judge(scene: Scene, checks: Merged[], recall: api.Context["recall"]): v
 
 export function serve(rules: (api.Rule | undefined)[]): void {
   const checks = rules.map((rule) => merge(rule?.check ?? []));
-  const calls: api.PastCall[] = [];
-  const recall = recaller(calls);
+  const history = new History();
   send({
     rules: rules.map((rule, i) => ({ sentence: String(rule?.sentence ?? ""), source: String(rule?.source ?? ""), judges: Object.keys(checks[i]) })),
-    remembered: [...Object.freeze(remembered)],
+    remembered: Object.freeze(memories).flatMap((memory) => memory.tools),
   });
   __host.receive((text) => {
     const message: Message = JSON.parse(text);
-    for (const call of message.tell ?? []) calls.push(call);
-    if (message.judge) judge(message.judge, checks, message.judge.history ? recaller(message.judge.history) : recall);
+    if (message.tell) history.tell(message.tell);
+    if (message.judge) judge(message.judge, checks, (message.judge.history ? new History().tell(message.judge.history) : history).recall);
     if (message.examples) send(rules.map((rule) => ({ deny: rule!.deny, ask: rule!.ask, allow: rule!.allow })));
     if (message.reply) {
       const { resolve, reject } = waiting.get(message.reply)!;
