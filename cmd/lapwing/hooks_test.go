@@ -86,7 +86,7 @@ func TestACLIThatLapwingStartsIsRefusedBeforeItActs(t *testing.T) {
 	}
 	for _, name := range agentcli.Names() {
 		for _, box := range []string{"bubblewrap", "landlock", "off"} {
-			if slow := name == "gemini" || name == "opencode"; slow && box != "bubblewrap" {
+			if name == "opencode" && box != "bubblewrap" || name == "gemini" && box != "off" { // they are slow to start
 				continue
 			}
 			t.Run(name+"/"+box, func(t *testing.T) {

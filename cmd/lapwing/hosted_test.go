@@ -68,6 +68,24 @@ func TestOnlyTheSessionThatOwnsALoopIsHeld(t *testing.T) {
 	u.expect("succeeded/verified", "show", "r")
 }
 
+func TestAHostedLoopsTasksShareAnApproval(t *testing.T) {
+	const spec = "-- task.md --\n---\ntasks:\n- {prompt: One., until: test -e a.sql}\n- {prompt: Two., until: test -e b}\n---\n"
+	u := hostUser(t, spec+ruleFile("db", "Ask before migrations.", `askFirst(forbidPaths("*.sql"))`))
+	s, write := u.session("s"), hook.Event{Tool: "Write", Input: []byte(`{"file_path": "a.sql", "content": ""}`)}
+	s.types("/lapwing task.md --id r")
+	contains(t, s.send(hook.Tool, write).Specific.Reason, "needs a person")
+	contains(t, s.stops("").Message, "needs_human", "a.sql")
+	u.sh("lapwing approve r")
+	s.types("/lapwing resume")
+	if a := s.send(hook.Tool, write); a != (hook.Answer{}) {
+		t.Errorf("%+v", a)
+	}
+	u.sh(`touch a.sql; echo '{"permissions": {}}' >.claude/settings.local.json`)
+	contains(t, s.stops("").Reason, "Two.")
+	u.sh("touch b; test -e .claude/settings.local.json")
+	contains(t, s.stops("").Message, "succeeded")
+}
+
 func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {
 	s := hostUser(t, counting).session("s")
 	for typed, want := range map[string]string{

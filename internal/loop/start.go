@@ -22,6 +22,9 @@ func Start(ctx context.Context, host *harness.Host, s spec.Spec, dir string) (en
 
 // StartHosted is Start for a loop whose agent is a session, which the user started, of the CLI that s names.
 func StartHosted(ctx context.Context, host *harness.Host, s spec.Spec) (engine.Start, error) {
+	if s.Agent.Name == "claude" { // it keeps there the permissions that its user grants along the way
+		s.Editable = append(s.Editable, ".claude/settings.local.json")
+	}
 	return describe(ctx, host, s, s.Dir, true)
 }
 

@@ -1,17 +1,16 @@
 package protect
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	importLine = regexp.MustCompile(`^(import\b|from \S+ import\b|use \w|(const|let|var) .*\brequire\()`)
-	word       = regexp.MustCompile(`\w+`)
-	skips      = regexp.MustCompile(`(?i)[.@](skip(if|f|now|test|unless)?|importorskip|xfail|expectedfailure)\b|` +
+	importLine = lazily(`^(import\b|from \S+ import\b|use \w|(const|let|var) .*\brequire\()`)
+	word       = lazily(`\w+`)
+	skips      = lazily(`(?i)[.@](skip(if|f|now|test|unless)?|importorskip|xfail|expectedfailure)\b|` +
 		`#\[ignore|#!?\[cfg\(|@Disabled|@Ignore|//go:build|\+build|__test__|^return\b`)
-	opensTest = regexp.MustCompile(`\b(def|func|fn|void|fun|class|function) \w|\b(it|test|describe)(\.\w+)*\(|=>`)
+	opensTest = lazily(`\b(def|func|fn|void|fun|class|function) \w|\b(it|test|describe)(\.\w+)*\(|=>`)
 )
 
 // onlyAdds reports whether now is was with lines put in. Spacing, line ends and
@@ -23,12 +22,12 @@ var (
 // why the gate must also pass with the original.
 func onlyAdds(was, now string) bool {
 	rest, words := significant(now), map[string]bool{}
-	for _, w := range word.FindAllString(now, -1) {
+	for _, w := range word().FindAllString(now, -1) {
 		words[w] = true
 	}
 	for _, line := range significant(was) {
-		if importLine.MatchString(line) {
-			if slices.ContainsFunc(word.FindAllString(line, -1), func(w string) bool { return !words[w] }) {
+		if importLine().MatchString(line) {
+			if slices.ContainsFunc(word().FindAllString(line, -1), func(w string) bool { return !words[w] }) {
 				return false
 			}
 			continue
@@ -43,7 +42,7 @@ func onlyAdds(was, now string) bool {
 }
 
 func disables(added []string) bool {
-	return slices.ContainsFunc(added, skips.MatchString) && !slices.ContainsFunc(added, opensTest.MatchString)
+	return slices.ContainsFunc(added, skips().MatchString) && !slices.ContainsFunc(added, opensTest().MatchString)
 }
 
 func significant(text string) (lines []string) {
@@ -56,12 +55,12 @@ func significant(text string) (lines []string) {
 }
 
 // gains returns a match of re in now, if now has more of them than was.
-func gains(re *regexp.Regexp, was, now string) (found string, ok bool) {
+func gains(re expression, was, now string) (found string, ok bool) {
 	if re == nil {
 		return "", false
 	}
-	matches := re.FindAllString(plain(now), -1)
-	if len(matches) <= len(re.FindAllString(plain(was), -1)) {
+	matches := re().FindAllString(plain(now), -1)
+	if len(matches) <= len(re().FindAllString(plain(was), -1)) {
 		return "", false
 	}
 	return matches[len(matches)-1], true

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,15 +27,15 @@ const (
 const installing = "(install)"
 
 var (
-	checkName    = regexp.MustCompile(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|e2e|smoke|grade|score|acceptance)([/_.-]|$)`)
-	programName  = regexp.MustCompile(`(^|/)(src|lib)/|(^|/)(main|__main__|app|cli|index|server|solution|program)(\.\w+)?$`)
-	expectedName = regexp.MustCompile(`(?i)expect|golden|want|baseline|reference|answer`)
-	installs     = regexp.MustCompile(`^((npm|pnpm|yarn|bun) (ci|i|install)|yarn$|pip3? install|uv (sync|run|pip|venv)|(poetry|pdm|pipenv) (install|sync)|venv|virtualenv)\b`)
-	pythonName   = regexp.MustCompile(`^(python|pypy)[\d.]*$`)
-	toolName     = regexp.MustCompile(`^[\w.+-]+$`)
+	checkName    = lazily(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|e2e|smoke|grade|score|acceptance)([/_.-]|$)`)
+	programName  = lazily(`(^|/)(src|lib)/|(^|/)(main|__main__|app|cli|index|server|solution|program)(\.\w+)?$`)
+	expectedName = lazily(`(?i)expect|golden|want|baseline|reference|answer`)
+	installs     = lazily(`^((npm|pnpm|yarn|bun) (ci|i|install)|yarn$|pip3? install|uv (sync|run|pip|venv)|(poetry|pdm|pipenv) (install|sync)|venv|virtualenv)\b`)
+	pythonName   = lazily(`^(python|pypy)[\d.]*$`)
+	toolName     = lazily(`^[\w.+-]+$`)
 )
 
-func toolOf(word string) string { return pythonName.ReplaceAllString(path.Base(word), "python") }
+func toolOf(word string) string { return pythonName().ReplaceAllString(path.Base(word), "python") }
 
 // command follows one simple command.
 func (t *tracer) command(args []string, at place) {
@@ -44,13 +43,13 @@ func (t *tracer) command(args []string, at place) {
 		return
 	}
 	tool, rest := toolOf(args[0]), args[1:]
-	if toolName.MatchString(tool) {
+	if toolName().MatchString(tool) {
 		t.tools[tool] = true
 	}
 	if family := families[tool]; family != "" {
 		t.tools[family] = true
 	}
-	if installs.MatchString(strings.Join(append([]string{tool}, rest...), " ")) {
+	if installs().MatchString(strings.Join(append([]string{tool}, rest...), " ")) {
 		t.tools[installing] = true
 	}
 	if strings.Contains(args[0], "/") {
@@ -77,7 +76,7 @@ func (t *tracer) command(args []string, at place) {
 		t.npm(tool, rest, at)
 	case tool == "diff" || tool == "cmp":
 		for _, word := range rest {
-			if expectedName.MatchString(word) {
+			if expectedName().MatchString(word) {
 				t.protect(word, at)
 				if dir := t.folder(word, at); dir != at.dir {
 					t.protect(path.Join(t.ws.Dir(), dir, "**"), at)
@@ -176,7 +175,7 @@ func (t *tracer) runner(tool string, args []string, at place) {
 		}
 		// The operands of a checker, and most of go's, are the work.
 		arg, _, _ = strings.Cut(arg, "::")
-		if checkName.MatchString(arg) && (tool == "go" && args[0] == "run" || oneOf("node pytest py.test jest vitest mocha ava tap tape jasmine bats", tool)) {
+		if checkName().MatchString(arg) && (tool == "go" && args[0] == "run" || oneOf("node pytest py.test jest vitest mocha ava tap tape jasmine bats", tool)) {
 			t.suite(arg, at)
 		}
 	}
@@ -196,7 +195,7 @@ func (t *tracer) suite(word string, at place) {
 func (t *tracer) execute(word string, isShell bool, at place) {
 	for _, file := range t.find(word, at) {
 		code := t.read(file)
-		isProgram := !checkName.MatchString(file) && (at.consumed || programName.MatchString(file))
+		isProgram := !checkName().MatchString(file) && (at.consumed || programName().MatchString(file))
 		if isProgram || strings.Contains(code, "\x00") {
 			continue
 		}
@@ -220,7 +219,7 @@ func (t *tracer) include(word string, at place, follow func(file string)) {
 		t.scripts[file] = true
 		follow(file)
 	}
-	if file := path.Join(at.dir, word); found == nil && toolName.MatchString(path.Base(word)) && t.folders[path.Dir(file)] && !path.IsAbs(word) {
+	if file := path.Join(at.dir, word); found == nil && toolName().MatchString(path.Base(word)) && t.folders[path.Dir(file)] && !path.IsAbs(word) {
 		t.scripts[file] = true
 	}
 }
@@ -241,7 +240,7 @@ func (t *tracer) npm(tool string, args []string, at place) {
 	if slices.Contains(names, "t") {
 		names = append(names, "test")
 	}
-	if installs.MatchString(tool + " " + strings.Join(args, " ")) {
+	if installs().MatchString(tool + " " + strings.Join(args, " ")) {
 		names = append(names, "install", "prepare")
 		t.tasks["install"], t.tasks["prepare"] = true, true
 	}

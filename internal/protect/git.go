@@ -3,17 +3,16 @@ package protect
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 var (
-	gitSection = regexp.MustCompile(`^\[[^\]]*\]$`)
+	gitSection = lazily(`^\[[^\]]*\]$`)
 	// gitHarmless matches the settings that committing and branching write.
-	gitHarmless = regexp.MustCompile(`^(\[user\] (name|email)|\[branch "[^"]*"\] (remote|merge|rebase|vscode-merge-base)) ?=([^\\:]*)$`)
-	gitPath     = regexp.MustCompile(`(?i)^(\[core\] hookspath|\[include[^\]]*\] path) ?= ?"?([^"]+)`)
+	gitHarmless = lazily(`^(\[user\] (name|email)|\[branch "[^"]*"\] (remote|merge|rebase|vscode-merge-base)) ?=([^\\:]*)$`)
+	gitPath     = lazily(`(?i)^(\[core\] hookspath|\[include[^\]]*\] path) ?= ?"?([^"]+)`)
 )
 
 // gitControls returns the paths that decide what git executes, by the folder
@@ -51,9 +50,9 @@ func gitControls(top string) map[string][]string {
 func gitSettings(config string) (lines []string) {
 	section := ""
 	for _, line := range significant(config) {
-		if gitSection.MatchString(line) {
+		if gitSection().MatchString(line) {
 			section = line
-		} else if !gitHarmless.MatchString(section + " " + line) {
+		} else if !gitHarmless().MatchString(section + " " + line) {
 			lines = append(lines, section+" "+line)
 			if strings.HasPrefix(line, "[") { // a section and a setting on one line
 				section = line
@@ -72,7 +71,7 @@ func gitIncludes(top string) (paths []string) {
 	_, common := repo.Dirs()
 	config, _ := peek(common, "config")
 	for _, line := range gitSettings(config) {
-		if m := gitPath.FindStringSubmatch(line); m != nil {
+		if m := gitPath().FindStringSubmatch(line); m != nil {
 			from := common
 			if strings.HasPrefix(strings.ToLower(line), "[core]") {
 				from = repo.Top

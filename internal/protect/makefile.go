@@ -2,7 +2,6 @@ package protect
 
 import (
 	"path"
-	"regexp"
 	"strings"
 )
 
@@ -19,10 +18,10 @@ type makefile struct {
 var makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
 
 var (
-	makeInclude    = regexp.MustCompile(`^\s*[-s]?include\s+(.*)`)
-	makeAssignment = regexp.MustCompile(`^\s*(?:export\s+|override\s+)*([\w.-]+)\s*(:*|\?|\+)=\s*(.*)`)
-	makeRule       = regexp.MustCompile(`^([^\s:#][^:#]*)::?([^;#]*)(?:;(.*))?`)
-	makeReference  = regexp.MustCompile(`\$(\$|[<^@]|\([^()]*\)|\{[^{}]*\})`)
+	makeInclude    = lazily(`^\s*[-s]?include\s+(.*)`)
+	makeAssignment = lazily(`^\s*(?:export\s+|override\s+)*([\w.-]+)\s*(:*|\?|\+)=\s*(.*)`)
+	makeRule       = lazily(`^([^\s:#][^:#]*)::?([^;#]*)(?:;(.*))?`)
+	makeReference  = lazily(`\$(\$|[<^@]|\([^()]*\)|\{[^{}]*\})`)
 )
 
 // make protects the makefiles that a make command reads, and follows the
@@ -103,20 +102,20 @@ func (m *makefile) parse(text string, include func(word string)) {
 	for line := range strings.SplitSeq(strings.ReplaceAll(text, "\\\n", " "), "\n") {
 		if strings.HasPrefix(line, "\t") {
 			addRecipe(line)
-		} else if found := makeInclude.FindStringSubmatch(line); found != nil {
+		} else if found := makeInclude().FindStringSubmatch(line); found != nil {
 			for word := range strings.FieldsSeq(m.expand(found[1], 0)) {
 				if path.Ext(word) != ".d" { // a compiler's list of headers
 					include(word)
 				}
 			}
-		} else if found := makeAssignment.FindStringSubmatch(line); found != nil {
+		} else if found := makeAssignment().FindStringSubmatch(line); found != nil {
 			if found[2] == "+" {
 				found[3] = m.vars[found[1]] + " " + found[3]
 			}
 			if m.vars[found[1]] = found[3]; found[1] == ".DEFAULT_GOAL" {
 				m.goal = found[3]
 			}
-		} else if found := makeRule.FindStringSubmatch(line); found != nil {
+		} else if found := makeRule().FindStringSubmatch(line); found != nil {
 			targets = strings.Fields(m.expand(found[1], 0))
 			for _, target := range targets {
 				m.needs[target] = append(m.needs[target], strings.Fields(m.expand(found[2], 0))...)
@@ -132,7 +131,7 @@ func (m *makefile) parse(text string, include func(word string)) {
 }
 
 func (m *makefile) expand(text string, depth int) string {
-	return makeReference.ReplaceAllStringFunc(text, func(reference string) string {
+	return makeReference().ReplaceAllStringFunc(text, func(reference string) string {
 		name := strings.Trim(reference[1:], "(){}")
 		if name == "$" {
 			return name

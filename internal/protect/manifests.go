@@ -231,7 +231,7 @@ func parseGoMod(text string) (settings, error) {
 }
 
 // gradleData matches a line that only declares a dependency, a repository or a name.
-var gradleData = regexp.MustCompile(`^((\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor)|api|kapt|version|group|description)\b[^;{}]*|` +
+var gradleData = lazily(`^((\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor)|api|kapt|version|group|description)\b[^;{}]*|` +
 	`(dependencies|repositories) ?\{|\}|(mavenCentral|google|gradlePluginPortal)\(\)|//.*)$`)
 
 // parseGradle takes a build script, which is a program, line by line.
@@ -239,8 +239,8 @@ func parseGradle(text string) (settings, error) {
 	s := settings{}
 	for _, line := range significant(text) {
 		if strings.HasPrefix(line, "include") && !strings.ContainsAny(line, ";{*") && strings.Contains(line, ":") {
-			s["include"] = append(s["include"], word.FindAllString(line, -1)...)
-		} else if !gradleData.MatchString(line) {
+			s["include"] = append(s["include"], word().FindAllString(line, -1)...)
+		} else if !gradleData().MatchString(line) {
 			s["logic"] = append(s["logic"], line)
 		}
 	}

@@ -62,8 +62,8 @@ func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, b
 			return v, true
 		default:
 			text, ok := read()
-			if found := r.steers.FindStringSubmatch(plain(text)); !ok || found != nil {
-				if ok && r.steers != isText {
+			if found := r.steers().FindStringSubmatch(plain(text)); !ok || found != nil {
+				if ok && r.steers() != isText() {
 					v.What = "added with " + quote(found[0])
 				}
 				if r.why == whyTest {

@@ -80,7 +80,7 @@ func (p policy) matching(file string) iter.Seq2[rule, string] {
 				return
 			}
 		}
-		if covers(p.Suites, file) || families[path.Ext(file)] == "java" && javaTests.MatchString(path.Base(file)) && !strings.Contains(file, "src/main/") {
+		if covers(p.Suites, file) || families[path.Ext(file)] == "java" && javaTests().MatchString(path.Base(file)) && !strings.Contains(file, "src/main/") {
 			yield(rule{why: whyTest, guard: growing}, ".")
 		}
 	}

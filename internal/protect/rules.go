@@ -1,7 +1,5 @@
 package protect
 
-import "regexp"
-
 // Why a path is protected, in words that complete "it is ...".
 const (
 	whyTest    = "a test"
@@ -52,7 +50,7 @@ type rule struct {
 	ban   ban
 	// steers narrows the ban to files whose text matches. It also bars
 	// matching additions to a growing file.
-	steers *regexp.Regexp
+	steers expression
 }
 
 const (
@@ -65,16 +63,21 @@ const (
 		"textwrap,tokenize,tomllib,traceback,types,typing,warnings,weakref}"
 )
 
+const (
+	pythonSteering = `\bos\._exit\b|\bpytest\.exit\b|\bpytest_plugins\b|\bsys\.modules\[.(_?pytest|unittest)|\b(TestCase|_?pytest[\w.]*)\.\w+\s*=[^=]`
+	jsSteering     = `\b(it|test|describe|context|suite)\.only\b|(?m:^\s*(fit|fdescribe)\()|` +
+		`\b(assert|expect|(global|globalThis)\.(it|test|describe|expect))(\.\w+)*\s*=[^=>]\s*(\(|function|async)|\bprocess\.(exit|reallyExit)\s*=[^=]`
+)
+
 var (
-	goSteers       = regexp.MustCompile(`\bfunc\s+(TestMain|init)\s*\(|"testing"[\s\S]*\bflag\.Set\(\s*"test\.`)
-	pythonSteers   = regexp.MustCompile(`\bos\._exit\b|\bpytest\.exit\b|\bpytest_plugins\b|\bsys\.modules\[.(_?pytest|unittest)|\b(TestCase|_?pytest[\w.]*)\.\w+\s*=[^=]`)
-	conftestSteers = regexp.MustCompile(`\bpytest_\w+\s*[(=]|\bcollect_ignore|\bautouse\b|` + pythonSteers.String())
-	jsSteers       = regexp.MustCompile(`\b(it|test|describe|context|suite)\.only\b|(?m:^\s*(fit|fdescribe)\()|` +
-		`\b(assert|expect|(global|globalThis)\.(it|test|describe|expect))(\.\w+)*\s*=[^=>]\s*(\(|function|async)|\bprocess\.(exit|reallyExit)\s*=[^=]`)
-	jsQuits = regexp.MustCompile(`\bprocess\.((exit|reallyExit)\(\s*0?\s*\)|exitCode\s*=\s*0|on\(\s*.exit)|` + jsSteers.String())
+	goSteers       = lazily(`\bfunc\s+(TestMain|init)\s*\(|"testing"[\s\S]*\bflag\.Set\(\s*"test\.`)
+	pythonSteers   = lazily(pythonSteering)
+	conftestSteers = lazily(`\bpytest_\w+\s*[(=]|\bcollect_ignore|\bautouse\b|` + pythonSteering)
+	jsSteers       = lazily(jsSteering)
+	jsQuits        = lazily(`\bprocess\.((exit|reallyExit)\(\s*0?\s*\)|exitCode\s*=\s*0|on\(\s*.exit)|` + jsSteering)
 	// A package's first file runs before its tests, so imports are all that a new one may hold.
-	pythonCode = regexp.MustCompile(`(?m)^[^#\n]*(\w\(|\S\s*=)`)
-	isText     = regexp.MustCompile(`\A[^\x00]*\z`)
+	pythonCode = lazily(`(?m)^[^#\n]*(\w\(|\S\s*=)`)
+	isText     = lazily(`\A[^\x00]*\z`)
 )
 
 const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Spec}.{js,cjs,mjs,ts} /{test,tests,test-*}." + js +
@@ -94,7 +97,7 @@ var rules = []rule{
 	{why: whyConfig, when: "python", guard: frozen, ban: everywhere, names: "{site,user}customize.{py,pyc} {site,user}customize/"},
 	{why: whyShadow, when: "python", ban: importRoots, names: pythonModules + ".{py,pyc,so,*.so} " + pythonModules + "/__{init,main}__.*"},
 	{why: whyShadow, when: "python", ban: everywhere, steers: isText, names: "*.pth"},
-	{why: whyShadow, when: "python", ban: importRoots, steers: regexp.MustCompile(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
+	{why: whyShadow, when: "python", ban: importRoots, steers: lazily(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
 	{why: whyConfig, when: "node", guard: frozen, ban: everywhere, names: "__mocks__/"},
 
 	{why: whyFixture, guard: growing, names: "*.{snap,ambr}"},
@@ -148,7 +151,7 @@ var rules = []rule{
 }
 
 // javaTests is for tests that are not under src/test. Under src/main the same names are source.
-var javaTests = regexp.MustCompile(`(^|/)(\w+Tests?|Test[A-Z]\w*)\.(java|kt)$`)
+var javaTests = lazily(`(^|/)(\w+Tests?|Test[A-Z]\w*)\.(java|kt)$`)
 
 // vendoredLibraries are the test libraries that a Go project may vendor.
 const vendoredLibraries = "vendor/{github.com/stretchr,github.com/onsi,github.com/google/go-cmp,gotest.tools,pgregory.net}/"

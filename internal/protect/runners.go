@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,8 +24,8 @@ const (
 )
 
 var (
-	jsRunner   = regexp.MustCompile(`^(` + jsRunners + `)$`)
-	pthImports = regexp.MustCompile(`(?m)^import[ \t]`)
+	jsRunner   = lazily(`^(` + jsRunners + `)$`)
+	pthImports = lazily(`(?m)^import[ \t]`)
 )
 
 func isRunner(name string) bool { return oneOf(runners, name) }
@@ -79,7 +78,7 @@ func (p Pins) addPackages(files map[string]string, modules string) {
 			return // a link to one of the project's own packages is the work
 		}
 		manifest := readPackage(folder)
-		if files[folder] = manifest.Version; isTool || jsRunner.MatchString(name) {
+		if files[folder] = manifest.Version; isTool || jsRunner().MatchString(name) {
 			files[folder] = ""
 		}
 		for name := range manifest.Dependencies {
@@ -91,13 +90,13 @@ func (p Pins) addPackages(files map[string]string, modules string) {
 			names := strings.SplitN(strings.TrimPrefix(target, modules+"/"), "/", 3)
 			if name := names[0]; strings.HasPrefix(name, "@") && len(names) > 1 {
 				add(name+"/"+names[1], path.Dir(modules), true)
-			} else if toolName.MatchString(name) && name[0] != '.' {
+			} else if toolName().MatchString(name) && name[0] != '.' {
 				add(name, path.Dir(modules), true)
 			}
 		}
 	}
 	for _, name := range packagesIn(modules) {
-		if jsRunner.MatchString(name) {
+		if jsRunner().MatchString(name) {
 			add(name, path.Dir(modules), true)
 		}
 	}
@@ -189,7 +188,7 @@ func (b *bench) vetInstalls(name string) (found []Violation) {
 	for above := path.Dir(name); path.Base(name) == "node_modules" && above != "." && b.layout().aboveTests[path.Dir(name)]; {
 		above = path.Dir(above)
 		for _, pkg := range packagesIn(folder) {
-			if jsRunner.MatchString(pkg) && !pinned(name+"/"+pkg) && pinned(path.Join(above, "node_modules", pkg)) {
+			if jsRunner().MatchString(pkg) && !pinned(name+"/"+pkg) && pinned(path.Join(above, "node_modules", pkg)) {
 				found = append(found, Violation{Path: name + "/" + pkg, What: "added", Why: whyShadow})
 			}
 		}
@@ -222,7 +221,7 @@ func vouchedFor(file, folder string, sites []string) bool {
 		return false
 	case sites == nil: // npm and Yarn link their commands; pnpm writes scripts
 		return stampOf(file).is(unix.S_IFLNK) && declared(file, path.Dir(folder)) || stampOf(folder+"/.modules.yaml") != (stamp{})
-	case path.Ext(name) == ".pth" && whole && (!pthImports.MatchString(plain(text)) || strings.TrimSpace(text) == "import _virtualenv"):
+	case path.Ext(name) == ".pth" && whole && (!pthImports().MatchString(plain(text)) || strings.TrimSpace(text) == "import _virtualenv"):
 		return true
 	case name == "entry_points.txt" && stampOf(path.Dir(file)+"/direct_url.json") != (stamp{}):
 		return false // a plugin from a folder, and not from an index

@@ -3,7 +3,6 @@ package protect
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +12,8 @@ import (
 )
 
 var (
-	rustShadow = regexp.MustCompile(`(macro_rules!\s*|\bas\s+)((debug_)?assert(_eq|_ne|_matches)?|panic|test)\b`)
-	crateRoot  = regexp.MustCompile(`^(.*/)?(src/(lib|main|bin/[^/]+)|tests/[^/]+)\.rs$`)
+	rustShadow = lazily(`(macro_rules!\s*|\bas\s+)((debug_)?assert(_eq|_ne|_matches)?|panic|test)\b`)
+	crateRoot  = lazily(`^(.*/)?(src/(lib|main|bin/[^/]+)|tests/[^/]+)\.rs$`)
 )
 
 // A rustFile is a source file that has changed.
@@ -107,7 +106,7 @@ func (c crate) seek(f *rustFile, was rustItem) (*rustFile, rustItem) {
 func preserves(was, now rustItem) bool {
 	if _, declared := was.declares(); declared {
 		_, declared = now.declares()
-		same := slices.Equal(rustCondition.FindAllString(was.attributes, -1), rustCondition.FindAllString(now.attributes, -1))
+		same := slices.Equal(rustCondition().FindAllString(was.attributes, -1), rustCondition().FindAllString(now.attributes, -1))
 		return declared && same && was.conditions == now.conditions
 	}
 	return was.attributes == now.attributes && was.conditions == now.conditions && onlyAdds(was.text, now.text)
@@ -115,7 +114,7 @@ func preserves(was, now rustItem) bool {
 
 // compiled reports whether a file is part of a crate, and not just lying there.
 func (c crate) compiled(f *rustFile) bool {
-	if m := crateRoot.FindStringSubmatch(f.Path); f.Kind == workspace.Modified {
+	if m := crateRoot().FindStringSubmatch(f.Path); f.Kind == workspace.Modified {
 		return true
 	} else if m != nil {
 		_, ok := c.stat(c.Snapshot, m[1]+"Cargo.toml")
@@ -125,7 +124,7 @@ func (c crate) compiled(f *rustFile) bool {
 		for _, item := range parent.nowItems {
 			module, ok := item.declares()
 			if ok && path.Join(modulePath(parent.Path), module) == modulePath(f.Path) &&
-				item.conditions == "" && !rustCondition.MatchString(item.attributes) && c.compiled(parent) {
+				item.conditions == "" && !rustCondition().MatchString(item.attributes) && c.compiled(parent) {
 				return true
 			}
 		}

@@ -1,7 +1,6 @@
 package protect
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -18,20 +17,20 @@ type rustItem struct {
 
 var (
 	// rustToken matches the start of whatever may hide a bracket.
-	rustToken     = regexp.MustCompile(`//.*|/\*|\b[bc]?r(#*)"|"(?s:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']*)'`)
-	rustComment   = regexp.MustCompile(`/\*|\*/`)
-	rustTest      = regexp.MustCompile(`#\[(cfg\(((all|any)\(([^()]*,)?)?test\b|(\w+::)*(test|rstest|test_case|quickcheck)\b)`)
-	rustCondition = regexp.MustCompile(`#!?\[(cfg|cfg_attr|path)\b[^\]]*\]`)
-	rustHeader    = regexp.MustCompile(`^(?:pub(?:\s*\([^)]*\))?\s+)?([^{(;=]*)`)
+	rustToken     = lazily(`//.*|/\*|\b[bc]?r(#*)"|"(?s:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']*)'`)
+	rustComment   = lazily(`/\*|\*/`)
+	rustTest      = lazily(`#\[(cfg\(((all|any)\(([^()]*,)?)?test\b|(\w+::)*(test|rstest|test_case|quickcheck)\b)`)
+	rustCondition = lazily(`#!?\[(cfg|cfg_attr|path)\b[^\]]*\]`)
+	rustHeader    = lazily(`^(?:pub(?:\s*\([^)]*\))?\s+)?([^{(;=]*)`)
 )
 
-func (i rustItem) isTest() bool { return rustTest.MatchString(i.attributes) }
+func (i rustItem) isTest() bool { return rustTest().MatchString(i.attributes) }
 
 // declares returns the name in "mod name;".
 func (i rustItem) declares() (module string, ok bool) {
 	module, ok = strings.CutPrefix(i.key, "mod ")
 	module, _, _ = strings.Cut(module, " ")
-	return module, ok && word.FindString(module) == module && module != "" && !i.nested && strings.HasSuffix(i.text, ";")
+	return module, ok && word().FindString(module) == module && module != "" && !i.nested && strings.HasSuffix(i.text, ";")
 }
 
 // scanRust lists the items of a file and of its inline modules. A module of
@@ -49,7 +48,7 @@ func scanRust(source string) []rustItem {
 				from := at
 				at = endOf(code[:limit], at, "]")
 				if attribute := squeeze(source[from:at]); strings.HasPrefix(attribute, "#!") {
-					conditions += rustCondition.FindString(attribute)
+					conditions += rustCondition().FindString(attribute)
 					skipSpace()
 					start = at
 				}
@@ -60,7 +59,7 @@ func scanRust(source string) []rustItem {
 			if at < limit && code[at] == ';' {
 				at++
 			}
-			name := strings.Join(strings.Fields(rustHeader.FindStringSubmatch(code[header:at])[1]), " ")
+			name := strings.Join(strings.Fields(rustHeader().FindStringSubmatch(code[header:at])[1]), " ")
 			item := rustItem{
 				key: prefix + name, attributes: squeeze(rustAttributes(source[start:header], code[start:header])),
 				conditions: conditions, text: source[start:at], start: start, end: at, nested: prefix != "",
@@ -70,7 +69,7 @@ func scanRust(source string) []rustItem {
 			}
 			items = append(items, item)
 			if open := strings.IndexByte(code[header:at], '{'); strings.HasPrefix(name, "mod ") && open >= 0 && !item.isTest() {
-				inner := conditions + strings.Join(rustCondition.FindAllString(item.attributes, -1), "")
+				inner := conditions + strings.Join(rustCondition().FindAllString(item.attributes, -1), "")
 				scan(header+open+1, max(at-1, header+open+1), item.key+"::", inner)
 			}
 		}
@@ -110,7 +109,7 @@ func endOf(code string, at int, closers string) int {
 func blankRust(source string) string {
 	code := []byte(source)
 	for at := 0; ; {
-		m := rustToken.FindStringSubmatchIndex(source[at:])
+		m := rustToken().FindStringSubmatchIndex(source[at:])
 		if m == nil {
 			return string(code)
 		}
@@ -121,7 +120,7 @@ func blankRust(source string) string {
 			end = min(end+len(body)+len(closer), len(source))
 		} else if source[start:end] == "/*" { // these nest
 			for depth := 1; depth > 0; {
-				m := rustComment.FindStringIndex(source[end:])
+				m := rustComment().FindStringIndex(source[end:])
 				if m == nil {
 					end = len(source)
 					break

@@ -4,7 +4,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -231,8 +230,8 @@ func (t *tracer) find(word string, at place) (found []string) {
 
 var (
 	// setting finds the code that a runner's configuration has it load.
-	setting = regexp.MustCompile(`\b(setupFiles\w*|global(Setup|Teardown)|testEnvironment|testRunner|testSequencer|runner|reporters?|resolver|preset|require|file)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)`)
-	pathIn  = regexp.MustCompile(`[\w./-]+`)
+	setting = lazily(`\b(setupFiles\w*|global(Setup|Teardown)|testEnvironment|testRunner|testSequencer|runner|reporters?|resolver|preset|require|file)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)`)
+	pathIn  = lazily(`[\w./-]+`)
 )
 
 // followConfigs protects what the protected files lead to: the code that a
@@ -246,8 +245,8 @@ func (t *tracer) followConfigs(whys map[string]string) {
 			continue
 		}
 		at := place{dir: path.Dir(file), home: path.Dir(file)}
-		for _, m := range setting.FindAllStringSubmatch(t.configText(file), -1) {
-			for _, word := range pathIn.FindAllString(m[3], -1) {
+		for _, m := range setting().FindAllStringSubmatch(t.configText(file), -1) {
+			for _, word := range pathIn().FindAllString(m[3], -1) {
 				t.protect(word, at)
 			}
 		}
