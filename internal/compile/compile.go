@@ -7,8 +7,6 @@
 package compile
 
 import (
-	"slices"
-
 	"github.com/lapwing/lapwing/internal/compile/plain"
 	"github.com/lapwing/lapwing/internal/compile/prose"
 )
@@ -62,14 +60,4 @@ func (o Output) Left(sentences []Sentence) (left []Sentence) {
 		}
 	}
 	return left
-}
-
-// distinct drops each sentence that only repeats an earlier one.
-func distinct(sentences []Sentence) []Sentence {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(sentences), func(s Sentence) bool {
-		id := idOf(s)
-		defer func() { seen[id] = true }()
-		return seen[id]
-	})
 }

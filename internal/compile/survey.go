@@ -27,6 +27,8 @@ type Standing struct {
 	dir       string
 	policies  []string
 	sentences []Sentence
+	ids       []string         // of the sentences
+	hard      []bool           // of each that is Missing: it was compiled, and needs a model
 	known     map[string]Entry // those of the lock that still hold, by id
 	stale     []Entry          // those with a rule whose sentence has changed or gone
 }
@@ -59,7 +61,8 @@ func SurveyWith(dir string, named []string) (s Standing, err error) {
 
 	current := map[string]bool{}
 	for _, sentence := range s.sentences {
-		current[idOf(sentence)] = true
+		id := idOf(sentence)
+		current[id], s.ids = true, append(s.ids, id)
 	}
 	for _, entry := range l.Sentences {
 		_, err := os.Lstat(filepath.Join(dir, rules.Folder, entry.Rule))
@@ -70,10 +73,12 @@ func SurveyWith(dir string, named []string) (s Standing, err error) {
 			s.stale = append(s.stale, entry)
 		}
 	}
-	s.Missing = slices.DeleteFunc(distinct(s.sentences), func(sentence Sentence) bool {
-		entry, ok := s.known[idOf(sentence)]
-		return ok && entry.Status != NeedsModel
-	})
+	for i, id := range s.ids {
+		if entry, ok := s.known[id]; current[id] && (!ok || entry.Status == NeedsModel) {
+			s.Missing, s.hard = append(s.Missing, s.sentences[i]), append(s.hard, ok)
+		}
+		delete(current, id) // what is said twice is compiled once
+	}
 	return s, nil
 }
 
@@ -105,8 +110,8 @@ func keepsTests(s Sentence) bool {
 // Warnings says what is stale or uncompiled, and what to run.
 func (s Standing) Warnings() (lines []string) {
 	var fresh, hard []Sentence
-	for _, sentence := range s.Missing {
-		if _, seen := s.known[idOf(sentence)]; seen {
+	for i, isHard := range s.hard {
+		if sentence := s.Missing[i]; isHard {
 			hard = append(hard, sentence)
 		} else if sentence.File != "" && sentence.Form != prose.Lead {
 			fresh = append(fresh, sentence)

@@ -43,8 +43,8 @@ func (s Standing) Write(outputs ...Output) (Report, error) {
 		}
 	}
 	l, placed := lock{Policies: s.policies}, map[string]bool{}
-	for _, sentence := range s.sentences {
-		entry, ok := entries[idOf(sentence)]
+	for i, sentence := range s.sentences {
+		entry, ok := entries[s.ids[i]]
 		if !ok {
 			entry = entryOf(sentence, NeedsModel, "")
 		}

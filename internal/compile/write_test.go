@@ -165,7 +165,14 @@ func BenchmarkSurvey(b *testing.B) {
 	}
 	p.write("AGENTS.md", source)
 	p.compile()
-	for b.Loop() {
-		p.warns("150 sentences")
-	}
+	b.Run("survey", func(b *testing.B) {
+		for b.Loop() {
+			p.warns("150 sentences")
+		}
+	})
+	b.Run("bare walk", func(b *testing.B) {
+		for b.Loop() {
+			must(b, filepath.WalkDir(p.dir, func(string, os.DirEntry, error) error { return nil }))
+		}
+	})
 }

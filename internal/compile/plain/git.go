@@ -29,7 +29,7 @@ var gitActs = []wording{
 	says(everywhere(forbidForcedPushes), `force[- ]?push(?:ing|es)? to `+branches),
 	says(everywhere(func(r *reading, m match) *Draft { return both(forbidCommits(r, m), forbidPushes(r, m)) }), `(?:commit or push|push or commit)(?: directly)? to `+branches+`(?: directly)?`),
 	says(everywhere(forbidCommits), `(?:{commit}|mak(?:e|ing) commits|(?:direct )?commits)(?:(?: directly| straight)? (?:to|on) `+branches+`(?: directly)?)?`),
-	says(everywhere(forbidInMessage), `(?:(?:{add}|{use}|includ(?:e|ing)|put(?:ting)?|mention(?:ing)?) )?(?:an? )?(?P<what>{span}|emojis?)(?: lines?| trailers?)? (?:in|to) `+messages, `(?:{add} )?(?:an? )?(?P<what>{span}) (?:lines?|trailers?) (?:in|to) commits`),
+	says(everywhere(forbidInMessage), `(?:(?:{add}|{use}|include|including|put(?:ting)?|mention(?:ing)?) )?(?:an? )?(?P<what>{span}|emojis?)(?: lines?| trailers?)? (?:in|to) `+messages, `(?:{add} )?(?:an? )?(?P<what>{span}) (?:lines?|trailers?) (?:in|to) commits`),
 	says(everywhere(noFullStop), `end `+subjects+` with a (?:period|full stop)`),
 }
 

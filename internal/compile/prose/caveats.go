@@ -39,7 +39,9 @@ func withCaveats(found []placed) []Sentence {
 	}
 	spans := make([][]string, len(found))
 	for i, p := range found {
-		spans[i] = Span.FindAllString(p.Text, 10)
+		for _, span := range Span.FindAllString(p.Text, 10) {
+			spans[i] = append(spans[i], strings.Trim(span, "`*"))
+		}
 	}
 	for by, p := range found {
 		if p.Form == Code || none.MatchString(p.Text) {
@@ -97,7 +99,7 @@ func within(headings, section []string) bool {
 func overlap(these, those []string) bool {
 	for _, a := range these {
 		for _, b := range those {
-			if a, b := strings.Trim(a, "`*"), strings.Trim(b, "`*"); strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
+			if strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
 				return true
 			}
 		}
