@@ -135,3 +135,26 @@ func TestServeShowsALapOfTheBuiltinAgent(t *testing.T) {
 	contains(t, s.ask(200, "runs/r/laps/1", ""), "Refund order o1.", `"child":"r/1"`, `"words":"Refunded."`)
 	contains(t, s.ask(200, "runs/r/effects", ""), `"run":"r/1"`, `"tool":"shop.refund"`, `"state":"done"`)
 }
+
+func TestServeListsWhatRulesDenied(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.withChecker()
+	u.write(`-- .lapwing/rules/no-todo.ts --
+import { rule, forbidAdded } from "lapwing";
+export default rule({
+  sentence: "Leave nothing to do.", source: "AGENTS.md:3", check: forbidAdded("TODO", { in: "*.c" }),
+  deny: [{ after: { "a.c": "// TODO" } }], allow: [{ after: { "a.md": "TODO" } }],
+});
+-- plan.ts --
+import { sh } from "lapwing";
+export const uses = ["sh"];
+export default () => sh("echo TODO >b.c");
+`)
+	u.expect("exhausted/laps", "run", "--id", "loop", "--prompt", "Work.", "--until", "test -f a.c", "--agent-cmd", "echo TODO >a.c", "--max-laps", "1")
+	u.expect("failed/denied", "run", "plan.ts", "--id", "plan")
+	s := u.serve()
+	for id, file := range map[string]string{"loop": "a.c", "plan": "b.c"} {
+		contains(t, s.ask(200, "runs/"+id+"/denials", ""), `"total":1`, `"sentence":"Leave nothing to do.","file":"AGENTS.md","line":3`, file)
+	}
+}

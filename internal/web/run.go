@@ -7,6 +7,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/rules"
 )
 
@@ -139,7 +140,7 @@ func (r *run) addToLap(record engine.Record) {
 
 func dollars(u engine.Usage) float64 { return float64(u[engine.Cost]) / engine.Dollar }
 
-// denialsIn returns what a receipt tells of: its call was denied, or a lap's work broke rules.
+// denialsIn returns what a receipt tells of: its call was denied, or the work of a lap or a plan broke rules.
 func denialsIn(r engine.Record) []rules.Finding {
 	if r.Kind != engine.KindReceipt {
 		return nil
@@ -148,7 +149,8 @@ func denialsIn(r engine.Record) []rules.Finding {
 		return []rules.Finding{{Sentence: why}}
 	}
 	var told struct{ Broken, Denied []rules.Finding }
-	if _, step, _ := loop.Step(r.Call); slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
+	_, step, _ := loop.Step(r.Call)
+	if r.Tool == program.ToolJudge || slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
 		_ = json.Unmarshal(r.Payload, &told) // as in addToLap
 	}
 	return append(told.Broken, told.Denied...)
