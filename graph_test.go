@@ -108,7 +108,8 @@ func TestAChangedGraphIsRefusedUntouched(t *testing.T) {
 	g.Version, g.Budget.Steps = 1, 1
 	ends[state](t, "exhausted/steps")(g.Run(t.Context(), state{}, o))
 	records := func() (n int) {
-		for range openHome(t, o).Engine.Records(o.ID, 0) {
+		for _, err := range openHome(t, o).Engine.Records(o.ID, 0) {
+			must(t, err)
 			n++
 		}
 		return n
@@ -160,7 +161,7 @@ func TestMistakesAreFoundBeforeARunExists(t *testing.T) {
 		says(t, err, want)
 	}
 	type inner struct{ secret int }
-	says(t, start(t, o, struct{ Items []*inner }{[]*inner{{1}}}), ".Items.secret is unexported")
+	says(t, start(t, o, struct{ Items []*inner }{[]*inner{{secret: 1}}}), ".Items.secret is unexported")
 	says(t, start(t, o, struct{ Err error }{}), ".Err holds a error")
 	if runs, err := openHome(t, o).Engine.List(""); err != nil || len(runs) > 0 {
 		t.Errorf("left %v, %v", runs, err)

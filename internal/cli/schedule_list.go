@@ -48,7 +48,7 @@ func (a *app) scheduleList() *cobra.Command {
 				row[2] = "paused by its run"
 			}
 			if run.ID != "" {
-				row[3] = run.ID + " " + run.Outcome.String()
+				row[3] = fmt.Sprint(run.ID, " ", run.Outcome)
 			}
 			listings, rows = append(listings, l), append(rows, row)
 		}

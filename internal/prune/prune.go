@@ -2,6 +2,7 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,11 +105,11 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 
 	run, err := p.Engine.Status(id)
 	var last engine.Record
-	for r := range p.Engine.Records(id, 0) {
-		last = r
+	for r, damage := range p.Engine.Records(id, 0) {
+		last, err = r, cmp.Or(err, damage)
 	}
-	age, why := p.Now.Sub(last.Time()), ""
-	switch {
+	var why string
+	switch age := p.Now.Sub(last.Time()); {
 	case err != nil:
 		why = err.Error()
 	case !finished(run.State) || age < p.OlderThan:

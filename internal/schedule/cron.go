@@ -22,7 +22,7 @@ type Cron struct {
 }
 
 // Leap days can be eight years apart.
-var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
 
 // ParseCron reads five fields, or a word such as @daily, and the name of a zone.
 func ParseCron(expression, zone string) (Cron, error) {
