@@ -86,6 +86,20 @@ func TestAHostedLoopsTasksShareAnApproval(t *testing.T) {
 	contains(t, s.stops("").Message, "succeeded")
 }
 
+func TestAnApprovedCallToAToolIsMadeOnce(t *testing.T) {
+	u := hostUser(t, counting+ruleFile("ask", "Ask before refunds.", `askFirst(forbidTool("shop.refund"))`))
+	s, refund := u.session("s"), hook.Event{Tool: "mcp__shop__refund", Input: []byte(`{"amount": 5}`)}
+	s.types("/lapwing task.md --id r")
+	contains(t, s.send(hook.Tool, refund).Specific.Reason, "needs a person")
+	contains(t, s.stops("").Message, `shop.refund {"amount":5}`)
+	u.sh("lapwing approve r")
+	s.types("/lapwing resume")
+	if a := s.send(hook.Tool, refund); a != (hook.Answer{}) {
+		t.Errorf("%+v", a)
+	}
+	contains(t, s.send(hook.Tool, refund).Specific.Reason, "needs a person")
+}
+
 func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {
 	s := hostUser(t, counting).session("s")
 	for typed, want := range map[string]string{

@@ -6,10 +6,10 @@ import (
 	"testing"
 )
 
-// ruleFile returns a rule, as part of an archive. check may use all that the module has.
+// ruleFile returns a rule, as part of an archive. check may use the helpers that it imports.
 func ruleFile(name, sentence, check string) string {
 	return fmt.Sprintf(`-- .lapwing/rules/%s.ts --
-import { rule, askFirst, conventionalCommits, forbidAdded, forbidCommand, forbidPaths, maxTotal, onlyPaths, passBeforeCommit } from "lapwing";
+import { rule, askFirst, conventionalCommits, forbidAdded, forbidCommand, forbidPaths, forbidTool, maxTotal, onlyPaths, passBeforeCommit } from "lapwing";
 export default rule({ sentence: %q, source: "AGENTS.md:3", check: %s, allow: ["ls"] });
 `, name, sentence, check)
 }

@@ -2,14 +2,12 @@ package loop
 
 import (
 	"context"
-	"crypto/rand"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/rules"
@@ -21,8 +19,7 @@ type porter struct {
 	*bench
 	command string // the hook, for a CLI that Lapwing starts
 
-	called  atomic.Bool
-	outside sync.Mutex // calls to outside tools take turns, since each counts towards the next
+	called atomic.Bool
 
 	mu      sync.Mutex
 	decided Decided
@@ -53,10 +50,6 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	action, err := e.Action()
 	var findings []rules.Finding
 	if action != nil {
-		if action.Tool != "" {
-			p.outside.Lock()
-			defer p.outside.Unlock()
-		}
 		findings, err = p.warden.Act(ctx, *action)
 	}
 	if err != nil {
@@ -75,8 +68,8 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	findings = p.keepable(findings)
 	left := p.decided.standing(findings)
 	if len(left) == 0 {
-		if action != nil && action.Tool != "" {
-			p.admit(*action, findings)
+		if len(findings) > 0 && action.Tool != "" { // a second refund needs a second approval
+			p.spent, p.decided.Approved = append(p.spent, findings...), without(p.decided.Approved, findings)
 		}
 		return &hook.Answer{}
 	}
@@ -91,15 +84,6 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 		return new(e.Refuse(hook.Refusal(left) + "\nDo what you can without it, and stop. They will be asked, and the next lap has their answer."))
 	}
 	return new(e.Refuse(hook.Refusal(left)))
-}
-
-// admit counts a call to an outside tool as made. It uses its approvals up: a second refund needs a second one.
-func (p *porter) admit(call rules.Action, approved []rules.Finding) {
-	p.spent, p.decided.Approved = append(p.spent, approved...), without(p.decided.Approved, approved)
-	deed := engine.Deed{Run: p.run, Call: rand.Text(), Tool: call.Tool, Args: call.Args}
-	p.warden.Witness(deed)
-	deed.Over = true
-	p.warden.Witness(deed)
 }
 
 // report adds what the porter saw to the lap's work.
