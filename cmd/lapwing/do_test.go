@@ -98,7 +98,7 @@ func TestSmallWorkIsALoopInItsHarnessAndIsKeptInTheLibrary(t *testing.T) {
 			use("shell", map[string]any{"command": "rm elsewhere"}), say("Done."), writes("src/a", "ok"), say("Done."),
 		},
 	}.script())
-	contains(t, u.expect("needs_human/approval", "do", "Mend a.", "--id", "r").Detail, "grep -q ok src/a", "src/**", "no-todos")
+	contains(t, u.expect("needs_human/approval", "do", "Mend a.", "--id", "r").Detail, "grep -q ok src/a", "src/**", "all 2")
 	if u.read("src/a") != "bad\n" {
 		t.Fatal("the bootstrap agent changed a file")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/library"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -19,8 +20,8 @@ import (
 func (h Pinned) Describe() string {
 	var lines []string
 	term := func(label, otherwise string, values ...string) {
-		if line := cmp.Or(text.Some(values, len(values), 12), otherwise); line != "" {
-			lines = append(lines, fmt.Sprintf("  %-9s%s", label, text.OneLine(line, 600)))
+		if line := cmp.Or(strings.Join(values, ", "), otherwise); line != "" {
+			lines = append(lines, fmt.Sprintf("  %-9s%s", label, strings.ReplaceAll(line, "\n", "\n"+strings.Repeat(" ", 11))))
 		}
 	}
 	if h.Library != "" {
@@ -42,11 +43,22 @@ func (h Pinned) Describe() string {
 	}
 	term("budget", cmp.Or(strings.Join(limits, ", "), "that of the run"))
 	for _, check := range h.Until {
-		term("gate", check.Run)
+		term("gate", describeCheck(check))
 	}
-	term("rules", "none", h.Rules...)
-	term("why", h.Why)
+	term("rules", fmt.Sprint("all ", len(h.Rules)))
+	term("why", text.OneLine(h.Why, 300))
 	return "The harness, for a " + h.Kind + ":\n" + strings.Join(lines, "\n")
+}
+
+// describeCheck gives a check's command and, since they change what passes, its options.
+func describeCheck(c gate.Check) string {
+	run := c.Run
+	c.Run = ""
+	options, _ := json.Marshal(c) // plain data always encodes
+	if _, rest, some := strings.Cut(string(options), ","); some {
+		run += "  with {" + rest
+	}
+	return run
 }
 
 func isBuiltin(word string) bool {

@@ -19,9 +19,9 @@ import (
 // loop has the task done by a gated loop, once a person has accepted any gate of a model's.
 func (b *bootstrap) loop(h Pinned) (engine.Outcome, error) {
 	if len(h.Proposed) > 0 {
-		request := "a model proposed this gate. Approving makes it the judge of when the task is done:\n"
+		request := "a model proposed this gate. Approving makes it the judge of when the task is done.\n"
 		for _, check := range h.Proposed {
-			request += "  " + check.Run + "\n"
+			request += text.Quote(describeCheck(check)) + "\n"
 		}
 		if err := b.approve("gate", "the gate", request+"\n"+h.Describe()); err != nil {
 			return engine.Outcome{}, err

@@ -74,7 +74,7 @@ func narrate(r engine.Record) []event {
 	case engine.KindAbsent:
 		return one(plain, "%s: a lookup found that it had not happened", r.Call)
 	case engine.KindRequest:
-		return one(warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(r.Request.Text, 300))
+		return one(warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(text.FirstLine(r.Request.Text), 300))
 	case engine.KindDecision:
 		d := r.Decision
 		return []event{{text: fmt.Sprintf("request %s: %s, signed by %s", d.Request, d.Verdict, home.Fingerprint(d.Signer)), more: d.Text + d.Result}}
