@@ -105,7 +105,7 @@ func TestSmallWorkIsALoopInItsHarnessAndIsKeptInTheLibrary(t *testing.T) {
 	u.sh("lapwing approve r")
 	u.expect("exhausted/laps", "resume", "r") // the gate's command passes, but a file outside the harness is there
 	u.expect("succeeded/verified", "resume", "r", "--max-laps", "2")
-	contains(t, u.sh("lapwing replay r; lapwing log r"), "This task changes only src/**.", "Leave no TODO.")
+	contains(t, u.sh("lapwing replay r; lapwing log r; lapwing diff r"), "+ok", "This task changes only src/**.", "Leave no TODO.")
 
 	u.sh("lapwing library save r mend; echo bad >src/a")
 	planned := len(prompts(mock, "# Build a harness"))

@@ -67,7 +67,7 @@ func (a *app) snapshots(id string) (*workspace.Workspace, loop.Account, error) {
 	if err != nil {
 		return nil, loop.Account{}, err
 	}
-	account, err := loop.Read(a.engine.Records(id, 0))
+	account, err := loop.Read(a.engine.Records(a.deputyOf(s).ID, 0))
 	if err != nil {
 		return nil, account, err
 	}

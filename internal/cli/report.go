@@ -208,7 +208,7 @@ func next(s engine.Status) []string {
 	case s.Start.Parent != "":
 		return append(commands, "lapwing show "+s.Start.Parent)
 	case s.State == engine.Succeeded && s.Start.Flow == bootstrap.Name:
-		return []string{command("log"), command("library save", "NAME")}
+		return []string{command("show"), command("library save", "NAME")}
 	case s.State == engine.Succeeded && s.Start.Flow != loop.Name:
 		return []string{command("log")}
 	case s.State == engine.Succeeded:

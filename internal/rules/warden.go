@@ -114,12 +114,12 @@ func (w *Warden) witness(d engine.Deed) {
 	}
 }
 
-// housekeeping begins the names of Lapwing's own tools, which no service may take.
-var housekeeping = []string{"agent", "cache", "files", "loop", "memory", "model", "plan"}
+// Housekeeping begins the names of Lapwing's own tools, which no service may take.
+var Housekeeping = []string{"agent", "cache", "do", "files", "graph", "loop", "memory", "model", "plan", "rules", "sh", "shell"}
 
 func judged(tool string) bool {
 	service, _, outside := strings.Cut(tool, ".")
-	return tool == tools.Shell || tool == tools.Edit || tool == tools.Write || outside && !slices.Contains(housekeeping, service)
+	return tool == tools.Shell || tool == tools.Edit || tool == tools.Write || outside && !slices.Contains(Housekeeping, service)
 }
 
 func actionOf(d engine.Deed) (Action, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/service"
 )
 
@@ -14,9 +15,6 @@ var (
 	serviceName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 	headerName  = regexp.MustCompile(`^\w[\w.-]*$`)
 )
-
-// reservedServices begin the names of Lapwing's own tools.
-var reservedServices = []string{"agent", "cache", "files", "loop", "memory", "model", "plan", "sh", "shell"}
 
 // configTools reads the outside tools of lapwing.yaml, key by key over those already there.
 func (s *Spec) configTools(v value) error {
@@ -28,7 +26,7 @@ func (s *Spec) configTools(v value) error {
 		switch {
 		case !serviceName.MatchString(item.key):
 			return item.errorf("%q is no name for a service; begin with a letter, and go on with letters, digits, _ and -", item.key)
-		case slices.Contains(reservedServices, item.key):
+		case slices.Contains(rules.Housekeeping, item.key):
 			return item.errorf("the name %q is Lapwing's own; call the service something else", item.key)
 		}
 		c := services[item.key]
