@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -33,23 +34,25 @@ type task struct {
 	end func(*engine.Pending) (tools.Output, error)
 }
 
-var actions = []action{
-	direct[tools.ReadArgs]("read", tools.Read, "Show a text file with line numbers, or an image."),
-	direct[tools.SearchArgs]("search", tools.Search, "Find lines in the project's files, or list the files."),
-	direct[tools.EditArgs]("edit", tools.Edit, "Replace a piece of a file."),
-	direct[tools.WriteArgs]("write", tools.Write, "Make a file, or replace all of one."),
-	direct[tools.ShellArgs]("shell", tools.Shell, "Run a command with sh at the top of the project, in a sandbox. No state or process outlives it."),
-	define("more", "", false, "Show more of a result that was cut.", (*agent).more),
-	define("todo", tools.Shell, false, "Add or update todos. Each has a check: a shell command that exits 0 only once it is done. "+
-		"Lapwing runs the check when you mark the todo done, and again before you leave.", (*agent).todo),
-	direct[tools.RememberArgs]("remember", tools.Remember, "Keep a short note on this project for later runs: something that was hard to find out, and will stay true."),
-	define("delegate", "", true, "Give a self-contained task to an agent with a fresh context, and get its report. It knows only what you tell it.", (*agent).delegate),
-	define("ask", "", true, "Ask a person, and wait for the answer. It may take hours.", (*agent).question),
-	define("give_up", "", true, "End the whole run, because the task cannot be done honestly.", (*agent).giveUp),
-}
+var actions = sync.OnceValue(func() []action {
+	return []action{
+		direct[tools.ReadArgs]("read", tools.Read, "Show a text file with line numbers, or an image."),
+		direct[tools.SearchArgs]("search", tools.Search, "Find lines in the project's files, or list the files."),
+		direct[tools.EditArgs]("edit", tools.Edit, "Replace a piece of a file."),
+		direct[tools.WriteArgs]("write", tools.Write, "Make a file, or replace all of one."),
+		direct[tools.ShellArgs]("shell", tools.Shell, "Run a command with sh at the top of the project, in a sandbox. No state or process outlives it."),
+		define("more", "", false, "Show more of a result that was cut.", (*agent).more),
+		define("todo", tools.Shell, false, "Add or update todos. Each has a check: a shell command that exits 0 only once it is done. "+
+			"Lapwing runs the check when you mark the todo done, and again before you leave.", (*agent).todo),
+		direct[tools.RememberArgs]("remember", tools.Remember, "Keep a short note on this project for later runs: something that was hard to find out, and will stay true."),
+		define("delegate", "", true, "Give a self-contained task to an agent with a fresh context, and get its report. It knows only what you tell it.", (*agent).delegate),
+		define("ask", "", true, "Ask a person, and wait for the answer. It may take hours.", (*agent).question),
+		define("give_up", "", true, "End the whole run, because the task cannot be done honestly.", (*agent).giveUp),
+	}
+})
 
 func (a *agent) granted() []action {
-	return slices.DeleteFunc(slices.Concat(actions, a.outside()), func(tool action) bool {
+	return slices.DeleteFunc(slices.Concat(actions(), a.outside()), func(tool action) bool {
 		return tool.leads && !a.Leads || tool.needs != "" && !slices.Contains(a.run.Granted(), tool.needs)
 	})
 }

@@ -27,7 +27,7 @@ func TestWhatIsWrongWithAReplyGoesBackAsAnError(t *testing.T) {
 		"tool call as text":     {Stop: model.Finished, Message: model.Message{Parts: []model.Part{{Text: `<tool_call>{"name": "write"}</tool_call>`}}}},
 		"reply was empty":       {Stop: model.Finished},
 	} {
-		turn := parse(reply, actions)
+		turn := parse(reply, actions())
 		got := strings.Join(turn.remarks, "")
 		for _, s := range turn.steps {
 			if got += s.result.Text; s.action != nil {

@@ -45,7 +45,7 @@ func TestCompactionNeverSplitsACallFromItsResult(t *testing.T) {
 				name := rapid.SampledFrom([]string{"search", "unknown"}).Draw(t, "name")
 				reply.Message.Parts = append(reply.Message.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint(i, "-", j), Name: name, Arguments: words.Draw(t, "arguments")}})
 			}
-			a.observe(parse(reply, actions))
+			a.observe(parse(reply, actions()))
 		}
 		// Every room from none to all makes every cut that there can be.
 		whole := int(model.Bound(assemble(a.Context, "task", 0)))

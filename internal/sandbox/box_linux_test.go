@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 func TestBoxNetwork(t *testing.T) {
@@ -19,7 +21,7 @@ func TestBoxNetwork(t *testing.T) {
 
 		w.policy.Network = Network{Mode: NetworkOpen}
 		w.allows(get("direct", "http://"+other), "hello")
-		if w.backend.Name() == "landlock" && landlockABI() < abiTCP {
+		if w.backend.Name() == "landlock" && supervisor.LandlockABI() < supervisor.ABITCP {
 			w.Skip("this kernel's Landlock has no network rules")
 		}
 
@@ -45,7 +47,7 @@ func TestBoxNetwork(t *testing.T) {
 
 func TestBoxMasksSocketsUnlessNamed(t *testing.T) {
 	onEachBackend(t, func(w *world) {
-		if w.backend.Name() == "landlock" && landlockABI() < abiSockets {
+		if w.backend.Name() == "landlock" && supervisor.LandlockABI() < supervisor.ABISockets {
 			w.Skip("this kernel's Landlock has no rules for sockets")
 		}
 		w.write("state/journal", "")
@@ -54,14 +56,14 @@ func TestBoxMasksSocketsUnlessNamed(t *testing.T) {
 		w.policy.Sockets = []string{w.serve("unix", w.home+"/db.sock"), w.serve("unix", w.home+"/state/hook.sock")}
 		w.allows(`"$SELF" client unix ~/db.sock; "$SELF" client unix ~/state/hook.sock`, "hellohello")
 		w.refuses(`"$SELF" client unix ~/daemon.sock`, `"$SELF" client unix dev.sock`)
-		if landlockABI() >= abiScopes {
+		if supervisor.LandlockABI() >= supervisor.ABIScopes {
 			w.refuses(`"$SELF" client unix ` + w.serve("unix", "@"+rand.Text()))
 		}
 	})
 }
 
-func marked(t testing.TB, mark string) []process {
-	found, err := family(func(p process) bool { return slices.Contains(marksIn(environment(p.pid)), mark) })
+func marked(t testing.TB, mark string) []supervisor.Process {
+	found, err := supervisor.Family(func(p supervisor.Process) bool { return slices.Contains(marksIn(supervisor.Environment(p.PID)), mark) })
 	must(t, err)
 	return found
 }
@@ -95,10 +97,10 @@ func TestBoxDiesWithTheCallerOrBySweep(t *testing.T) {
 		for _, bySweep := range []bool{false, true} {
 			mark := rand.Text()
 			caller, _ := startCaller(w.T, stray("setsid env -i")+"sleep 600", mark)
-			var found []process
+			var found []supervisor.Process
 			eventually(w.T, "the supervisor shows its mark", func() bool {
 				found = marked(w, mark)
-				return slices.ContainsFunc(found, func(p process) bool { return p.parent == caller.Process.Pid })
+				return slices.ContainsFunc(found, func(p supervisor.Process) bool { return p.Parent == caller.Process.Pid })
 			})
 			if bySweep {
 				_, err := Sweep(mark)
@@ -106,7 +108,9 @@ func TestBoxDiesWithTheCallerOrBySweep(t *testing.T) {
 			} else {
 				must(w, caller.Process.Kill())
 			}
-			eventually(w.T, "all have died", func() bool { return !slices.ContainsFunc(found, func(p process) bool { return alive(p.pid) }) })
+			eventually(w.T, "all have died", func() bool {
+				return !slices.ContainsFunc(found, func(p supervisor.Process) bool { return alive(p.PID) })
+			})
 		}
 	})
 }
@@ -160,7 +164,7 @@ func TestBoxSaysWhyBubblewrapFails(t *testing.T) {
 	if _, err := Detect("bubblewrap"); err == nil || !strings.Contains(err.Error(), "bwrap: no namespaces") {
 		t.Errorf("got %v", err)
 	}
-	if b, err := Detect(""); landlockABI() > 0 && b.Name() != "landlock" {
+	if b, err := Detect(""); supervisor.LandlockABI() > 0 && b.Name() != "landlock" {
 		t.Errorf("fell back to %s, %v", b.Name(), err)
 	}
 }

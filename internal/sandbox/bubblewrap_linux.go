@@ -9,12 +9,8 @@ import (
 	"slices"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
-)
 
-// Files that a supervisor gets only under bubblewrap.
-const (
-	executableFD = stderrFD + 1
-	handoverFD   = stderrFD + 2
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // bubblewrap confines a command in namespaces of its own. The supervisor is
@@ -26,12 +22,12 @@ func (bubblewrap) name() string { return "bubblewrap" }
 
 func (bubblewrap) limits(p Policy, _ layout) []string {
 	var limits []string
-	if p.Network.Mode == NetworkOpen && landlockABI() < abiScopes {
+	if p.Network.Mode == NetworkOpen && supervisor.LandlockABI() < supervisor.ABIScopes {
 		limits = append(limits, "With an open network, abstract Unix sockets, such as an X server's, can be reached on this kernel.")
 	}
 	hosts, _ := parseHosts(p.Network.Hosts)
 	for _, h := range hosts {
-		if p.Network.Mode == NetworkListed && h.isLoopback() && h.port < firstUnprivilegedPort {
+		if p.Network.Mode == NetworkListed && h.isLoopback() && h.port < supervisor.FirstUnprivilegedPort {
 			limits = append(limits, fmt.Sprintf("%s can be reached only through $HTTP_PROXY, because its port is below 1024.", h.hostPort()))
 		}
 	}
@@ -69,13 +65,13 @@ func (bubblewrap) confine(l *launch) error {
 	args := []string{bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"}
 	if l.box.policy.Network.Mode != NetworkOpen {
 		args = append(args, "--unshare-net")
-	} else if landlockABI() >= abiScopes { // abstract sockets come with the network
-		l.orders.Walls.Landlock = &ruleset{Handled: ll.RulesetAttr{Scoped: ll.ScopeAbstractUnixSocket}}
+	} else if supervisor.LandlockABI() >= supervisor.ABIScopes { // abstract sockets come with the network
+		l.orders.Walls.Landlock = &supervisor.Ruleset{Handled: ll.RulesetAttr{Scoped: ll.ScopeAbstractUnixSocket}}
 	}
 	// The binary may be hidden or deleted, so it goes in as an open file, and a
 	// link gives it the name that makes it a supervisor.
-	supervisor := "/dev/" + supervisorName
-	args = slices.Concat(args, v.mounts(), []string{"--symlink", fmt.Sprint("/proc/self/fd/", executableFD), supervisor, "--chdir", "/", supervisor})
+	link := "/dev/" + supervisor.Name
+	args = slices.Concat(args, v.mounts(), []string{"--symlink", fmt.Sprint("/proc/self/fd/", supervisor.ExecutableFD), link, "--chdir", "/", link})
 	l.startThroughMounter(overlays, args)
 	return l.proxyInNamespace()
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 func TestBoxWritesOnlyWhereGranted(t *testing.T) {
@@ -72,9 +74,9 @@ func TestBoxHidesOtherProcesses(t *testing.T) {
 		other.Env = []string{"API_KEY=s3cret"}
 		must(w, other.Start())
 		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
-		w.env = append(w.env, "OTHER="+identity{pid: other.Process.Pid}.String())
+		w.env = append(w.env, "OTHER="+supervisor.Identity{PID: other.Process.Pid}.String())
 		w.refuses("grep s3cret /proc/$OTHER/environ")
-		if w.backend.Name() == "bubblewrap" || landlockABI() >= abiScopes {
+		if w.backend.Name() == "bubblewrap" || supervisor.LandlockABI() >= supervisor.ABIScopes {
 			w.refuses("kill -0 $OTHER")
 		}
 	})

@@ -6,9 +6,10 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // A command under bubblewrap has a network of its own, with only a loopback
@@ -39,7 +40,7 @@ func (l *launch) proxyInNamespace() error {
 			names = []string{"127.0.0.1", "::1"}
 		}
 		for _, name := range names {
-			if to.port >= firstUnprivilegedPort {
+			if to.port >= supervisor.FirstUnprivilegedPort {
 				handlers[net.JoinHostPort(name, strconv.Itoa(to.port))] = func(l net.Listener) { p.forward(l, to) }
 			}
 		}
@@ -100,35 +101,6 @@ func listenerIn(attached []byte) (net.Listener, error) {
 	file := os.NewFile(uintptr(fds[0]), "listener")
 	defer func() { _ = file.Close() }()
 	return net.FileListener(file)
-}
-
-// handOverListeners is the supervisor's half. It ends before the command starts,
-// so the command never has the socket.
-func handOverListeners(addresses []string) error {
-	if len(addresses) == 0 {
-		return nil
-	}
-	for _, address := range addresses {
-		listener, err := net.Listen("tcp", address)
-		if errors.Is(err, unix.EADDRNOTAVAIL) || errors.Is(err, unix.EAFNOSUPPORT) { // no IPv6
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		raw, err := listener.(syscall.Conn).SyscallConn()
-		if err != nil {
-			return err
-		}
-		var sendErr error
-		err = raw.Control(func(fd uintptr) {
-			sendErr = unix.Sendmsg(handoverFD, []byte(address), unix.UnixRights(int(fd)), nil, 0)
-		})
-		if err := errors.Join(err, sendErr, listener.Close()); err != nil {
-			return err
-		}
-	}
-	return unix.Close(handoverFD)
 }
 
 // forward joins each connection to a listed loopback server, for clients that

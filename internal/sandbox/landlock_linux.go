@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // landlock confines a command with the kernel's Landlock, which needs nothing
@@ -21,9 +23,9 @@ func (landlock) name() string { return "landlock" }
 
 func (m landlock) abi() int {
 	if m.maxABI != 0 {
-		return min(m.maxABI, landlockABI())
+		return min(m.maxABI, supervisor.LandlockABI())
 	}
-	return landlockABI()
+	return supervisor.LandlockABI()
 }
 
 // devices are all of /dev that a command gets: root could read the disk there.
@@ -47,17 +49,17 @@ func (m landlock) confine(l *launch) error {
 	}
 
 	p := l.box.policy
-	r := &ruleset{Handled: handledAt(m.abi()), Paths: map[string]uint64{"/": ll.AccessFSReadDir}}
-	r.grantAround("/", readRights, l.layout)
+	r := &supervisor.Ruleset{Handled: supervisor.HandledAt(m.abi()), Paths: map[string]uint64{"/": ll.AccessFSReadDir}}
+	grantAround(r, "/", supervisor.ReadRights, l.layout)
 	for path, a := range l.layout {
 		switch a {
 		case readOnly:
-			r.grantAround(path, readRights, l.layout)
+			grantAround(r, path, supervisor.ReadRights, l.layout)
 		case writable:
 			if Within(path, "/dev/shm") { // hiding matters more there than new files do
-				r.grantAround(path, writeRights, l.layout)
+				grantAround(r, path, supervisor.WriteRights, l.layout)
 			} else {
-				r.Paths[path] |= writeRights
+				r.Paths[path] |= supervisor.WriteRights
 			}
 		}
 	}
@@ -80,7 +82,7 @@ func (m landlock) confine(l *launch) error {
 
 // grantAround grants rights on all of path but what is hidden in it, by naming
 // each neighbour of each folder on the way there.
-func (r *ruleset) grantAround(path string, rights uint64, l layout) {
+func grantAround(r *supervisor.Ruleset, path string, rights uint64, l layout) {
 	var obstacles []string
 	for inner, a := range l {
 		if a == hidden && Within(inner, path) {
@@ -114,13 +116,13 @@ func (m landlock) limits(p Policy, l layout) []string {
 	}
 	abi, closed := m.abi(), p.Network.Mode != NetworkOpen
 	say(findRepository(p.Workspace).root != "", "Git's hooks and config can be changed.")
-	say(closed && abi >= abiTCP, "The network is closed by port, not by host: a program that ignores the proxy can reach any host on ports from 1024 up.")
-	say(closed && abi >= abiTCP && abi < abiUDP, "UDP, and so DNS, is not restricted on this kernel.")
-	say(closed && abi < abiTCP, "The network cannot be closed on this kernel: a program that ignores the proxy can reach any host.")
-	say(abi < abiSockets, "Unix sockets on disk, such as Docker's or an SSH agent's, can be reached on this kernel.")
-	say(abi < abiScopes, "Other processes of this user can be signalled, and abstract sockets reached, on this kernel.")
-	say(abi < abiTruncate, "Read-only files can be truncated on this kernel.")
-	say(abi < abiRename, "Files cannot be renamed from one folder to another on this kernel.")
+	say(closed && abi >= supervisor.ABITCP, "The network is closed by port, not by host: a program that ignores the proxy can reach any host on ports from 1024 up.")
+	say(closed && abi >= supervisor.ABITCP && abi < supervisor.ABIUDP, "UDP, and so DNS, is not restricted on this kernel.")
+	say(closed && abi < supervisor.ABITCP, "The network cannot be closed on this kernel: a program that ignores the proxy can reach any host.")
+	say(abi < supervisor.ABISockets, "Unix sockets on disk, such as Docker's or an SSH agent's, can be reached on this kernel.")
+	say(abi < supervisor.ABIScopes, "Other processes of this user can be signalled, and abstract sockets reached, on this kernel.")
+	say(abi < supervisor.ABITruncate, "Read-only files can be truncated on this kernel.")
+	say(abi < supervisor.ABIRename, "Files cannot be renamed from one folder to another on this kernel.")
 	return append(limits,
 		"Names in hidden folders can be listed, and the modes and times of read-only files can be changed.",
 		"/tmp is read-only, so programs must use $TMPDIR; /dev/shm and this user's terminals are shared.",

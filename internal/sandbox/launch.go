@@ -10,13 +10,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // A launch is one attempt to start a supervisor. The steps that confine a
 // command each add to it.
 type launch struct {
 	cmd    *exec.Cmd
-	orders orders
+	orders supervisor.Orders
 
 	box      *Box
 	slot     string            // the part of the private folder that this command holds
@@ -26,14 +28,14 @@ type launch struct {
 	cleanups []func() error
 }
 
-func newLaunch(o orders, box *Box, writeOnlyTo string) (*launch, error) {
-	self, err := executable()
+func newLaunch(o supervisor.Orders, box *Box, writeOnlyTo string) (*launch, error) {
+	self, err := supervisor.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find supervisor: %w", err)
 	}
 	l := &launch{orders: o, box: box, standIns: map[string]string{}, cmd: &exec.Cmd{
 		Path:        self,
-		Args:        []string{supervisorName},
+		Args:        []string{supervisor.Name},
 		Env:         []string{marksVariable + "=" + getEnv(o.Env, marksVariable)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}}
@@ -107,7 +109,7 @@ func nameFor(path string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]by
 // trustedProgram finds a program to run outside the sandbox. PATH often leads
 // into the workspace, so it passes over any that a command could have written.
 func (l *launch) trustedProgram(name string) (string, error) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + defaultPath) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + supervisor.DefaultPath) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
 		if err == nil && filepath.IsAbs(path) && l.granted.at(resolve(dir)) != writable && l.granted.at(resolve(path)) != writable {
 			return path, nil

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // stray is a script that leaves one process behind, started through prefix and
@@ -28,13 +30,13 @@ func pidIn(t *testing.T, line string) int {
 }
 
 func alive(pid int) bool {
-	_, ok := inspect(pid)
+	_, ok := supervisor.Inspect(pid)
 	return ok
 }
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(supervisor.PollInterval) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -152,8 +154,8 @@ func TestSignalsAreDefaultUnderNohup(t *testing.T) {
 }
 
 func TestCommandLeavesOurSession(t *testing.T) {
-	self, _ := inspect(os.Getpid())
-	if _, out := run(t, sh("cut -d' ' -f6 /proc/self/stat")); pidIn(t, out) == self.session {
+	self, _ := supervisor.Inspect(os.Getpid())
+	if _, out := run(t, sh("cut -d' ' -f6 /proc/self/stat")); pidIn(t, out) == self.Session {
 		t.Error("the command shares the caller's session")
 	}
 }

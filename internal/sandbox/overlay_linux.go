@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,43 +9,9 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
-
-// The mounter is this binary executed in a user namespace. It mounts the caches'
-// overlays and then becomes bubblewrap. Most bubblewraps in use cannot mount
-// overlays, and none can mount them volatile; without that, ending a command
-// would flush the whole disk.
-const (
-	mounterName     = "lapwing-mounter"
-	mountFailedCode = 78
-)
-
-func init() {
-	if len(os.Args) == 0 || os.Args[0] != mounterName {
-		return
-	}
-	end := slices.Index(os.Args, "--")
-	fmt.Fprintln(os.Stderr, mountAndExec(os.Args[1:end], os.Args[end+1:]))
-	syscall.Exit(mountFailedCode)
-}
-
-func mountAndExec(overlays, args []string) error {
-	// Relative names spare us from escaping the commas and colons in paths.
-	const options = "lowerdir=lower,upperdir=upper,workdir=work,userxattr,index=off,volatile"
-	for _, dir := range overlays {
-		if err := os.Chdir(dir); err != nil {
-			return err
-		}
-		if err := unix.Mount("overlay", "merged", "overlay", 0, options); err != nil {
-			return fmt.Errorf("mount overlay: %w", err)
-		}
-	}
-	// bubblewrap refuses to start with capabilities that it does not expect.
-	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
-		return err
-	}
-	return syscall.Exec(args[0], args, os.Environ())
-}
 
 // prepareOverlays lays out an overlay for each cache, adds it to the view, and
 // returns the overlays' folders.
@@ -93,7 +58,7 @@ func (l *launch) startThroughMounter(overlays, args []string) {
 		l.cmd.Path, l.cmd.Args = args[0], args
 		return
 	}
-	l.cmd.Args = slices.Concat([]string{mounterName}, overlays, []string{"--"}, args)
+	l.cmd.Args = slices.Concat([]string{supervisor.MounterName}, overlays, []string{"--"}, args)
 	attr := l.cmd.SysProcAttr
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
@@ -101,7 +66,7 @@ func (l *launch) startThroughMounter(overlays, args []string) {
 	// An overlay does its copying with the powers of whoever mounted it.
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	l.atFinish(func() error {
-		if state := l.cmd.ProcessState; state == nil || state.ExitCode() == mountFailedCode {
+		if state := l.cmd.ProcessState; state == nil || state.ExitCode() == supervisor.MountFailedCode {
 			l.box.noOverlays.Store(true)
 		}
 		return nil

@@ -2,7 +2,7 @@
 // Box, so that they reach only what a Policy allows.
 //
 // Every command runs under a supervisor, which is this same binary executed
-// again (see supervisor.go). On Linux the supervisor adopts every orphan, so
+// again (see the package supervisor). On Linux the supervisor adopts every orphan, so
 // nothing escapes by detaching. macOS has no such facility: there Run ends the
 // command's session and whatever still carries its mark, and a process that
 // both starts a session and clears its environment can survive.
@@ -24,6 +24,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 const (
@@ -64,15 +66,7 @@ type Command struct {
 func Shell(script string) []string { return []string{"sh", "-c", script} }
 
 // Exit says how a command ended.
-type Exit struct {
-	// Code is the exit status, or 128+n after signal n.
-	Code int
-	// Stopped is true if the context ended the command.
-	Stopped bool
-	// Strays counts the processes that were left behind after the command
-	// itself exited, and were killed.
-	Strays int
-}
+type Exit = supervisor.Exit
 
 // Run runs a command in a session of its own, until it exits or ctx ends. When
 // Run returns, all its descendants are dead; they also die if the caller does.
@@ -88,7 +82,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, errors.New("run command: writes cannot be narrowed without a sandbox")
 	}
 	if ctx.Err() != nil {
-		return Exit{Code: signalled(syscall.SIGTERM), Stopped: true}, nil
+		return Exit{Code: supervisor.Signalled(syscall.SIGTERM), Stopped: true}, nil
 	}
 	// Commands may share c.Mark, so each also gets one that is its alone.
 	own := rand.Text()
@@ -96,7 +90,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	o := orders{Args: c.Args, Dir: c.Dir, Env: setEnv(c.Env, marks), Grace: cmp.Or(c.Grace, defaultGrace)}
+	o := supervisor.Orders{Args: c.Args, Dir: c.Dir, Env: setEnv(c.Env, marks), Grace: cmp.Or(c.Grace, defaultGrace)}
 
 	// Building a sandbox can lose a race with a file that vanishes, or find that
 	// overlays are not to be had. Nothing has run by then, so it is safe to retry.
@@ -108,7 +102,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	}
 }
 
-func runOnce(ctx context.Context, c Command, o orders, mark string) (_ Exit, err error) {
+func runOnce(ctx context.Context, c Command, o supervisor.Orders, mark string) (_ Exit, err error) {
 	l, err := newLaunch(o, c.Box, c.WriteOnlyTo)
 	if err != nil {
 		return Exit{}, err
@@ -135,23 +129,24 @@ func runOnce(ctx context.Context, c Command, o orders, mark string) (_ Exit, err
 
 // follow gives a supervisor its orders and waits for the outcome, taking over
 // its duties if it is killed or frozen.
-func follow(ctx context.Context, cmd *exec.Cmd, o orders, mark string, control, reports *os.File) (Exit, error) {
+func follow(ctx context.Context, cmd *exec.Cmd, o supervisor.Orders, mark string, control, reports *os.File) (Exit, error) {
+	o.Path = getEnv(o.Env, "PATH")
 	// A failed write means a dead supervisor, which the missing report shows.
 	_ = gob.NewEncoder(control).Encode(o)
 	defer context.AfterFunc(ctx, func() {
-		_, _ = control.Write([]byte{stopRequest})
+		_, _ = control.Write([]byte{supervisor.StopRequest})
 		_ = cmd.Process.Signal(syscall.SIGCONT)
-		_ = reports.SetReadDeadline(time.Now().Add(o.Grace + killPatience + time.Second))
+		_ = reports.SetReadDeadline(time.Now().Add(o.Grace + supervisor.KillPatience + time.Second))
 	})()
 
-	var r report
+	var r supervisor.Report
 	var started bool
 	for in := gob.NewDecoder(reports); !r.Final && in.Decode(&r) == nil; {
 		started = true
 	}
 	var swept int
 	var sweepErr error
-	if !r.Final || !adoptsOrphans {
+	if !r.Final || !supervisor.AdoptsOrphans {
 		// Until the supervisor is reaped its id, and so its session's, cannot
 		// pass to a stranger.
 		swept, sweepErr = sweep(mark, cmd.Process.Pid)
@@ -165,11 +160,8 @@ func follow(ctx context.Context, cmd *exec.Cmd, o orders, mark string, control, 
 		r.Exit.Strays += swept
 		return r.Exit, sweepErr
 	case started || ctx.Err() != nil:
-		return Exit{Code: signalled(syscall.SIGKILL), Stopped: ctx.Err() != nil, Strays: swept}, sweepErr
+		return Exit{Code: supervisor.Signalled(syscall.SIGKILL), Stopped: ctx.Err() != nil, Strays: swept}, sweepErr
 	default:
 		return Exit{}, fmt.Errorf("%w: %w", errNotStarted, cmp.Or(waitErr, io.ErrUnexpectedEOF))
 	}
 }
-
-// signalled is the exit code by which shells report death from a signal.
-func signalled(s syscall.Signal) int { return 128 + int(s) }

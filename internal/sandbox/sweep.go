@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
 // marksVariable holds a process's marks, outermost run first.
@@ -45,15 +47,15 @@ func Sweep(mark string) (killed int, err error) {
 
 // sweep is Sweep, extended to the members of a session.
 func sweep(mark string, session int) (int, error) {
-	caught := map[identity]bool{}
-	ours := func(p process) bool {
-		return caught[p.identity] || p.session == session || slices.Contains(marksIn(environment(p.pid)), mark)
+	caught := map[supervisor.Identity]bool{}
+	ours := func(p supervisor.Process) bool {
+		return caught[p.Identity] || p.Session == session || slices.Contains(marksIn(supervisor.Environment(p.PID)), mark)
 	}
-	deadline := time.Now().Add(killPatience)
+	deadline := time.Now().Add(supervisor.KillPatience)
 	// A process shows no environment in the middle of an exec, so one empty
 	// search is not proof.
-	for empty := 0; empty < 2; time.Sleep(pollInterval) {
-		found, err := family(ours)
+	for empty := 0; empty < 2; time.Sleep(supervisor.PollInterval) {
+		found, err := supervisor.Family(ours)
 		if err != nil {
 			return len(caught), err
 		}
@@ -64,18 +66,18 @@ func sweep(mark string, session int) (int, error) {
 		empty = 0
 		before := len(caught)
 		for _, p := range found {
-			caught[p.identity] = true
+			caught[p.Identity] = true
 		}
 		switch {
 		case time.Now().After(deadline):
-			signalAll(found, syscall.SIGKILL)
+			supervisor.SignalAll(found, syscall.SIGKILL)
 			return len(caught), fmt.Errorf("end processes: %v survived KILL", found)
 		case len(caught) > before:
 			// Freeze the whole family first: killing a parent would cut the
 			// only link to a child that it has just forked.
-			signalAll(found, syscall.SIGSTOP)
+			supervisor.SignalAll(found, syscall.SIGSTOP)
 		default:
-			signalAll(found, syscall.SIGKILL)
+			supervisor.SignalAll(found, syscall.SIGKILL)
 		}
 	}
 	return len(caught), nil

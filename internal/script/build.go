@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/lapwing/lapwing/internal/script/child"
 )
 
 // The bundler's namespaces. It writes a file's name as NAMESPACE:NAME.
@@ -31,14 +33,14 @@ type Program struct {
 
 // GobEncode lets a program be kept, for this release of Lapwing alone.
 func (p Program) GobEncode() ([]byte, error) {
-	return append(appendFrame(nil, frameMessage, p.sourceMap), p.code...), nil
+	return append(child.AppendFrame(nil, child.Message, p.sourceMap), p.code...), nil
 }
 
 // GobDecode reads what GobEncode wrote.
 func (p *Program) GobDecode(data []byte) error {
-	_, sourceMap, err := readFrame(bytes.NewReader(data))
+	_, sourceMap, err := child.ReadFrame(bytes.NewReader(data))
 	if err == nil {
-		*p = Program{string(data[frameHeader+len(sourceMap):]), sourceMap, newPlaces(sourceMap)}
+		*p = Program{string(data[child.FrameHeader+len(sourceMap):]), sourceMap, newPlaces(sourceMap)}
 	}
 	return err
 }
@@ -53,7 +55,7 @@ func Build(src Source, lib Library) (Program, error) {
 	result := api.Build(api.BuildOptions{
 		EntryPoints:    []string{"entry"},
 		AbsWorkingDir:  "/",
-		Outfile:        programName,
+		Outfile:        child.ProgramName,
 		Bundle:         true,
 		Format:         api.FormatIIFE,
 		Platform:       api.PlatformNeutral,

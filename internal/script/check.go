@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/script/child"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -98,8 +99,8 @@ func (l checkLimits) watch(ctx context.Context, pid int) error {
 			return nil
 		case <-deadline:
 			return fmt.Errorf("%w in %v; simplify its recursive types and large unions", ErrTooComplex, l.time)
-		case <-time.After(watchEvery):
-			if resident(pid) > l.memory {
+		case <-time.After(child.WatchEvery):
+			if child.Resident(pid) > l.memory {
 				return fmt.Errorf("%w in %d MiB; simplify its recursive types and large unions", ErrTooComplex, l.memory>>20)
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/script/child"
 )
 
 // Limits bound a running script. None of them adds up over messages, so a script
@@ -15,9 +17,6 @@ type Limits struct {
 	Output int           // bytes sent for one message; 64 MiB by default
 }
 
-// maxDepth is in the engine's stack slots. A plain call takes one.
-const maxDepth = 5000
-
 // A script that meets a limit ends with one of these, which it cannot catch.
 var (
 	ErrCPU    = errors.New("the script computed for too long")
@@ -26,28 +25,18 @@ var (
 	ErrOutput = errors.New("the script sent too much at once")
 )
 
-type limit int
-
-const (
-	noLimit limit = iota
-	cpuLimit
-	memoryLimit
-	depthLimit
-	outputLimit
-)
-
 func (l Limits) withDefaults() Limits {
 	return Limits{cmp.Or(l.CPU, 10*time.Second), cmp.Or(l.Memory, 512<<20), cmp.Or(l.Output, 64<<20)}
 }
 
-func (l Limits) explain(met limit) error {
+func (l Limits) explain(met child.Limit) error {
 	switch met {
-	case cpuLimit:
+	case child.CPULimit:
 		return fmt.Errorf("%w (over %v without waiting for a call); look for an endless loop", ErrCPU, l.CPU)
-	case memoryLimit:
+	case child.MemoryLimit:
 		return fmt.Errorf("%w (over %d MiB); hold less data at a time", ErrMemory, l.Memory>>20)
-	case depthLimit:
-		return fmt.Errorf("%w (over %d calls); look for a function that calls itself without end", ErrDepth, maxDepth)
+	case child.DepthLimit:
+		return fmt.Errorf("%w (over %d calls); look for a function that calls itself without end", ErrDepth, child.MaxDepth)
 	default:
 		return fmt.Errorf("%w (over %d MiB); make fewer or smaller calls at a time", ErrOutput, l.Output>>20)
 	}

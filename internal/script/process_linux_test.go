@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/script/child"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
 
@@ -59,7 +60,7 @@ func TestChildrenDieWithTheirParent(t *testing.T) {
 		t.Fatal(Start(build(t, plan(`Array.prototype.indexOf.call({ length: 2 ** 53 - 1 }, 1)`)), Limits{CPU: time.Minute}))
 	}
 	compiler := testenv.Checker(t, Checker)
-	for _, role := range []string{childName, checkerName} {
+	for _, role := range []string{child.Name, checkerName} {
 		parent := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		parent.Env = []string{roleVariable + "=" + role, checkerVariable + "=" + compiler, "TMPDIR=" + t.TempDir()}
 		out, err := parent.StdoutPipe()
@@ -84,7 +85,7 @@ func TestChildrenDieWithTheirParent(t *testing.T) {
 func TestTheChildIsApart(t *testing.T) {
 	t.Setenv("SOME_API_KEY", "made-up")
 	vm := start(t, `receive(send)`, Limits{})
-	pid := childOf(os.Getpid(), childName)
+	pid := childOf(os.Getpid(), child.Name)
 	if env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)); string(env) != "TZ=UTC\x00" {
 		t.Errorf("its environment is %q, %v", env, err)
 	}

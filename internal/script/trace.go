@@ -9,14 +9,13 @@ import (
 	"sync"
 
 	"github.com/go-sourcemap/sourcemap"
+
+	"github.com/lapwing/lapwing/internal/script/child"
 )
 
-const (
-	programName = "program.js"
-	framesShown = 10
-)
+const framesShown = 10
 
-var stackFrame = regexp.MustCompile(regexp.QuoteMeta(programName) + `:(\d+):(\d+)\)?$`)
+var stackFrame = regexp.MustCompile(regexp.QuoteMeta(child.ProgramName) + `:(\d+):(\d+)\)?$`)
 
 // places maps a program back to its source. Most runs never need that, so the
 // map is parsed on first use.

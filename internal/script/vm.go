@@ -15,6 +15,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
+	"github.com/lapwing/lapwing/internal/script/child"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -60,7 +61,7 @@ type VM struct {
 
 	requests io.Writer
 	replies  *bufio.Reader
-	stderr   *headWriter
+	stderr   io.Reader    // read only once the child has ended
 	end      func() error // kills the child and waits for it
 
 	sent [][]byte // by the script, and not yet returned
@@ -72,15 +73,17 @@ func Start(p Program, limits Limits) (*VM, error) {
 	if limits.CPU < 0 || limits.Memory < 0 || limits.Output < 0 {
 		return nil, errors.New("start script: negative limit")
 	}
-	first, err := prelude()
-	if err != nil {
-		return nil, fmt.Errorf("start script: %w", err)
-	}
-	vm := &VM{program: p, limits: limits.withDefaults(), stderr: &headWriter{limit: messageShown}}
+	vm := &VM{program: p, limits: limits.withDefaults()}
 	if err := vm.spawn(); err != nil {
 		return nil, fmt.Errorf("start script: %w", err)
 	}
-	if _, err := vm.exchange(frameLoad, encode(setup{vm.limits, os.Getpid()}), first, []byte(p.code)); err != nil {
+	first, err := prelude() // while the child starts
+	if err != nil {
+		vm.Close()
+		return nil, fmt.Errorf("start script: %w", err)
+	}
+	setup := child.Setup{CPU: vm.limits.CPU, Memory: vm.limits.Memory, Output: vm.limits.Output, Parent: os.Getpid()}
+	if _, err := vm.exchange(child.Load, child.Encode(setup), first, []byte(p.code)); err != nil {
 		return nil, err
 	}
 	return vm, nil
@@ -93,20 +96,22 @@ func (vm *VM) spawn() error {
 	}
 	cmd := &exec.Cmd{
 		Path:        self,
-		Args:        []string{childName},
+		Args:        []string{child.Name},
 		Env:         []string{"TZ=UTC"},
 		Dir:         "/",
-		Stderr:      vm.stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of the terminal's reach
 	}
 	if vm.requests, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if vm.stderr, err = cmd.StderrPipe(); err != nil {
 		return err
 	}
 	replies, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	vm.replies = bufio.NewReaderSize(replies, pipeBuffer)
+	vm.replies = bufio.NewReaderSize(replies, child.PipeBuffer)
 	vm.end = sync.OnceValue(func() error {
 		_ = cmd.Process.Kill()
 		return cmd.Wait()
@@ -119,7 +124,7 @@ func (vm *VM) spawn() error {
 // sent while loading. With a [Fault] it returns what was sent for the messages
 // before the one at fault, so that nothing depends on how messages are batched.
 func (vm *VM) Send(messages ...[]byte) ([][]byte, error) {
-	_, err := vm.exchange(frameDeliver, nil, messages...)
+	_, err := vm.exchange(child.Deliver, nil, messages...)
 	sent := vm.sent
 	vm.sent = nil
 	return sent, err
@@ -128,34 +133,35 @@ func (vm *VM) Send(messages ...[]byte) ([][]byte, error) {
 // Unhandled returns the oldest rejections, up to 20, of promises that have no
 // handler so far. A script may await a promise well after it was rejected, so ask
 // when the script says that it has finished.
-func (vm *VM) Unhandled() ([]*Fault, error) { return vm.exchange(frameUnhandled, nil) }
+func (vm *VM) Unhandled() ([]*Fault, error) { return vm.exchange(child.Unhandled, nil) }
 
 // Close ends the child process, and with it any Send in progress.
 func (vm *VM) Close() { _ = vm.end() }
 
 // exchange makes one round trip.
-func (vm *VM) exchange(request frameKind, payload []byte, messages ...[]byte) (rejections []*Fault, err error) {
+func (vm *VM) exchange(request child.Kind, payload []byte, messages ...[]byte) (rejections []*Fault, err error) {
 	if vm.err != nil {
 		return nil, vm.err
 	}
 	var frames []byte
 	for _, message := range messages {
-		frames = appendFrame(frames, frameMessage, message)
+		frames = child.AppendFrame(frames, child.Message, message)
 	}
 	// If the child is gone, what it wrote last says more than this error would.
-	_, _ = vm.requests.Write(appendFrame(frames, request, payload))
+	_, _ = vm.requests.Write(child.AppendFrame(frames, request, payload))
 	for {
-		kind, payload, err := readFrame(vm.replies)
+		kind, payload, err := child.ReadFrame(vm.replies)
 		switch {
 		case err != nil:
+			lastWords, _ := io.ReadAll(io.LimitReader(vm.stderr, messageShown)) // Close may have cut them off
 			status := vm.end()
-			vm.err = fmt.Errorf("the script's process ended: %s", text.OneLine(fmt.Sprintln(status, vm.stderr.kept.String()), messageShown))
+			vm.err = fmt.Errorf("the script's process ended: %s", text.OneLine(fmt.Sprintln(status, string(lastWords)), messageShown))
 			return nil, vm.err
-		case kind == frameMessage:
+		case kind == child.Message:
 			vm.sent = append(vm.sent, payload)
-		case kind == frameRejection:
+		case kind == child.Rejection:
 			rejections = append(rejections, vm.fault(payload))
-		case kind == frameDone:
+		case kind == child.Done:
 			return rejections, nil
 		default:
 			vm.Close()
@@ -166,12 +172,12 @@ func (vm *VM) exchange(request frameKind, payload []byte, messages ...[]byte) (r
 }
 
 func (vm *VM) fault(payload []byte) *Fault {
-	var f failure
+	var f child.Failure
 	if err := json.Unmarshal(payload, &f); err != nil {
 		return &Fault{Err: err}
 	}
 	fault := &Fault{errors.New(text.Printable(f.Message)), vm.program.Trace(f.Stack)}
-	if f.Limit != noLimit {
+	if f.Limit != child.NoLimit {
 		fault.Err = vm.limits.explain(f.Limit)
 	}
 	return fault

@@ -1,4 +1,8 @@
-package script
+// Package child is the process that a script runs in.
+//
+// It works from init, and imports only what Go initialises early: the rest of the
+// program never starts in this process.
+package child
 
 import (
 	"bufio"
@@ -11,11 +15,17 @@ import (
 )
 
 const (
-	// childName is the argv[0] that turns any binary that imports this package
+	// Name is the argv[0] that turns any binary that imports this package
 	// into the child of a VM.
-	childName = "lapwing-script"
+	Name = "lapwing-script"
 
-	watchEvery = 100 * time.Millisecond
+	// ProgramName is the file that a script's stack frames name.
+	ProgramName = "program.js"
+
+	rejectionsShown = 20
+
+	// WatchEvery is how often a process is held to its limits.
+	WatchEvery = 100 * time.Millisecond
 
 	// cpuGrace is how long an overdue script has to reach a point where the engine
 	// can say where it is.
@@ -26,9 +36,10 @@ const (
 )
 
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == childName {
-		c := &child{replies: bufio.NewWriterSize(os.Stdout, pipeBuffer)}
-		c.serve(bufio.NewReaderSize(os.Stdin, pipeBuffer))
+	if len(os.Args) == 1 && os.Args[0] == Name {
+		_ = syscall.SetNonblock(syscall.Stderr, true) // nobody reads it yet, and a long last word must not hold up the end
+		c := &child{replies: bufio.NewWriterSize(os.Stdout, PipeBuffer)}
+		c.serve(bufio.NewReaderSize(os.Stdin, PipeBuffer))
 		syscall.Exit(0) // os.Exit would run the host binary's race and coverage hooks
 	}
 }
@@ -36,7 +47,7 @@ func init() {
 // A child runs one script for a VM. It meets every limit by ending the process,
 // which leaves the script nothing to catch.
 type child struct {
-	setup
+	Setup
 	engine *engine
 	output []byte // frames of the turn in progress
 
@@ -52,38 +63,38 @@ type child struct {
 func (c *child) serve(requests *bufio.Reader) {
 	var messages [][]byte
 	for {
-		kind, payload, err := readFrame(requests)
+		kind, payload, err := ReadFrame(requests)
 		if err != nil {
 			return
 		}
 		switch kind {
-		case frameMessage:
+		case Message:
 			messages = append(messages, payload)
 			continue
-		case frameLoad:
-			if json.Unmarshal(payload, &c.setup) != nil {
+		case Load:
+			if json.Unmarshal(payload, &c.Setup) != nil {
 				return
 			}
 			go c.watch()
-			c.engine = newEngine(c, c.Limits.Memory)
+			c.engine = newEngine(c, c.Memory)
 			c.turn(func() {
 				c.engine.run("prelude.js", messages[0])
-				c.engine.run(programName, messages[1])
+				c.engine.run(ProgramName, messages[1])
 			})
-		case frameDeliver:
+		case Deliver:
 			for _, message := range messages {
 				c.turn(func() { c.engine.deliver(message) })
 			}
-		case frameUnhandled:
+		case Unhandled:
 			c.turn(func() {
-				for _, f := range c.engine.unhandled(problemsShown) {
-					c.output = appendFrame(c.output, frameRejection, encode(f))
+				for _, f := range c.engine.unhandled(rejectionsShown) {
+					c.output = AppendFrame(c.output, Rejection, Encode(f))
 				}
 			})
 		}
 		messages = nil
 		c.mu.Lock()
-		c.conclude(frameDone, nil)
+		c.conclude(Done, nil)
 		c.mu.Unlock()
 	}
 }
@@ -103,23 +114,23 @@ func (c *child) turn(work func()) {
 
 // conclude ends a reply. Errors in writing mean that the parent is gone, which
 // the next read finds out.
-func (c *child) conclude(kind frameKind, payload []byte) {
-	_, _ = c.replies.Write(appendFrame(nil, kind, payload))
+func (c *child) conclude(kind Kind, payload []byte) {
+	_, _ = c.replies.Write(AppendFrame(nil, kind, payload))
 	_ = c.replies.Flush()
 }
 
 func (c *child) send(message []byte) {
-	if len(c.output)+frameHeader+len(message) > c.Limits.Output {
-		c.engine.halt(outputLimit)
+	if len(c.output)+FrameHeader+len(message) > c.Output {
+		c.engine.halt(OutputLimit)
 	}
-	c.output = appendFrame(c.output, frameMessage, message)
+	c.output = AppendFrame(c.output, Message, message)
 }
 
 func (c *child) isOverdue() bool { return c.overdue.Load() == c.turns }
 
-func (c *child) fail(f failure) {
+func (c *child) fail(f Failure) {
 	c.mu.Lock()
-	c.conclude(frameFailed, encode(f))
+	c.conclude(Failed, Encode(f))
 	syscall.Exit(1)
 }
 
@@ -128,7 +139,7 @@ func (c *child) fail(f failure) {
 func (c *child) watch() {
 	var turn int64
 	var began time.Duration
-	for range time.Tick(watchEvery) {
+	for range time.Tick(WatchEvery) {
 		if os.Getppid() != c.Parent {
 			syscall.Exit(1)
 		}
@@ -136,13 +147,13 @@ func (c *child) watch() {
 			turn, began = now, cpuTime()
 			continue
 		}
-		switch over := cpuTime() - began - c.Limits.CPU; {
+		switch over := cpuTime() - began - c.CPU; {
 		case over > cpuGrace:
-			c.fail(failure{Limit: cpuLimit})
+			c.fail(Failure{Limit: CPULimit})
 		case over > 0:
 			c.overdue.Store(turn)
-		case resident(os.Getpid()) > 2*c.Limits.Memory+ownMemory:
-			c.fail(failure{Limit: memoryLimit})
+		case Resident(os.Getpid()) > 2*c.Memory+ownMemory:
+			c.fail(Failure{Limit: MemoryLimit})
 		}
 	}
 }

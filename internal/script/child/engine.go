@@ -1,14 +1,13 @@
-package script
+package child
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"modernc.org/libc"
 	js "modernc.org/libquickjs"
-
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 const (
@@ -16,9 +15,9 @@ const (
 	pollEvery = 256
 
 	// engineDepth is where the engine throws a stack overflow, which can be caught.
-	// Calls are stopped at maxDepth first, so only deeply nested data gets this far,
+	// Calls are stopped at MaxDepth first, so only deeply nested data gets this far,
 	// as in JSON.parse.
-	engineDepth = maxDepth + 16*pollEvery
+	engineDepth = MaxDepth + 16*pollEvery
 
 	messageKept = 4 << 10
 	stackKept   = 16 << 10
@@ -28,7 +27,7 @@ const (
 type host interface {
 	send(message []byte) // must copy message
 	isOverdue() bool
-	fail(failure) // does not return
+	fail(Failure) // does not return
 }
 
 // An engine is QuickJS, through its C interface: the Go wrapper has no hook for
@@ -40,12 +39,12 @@ type engine struct {
 	handler  value
 	rejected map[value]int // promises with no handler, and the order they came in
 	count    int           // of rejections so far
-	halting  limit
+	halting  Limit
 }
 
 func newEngine(h host, memory int64) *engine {
 	e := &engine{quickjs: newQuickJS(), host: h, handler: undefined, rejected: map[value]int{}}
-	e.limitMemory(memory, func() { h.fail(failure{Limit: cmp.Or(e.halting, memoryLimit)}) })
+	e.limitMemory(memory, func() { h.fail(Failure{Limit: cmp.Or(e.halting, MemoryLimit)}) })
 	js.XJS_SetMaxStackSize(e.tls, e.runtime, engineDepth)
 	js.XJS_SetInterruptHandler(e.tls, e.runtime, callback(e.poll), 0)
 	js.XJS_SetHostPromiseRejectionTracker(e.tls, e.runtime, callback(e.track), 0)
@@ -61,7 +60,7 @@ func (e *engine) run(name string, code []byte) { e.settle(e.eval(name, code)) }
 
 func (e *engine) deliver(message []byte) {
 	if e.handler == undefined {
-		e.host.fail(failure{Message: "the script takes no messages: it has not called __host.receive"})
+		e.host.fail(Failure{Message: "the script takes no messages: it has not called __host.receive"})
 	}
 	argument := e.newString(message)
 	result := e.call(e.handler, argument)
@@ -98,24 +97,24 @@ func (e *engine) receive(handler value) value {
 
 func (e *engine) poll(*libc.TLS, uintptr, uintptr) int32 {
 	switch {
-	case e.halting != noLimit:
-	case e.tls.StackSlots() > maxDepth:
-		e.halt(depthLimit)
+	case e.halting != NoLimit:
+	case e.tls.StackSlots() > MaxDepth:
+		e.halt(DepthLimit)
 	case e.host.isOverdue():
-		e.halt(cpuLimit)
+		e.halt(CPULimit)
 	}
 	at[js.TJSContext](e.context).Finterrupt_counter = pollEvery
 	return 0
 }
 
 // halt ends the script at a limit. It provokes an exception to learn where.
-func (e *engine) halt(met limit) {
-	if e.halting != noLimit {
-		e.host.fail(failure{Limit: e.halting})
+func (e *engine) halt(met Limit) {
+	if e.halting != NoLimit {
+		e.host.fail(Failure{Limit: e.halting})
 	}
 	e.halting = met
 	e.eval("halt.js", []byte("null.here"))
-	e.host.fail(failure{Limit: met, Stack: e.describe(e.exception()).Stack})
+	e.host.fail(Failure{Limit: met, Stack: e.describe(e.exception()).Stack})
 }
 
 // track is told of a promise that is rejected with no handler, and again if it
@@ -131,7 +130,7 @@ func (e *engine) track(_ *libc.TLS, _ uintptr, promise, _ value, handled int32, 
 }
 
 // unhandled describes the first n rejections that have no handler.
-func (e *engine) unhandled(n int) (failures []failure) {
+func (e *engine) unhandled(n int) (failures []Failure) {
 	promises := slices.SortedFunc(maps.Keys(e.rejected), func(a, b value) int { return e.rejected[a] - e.rejected[b] })
 	var reasons []value // taken first, because describing one can run code that frees a promise
 	for _, promise := range promises[:min(n, len(promises))] {
@@ -144,14 +143,22 @@ func (e *engine) unhandled(n int) (failures []failure) {
 	return failures
 }
 
-func (e *engine) describe(thrown value) failure {
+func (e *engine) describe(thrown value) Failure {
 	if js.XJS_IsError(e.tls, e.context, thrown) != 0 {
 		stack := e.get(thrown, "stack")
 		defer e.free(stack)
 		message := cmp.Or(e.text(thrown), "an error that cannot be shown")
-		return failure{Message: text.Head(message, messageKept), Stack: text.Head(e.text(stack), stackKept)}
+		return Failure{Message: head(message, messageKept), Stack: head(e.text(stack), stackKept)}
 	}
 	shown := js.XJS_JSONStringify(e.tls, e.context, thrown, undefined, undefined)
 	defer e.free(shown)
-	return failure{Message: "thrown: " + text.Head(cmp.Or(e.text(shown), "a value that cannot be shown"), messageKept)}
+	return Failure{Message: "thrown: " + head(cmp.Or(e.text(shown), "a value that cannot be shown"), messageKept)}
+}
+
+// head stands in for text.Head, whose package is initialised late.
+func head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "") + "…"
 }

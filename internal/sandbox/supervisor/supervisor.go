@@ -1,4 +1,9 @@
-package sandbox
+// Package supervisor is the process between Lapwing and a command. It builds the
+// last of the sandbox, starts the command, and ends whatever that leaves behind.
+//
+// It starts once for every command, so it works from init, and imports only what
+// Go initialises early: the rest of the program never starts in this process.
+package supervisor
 
 import (
 	"cmp"
@@ -15,49 +20,61 @@ import (
 )
 
 const (
-	// supervisorName is the argv[0] that turns any binary that imports this
+	// Name is the argv[0] that turns any binary that imports this
 	// package into a supervisor.
-	supervisorName = "lapwing-supervisor"
+	Name = "lapwing-supervisor"
 
-	// The supervisor reads its orders from controlFD. After them, a stopRequest
+	// The supervisor reads its orders from controlFD. After them, a StopRequest
 	// asks it to stop the command, and end of file says that the caller died.
 	controlFD   = 3
-	stopRequest = 's'
+	StopRequest = 's'
 	reportFD    = 4
 	stderrFD    = 5 // the command's; the supervisor's own is kept apart
 
 	strayGrace  = 250 * time.Millisecond
-	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+	DefaultPath = "/usr/local/bin:/usr/bin:/bin"
 )
 
-// orders tell a supervisor what to run. They travel as gob, which unlike JSON
+// Orders tell a supervisor what to run. They travel as gob, which unlike JSON
 // keeps bytes that are not UTF-8.
-type orders struct {
+type Orders struct {
 	Args  []string
 	Dir   string
 	Env   []string
+	Path  string // the PATH in Env
 	Grace time.Duration
-	Walls walls
+	Walls Walls
 }
 
-// A report is sent twice: empty once the supervisor is up, then final.
-type report struct {
+// Exit says how a command ended.
+type Exit struct {
+	// Code is the exit status, or 128+n after signal n.
+	Code int
+	// Stopped is true if the context ended the command.
+	Stopped bool
+	// Strays counts the processes that were left behind after the command
+	// itself exited, and were killed.
+	Strays int
+}
+
+// A Report is sent twice: empty once the supervisor is up, then final.
+type Report struct {
 	Final bool
 	Exit  Exit
 	Err   string
 }
 
 func init() {
-	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != supervisorName {
+	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != Name {
 		return
 	}
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(reportFD)
 	syscall.CloseOnExec(stderrFD)
 	reports := gob.NewEncoder(os.NewFile(reportFD, "reports"))
-	_ = reports.Encode(report{})
+	_ = reports.Encode(Report{})
 	exit, err := supervise(os.NewFile(controlFD, "control"))
-	r := report{Final: true, Exit: exit}
+	r := Report{Final: true, Exit: exit}
 	if err != nil {
 		r.Err = err.Error()
 	}
@@ -67,7 +84,7 @@ func init() {
 
 // supervise runs one command and returns once all its descendants are dead.
 func supervise(control *os.File) (Exit, error) {
-	var o orders
+	var o Orders
 	if err := gob.NewDecoder(unbuffered{control}).Decode(&o); err != nil {
 		return Exit{}, fmt.Errorf("read orders: %w", err)
 	}
@@ -132,8 +149,8 @@ func catchSignals() <-chan os.Signal {
 
 // spawn starts the command in its own process group, so that its `kill 0` does
 // not reach the supervisor.
-func spawn(o orders) (int, error) {
-	if err := os.Setenv("PATH", cmp.Or(getEnv(o.Env, "PATH"), defaultPath)); err != nil {
+func spawn(o Orders) (int, error) {
+	if err := os.Setenv("PATH", cmp.Or(o.Path, DefaultPath)); err != nil {
 		return 0, err
 	}
 	path, err := exec.LookPath(o.Args[0])
@@ -168,3 +185,6 @@ func refusal(err error) (Exit, error) {
 	}
 	return Exit{}, fmt.Errorf("start %s: %w", program.Name, program.Err)
 }
+
+// Signalled is the exit code by which shells report death from a signal.
+func Signalled(s syscall.Signal) int { return 128 + int(s) }

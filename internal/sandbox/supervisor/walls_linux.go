@@ -1,8 +1,10 @@
-package sandbox
+package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"net"
 	"os"
 	"runtime"
 	"syscall"
@@ -11,20 +13,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func mechanisms() []mechanism { return []mechanism{bubblewrap{}, landlock{}} }
+// Files that a supervisor gets only under bubblewrap.
+const (
+	ExecutableFD = stderrFD + 1
+	handoverFD   = stderrFD + 2
+)
 
-// walls are the part of a sandbox that the supervisor builds itself.
-type walls struct {
+// Walls are the part of a sandbox that the supervisor builds itself.
+type Walls struct {
 	// Namespaced is set when the supervisor is the first process in bubblewrap.
 	Namespaced bool
 	// Listen lists the addresses to listen on there, for the proxy.
 	Listen []string
 	// Landlock is the ruleset for the command, if any.
-	Landlock *ruleset
+	Landlock *Ruleset
 }
 
 // around calls spawn in such a way that the new process is inside the walls.
-func (w walls) around(spawn func() (int, error)) (int, error) {
+func (w Walls) around(spawn func() (int, error)) (int, error) {
 	if !w.Namespaced && w.Landlock == nil {
 		return spawn()
 	}
@@ -32,7 +38,7 @@ func (w walls) around(spawn func() (int, error)) (int, error) {
 	// close_range, so our own files are marked one by one.
 	_ = unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if w.Namespaced {
-		syscall.CloseOnExec(executableFD)
+		syscall.CloseOnExec(ExecutableFD)
 		if err := handOverListeners(w.Listen); err != nil {
 			return 0, fmt.Errorf("listen in sandbox: %w", err)
 		}
@@ -59,7 +65,7 @@ func setDumpable(to uintptr) error {
 
 // onRestrictedThread spawns from a thread that is restricted and then thrown
 // away. The supervisor thus stays outside, beyond the command's signals.
-func onRestrictedThread(r *ruleset, spawn func() (int, error)) (pid int, err error) {
+func onRestrictedThread(r *Ruleset, spawn func() (int, error)) (pid int, err error) {
 	thread := make(chan int)
 	go func() {
 		runtime.LockOSThread() // and never unlock, so that the thread ends with us
@@ -74,4 +80,33 @@ func onRestrictedThread(r *ruleset, spawn func() (int, error)) (pid int, err err
 		time.Sleep(50 * time.Microsecond)
 	}
 	return pid, err
+}
+
+// handOverListeners passes listening sockets out to the proxy. It ends before the command starts,
+// so the command never has the socket.
+func handOverListeners(addresses []string) error {
+	if len(addresses) == 0 {
+		return nil
+	}
+	for _, address := range addresses {
+		listener, err := net.Listen("tcp", address)
+		if errors.Is(err, unix.EADDRNOTAVAIL) || errors.Is(err, unix.EAFNOSUPPORT) { // no IPv6
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		raw, err := listener.(syscall.Conn).SyscallConn()
+		if err != nil {
+			return err
+		}
+		var sendErr error
+		err = raw.Control(func(fd uintptr) {
+			sendErr = unix.Sendmsg(handoverFD, []byte(address), unix.UnixRights(int(fd)), nil, 0)
+		})
+		if err := errors.Join(err, sendErr, listener.Close()); err != nil {
+			return err
+		}
+	}
+	return unix.Close(handoverFD)
 }

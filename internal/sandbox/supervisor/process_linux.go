@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"bytes"
@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const adoptsOrphans = true
+const AdoptsOrphans = true
 
-// executable names this binary even after it was replaced or deleted.
-func executable() (string, error) { return "/proc/self/exe", nil }
+// Executable names this binary even after it was replaced or deleted.
+func Executable() (string, error) { return "/proc/self/exe", nil }
 
 // becomeSupervisor makes orphaned descendants our children, and unblocks the
 // signals that the command would inherit as blocked.
@@ -23,15 +23,15 @@ func becomeSupervisor() error {
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
-func processes() ([]process, error) {
+func processes() ([]Process, error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
 	}
-	var all []process
+	var all []Process
 	for _, e := range entries {
 		if pid, err := strconv.Atoi(e.Name()); err == nil {
-			if p, ok := inspect(pid); ok {
+			if p, ok := Inspect(pid); ok {
 				all = append(all, p)
 			}
 		}
@@ -39,29 +39,29 @@ func processes() ([]process, error) {
 	return all, nil
 }
 
-// inspect describes a process, if it is alive.
-func inspect(pid int) (process, bool) {
+// Inspect describes a process, if it is alive.
+func Inspect(pid int) (Process, bool) {
 	// Positions in proc_pid_stat(5), counted from after the program's name,
 	// which may itself hold spaces and brackets.
 	const state, parent, session, threads, birth = 0, 1, 3, 17, 19
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	f := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(f) <= birth {
-		return process{}, false
+		return Process{}, false
 	}
-	// A process whose first thread has exited looks dead while others run on.
+	// A Process whose first thread has exited looks dead while others run on.
 	if f[state] == "X" || f[state] == "Z" && f[threads] == "1" {
-		return process{}, false
+		return Process{}, false
 	}
-	p := process{identity: identity{pid: pid}}
-	p.parent, _ = strconv.Atoi(f[parent])
-	p.session, _ = strconv.Atoi(f[session])
-	p.birth, _ = strconv.ParseUint(f[birth], 10, 64)
+	p := Process{Identity: Identity{PID: pid}}
+	p.Parent, _ = strconv.Atoi(f[parent])
+	p.Session, _ = strconv.Atoi(f[session])
+	p.Birth, _ = strconv.ParseUint(f[birth], 10, 64)
 	return p, true
 }
 
-// environment returns what a process was started with, if we may see it.
-func environment(pid int) []string {
+// Environment returns what a process was started with, if we may see it.
+func Environment(pid int) []string {
 	block, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return strings.Split(string(block), "\x00")
 }

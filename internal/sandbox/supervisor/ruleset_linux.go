@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"errors"
@@ -13,27 +13,27 @@ import (
 
 // The versions of Landlock's ABI that brought each feature.
 const (
-	abiRename   = 2
-	abiTruncate = 3
-	abiTCP      = 4
-	abiIoctl    = 5
-	abiScopes   = 6
-	abiSockets  = 9
-	abiUDP      = 10
+	ABIRename   = 2
+	ABITruncate = 3
+	ABITCP      = 4
+	ABIIoctl    = 5
+	ABIScopes   = 6
+	ABISockets  = 9
+	ABIUDP      = 10
 )
 
 const (
-	readRights = ll.AccessFSReadFile | ll.AccessFSExecute
+	ReadRights = ll.AccessFSReadFile | ll.AccessFSExecute
 	// fileRights are those that a rule on a file, not a folder, may hold.
-	fileRights  = readRights | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
+	fileRights  = ReadRights | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
 	everyRight  = ll.AccessFSResolveUnix<<1 - 1
-	writeRights = everyRight &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSResolveUnix)
+	WriteRights = everyRight &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSResolveUnix)
 
-	firstUnprivilegedPort = 1024
+	FirstUnprivilegedPort = 1024
 )
 
-// landlockABI returns the kernel's version of Landlock, or 0 if it has none.
-func landlockABI() int {
+// LandlockABI returns the kernel's version of Landlock, or 0 if it has none.
+func LandlockABI() int {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return 0
@@ -41,17 +41,17 @@ func landlockABI() int {
 	return abi
 }
 
-// A ruleset denies the rights in Handled, except where it grants them. It uses
+// A Ruleset denies the rights in Handled, except where it grants them. It uses
 // go-landlock's system calls alone, because the rest restricts every thread.
-type ruleset struct {
+type Ruleset struct {
 	Handled ll.RulesetAttr
 	Paths   map[string]uint64
 	// Unprivileged ports are open unless in Closed; others only if in Opened.
 	Opened, Closed []int
 }
 
-// handledAt returns all that a version of Landlock can deny.
-func handledAt(abi int) ll.RulesetAttr {
+// HandledAt returns all that a version of Landlock can deny.
+func HandledAt(abi int) ll.RulesetAttr {
 	since := func(version int, rights uint64) uint64 {
 		if abi < version {
 			return 0
@@ -59,16 +59,16 @@ func handledAt(abi int) ll.RulesetAttr {
 		return rights
 	}
 	return ll.RulesetAttr{
-		HandledAccessFS: (ll.AccessFSRefer - 1) | since(abiRename, ll.AccessFSRefer) | since(abiTruncate, ll.AccessFSTruncate) |
-			since(abiIoctl, ll.AccessFSIoctlDev) | since(abiSockets, ll.AccessFSResolveUnix),
-		HandledAccessNet: since(abiTCP, ll.AccessNetConnectTCP) | since(abiUDP, ll.AccessNetConnectSendUDP),
-		Scoped:           since(abiScopes, ll.ScopeAbstractUnixSocket|ll.ScopeSignal),
+		HandledAccessFS: (ll.AccessFSRefer - 1) | since(ABIRename, ll.AccessFSRefer) | since(ABITruncate, ll.AccessFSTruncate) |
+			since(ABIIoctl, ll.AccessFSIoctlDev) | since(ABISockets, ll.AccessFSResolveUnix),
+		HandledAccessNet: since(ABITCP, ll.AccessNetConnectTCP) | since(ABIUDP, ll.AccessNetConnectSendUDP),
+		Scoped:           since(ABIScopes, ll.ScopeAbstractUnixSocket|ll.ScopeSignal),
 	}
 }
 
 // enforce restricts the calling thread and what it starts, and takes away any
 // powers that it has as root.
-func (r *ruleset) enforce() error {
+func (r *Ruleset) enforce() error {
 	fd, err := ll.LandlockCreateRuleset(&r.Handled, 0)
 	if err != nil {
 		return os.NewSyscallError("create ruleset", err)
@@ -113,12 +113,12 @@ func addPath(ruleset int, path string, rights uint64) error {
 }
 
 // addPorts adds a rule for each open port: Landlock has no ranges.
-func (r *ruleset) addPorts(ruleset int) error {
+func (r *Ruleset) addPorts(ruleset int) error {
 	if r.Handled.HandledAccessNet == 0 {
 		return nil
 	}
 	for port := 1; port <= math.MaxUint16; port++ {
-		if port >= firstUnprivilegedPort && !slices.Contains(r.Closed, port) || slices.Contains(r.Opened, port) {
+		if port >= FirstUnprivilegedPort && !slices.Contains(r.Closed, port) || slices.Contains(r.Opened, port) {
 			rule := ll.NetPortAttr{AllowedAccess: r.Handled.HandledAccessNet, Port: uint64(port)}
 			if err := ll.LandlockAddNetPortRule(ruleset, &rule, 0); err != nil {
 				return err

@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"errors"
@@ -32,7 +32,7 @@ func reap(command int) children {
 			command = 0 // its id may be used again
 			code := status.ExitStatus()
 			if status.Signaled() {
-				code = signalled(status.Signal())
+				code = Signalled(status.Signal())
 			}
 			c.code <- code
 		}
@@ -50,10 +50,10 @@ func (c children) end(grace time.Duration) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	signalAll(found, syscall.SIGTERM)
-	signalAll(found, syscall.SIGCONT)
-	deadline := time.Now().Add(grace + killPatience)
-	for wait := grace; !c.goneWithin(wait); wait = pollInterval {
+	SignalAll(found, syscall.SIGTERM)
+	SignalAll(found, syscall.SIGCONT)
+	deadline := time.Now().Add(grace + KillPatience)
+	for wait := grace; !c.goneWithin(wait); wait = PollInterval {
 		left, err := descendants()
 		if err != nil {
 			return len(found), err
@@ -61,7 +61,7 @@ func (c children) end(grace time.Duration) (int, error) {
 		if time.Now().After(deadline) {
 			return len(found), fmt.Errorf("end processes: %v survived KILL", left)
 		}
-		signalAll(left, syscall.SIGKILL)
+		SignalAll(left, syscall.SIGKILL)
 	}
 	return len(found), nil
 }
@@ -75,7 +75,7 @@ func (c children) goneWithin(d time.Duration) bool {
 	}
 }
 
-func descendants() ([]process, error) {
+func descendants() ([]Process, error) {
 	self := os.Getpid()
-	return family(func(p process) bool { return p.parent == self || p.session == self })
+	return Family(func(p Process) bool { return p.Parent == self || p.Session == self })
 }

@@ -1,0 +1,3 @@
+package sandbox
+
+func mechanisms() []mechanism { return []mechanism{bubblewrap{}, landlock{}} }
