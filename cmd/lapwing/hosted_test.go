@@ -98,6 +98,56 @@ func TestAnApprovedCallToAToolIsMadeOnce(t *testing.T) {
 		t.Errorf("%+v", a)
 	}
 	contains(t, s.send(hook.Tool, refund).Specific.Reason, "needs a person")
+
+	// Nor does a lap that ends with no receipt give the approval back.
+	u.sh("lapwing cancel r")
+	s.stops("")
+	driver := u.start("resume", "r")
+	u.awaitLog("r", "needs_human")
+	driver.wait()
+	u.sh("lapwing approve r")
+	driver = u.start("resume", "r")
+	u.awaitLog("r", "lap 3   with the session")
+	s.types("Go on.")
+	if a := s.send(hook.Tool, refund); a != (hook.Answer{}) {
+		t.Errorf("%+v", a)
+	}
+	must(t, driver.Process.Signal(syscall.SIGKILL))
+	driver.wait()
+	contains(t, s.stops("").Reason, "# Lap 4")
+	contains(t, s.send(hook.Tool, refund).Specific.Reason, "needs a person", "repeat 2")
+}
+
+func TestATotalHoldsAcrossResumesTasksAndHookProcesses(t *testing.T) {
+	const spec = "-- task.md --\n---\ntasks:\n- {prompt: One., until: test -e a}\n- {prompt: Two., until: test -e b}\n---\n"
+	u := hostUser(t, spec+ruleFile("cap", "Refund at most 100.", `maxTotal("shop.refund", "amount", 100)`))
+	refund := func(s *session, amount string, allowed bool) {
+		t.Helper()
+		reason := s.send(hook.Tool, hook.Event{Tool: "mcp__shop__refund", Input: []byte(`{"amount": ` + amount + "}")}).Specific.Reason
+		if allowed && reason != "" || !allowed && !strings.Contains(reason, "at most 100") {
+			t.Errorf("a refund of %s: %q", amount, reason)
+		}
+	}
+	s := u.session("s")
+	s.types("/lapwing task.md --id r")
+	refund(s, "60", true)
+	s.types("/lapwing cancel")
+	s.types("/lapwing resume")
+	refund(s, "60", false)
+	refund(s, "30", true)
+	u.sh("touch a")
+	contains(t, s.stops("").Reason, "Two.")
+	refund(s, "30", false)
+	refund(s, "10", true)
+	u.sh("touch b")
+	contains(t, s.stops("").Message, "succeeded")
+
+	alone := u.session("alone")
+	refund(alone, "60", true)
+	u.sh(`printf '\n{"tool":"sh' >>$(ls $LAPWING_HOME/sessions/*.calls)`) // as a hook that was killed leaves it
+	refund(alone, "60", false)
+	refund(alone, "40", true)
+	refund(alone, "1", false)
 }
 
 func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {

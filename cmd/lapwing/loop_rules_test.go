@@ -48,6 +48,21 @@ func TestStateThatARuleAsksAboutWaitsForAPersonOnce(t *testing.T) {
 	u.expect("succeeded/verified", "resume", "s")
 }
 
+func TestAnEditThatWasApprovedIsNotAskedAboutAgainAsState(t *testing.T) {
+	u, _ := builtinUser(t,
+		use("write", map[string]any{"path": "a.sql", "content": "x"}), say("Half done."),
+		use("shell", map[string]any{"command": "touch b.sql done"}), say("Done."))
+	u.write(ruleFile("db", "Ask before migrations.", `askFirst(forbidPaths("*.sql"))`))
+	contains(t, u.expect("needs_human/approval", "run", "task.md", "--id", "r", "--max-laps", "1").Detail, "a.sql")
+	u.sh("lapwing approve r")
+	u.expect("exhausted/laps", "resume", "r")
+	if e := u.expect("needs_human/approval", "resume", "r", "--max-laps", "2"); !strings.Contains(e.Detail, "b.sql") || strings.Contains(e.Detail, "a.sql") {
+		t.Error(e.Detail)
+	}
+	u.sh("lapwing approve r")
+	u.expect("succeeded/verified", "resume", "r")
+}
+
 func TestTheGatesOwnOutputBreaksNoRule(t *testing.T) {
 	u := hostUser(t, counting+ruleFile("only", "Change only the count.", `onlyPaths("count")`))
 	run := []string{"run", "--prompt", "Count.", "--until", `date +%N >coverage; test "$(wc -l <count)" -ge 2`, "--max-laps", "2", "--agent-cmd"}

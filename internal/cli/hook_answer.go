@@ -67,8 +67,10 @@ func (c *hookCall) answer(ctx context.Context) (hook.Answer, error) {
 		}
 		return answer, nil
 	}
-	if path, err := c.pinPath(); err == nil && c.Moment() == hook.End {
-		_ = os.Remove(path) // most sessions have none
+	for _, file := range []string{pinFile, ledgerFile} {
+		if path, err := c.kept(file); err == nil && c.Moment() == hook.End {
+			_ = os.Remove(path) // most sessions have none
+		}
 	}
 	switch answer, held, err := c.follow(ctx); {
 	case held || err != nil:

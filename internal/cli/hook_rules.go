@@ -26,14 +26,17 @@ type pin struct {
 	Reach harness.Reach `json:"reach"`
 }
 
-func (c *hookCall) pinPath() (string, error) {
+// kept returns the path of one of the files that last as long as the session.
+func (c *hookCall) kept(extension string) (string, error) {
 	path, err := tiePath(c.site.CLI, fmt.Sprint(c.Session, c.site.User))
-	return strings.TrimSuffix(path, ".json") + ".rules", err
+	return strings.TrimSuffix(path, ".json") + extension, err
 }
+
+const pinFile, ledgerFile = ".rules", ".calls"
 
 // pinned returns the session's rules: the nearest to its project, unless it has some already.
 func (c *hookCall) pinned() (p pin, err error) {
-	path, lost := c.pinPath()
+	path, lost := c.kept(pinFile)
 	if data, err := os.ReadFile(path); err == nil && lost == nil && json.Unmarshal(data, &p) == nil {
 		return p, nil
 	}
@@ -76,13 +79,20 @@ func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
 	defer h.Release(engine.Succeeded)
 	warden := rules.NewWarden(p.Rules, h)
 	defer warden.Close()
-	findings, err := warden.Act(ctx, *action)
-	if err != nil || len(findings) == 0 {
+	ledger := hook.Ledger{Warden: warden}
+	if ledger.Path, err = c.kept(ledgerFile); err != nil {
 		return answer, err
 	}
-	answer = c.Refuse(hook.Refusal(findings))
-	if rules.Ruling(findings).Ask && c.site.CLI == "claude" { // the others have no way to put it to the user
-		answer.Specific.Permission = "ask"
-	}
-	return answer, nil
+	err = ledger.Judge(ctx, *action, func(findings []rules.Finding, _ int) bool {
+		if len(findings) == 0 {
+			return true
+		}
+		answer = c.Refuse(hook.Refusal(findings))
+		asks := rules.Ruling(findings).Ask && c.site.CLI == "claude" // the others have no way to put it to the user
+		if asks {
+			answer.Specific.Permission = "ask"
+		}
+		return asks // we never hear the user's answer, and it may be yes
+	})
+	return answer, err
 }

@@ -109,9 +109,17 @@ func (h *Harness) Release(state engine.State) {
 	case state == engine.Interrupted, state == engine.Sleeping, state == engine.NeedsHuman:
 	case strings.Contains(h.run, "/"):
 		_ = sandbox.Discard(h.Scratch())
+	case state == engine.Succeeded:
+		_ = sandbox.Discard(h.Lasting(""))
+		fallthrough
 	default:
 		_ = sandbox.Discard(h.shared())
 	}
+}
+
+// Lasting returns a path for a file of a whole tree of runs, which is kept for as long as that can be resumed.
+func (h *Harness) Lasting(name string) string {
+	return filepath.Join(h.Home, "lasting", filepath.Base(h.shared()), name)
 }
 
 // Scratch returns a path in a folder of the run's own, which lasts through a crash.

@@ -59,7 +59,6 @@ type Work struct {
 	Undone    *Guard   `json:"undone,omitempty"`    // the violations found then
 
 	Denied   []rules.Finding `json:"denied,omitempty"`   // the first few objections to its tool calls
-	Spent    []rules.Finding `json:"spent,omitempty"`    // approvals that were good for one call, and were used
 	Unhooked bool            `json:"unhooked,omitempty"` // its CLI ran commands without asking the rules
 
 	Estimated bool               `json:"estimated,omitempty"` // its usage is the job's estimate

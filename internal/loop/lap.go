@@ -85,7 +85,7 @@ func (l *loop) work() (Work, engine.Usage, error) {
 		job.Standing = text.OneLine(l.gate.String(), 300)
 	}
 	work, used, err := l.employ(StepAgent, job)
-	l.notes, l.undone, l.decided.Approved = work.Notes, nil, without(l.decided.Approved, work.Spent)
+	l.notes, l.undone = work.Notes, nil
 	if work.Undone != nil {
 		l.undone = append(l.undone, *work.Undone)
 	}

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -19,12 +20,11 @@ type porter struct {
 	*bench
 	command string // the hook, for a CLI that Lapwing starts
 
-	called atomic.Bool
-
-	mu      sync.Mutex
 	decided Decided
-	denied  []rules.Finding
-	spent   []rules.Finding
+	called  atomic.Bool
+
+	mu     sync.Mutex
+	denied []rules.Finding
 }
 
 // post opens a socket for the hook, and lets a role at it.
@@ -48,31 +48,23 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	defer cancel()
 	p.called.Store(true)
 	action, err := e.Action()
-	var findings []rules.Finding
+	var left []rules.Finding
 	if action != nil {
-		findings, err = p.warden.Act(ctx, *action)
+		err = p.ledger.Judge(ctx, *action, func(findings []rules.Finding, before int) bool {
+			left = p.decided.standing(p.keepable(particular(findings, *action, before)))
+			return len(left) == 0
+		})
 	}
 	if err != nil {
 		why := p.Secrets.Clean(hook.Unchecked(err))
 		p.Live(why)
 		return new(e.Refuse(why))
-	}
-	for i, f := range findings { // an approval is for this very command or call
-		if f.Ask && len(action.Edits) == 0 {
-			findings[i].Detail += "; in: " + strings.TrimSpace(action.Command+action.Tool+" "+string(action.Args))
-		}
+	} else if len(left) == 0 {
+		return &hook.Answer{}
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	findings = p.keepable(findings)
-	left := p.decided.standing(findings)
-	if len(left) == 0 {
-		if len(findings) > 0 && action.Tool != "" { // a second refund needs a second approval
-			p.spent, p.decided.Approved = append(p.spent, findings...), without(p.decided.Approved, findings)
-		}
-		return &hook.Answer{}
-	}
 	ruling := rules.Ruling(left)
 	for _, f := range left { // nobody need be asked about what another rule denies
 		if f.Ask == ruling.Ask && len(p.denied) < findingsKept && !slices.Contains(p.denied, f) {
@@ -90,9 +82,20 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 func (p *porter) report(w *Work) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.Denied, w.Spent = p.denied, p.spent
+	w.Denied = p.denied
 }
 
-func without(findings, gone []rules.Finding) []rules.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f rules.Finding) bool { return slices.Contains(gone, f) })
+// particular makes each question one about this very command or call. So an
+// approval is for nothing else, and a second refund needs a second approval.
+func particular(findings []rules.Finding, a rules.Action, before int) []rules.Finding {
+	what := strings.TrimSpace(a.Command + a.Tool + " " + string(a.Args))
+	if before > 0 {
+		what = fmt.Sprintf("repeat %d of %s", before, what)
+	}
+	for i, f := range findings {
+		if f.Ask && len(a.Edits) == 0 {
+			findings[i].Detail += "; in: " + what
+		}
+	}
+	return findings
 }

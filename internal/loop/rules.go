@@ -80,6 +80,7 @@ func (l *loop) petition(actions []rules.Finding) (asked bool, err error) {
 // witness keeps the warden up with the run, in this process and after a resume.
 func (b *bench) witness(d engine.Deed) {
 	b.warden.Witness(d)
+	b.noteConsent(d)
 	if d.Run != b.run || !d.Over {
 		return
 	}
@@ -146,7 +147,7 @@ func (b *bench) broken(ctx context.Context, args ruleArgs, snapshot string) ([]r
 		return nil, err
 	}
 	findings, err := b.warden.State(ctx, from, snapshot)
-	findings = args.Decided.standing(b.keepable(findings))
+	findings = args.Decided.standing(b.keepable(b.withoutConsent(findings)))
 	asks := slices.DeleteFunc(slices.Clone(findings), func(f rules.Finding) bool { return !f.Ask })
 	return append(slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Ask }), asks...), err
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -52,10 +54,9 @@ func Flow(host *harness.Host) engine.Flow {
 			toolCommit:   local(b.commit),
 		}}
 		b.warden = rules.NewWarden(in.Rules, b.Harness)
+		b.ledger = &hook.Ledger{Path: b.Lasting("calls"), Warden: b.warden}
 		if !in.Rules.Empty() {
-			if toolbox.Witness = b.witness; !b.child || in.OwnRules { // the rest are judged from above
-				toolbox.Rule = b.warden.Rule
-			}
+			toolbox.Rule, toolbox.Witness = b.rule, b.witness
 		}
 		return toolbox, err
 	}}
@@ -69,6 +70,8 @@ type bench struct {
 	spec      Input
 	workspace *workspace.Workspace
 	warden    *rules.Warden
+	ledger    *hook.Ledger
+	asked     sync.Map                   // why each edit that waits for a person does, by run and call
 	counted   map[string]agentcli.Tokens // of each hosted session's transcript, so far
 
 	// The last snapshots that this process took, and found sound. One from the

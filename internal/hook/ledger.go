@@ -1,0 +1,106 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/rules"
+)
+
+// A Ledger keeps the calls to outside tools that hooks let through. They are in no
+// journal, and a rule's totals must hold across every process that judges for one
+// run or session. A call is on disk before its hook answers.
+type Ledger struct {
+	Path   string
+	Warden *rules.Warden
+
+	mu    sync.Mutex // the file's lock orders its users, but not in a way that Go knows of
+	read  int64      // how much of the file the warden has
+	times map[entry]int
+}
+
+type entry struct {
+	Tool string `json:"tool"`
+	Args string `json:"args"`
+}
+
+// Judge puts an action to the rules, and their findings to allow, which also
+// hears how often the very same call to a tool has been allowed before.
+func (l *Ledger) Judge(ctx context.Context, a rules.Action, allow func(findings []rules.Finding, before int) bool) error {
+	if a.Tool == "" {
+		findings, err := l.Warden.Act(ctx, a)
+		if err == nil {
+			allow(findings, 0)
+		}
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(l.Path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(l.Path)
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	file, err := os.OpenFile(l.Path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := l.catchUp(file); err != nil {
+		return fmt.Errorf("read the earlier calls in %s: %w", l.Path, err)
+	}
+
+	call := entry{a.Tool, string(a.Args)}
+	findings, err := l.Warden.Act(ctx, a) // which tells the warden of it
+	if err != nil || !allow(findings, l.times[call]) {
+		return err
+	}
+	line, _ := json.Marshal(call) // plain data always encodes
+	line = append([]byte{'\n'}, line...)
+	if _, err := file.WriteAt(line, l.read); err != nil {
+		return err
+	}
+	l.read += int64(len(line))
+	l.times[call]++
+	return file.Sync()
+}
+
+// catchUp tells the warden of the calls that others have allowed.
+func (l *Ledger) catchUp(file *os.File) error {
+	if l.times == nil {
+		l.times = map[entry]int{}
+	}
+	start := l.read
+	for lines := json.NewDecoder(io.NewSectionReader(file, start, math.MaxInt64)); ; {
+		var call entry
+		switch err := lines.Decode(&call); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF): // its hook died before it could answer
+			return file.Truncate(l.read)
+		case err != nil:
+			return err
+		}
+		d := engine.Deed{Run: l.Path, Call: strconv.FormatInt(l.read, 10), Tool: call.Tool, Args: json.RawMessage(call.Args)}
+		l.Warden.Witness(d)
+		d.Over = true
+		l.Warden.Witness(d)
+		l.read = start + lines.InputOffset()
+		l.times[call]++
+	}
+}
