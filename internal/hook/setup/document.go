@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
@@ -41,11 +42,44 @@ func readDocument(path string) (*document, error) {
 	}
 	err = json.Unmarshal([]byte(d.plain()), &settings)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w; mend it, and try again", path, 1+strings.Count(source[:syntax.Offset], "\n"), err)
+		return nil, fmt.Errorf("%s:%d: %w; mend it, and try again", path, d.line(syntax.Offset), err)
 	} else if err != nil || !d.get("").IsObject() {
 		return nil, fmt.Errorf("%s: it, and any hooks and env in it, must be JSON objects; mend it, and try again", path)
 	}
+	// We would edit the first of two, and a CLI would read the second.
+	_, err = jsontext.NewDecoder(strings.NewReader(d.plain())).ReadValue()
+	if twice, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return nil, fmt.Errorf("%s:%d: %q is there twice; join the two, and try again", path, d.line(twice.ByteOffset), twice.JSONPointer.LastToken())
+	}
 	return d, nil
+}
+
+func (d *document) line(offset int64) int { return 1 + strings.Count(d.source[:offset], "\n") }
+
+// laxity names the first thing in the file that plain JSON does not allow, apart
+// from the kinds that are given.
+func (d *document) laxity(comments, mark bool) string {
+	raw, _ := os.ReadFile(d.path)
+	if bytes.IndexByte(raw, 0) >= 0 || !mark && bytes.HasPrefix(raw, []byte("\uFEFF")) {
+		return "Save it as UTF-8, with no byte-order mark."
+	}
+	blanked := []byte(d.plain())
+	for i := 0; i < len(blanked); i++ {
+		switch rest := d.source[i:]; {
+		case blanked[i] == rest[0]:
+		case rest[0] == ',':
+			return fmt.Sprintf("Remove the last comma on line %d.", d.line(int64(i)))
+		case !comments:
+			return fmt.Sprintf("Remove the comment on line %d.", d.line(int64(i)))
+		case strings.HasPrefix(rest, "//"):
+			comment, _, _ := strings.Cut(rest, "\n")
+			i += len(comment)
+		default:
+			comment, _, _ := strings.Cut(rest[2:], "*/")
+			i += len(comment) + 3
+		}
+	}
+	return ""
 }
 
 // plain is the source with blanks in place of comments, so offsets in one hold in the other.

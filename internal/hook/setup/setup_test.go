@@ -59,6 +59,7 @@ func TestInstallKeepsWhatIsThereAndUninstallGivesItBack(t *testing.T) {
 func TestSettingsThatCannotBeReadAreLeftAlone(t *testing.T) {
 	for settings, want := range map[string]string{
 		"{\n\"a\": }": "settings.json:2:", "[]": "JSON objects", "null": "JSON objects", `{"hooks": []}`: "JSON objects", `{"hooks": {"Stop": {}}}`: "not a list",
+		"{\"hooks\": {},\n\"hooks\": {}}": `settings.json:2: "hooks" is there twice`,
 	} {
 		s := site(t, "claude", settings)
 		if err := s.Install("lapwing"); err == nil || !strings.Contains(err.Error(), want) || s.read() != settings {
@@ -72,6 +73,10 @@ func TestExamineSaysWhyACLIWouldSkipTheHooks(t *testing.T) {
 		{"claude", "\uFEFF{}", ""},
 		{"claude", `{"disableAllHooks": true}`, "Remove disableAllHooks"},
 		{"claude", `{"env": {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "5"}}`, "after 5 laps"},
+		{"claude", "{\n// a, b\n\"url\": \"http://x\"}", "Remove the comment on line"},
+		{"claude", `{"url": "http://x,]"}`, ""},
+		{"codex", `{"a": [1,]}`, "Remove the last comma on line 1"},
+		{"gemini", "{ // a, b\n/* c, d */ \"a\": 1,\n\"b\": [1,]}", "Remove the last comma on line 3"},
 		{"codex", "", "untrusted"},
 		{"gemini", "", "untrusted"},
 		{"gemini", `{"hooksConfig": {"enabled": false}}`, "Remove hooksConfig.enabled"},
@@ -80,6 +85,17 @@ func TestExamineSaysWhyACLIWouldSkipTheHooks(t *testing.T) {
 		must(t, s.Install("lapwing"))
 		if _, problems := s.Examine(); !strings.Contains(strings.Join(problems, "\n"), c.want) || c.want == "" && len(problems) > 0 {
 			t.Errorf("%+v: %q", c, problems)
+		}
+	}
+}
+
+func TestAByteOrderMarkIsReportedWhereItHidesTheHooks(t *testing.T) {
+	for cli, hides := range map[string]bool{"claude": false, "codex": true, "gemini": true} {
+		s := site(t, cli, "")
+		must(t, s.Install("lapwing"))
+		must(t, os.WriteFile(s.File(), []byte("\uFEFF"+s.read()), 0o600))
+		if _, problems := s.Examine(); strings.Contains(strings.Join(problems, ""), "byte-order mark") != hides {
+			t.Errorf("%s: %q", cli, problems)
 		}
 	}
 }

@@ -35,6 +35,9 @@ func (s Site) Examine() (installed bool, problems []string) {
 	if !whole {
 		problems = append(problems, fmt.Sprintf("Some of the hooks in %s are missing, or would time out too soon. Install them again.", s.File()))
 	}
+	if cure := d.laxity(s.CLI == "gemini", s.CLI == "claude"); cure != "" {
+		problems = append(problems, fmt.Sprintf("%s cannot read %s, and will run no hook in it. %s", agentcli.Title(s.CLI), s.File(), cure))
+	}
 	switch s.CLI {
 	case "claude":
 		return installed, append(problems, s.claudeProblems()...)
