@@ -21,7 +21,7 @@ func (r *Run) due(p *Pending) bool {
 }
 
 func (r *Run) wakeAt(p *Pending, wake time.Time) {
-	wait := time.Until(wake)
+	wait := time.Until(wake) + time.Duration(p.n) // calls that fall due together go in the order that they were started
 	if r.replaying() {
 		wait = Unlimited
 	}
