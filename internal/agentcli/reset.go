@@ -18,6 +18,8 @@ const (
 		`(\d\d?)(?::(\d\d))?[ \x{202F}]?([ap]m)(?: \(([\w/+-]+)\))?`
 )
 
+const longestDelay = 366 * 24 * time.Hour
+
 // resetIn finds when a limit lifts in the message that told of it, or returns
 // zero. A time of day is in zone unless the message names another.
 func resetIn(message string, now time.Time, zone *time.Location) time.Time {
@@ -54,15 +56,15 @@ func resetIn(message string, now time.Time, zone *time.Location) time.Time {
 
 func afterDelay(delay string, now time.Time) time.Time {
 	units := map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
-	var sum time.Duration
+	var sum float64 // a Duration would wrap around
 	for _, part := range regexp.MustCompile(delayPart).FindAllStringSubmatch(delay, -1) {
 		n, _ := strconv.ParseFloat(part[1], 64)
-		sum += time.Duration(n * float64(units[strings.ToLower(part[2])]))
+		sum += n * float64(units[strings.ToLower(part[2])])
 	}
 	if sum <= 0 {
 		return time.Time{}
 	}
-	return now.Add(sum)
+	return now.Add(time.Duration(min(sum, float64(longestDelay))))
 }
 
 // zoneOf returns the time zone of a process with env, which need not be ours, or

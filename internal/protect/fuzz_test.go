@@ -2,6 +2,7 @@ package protect
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -45,6 +46,25 @@ func FuzzScanRust(f *testing.F) {
 			if item.text != source[item.start:item.end] || !preserves(item, item) {
 				t.Errorf("%+v", item)
 			}
+		}
+	})
+}
+
+// A makefile runs the same with Windows line ends, and no variable expands without bound.
+func FuzzMakefile(f *testing.F) {
+	f.Add("include a.mk\nT ?= pytest \\\n -q\nT += $(T)\n.PHONY: test\ntest lint: build; @$(T) $@\n\t-${T} $$x\n")
+	f.Add("A = " + strings.Repeat("$(A)", 40) + "\nall:\n\t$(A)\n")
+	read := func(source string) (all []string) {
+		m := &makefile{vars: map[string]string{}, needs: map[string][]string{}, recipes: map[string][]string{}}
+		m.parse(plain(source), func(word string) { all = append(all, word) })
+		for _, line := range m.recipes[m.goal] {
+			all = append(all, strings.Fields(m.expand(line, 0))...)
+		}
+		return append(append(all, m.goal), m.needs[m.goal]...)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		if want, got := read(source), read(strings.ReplaceAll(source, "\n", "\r\n")); !strings.Contains(source, "\r") && !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }

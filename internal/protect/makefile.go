@@ -12,7 +12,11 @@ type makefile struct {
 	needs   map[string][]string
 	recipes map[string][]string
 	goal    string // the default
+
+	expanded int // bytes of variables, so far
 }
+
+const maxExpanded = 1 << 20
 
 // makefileNames are in the order in which make looks for them.
 var makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
@@ -135,7 +139,7 @@ func (m *makefile) expand(text string, depth int) string {
 		name := strings.Trim(reference[1:], "(){}")
 		if name == "$" {
 			return name
-		} else if depth == 5 { // a variable may refer to itself
+		} else if m.expanded += len(m.vars[name]); depth == 5 || m.expanded > maxExpanded { // a variable may refer to itself, and many times
 			return ""
 		}
 		return m.expand(m.vars[name], depth+1)

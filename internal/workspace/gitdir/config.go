@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,16 +47,23 @@ func (c config) read(path string) {
 
 func (c config) include(path string, includes *int) {
 	section := ""
-	for line := range strings.Lines(strings.TrimPrefix(readText(path), "\ufeff")) {
-		line = strings.TrimSpace(line)
-		if header, ok := strings.CutPrefix(line, "["); ok {
-			section, line, _ = strings.Cut(header, "]")
+	rest := strings.ReplaceAll(strings.TrimPrefix(readText(path), "\ufeff"), "\r\n", "\n")
+	for rest = strings.TrimLeft(rest, spaces); rest != ""; rest = strings.TrimLeft(rest, spaces) {
+		if found := header.FindStringSubmatch(rest); found != nil {
+			if section, rest = found[1], rest[len(found[0]):]; found[2] != "" {
+				section += "." + found[2]
+			}
+			continue
 		}
-		name, value, assigned := strings.Cut(line, "=")
-		if value = unquote(value); !assigned {
-			name, value = unquote(name), "true"
+		found := assignment.FindStringSubmatch(rest)
+		if found == nil { // a comment, or what git would refuse
+			_, rest, _ = strings.Cut(rest, "\n")
+			continue
 		}
-		key := strings.ToLower(section + "." + strings.TrimSpace(name))
+		key, value := strings.ToLower(section+"."+found[1]), "true"
+		if rest = rest[len(found[0]):]; found[2] != "" {
+			value, rest = cutValue(rest)
+		}
 		c[key] = value
 		if key == "include.path" && *includes > 0 {
 			*includes--
@@ -64,29 +72,36 @@ func (c config) include(path string, includes *int) {
 	}
 }
 
-// unquote drops a value's quotes, escapes, comment and surrounding space.
-func unquote(raw string) string {
-	raw = strings.TrimSpace(raw)
+const spaces = " \t\r\n"
+
+var (
+	header     = regexp.MustCompile(`^\[([\w.-]*)\s*("(?:\\.|[^"\\\n])*")?\]`)
+	assignment = regexp.MustCompile(`^([A-Za-z][\w-]*)[ \t]*(=?)`)
+	escapes    = strings.NewReplacer("\n", "", "n", "\n", "t", "\t", "b", "\b")
+)
+
+// cutValue takes a value off the front of raw, less its quotes, escapes, comment and surrounding space.
+func cutValue(raw string) (_, rest string) {
 	var value []byte
-	quoted, end := false, 0
-	for i := 0; i < len(raw); i++ {
+	i, end := 0, 0
+	for quoted := false; i < len(raw) && raw[i] != '\n' && (quoted || raw[i] != '#' && raw[i] != ';'); i++ {
 		switch c := raw[i]; {
+		case !quoted && strings.IndexByte(spaces, c) >= 0:
+			if len(value) > 0 {
+				value = append(value, c)
+			}
+			continue
 		case c == '"':
 			quoted = !quoted
-		case c == '\\' && i+1 < len(raw):
-			i++
-			value = append(value, raw[i])
-			end = len(value)
-		case !quoted && (c == '#' || c == ';'):
-			return string(value[:end])
-		default:
+		case c != '\\':
 			value = append(value, c)
-			if quoted || c != ' ' && c != '\t' {
-				end = len(value)
-			}
+		case i+1 < len(raw):
+			i++
+			value = append(value, escapes.Replace(raw[i:i+1])...)
 		}
+		end = len(value)
 	}
-	return string(value[:end])
+	return string(value[:end]), raw[i:]
 }
 
 func isTrue(value string) bool {

@@ -92,11 +92,33 @@ func parse(line string) (p pattern, ok bool) {
 	if line == "" {
 		return p, false
 	}
-	p.segments = strings.Split(line, "/")
+	p.segments = split(line)
 	if last := line[len(line)-1]; !strings.ContainsRune("*?]", rune(last)) {
 		p.last = last
 	}
 	return p, true
+}
+
+// split parts a pattern at each slash, escaped or not, that is outside a set.
+func split(line string) (segments []string) {
+	start := 0
+	for i := 0; i < len(line); i++ {
+		switch rest := line[i:]; {
+		case rest[0] == '/':
+			segments, start = append(segments, line[start:i]), i+1
+		case strings.HasPrefix(rest, `\/`):
+			if segments, start = append(segments, line[start:i]), i+2; isGlobstar(segments[len(segments)-1]) {
+				segments = append(segments[:len(segments)-1], "*", "**") // before such a slash, it cannot stand for nothing
+			}
+			i++
+		case rest[0] == '\\':
+			i++
+		case rest[0] == '[':
+			after, _ := matchSet(rest[1:], 0)
+			i += len(rest) - len(after) - 1
+		}
+	}
+	return append(segments, line[start:])
 }
 
 // trimSpaces drops trailing spaces that no backslash protects.
