@@ -1,0 +1,60 @@
+package census
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func tallyOf(t *testing.T, dir, script, report string) *Tally {
+	taker, err := Prepare(Plan{Dir: dir, Scratch: dir, Script: script, Report: "report"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taker.Close()
+	if err := os.WriteFile(filepath.Join(dir, "report"), []byte(report), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = os.Remove(filepath.Join(dir, "report")) }()
+	for line := range strings.SplitSeq(report, "\n") {
+		taker.Watch(line)
+	}
+	return taker.Tally(true)
+}
+
+// Any report gives a tally that can be journaled, and one with no tests is never clean.
+func FuzzReport(f *testing.F) {
+	f.Add(`<?xml version="1.0" encoding="latin1"?><testsuites><testsuite name="s"><testcase name="a[1]" file="a.py"><skipped/></testcase></testsuite></testsuites>`)
+	f.Add(`{"Action":"pass","Package":"p","Test":"TestA/b"}` + "\nFAIL\tq [build failed]\n")
+	f.Add("test result: ok. 1 passed; 0 failed; 2 ignored; 0 measured; 3 filtered out\nRan 2 tests in 0.1s\n")
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, report string) {
+		tally := tallyOf(t, dir, "./check", report)
+		if _, err := json.Marshal(tally); err != nil || tally.Total == 0 && tally.Flaw == "" {
+			t.Errorf("%+v, %v", tally, err)
+		}
+	})
+}
+
+// Whatever a failing test and its neighbour are called, the report is not clean.
+func FuzzFailureShows(f *testing.F) {
+	f.Add("a", "a", "s")
+	f.Add("TestA/b", "", "a.test.js")
+	dir := f.TempDir()
+	escaped := func(s string) string {
+		var b strings.Builder
+		_ = xml.EscapeText(&b, []byte(s)) // a builder takes every write
+		return b.String()
+	}
+	f.Fuzz(func(t *testing.T, failing, passing, suite string) {
+		report := fmt.Sprintf(`<testsuite name="%s"><testcase name="%s" classname="%[1]s"><failure/></testcase><testcase name="%[3]s" classname="%[1]s"/></testsuite>`,
+			escaped(suite), escaped(failing), escaped(passing))
+		if tally := tallyOf(t, dir, "./check", report); tally.Wanting() == 0 && tally.Flaw == "" {
+			t.Errorf("%s gives %+v", report, tally)
+		}
+	})
+}

@@ -1,0 +1,31 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A manifest names the same packages with Windows line ends.
+func FuzzDependencies(f *testing.F) {
+	files := []string{"go.mod", "package.json", "Cargo.toml", "pyproject.toml", "requirements.txt"}
+	for i, seed := range []string{
+		"module a\nrequire b.example/c v1.0.0\n",
+		`{"dependencies": {"a": "npm:@b/c@1", "d": "1"}}`,
+		"[dependencies]\na = { package = \"b\" }\n[target.x.dev-dependencies]\nc = \"1\"\n",
+		"[project]\ndependencies = [\"A_b[c]>=1\"]\n[dependency-groups]\nd = [\"e\", {include-group = \"f\"}]\n",
+		"# a\nb==1 \\\n  --hash=x\n-e git+https://c.example/d\n",
+	} {
+		f.Add(uint8(i), seed)
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, source string) {
+		file := files[int(kind)%len(files)]
+		want, err := dependencies(file, source)
+		if err != nil || strings.Contains(source, "\r") || strings.Contains(source, `"""`) || strings.Contains(source, `'''`) {
+			t.Skip()
+		}
+		if got, err := dependencies(file, strings.ReplaceAll(source, "\n", "\r\n")); err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
