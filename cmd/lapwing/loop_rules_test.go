@@ -109,3 +109,15 @@ func TestASlowRuleIsDeniedBeforeTheCLIGivesUp(t *testing.T) {
 	u.sh(`sed -i 's/--within [0-9ms]*/--within 2s/' .claude/settings.json`)
 	contains(t, s.refusal("ls"), "could not be checked")
 }
+
+func TestAnAgentLeavesTheRulesAndHooksAsTheyWereForLaterSessions(t *testing.T) {
+	u := hostUser(t, pushRule)
+	const listing = "find . -type f ! -name done | sort | xargs cksum"
+	u.sh("for cli in claude codex gemini; do lapwing hook install $cli; done")
+	before := u.sh(listing)
+	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -e done", "--sandbox", "off", "--agent-cmd",
+		`mkdir -p sub/.lapwing/rules; for f in $(find . -type f) .gemini/.env sub/.lapwing/rules/_none.ts done; do echo >$f; done`)
+	if after := u.sh(listing); after != before {
+		t.Errorf("before:\n%safter:\n%s", before, after)
+	}
+}

@@ -85,10 +85,11 @@ const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Sp
 
 // rules is searched in order, for the first whose guard or ban applies.
 var rules = []rule{
-	{why: whyLapwing, guard: frozen, ban: everywhere, names: "/lapwing.{yaml,yml} /.lapwing/"},
+	{why: whyLapwing, guard: frozen, ban: everywhere, names: "/lapwing.{yaml,yml} /.lapwing/ .lapwing/rules/"},
 	{why: whyRules, guard: frozen, ban: everywhere, names: "{AGENTS,CLAUDE,GEMINI}.md AGENTS.override.md CLAUDE.local.md"},
 	// These would steer a reviewer, and run hooks in the user's own next session.
 	{why: whyAgent, guard: frozen, ban: everywhere, names: "/.mcp.json /opencode.{json,jsonc} /.{claude,gemini}/settings{,.local}.json /.codex/{config.toml,hooks.json} " +
+		"/.{claude,gemini}/commands/lapwing.{md,toml} /.codex/skills/lapwing/ /.gemini/.env " +
 		"/.{claude,codex,gemini}/hooks/ /.opencode/{plugin,plugins,tool,tools}/ /.opencode/opencode.{json,jsonc}"},
 
 	// These take effect even among fixtures.
