@@ -10,6 +10,8 @@ type Batch struct {
 	Records  []Record
 	Summary  []byte  // replaces the run's line in List; a cache, outside the chain
 	Consumed []int64 // messages to take out of the inbox
+	// Summon, if set, names the queue whose workers must hear of this batch. See Outbox.
+	Summon string
 }
 
 // A write is a batch on its way to the disk.
@@ -24,30 +26,48 @@ type write struct {
 
 type hashes struct{ record, payload Hash }
 
+// Create makes a run from its first records.
+func (j *Journal) Create(run string, first Batch) error {
+	w := &write{lease: &Lease{run: run, head: origin(run)}, Batch: first}
+	w.chain()
+	return j.create(w)
+}
+
 // Append numbers the batch's records and returns once they are on disk.
-// Appends that arrive during a commit share the next one: whoever gets the
-// database first writes for all who are waiting.
+// Appends that arrive during a commit share the next one: whoever gets its
+// turn first writes for all who are waiting.
 func (j *Journal) Append(l *Lease, b Batch) error {
 	w := &write{Batch: b, lease: l}
+	if w.last() > maxSeq {
+		return fmt.Errorf("%w: run %s has too many records", ErrFull, l.run)
+	}
 	w.chain()
 	j.queueMu.Lock()
 	j.queue = append(j.queue, w)
 	j.queueMu.Unlock()
 
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.turn.Lock()
+	defer j.turn.Unlock()
 	if !w.done {
 		j.queueMu.Lock()
 		group := j.queue
 		j.queue = nil
 		j.queueMu.Unlock()
-		j.commit(group)
+		err := j.commit(group)
+		for _, w := range group {
+			if w.done = true; err != nil {
+				w.err = err
+			}
+		}
 	}
 	if w.err == nil {
-		l.seq, l.head = l.seq+int64(len(b.Records)), w.head
+		l.seq, l.head = w.last(), w.head
 	}
 	return w.err
 }
+
+// last is the number of the run's last record, once the batch is in.
+func (w *write) last() int64 { return w.lease.seq + int64(len(w.Records)) }
 
 func (w *write) chain() {
 	w.head = w.lease.head
@@ -59,63 +79,4 @@ func (w *write) chain() {
 		w.head = link(w.head, *r, payload)
 		w.links[i] = hashes{w.head, payload}
 	}
-}
-
-func (j *Journal) commit(group []*write) {
-	err := j.db.transact(func() error {
-		for _, w := range group {
-			if err := j.insert(w); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for _, w := range group {
-		w.done = true
-		if err != nil {
-			w.err = err
-		}
-	}
-}
-
-// insert writes one batch inside a transaction. A stale lease fails its own
-// batch and leaves the rest of the group alone.
-func (j *Journal) insert(w *write) error {
-	l := w.lease
-	if l.seq+int64(len(w.Records)) > maxSeq {
-		w.err = fmt.Errorf("%w: run %s has too many records", ErrFull, l.run)
-		return nil
-	}
-	err := j.db.exec(`UPDATE runs SET seq = ?, head = ?, summary = ? WHERE n = ? AND token = ? AND seq = ?`,
-		l.seq+int64(len(w.Records)), w.head[:], text(w.Summary), l.n, l.token, l.seq)
-	if err != nil {
-		return err
-	}
-	if j.db.conn.Changes() == 0 {
-		w.err = fmt.Errorf("%w: %s", ErrFenced, l.run)
-		return nil
-	}
-	for i, r := range w.Records {
-		var inline, blob any
-		switch {
-		case len(r.Payload) > inlineLimit:
-			blob = w.links[i].payload[:]
-			if err := j.db.exec(`INSERT OR IGNORE INTO blobs VALUES (?, ?)`, blob, text(r.Payload)); err != nil {
-				return err
-			}
-		case len(r.Payload) > 0:
-			inline = text(r.Payload)
-		}
-		err := j.db.exec(`INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)`,
-			place(l.n, r.Seq), r.Kind, text(r.Body), inline, blob, w.links[i].record[:])
-		if err != nil {
-			return err
-		}
-	}
-	for _, n := range w.Consumed {
-		if err := j.db.exec(`DELETE FROM inbox WHERE n = ?`, n); err != nil {
-			return err
-		}
-	}
-	return nil
 }

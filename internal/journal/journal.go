@@ -1,6 +1,7 @@
 // Package journal stores the records of runs: append-only, hash-chained and
-// on disk before an append returns. It knows nothing of what a record means.
-// The format is written down in docs/journal.md.
+// on disk before an append returns, in SQLite for one machine or in Postgres for
+// many. It knows nothing of what a record means. The format is written down in
+// docs/journal.md.
 package journal
 
 import (
@@ -9,146 +10,113 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-
-	"github.com/ncruces/go-sqlite3"
 )
 
 // Version is the format that this release reads and writes.
 const Version = 1
 
-// applicationID marks a SQLite file as a journal. It spells "Lpwg".
-const applicationID = 0x4c707767
-
-const schema = `
-CREATE TABLE runs (
-	n       INTEGER PRIMARY KEY AUTOINCREMENT,
-	id      TEXT    NOT NULL UNIQUE,
-	token   INTEGER NOT NULL,
-	seq     INTEGER NOT NULL,
-	head    BLOB    NOT NULL,
-	summary TEXT    NOT NULL
-) STRICT;
-CREATE TABLE records (
-	place   INTEGER PRIMARY KEY,
-	kind    TEXT    NOT NULL,
-	body    TEXT    NOT NULL,
-	payload TEXT,
-	blob    BLOB,
-	hash    BLOB    NOT NULL
-) STRICT;
-CREATE TABLE blobs (
-	hash BLOB PRIMARY KEY,
-	data TEXT NOT NULL
-) STRICT;
-CREATE TABLE inbox (
-	n    INTEGER PRIMARY KEY AUTOINCREMENT,
-	run  TEXT NOT NULL,
-	body TEXT NOT NULL
-) STRICT;
-`
-
 // The errors that a caller can act on. Each arrives wrapped in its particulars.
 var (
-	ErrNotFound = errors.New("no such run")
-	ErrExists   = errors.New("run already exists")
-	ErrOwned    = errors.New("run is owned by another process")
-	ErrFenced   = errors.New("run was taken over by another process")
-	ErrDamaged  = errors.New("journal damaged")
-	ErrFull     = errors.New("disk full")
-	ErrVersion  = errors.New("unknown journal format")
+	ErrNotFound    = errors.New("no such run")
+	ErrExists      = errors.New("run already exists")
+	ErrOwned       = errors.New("run is owned by another process")
+	ErrFenced      = errors.New("run was taken over by another process")
+	ErrDamaged     = errors.New("journal damaged")
+	ErrFull        = errors.New("disk full")
+	ErrVersion     = errors.New("unknown journal format")
+	ErrUnreachable = errors.New("cannot reach the store")
 )
 
-// A Journal is the SQLite file that holds every run of one state folder.
+func about(err error, run string) error { return fmt.Errorf("%w: %s", err, run) }
+
+// A Journal holds every run of one state folder, or of all that share a store.
 // It is safe for concurrent use, by goroutines and by processes.
 type Journal struct {
-	dir string
+	store
+	// Machine names this state folder among those that share the store, and Outbox
+	// is how their workers hear of work. A journal in SQLite has neither.
+	Machine string
+	Outbox  *Outbox
 
-	mu sync.Mutex // held while db is in use
-	db *database
-
+	dir     string
+	turn    sync.Mutex // held through a commit
 	queueMu sync.Mutex
 	queue   []*write // appends that will share the next commit
 }
 
-// Open opens the journal in dir, and makes both on first use. A file of
-// another format is refused before anything is written to it.
+// A store is a database. The chain, the file locks and the grouping of commits are not its concern.
+type store interface {
+	// List returns the runs whose ids start with prefix, newest first.
+	List(prefix string) ([]Listing, error)
+	// Post leaves a message for a run, and returns its number.
+	Post(run string, body []byte) (int64, error)
+	// Inbox returns the messages that no append has consumed yet, oldest first.
+	Inbox(run string) ([]Message, error)
+	// Revision returns a number that changes with every commit, by any process.
+	Revision() (int64, error)
+	// Compact gives back the space of runs that were discarded.
+	Compact() error
+	// Check examines the database as a whole, and reports the first fault.
+	Check() error
+	// Close lets go of the database. Leases are released separately.
+	Close() error
+
+	create(*write) error
+	// commit writes a group in one transaction. A stale lease sets the error of its
+	// own write, and leaves the rest alone.
+	commit(group []*write) error
+	// own raises the run's token and fills in the lease, whose file lock is held.
+	own(*Lease) error
+	release(*Lease)
+	// owned reports whether a process on another machine may hold the run.
+	owned(run string) bool
+	discard(*Lease) (removed []string, err error)
+	// seek fills in the cursor, and leaves its row zero if there is no such run.
+	seek(*cursor) error
+	// scan reads the records between two places, in order. It may show one twice.
+	scan(after, last int64, each func(r Record, hash []byte)) error
+}
+
+// A Listing is a run's id and the summary of its last append.
+type Listing struct {
+	Run     string
+	Summary []byte
+}
+
+// A Message is word for a run from a process that does not own it. It counts
+// for nothing until the owner has checked it and made a record of it.
+type Message struct {
+	N    int64
+	Body []byte
+}
+
+// Open opens the journal in the state folder dir, and makes both on first use.
+// A file of another format is refused before anything is written to it.
 func Open(dir string) (*Journal, error) {
+	if err := makeFolder(dir); err != nil {
+		return nil, err
+	}
+	s, err := openSQLite(filepath.Join(dir, sqliteFile))
+	if err != nil {
+		return nil, err
+	}
+	return &Journal{store: s, dir: dir}, nil
+}
+
+func makeFolder(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "locks"), 0o700); err != nil {
-		return nil, fmt.Errorf("state folder: %w", err)
-	}
-	path := filepath.Join(dir, "journal.db")
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		if err := create(path); err != nil {
-			return nil, err
-		}
-	}
-	if err := checkFormat(path); err != nil {
-		return nil, err
-	}
-	db, err := openDatabase(path, sqlite3.OPEN_READWRITE)
-	if err != nil {
-		return nil, err
-	}
-	// fullfsync is for macOS, where a plain fsync stops at the drive's cache.
-	if err := db.script(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`); err != nil {
-		return nil, errors.Join(err, db.close())
-	}
-	return &Journal{dir: dir, db: db}, nil
-}
-
-// Close releases the file. Leases are released separately.
-func (j *Journal) Close() error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.db.close()
-}
-
-// create builds an empty journal beside path and links it into place, so that
-// the file is either absent or whole, and two first users agree on one.
-func create(path string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "journal-*.new")
-	if err != nil {
-		return fmt.Errorf("create journal: %w", err)
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := draft.Close(); err != nil {
-		return fmt.Errorf("create journal: %w", err)
-	}
-	db, err := openDatabase(draft.Name(), sqlite3.OPEN_READWRITE)
-	if err != nil {
-		return err
-	}
-	err = db.script(fmt.Sprintf(
-		`PRAGMA auto_vacuum = INCREMENTAL; BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT; PRAGMA journal_mode = WAL`,
-		schema, applicationID, Version))
-	if err := errors.Join(err, db.close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("create journal: %w", err)
+		return fmt.Errorf("state folder: %w", err)
 	}
 	return nil
 }
 
-// checkFormat reads the file's marks through a read-only connection, which
-// cannot so much as checkpoint a journal that belongs to another release.
-func checkFormat(path string) error {
-	db, err := openDatabase(path, sqlite3.OPEN_READONLY)
-	if err != nil {
-		return err
+// Alone reports whether the state folder has served no other journal, whose runs
+// would have files there that this one knows nothing of.
+func (j *Journal) Alone() bool {
+	shared, err := os.ReadDir(filepath.Join(j.dir, storesFolder))
+	if j.Machine == "" {
+		return errors.Is(err, os.ErrNotExist)
 	}
-	var application, version int64
-	err = db.query(`SELECT * FROM pragma_application_id, pragma_user_version`, func(row *sqlite3.Stmt) {
-		application, version = row.ColumnInt64(0), row.ColumnInt64(1)
-	})
-	switch err := errors.Join(err, db.close()); {
-	case err != nil:
-		return err
-	case application != applicationID:
-		return fmt.Errorf("%w: %s is not a Lapwing journal", ErrDamaged, path)
-	case version != Version:
-		return fmt.Errorf("%w: %s has version %d, and this release reads version %d; it was left untouched",
-			ErrVersion, path, version, Version)
-	}
-	return nil
+	_, err = os.Stat(filepath.Join(j.dir, sqliteFile))
+	return len(shared) == 1 && errors.Is(err, os.ErrNotExist)
 }

@@ -1,31 +1,49 @@
 package journal
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/ncruces/go-sqlite3"
 )
+
+// A site is one empty store, and a way to look at it behind the journal's back.
+type site struct {
+	t   *testing.T
+	try func() (*Journal, error)
+	sql func(string) string
+}
+
+func (s site) open() *Journal {
+	s.t.Helper()
+	j, err := s.try()
+	must(s.t, err)
+	s.t.Cleanup(func() { _ = j.Close() })
+	return j
+}
+
+// conform runs what every store must pass.
+func conform(t *testing.T, empty func(*testing.T) site) {
+	for name, test := range map[string]func(*testing.T, site){
+		"records survive reopening":        recordsSurviveReopening,
+		"tampering breaks the chain":       tamperingBreaksTheChain,
+		"one owner at a time":              oneOwnerAtATime,
+		"waiting appends share one commit": waitingAppendsShareOneCommit,
+		"first users agree on one journal": firstUsersAgreeOnOneJournal,
+		"messages stay until consumed":     messagesStayUntilConsumed,
+		"a tree is discarded whole":        aTreeIsDiscardedWhole,
+		"each commit is a new revision":    eachCommitIsANewRevision,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, empty(t)) })
+	}
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func open(t *testing.T, dir string) *Journal {
-	t.Helper()
-	j, err := Open(dir)
-	must(t, err)
-	t.Cleanup(func() { _ = j.Close() })
-	return j
 }
 
 func batch(payloads ...string) Batch {
@@ -55,27 +73,21 @@ func read(j *Journal, run string, after int64) (payloads []string, err error) {
 	return payloads, nil
 }
 
-func count(t *testing.T, j *Journal, table string) (n int) {
-	must(t, j.db.query(`SELECT count(*) FROM `+table, func(row *sqlite3.Stmt) { n = row.ColumnInt(0) }))
-	return n
-}
-
 var large = `"` + strings.Repeat("x", 2*inlineLimit) + `"`
 
-func TestRecordsSurviveReopening(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "state? #1")
-	j := open(t, dir)
+func recordsSurviveReopening(t *testing.T, s site) {
+	j := s.open()
 	l := own(t, j, "r", "1")
-	want := []string{"1", "", large}
+	want := []string{"1", "", large, "\"\x00\xff\""}
 	for i := range 2 * pageSize {
 		want = append(want, fmt.Sprint(i), large)
 	}
 	must(t, j.Append(l, batch(want[1:]...)))
-	if n := count(t, j, "blobs"); n != 1 {
-		t.Errorf("one large payload is stored %d times", n)
+	if n := s.sql(`SELECT count(*) FROM blobs`); n != "1" {
+		t.Errorf("one large payload is stored %s times", n)
 	}
 	for _, after := range []int{0, 2, len(want)} {
-		got, err := read(open(t, dir), "r", int64(after))
+		got, err := read(s.open(), "r", int64(after))
 		must(t, err)
 		if fmt.Sprint(got) != fmt.Sprint(want[after:]) {
 			t.Errorf("after %d: read %d records, want %d", after, len(got), len(want)-after)
@@ -84,42 +96,44 @@ func TestRecordsSurviveReopening(t *testing.T) {
 	if err := j.Create("r", batch("1")); !errors.Is(err, ErrExists) {
 		t.Errorf("second Create: %v", err)
 	}
-	if _, err := read(j, "absent", 0); !errors.Is(err, ErrNotFound) {
-		t.Errorf("Read of an absent run: %v", err)
+	for _, absent := range []string{"absent", "\xff"} {
+		if _, err := read(j, absent, 0); !errors.Is(err, ErrNotFound) {
+			t.Errorf("Read of an absent run: %v", err)
+		}
+	}
+	if _, err := j.Own("absent"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("Own of an absent run: %v", err)
 	}
 }
 
-func TestTamperingBreaksTheChain(t *testing.T) {
+func tamperingBreaksTheChain(t *testing.T, s site) {
+	j := s.open()
+	const second = `place = (SELECT n << 32 | 2 FROM runs WHERE id = 'r')`
 	for name, c := range map[string]struct {
 		sql   string
 		sound int
 	}{
-		"body":        {`UPDATE records SET body = '{ }' WHERE place = 1 << 32 | 2`, 1},
-		"kind":        {`UPDATE records SET kind = 'state' WHERE place = 1 << 32 | 2`, 1},
-		"payload":     {`UPDATE records SET payload = '9' WHERE place = 1 << 32 | 2`, 1},
+		"body":        {`UPDATE records SET body = '{ }' WHERE ` + second, 1},
+		"kind":        {`UPDATE records SET kind = 'state' WHERE ` + second, 1},
+		"payload":     {`UPDATE records SET payload = '9' WHERE ` + second, 1},
 		"blob":        {`UPDATE blobs SET data = '9'`, 2},
 		"lost blob":   {`DELETE FROM blobs`, 2},
-		"gap":         {`DELETE FROM records WHERE place = 1 << 32 | 2`, 1},
-		"lost tail":   {`DELETE FROM records WHERE place = 1 << 32 | 4`, 3},
+		"gap":         {`DELETE FROM records WHERE ` + second, 1},
+		"lost tail":   {`DELETE FROM records WHERE -2 + ` + second, 3},
 		"rolled back": {`UPDATE runs SET seq = 3`, 3},
 		"moved":       {`UPDATE runs SET id = 'x' WHERE id = 'r'; UPDATE runs SET id = 'r' WHERE id = 'twin'`, 0},
 	} {
-		t.Run(name, func(t *testing.T) {
-			j := open(t, t.TempDir())
-			own(t, j, "r", "1", "2", large, "4")
-			own(t, j, "twin", "1", "2", large, "4")
-			must(t, j.db.script(c.sql))
-			got, err := read(j, "r", 0)
-			if !errors.Is(err, ErrDamaged) || len(got) != c.sound {
-				t.Errorf("read %d records and %v; want %d and damage", len(got), err, c.sound)
-			}
-		})
+		must(t, errors.Join(j.Create("r", batch("1", "2", large, "4")), j.Create("twin", batch("1", "2", large, "4"))))
+		s.sql(c.sql)
+		if got, err := read(j, "r", 0); !errors.Is(err, ErrDamaged) || len(got) != c.sound {
+			t.Errorf("%s: read %d records and %v; want %d and damage", name, len(got), err, c.sound)
+		}
+		s.sql(`DELETE FROM runs; DELETE FROM blobs`)
 	}
 }
 
-func TestOneOwnerAtATime(t *testing.T) {
-	dir := t.TempDir()
-	j, other := open(t, dir), open(t, dir)
+func oneOwnerAtATime(t *testing.T, s site) {
+	j, other := s.open(), s.open()
 	first := own(t, j, "r", "1")
 	if _, err := other.Own("r"); !errors.Is(err, ErrOwned) || !other.Owned("r") {
 		t.Fatalf("second owner: %v", err)
@@ -143,19 +157,26 @@ func TestOneOwnerAtATime(t *testing.T) {
 	}
 }
 
-func TestWaitingAppendsShareOneCommit(t *testing.T) {
-	j := open(t, t.TempDir())
+type counting struct {
+	store
+	commits int
+}
+
+func (c *counting) commit(group []*write) error { c.commits++; return c.store.commit(group) }
+
+func waitingAppendsShareOneCommit(t *testing.T, s site) {
+	j := s.open()
 	leases := make([]*Lease, 8)
 	for i := range leases {
 		leases[i] = own(t, j, fmt.Sprint(i), "1")
 	}
 	leases[3].token-- // a fenced member must not spoil the group
-	commits := 0
-	j.db.conn.CommitHook(func() bool { commits++; return true })
+	counted := &counting{store: j.store}
+	j.store = counted
 
 	errs := make([]error, len(leases))
 	var wg sync.WaitGroup
-	j.mu.Lock()
+	j.turn.Lock()
 	for i, l := range leases {
 		wg.Go(func() { errs[i] = j.Append(l, batch("2")) })
 	}
@@ -164,11 +185,11 @@ func TestWaitingAppendsShareOneCommit(t *testing.T) {
 		queued = len(j.queue)
 		j.queueMu.Unlock()
 	}
-	j.mu.Unlock()
+	j.turn.Unlock()
 	wg.Wait()
 
-	if commits != 1 {
-		t.Errorf("%d commits", commits)
+	if counted.commits != 1 {
+		t.Errorf("%d commits", counted.commits)
 	}
 	for i, err := range errs {
 		got, _ := read(j, fmt.Sprint(i), 0)
@@ -178,12 +199,11 @@ func TestWaitingAppendsShareOneCommit(t *testing.T) {
 	}
 }
 
-func TestFirstUsersAgreeOnOneJournal(t *testing.T) {
-	dir := t.TempDir()
+func firstUsersAgreeOnOneJournal(t *testing.T, s site) {
 	var wg sync.WaitGroup
 	for i := range 8 {
 		wg.Go(func() {
-			j, err := Open(dir)
+			j, err := s.try()
 			if err == nil {
 				err = errors.Join(j.Create(fmt.Sprint(i), batch("1")), j.Close())
 			}
@@ -193,70 +213,13 @@ func TestFirstUsersAgreeOnOneJournal(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if runs, err := open(t, dir).List(""); err != nil || len(runs) != 8 {
+	if runs, err := s.open().List(""); err != nil || len(runs) != 8 {
 		t.Errorf("%d runs, %v", len(runs), err)
 	}
 }
 
-func TestFullDiskLosesNothingCommitted(t *testing.T) {
-	j := open(t, t.TempDir())
-	l := own(t, j, "r", "1")
-	must(t, j.db.script(`PRAGMA max_page_count = 1`)) // as small as the file allows
-	if err := j.Append(l, batch("2", strings.Repeat("9", 1<<20))); !errors.Is(err, ErrFull) {
-		t.Fatalf("append to a full disk: %v", err)
-	}
-	must(t, j.db.script(`PRAGMA max_page_count = 100000`))
-	must(t, j.Append(l, batch("3")))
-	if got, err := read(j, "r", 0); err != nil || fmt.Sprint(got) != "[1 3]" {
-		t.Errorf("read %v, %v", got, err)
-	}
-	must(t, j.Check())
-}
-
-func TestForeignFilesAreRefusedUntouched(t *testing.T) {
-	for name, c := range map[string]struct {
-		spoil func(j *Journal, path string) error
-		want  error
-	}{
-		"newer": {func(j *Journal, _ string) error {
-			// Left in the write-ahead log, as a release that crashed would leave it.
-			_, err := j.db.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-			return errors.Join(err, j.db.script(`PRAGMA user_version = 2`), j.Close())
-		}, ErrVersion},
-		"another program's": {func(j *Journal, _ string) error {
-			return errors.Join(j.db.script(`PRAGMA application_id = 0`), j.Close())
-		}, ErrDamaged},
-		"emptied": {func(j *Journal, path string) error {
-			return errors.Join(j.Close(), os.Truncate(path, 0))
-		}, ErrDamaged},
-		"garbage": {func(j *Journal, path string) error {
-			return errors.Join(j.Close(), os.WriteFile(path, bytes.Repeat([]byte("junk"), 4096), 0o600))
-		}, ErrDamaged},
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			path := filepath.Join(dir, "journal.db")
-			j, err := Open(dir)
-			must(t, err)
-			must(t, c.spoil(j, path))
-			contents := func() string {
-				db, _ := os.ReadFile(path)
-				wal, _ := os.ReadFile(path + "-wal")
-				return string(db) + string(wal)
-			}
-			before := contents()
-			if _, err := Open(dir); !errors.Is(err, c.want) {
-				t.Errorf("Open: %v, want %v", err, c.want)
-			}
-			if contents() != before {
-				t.Error("the file was changed")
-			}
-		})
-	}
-}
-
-func TestMessagesStayUntilConsumed(t *testing.T) {
-	j := open(t, t.TempDir())
+func messagesStayUntilConsumed(t *testing.T, s site) {
+	j := s.open()
 	l := own(t, j, "r", "1")
 	first, err := j.Post("r", []byte(`"a"`))
 	must(t, err)
@@ -267,7 +230,49 @@ func TestMessagesStayUntilConsumed(t *testing.T) {
 		t.Errorf("inbox %v, %v", left, err)
 	}
 	must(t, j.Discard(l))
-	if n := count(t, j, "inbox") + count(t, j, "records") + count(t, j, "runs"); n != 0 {
-		t.Errorf("%d rows outlive a discarded run", n)
+	if n := s.sql(`SELECT (SELECT count(*) FROM inbox) + (SELECT count(*) FROM records) + (SELECT count(*) FROM runs)`); n != "0" {
+		t.Errorf("%s rows outlive a discarded run", n)
+	}
+}
+
+func aTreeIsDiscardedWhole(t *testing.T, s site) {
+	j := s.open()
+	stale := own(t, j, "a", large)
+	stale.Release()
+	for _, run := range []string{"a/1", "a/1/1", "a.b", "a0", "ab/1", "b"} {
+		must(t, j.Create(run, batch(large)))
+	}
+	listed := func() (ids []string) {
+		runs, err := j.List("a")
+		must(t, err)
+		for _, run := range runs {
+			_, err := read(j, run.Run, 0)
+			must(t, err)
+			ids = append(ids, run.Run)
+		}
+		return ids
+	}
+	l, err := j.Own("a")
+	must(t, err)
+	defer l.Release()
+	if err := j.DiscardTree(stale); !errors.Is(err, ErrFenced) || len(listed()) != 6 {
+		t.Fatalf("with a stale lease: %v, leaving %v", err, listed())
+	}
+	must(t, errors.Join(j.DiscardTree(l), j.Compact(), j.Check()))
+	if left, records := fmt.Sprint(listed()), s.sql(`SELECT count(*) FROM records`); left != "[ab/1 a0 a.b]" || records != "4" {
+		t.Errorf("left %s, and %s records", left, records)
+	}
+}
+
+func eachCommitIsANewRevision(t *testing.T, s site) {
+	j, watcher := s.open(), s.open()
+	l, seen := own(t, j, "r", "1"), map[int64]bool{}
+	for range 20 {
+		must(t, j.Append(l, batch("2")))
+		revision, err := watcher.Revision()
+		if must(t, err); seen[revision] {
+			t.Fatalf("revision %d again", revision)
+		}
+		seen[revision] = true
 	}
 }

@@ -2,57 +2,45 @@ package journal
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/ncruces/go-sqlite3"
 )
 
-// A Lease is the right to append to one run. A file lock, which dies with its
-// process, keeps a second owner out; the token, checked in every commit, stops
-// a first owner that lost the lock without knowing.
+// A Lease is the right to append to one run. A lock that dies with its process
+// keeps a second owner out: a file's on this machine, and a session's in Postgres
+// for the others. The token, checked in every commit, stops a first owner that
+// lost its lock without knowing.
 type Lease struct {
+	// Foreign says that the run's last records came from another machine. If their
+	// writer did not finish, it may be only frozen or cut off, and act again.
+	Foreign bool
+
 	run   string
 	n     int64 // the run's row
 	token int64
 	seq   int64
 	head  Hash
+	store store
 	lock  *flock.Flock
 }
 
 // Release gives the run up. Closing the lock's file cannot fail to unlock it.
 // The zero Lease, which a store with no locks may hand out, holds nothing.
 func (l *Lease) Release() {
-	if l.lock != nil {
+	if l.lock != nil && l.lock.Locked() {
+		l.store.release(l)
 		_ = l.lock.Close()
 	}
 }
 
-// Create makes a run from its first records.
-func (j *Journal) Create(run string, first Batch) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.db.transact(func() error {
-		w := &write{lease: &Lease{run: run, head: origin(run)}, Batch: first}
-		err := j.db.query(
-			`INSERT INTO runs (id, token, seq, head, summary) VALUES (?, 0, 0, x'', '') ON CONFLICT DO NOTHING RETURNING n`,
-			func(row *sqlite3.Stmt) { w.lease.n = row.ColumnInt64(0) }, run)
-		if err != nil {
-			return err
-		}
-		if w.lease.n == 0 {
-			return fmt.Errorf("%w: %s", ErrExists, run)
-		}
-		w.chain()
-		return j.insert(w)
-	})
-}
-
 // Own takes a run's lease, or fails with ErrOwned.
 func (j *Journal) Own(run string) (*Lease, error) {
-	l := &Lease{run: run, lock: j.lockOf(run)}
+	l := &Lease{run: run, store: j.store, lock: j.lockOf(run)}
 	// Owned holds the lock for an instant, so one refusal proves nothing.
 	for tries := 1; ; tries++ {
 		locked, err := l.lock.TryLock()
@@ -60,29 +48,18 @@ func (j *Journal) Own(run string) (*Lease, error) {
 			return nil, fmt.Errorf("lock run: %w", err)
 		}
 		if locked {
-			break
+			if err = j.own(l); err == nil {
+				return l, nil
+			}
+			if _ = l.lock.Close(); !errors.Is(err, ErrOwned) {
+				return nil, err
+			}
 		}
 		if tries == 10 {
-			return nil, fmt.Errorf("%w: %s", ErrOwned, run)
+			return nil, about(ErrOwned, run)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	err := j.db.query(`UPDATE runs SET token = token + 1 WHERE id = ? RETURNING n, token, seq, head`,
-		func(row *sqlite3.Stmt) {
-			l.n, l.token, l.seq = row.ColumnInt64(0), row.ColumnInt64(1), row.ColumnInt64(2)
-			copy(l.head[:], row.ColumnRawBlob(3))
-		}, run)
-	if err == nil && l.n == 0 {
-		err = fmt.Errorf("%w: %s", ErrNotFound, run)
-	}
-	if err != nil {
-		l.Release()
-		return nil, err
-	}
-	return l, nil
 }
 
 // Owned reports whether a live process holds the run's lease.
@@ -90,7 +67,7 @@ func (j *Journal) Owned(run string) bool {
 	lock := j.lockOf(run)
 	free, err := lock.TryRLock()
 	_ = lock.Close()
-	return err == nil && !free
+	return err == nil && !free || j.owned(run)
 }
 
 // lockOf names the file by hash, since ids may hold slashes or differ only in case.
@@ -99,20 +76,20 @@ func (j *Journal) lockOf(run string) *flock.Flock {
 	return flock.New(filepath.Join(j.dir, "locks", fmt.Sprintf("%x", sum[:16])))
 }
 
-// Discard removes a run whole, and frees its id.
+// Discard removes a run and all the runs beneath it, or none of them, and frees their ids.
 func (j *Journal) Discard(l *Lease) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.db.transact(func() error {
-		if err := j.db.exec(`DELETE FROM runs WHERE n = ? AND token = ?`, l.n, l.token); err != nil {
-			return err
-		}
-		if j.db.conn.Changes() == 0 {
-			return fmt.Errorf("%w: %s", ErrFenced, l.run)
-		}
-		if err := j.db.exec(`DELETE FROM inbox WHERE run = ?`, l.run); err != nil {
-			return err
-		}
-		return j.db.exec(`DELETE FROM records WHERE place BETWEEN ? AND ?`, place(l.n, 0), place(l.n, maxSeq))
-	})
+	_, err := j.discard(l)
+	return err
+}
+
+// DiscardTree is Discard for runs that nobody is waiting to own. It removes their locks too.
+func (j *Journal) DiscardTree(l *Lease) error {
+	removed, err := j.discard(l)
+	if err != nil {
+		return err
+	}
+	for _, run := range removed {
+		_ = os.Remove(j.lockOf(run).Path()) // an empty file, which harms nothing if it stays
+	}
+	return nil
 }

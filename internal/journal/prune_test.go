@@ -20,7 +20,7 @@ func TestDiscardTreeAndCompactGiveTheSpaceBack(t *testing.T) {
 		}
 		j, err := Open(dir)
 		check(err)
-		check(j.db.script(made))
+		check(file(j).script(made))
 		shared := bytes.Repeat([]byte("7"), 2000)
 		for _, run := range []string{"a", "a/1", "a/1/1", "a.b", "a0", "ab/1"} {
 			b := Batch{Records: []Record{{Kind: "k", Body: []byte("{}"), Payload: shared}}, Summary: []byte("{}")}

@@ -1,0 +1,148 @@
+package testenv
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// A Server is a real one, which a test has started on loopback and in a folder of its own.
+type Server struct {
+	Address string
+
+	t       testing.TB
+	dir     string
+	env     []string
+	as      *syscall.Credential
+	command []string
+	ready   []string       // succeeds once it serves
+	crash   syscall.Signal // ends it and its children with no chance to tidy up
+	process *exec.Cmd
+}
+
+func newServer(t testing.TB) (s *Server, installed, port string) {
+	t.Helper()
+	installed = os.Getenv("LAPWING_TEST_CLUSTER")
+	_, err := os.Stat(filepath.Join(installed, "installed"))
+	Need(t, filepath.IsAbs(installed) && err == nil, "Postgres and Temporal: run `.ci/install-cluster DIR`, and set LAPWING_TEST_CLUSTER to DIR's absolute path")
+	s = &Server{t: t}
+	s.dir, err = os.MkdirTemp("", "server")
+	s.must(err)
+	t.Cleanup(func() { s.Crash(); s.must(os.RemoveAll(s.dir)) })
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	s.Address = free.Addr().String()
+	s.must(free.Close())
+	return s, installed, strings.TrimPrefix(s.Address, "127.0.0.1:")
+}
+
+func (s *Server) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *Server) program(args ...string) *exec.Cmd {
+	c := exec.Command(args[0], args[1:]...)
+	c.Dir, c.Env, c.SysProcAttr = s.dir, append([]string{"HOME=" + s.dir}, s.env...), &syscall.SysProcAttr{Credential: s.as}
+	return c
+}
+
+func (s *Server) run(args ...string) string {
+	s.t.Helper()
+	out, err := s.program(args...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%s: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Start runs the server, with all that it had on disk, and waits until it serves.
+func (s *Server) Start() {
+	s.t.Helper()
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	s.must(err)
+	s.process = s.program(s.command...)
+	s.process.Stdout, s.process.Stderr = log, log
+	s.must(errors.Join(s.process.Start(), log.Close()))
+	for deadline := time.Now().Add(time.Minute); s.program(s.ready...).Run() != nil; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			said, _ := os.ReadFile(log.Name())
+			s.t.Fatalf("%s did not start:\n%s", s.command[0], said)
+		}
+	}
+}
+
+// Crash ends the server at once.
+func (s *Server) Crash() {
+	if s.process != nil && s.process.Process != nil {
+		_ = s.process.Process.Signal(s.crash)
+		_ = s.process.Wait() // it ends badly, as asked
+		s.process = nil
+	}
+}
+
+// Password is what Postgres asks for.
+const Password = "hunter2-of-the-store"
+
+// A Postgres syncs every commit.
+type Postgres struct {
+	*Server
+	URL string
+	bin string
+}
+
+// StartPostgres runs a new server until the test ends.
+func StartPostgres(t testing.TB) *Postgres {
+	t.Helper()
+	s, installed, port := newServer(t)
+	bin, err := filepath.EvalSymlinks(filepath.Join(installed, "postgres"))
+	s.must(err)
+	if os.Getuid() == 0 { // which Postgres refuses to run as
+		nobody, err := user.Lookup("nobody")
+		s.must(err)
+		uid, uidErr := strconv.Atoi(nobody.Uid)
+		gid, gidErr := strconv.Atoi(nobody.Gid)
+		s.must(errors.Join(uidErr, gidErr, os.Chown(s.dir, uid, gid)))
+		s.as = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	}
+	s.env = []string{"PGDATA=data", "PGHOST=127.0.0.1", "PGPORT=" + port, "PGUSER=lapwing", "PGPASSWORD=" + Password}
+	s.command, s.ready, s.crash = []string{bin + "/postgres", "-h", "127.0.0.1", "-k", ""}, []string{bin + "/pg_isready"}, syscall.SIGQUIT
+	s.must(os.WriteFile(filepath.Join(s.dir, "password"), []byte(Password), 0o644))
+	s.run(bin+"/initdb", "--username", "lapwing", "--pwfile", "password", "--auth", "scram-sha-256", "--encoding", "UTF8", "--no-sync")
+	s.Start()
+	return &Postgres{s, fmt.Sprintf("postgres://lapwing:%s@%s/postgres", Password, s.Address), bin}
+}
+
+// Empty removes Lapwing's tables, and returns the URL.
+func (p *Postgres) Empty() string {
+	p.SQL(`DROP SCHEMA IF EXISTS lapwing CASCADE`)
+	return p.URL
+}
+
+// SQL runs statements on Lapwing's tables, and returns what they print.
+func (p *Postgres) SQL(sql string) string {
+	p.t.Helper()
+	return p.run(p.bin+"/psql", "-qAtc", "SET search_path = lapwing; "+sql, p.URL)
+}
+
+// StartTemporal runs a new development server, which keeps its state in a file, until the test ends.
+func StartTemporal(t testing.TB) *Server {
+	t.Helper()
+	s, installed, port := newServer(t)
+	temporal := filepath.Join(installed, "temporal", "bin", "temporal")
+	s.command = []string{temporal, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", "temporal.db"}
+	s.ready, s.crash = []string{temporal, "workflow", "count", "--address", s.Address}, syscall.SIGKILL
+	s.Start()
+	return s
+}
