@@ -51,6 +51,7 @@ func (r *Run) beginChild(p *Pending) {
 	}
 	start := *p.builtin.child
 	start.Parent, start.Tree, start.Approvers = r.id, cmp.Or(r.start.Tree, r.start.Seed), r.start.Approvers
+	start.Queue, start.Machine = r.start.Queue, r.start.Machine
 	if left, _ := r.timeLeft(p.Headroom[Time]); p.Headroom[Time] > 0 && left < start.Budget.Max(Time) { // it must end in time for what follows
 		start.Budget = maps.Collect(maps.All(start.Budget))
 		start.Budget[Time] = Limit{Max: max(left, 1)}

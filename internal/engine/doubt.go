@@ -32,7 +32,10 @@ func (r *Run) repeatable(p *Pending) bool {
 	return true
 }
 
-const opaqueReason = "the tool can neither repeat it safely nor look it up"
+const (
+	opaqueReason = "the tool can neither repeat it safely nor look it up"
+	strayReason  = "though a lookup does not find it, the machine that had it in hand fell silent, and may send it yet; make sure that its process has ended"
+)
 
 // opaque reports whether the call is in doubt and only a person can settle it.
 // A class that the engine does not know is treated so.
@@ -120,6 +123,8 @@ func (r *Run) lookUp(p *Pending) bool {
 				// It happened, and what it used may be known to nobody.
 				reply.Usage = cmp.Or(reply.Usage, p.entry.reserved)
 				r.succeed(p, reply)
+			case p.entry.stray && p.entry.class == Lookup:
+				r.ask(p, InDoubt, doubtText(p.entry, attempt.Key, strayReason))
 			default:
 				r.record(Record{Kind: KindAbsent, Call: p.Name})
 				r.todo = append(r.todo, p)

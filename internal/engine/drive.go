@@ -28,7 +28,7 @@ type Options struct {
 // Drive replays a run and advances it until it ends or parks. A run that cannot
 // go on is left as it is. Ending ctx cancels the run. An error means that the
 // run could not be driven, or its journal not written; it is then as a crash
-// would leave it.
+// would leave it. A run that has a queue is only handed back to its workers.
 func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error) {
 	w, err := e.own(newHistory(id, nil))
 	if err != nil {
@@ -38,11 +38,18 @@ func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error
 	if w.start.Parent != "" {
 		return Status{}, refuse("run %s is a child, and moves with its top-level run", id)
 	}
-	w.account.ration = cmp.Or(o.Laps, Unlimited)
-	if err := w.amend(o); err != nil {
+	if err := e.CheckHere(id, w.start); err != nil && w.start.Queue == "" {
 		return Status{}, err
 	}
-	if err := w.drive(ctx, overseers{}, o); err != nil {
+	w.account.ration = cmp.Or(o.Laps, Unlimited)
+	switch err = w.amend(o); {
+	case err != nil:
+	case w.start.Queue != "":
+		err = w.handOver()
+	default:
+		err = w.drive(ctx, overseers{}, o)
+	}
+	if err != nil {
 		return Status{}, err
 	}
 	return w.status(), nil

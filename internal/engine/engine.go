@@ -33,6 +33,8 @@ type Store interface {
 type Engine struct {
 	Store Store
 	Flows map[string]Flow
+	// Machine names this one, among those that share the store. See placement.go.
+	Machine string
 	// Watch, if set, sees each record once it is committed. Runs of one tree
 	// call it from several goroutines.
 	Watch func(Summary, Record)
@@ -83,6 +85,10 @@ type Start struct {
 	Deputy bool `json:"deputy,omitempty"`
 	// Hosted marks a run whose laps a user's own session does, so that nothing resumes it unasked.
 	Hosted bool `json:"hosted,omitempty"`
+	// Queue, if set, leaves the run to that queue's workers. Machine binds it to
+	// one machine, as every run with no queue is bound to the one that made it.
+	Queue   string `json:"queue,omitempty"`
+	Machine string `json:"machine,omitempty"`
 
 	// Set by the engine.
 	Version int    `json:"version"`
@@ -115,7 +121,9 @@ func (e *Engine) Create(id string, s Start) (string, error) {
 	if !validID.MatchString(id) {
 		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)
 	}
-	s.Parent, s.Tree, s.Deputy = "", "", false
+	if s.Parent, s.Tree, s.Deputy = "", "", false; s.Queue == "" {
+		s.Machine = e.Machine
+	}
 	return id, e.create(id, s)
 }
 

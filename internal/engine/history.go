@@ -47,6 +47,7 @@ type entry struct {
 	attempts            int
 	faults, parks       int   // attempts held against it, and those that it slept after
 	unknown             int   // attempts that may have happened
+	stray               bool  // and one of them may yet. See Outcome.Stray.
 	sent                int64 // when the first of those began
 	wake                int64
 	park                bool
@@ -123,6 +124,11 @@ func (h *history) applyState(r *Record) error {
 	}
 	h.outcome, h.changed = *r.Outcome, r.Seq
 	h.outcome.Output = r.Payload
+	if r.Outcome.Stray {
+		for _, c := range h.calls {
+			c.stray = c.unknown > 0
+		}
+	}
 	if h.outcome.State == Running {
 		h.unattended = !h.outcome.Rationed
 	}
@@ -167,7 +173,7 @@ func (h *history) applyFault(r *Record) {
 
 func (h *history) neverHappened(c *entry) {
 	h.account.refund(c.counted)
-	c.unknown, c.counted, c.reserved = 0, Usage{}, Usage{}
+	c.unknown, c.stray, c.counted, c.reserved = 0, false, Usage{}, Usage{}
 }
 
 func (h *history) applyReceipt(r *Record) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ type ledger struct {
 	// judging does the same for ruling on a call and counting it, so that two
 	// calls cannot both pass as the last that a rule allows.
 	judging sync.Mutex
+
+	drain context.Context // once it ends, no call begins. See Engine.Work.
 }
 
 type waiter struct {
@@ -50,7 +53,7 @@ type account struct {
 
 func newAccount(run string, parent *account) *account {
 	if parent == nil {
-		return &account{ledger: &ledger{ration: Unlimited}, run: run}
+		return &account{ledger: &ledger{ration: Unlimited, drain: context.Background()}, run: run}
 	}
 	return &account{ledger: parent.ledger, run: run, parent: parent}
 }

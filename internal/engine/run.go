@@ -97,9 +97,12 @@ func (r *Run) play(flow Flow) Outcome {
 	r.grace = grace
 	defer endGrace()
 	defer context.AfterFunc(r.ctx, func() {
-		time.AfterFunc(effectGrace, endGrace)
+		if !errors.Is(context.Cause(r.ctx), errDrained) {
+			time.AfterFunc(effectGrace, endGrace)
+		}
 		r.post(r.wakeAll)
 	})()
+	defer context.AfterFunc(r.account.drain, func() { r.post(r.wakeAll) })()
 	if !r.replaying() {
 		defer r.poll()()
 	}

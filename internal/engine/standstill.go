@@ -11,8 +11,11 @@ import (
 
 // standstill says why a run whose flow still wants results can get no more.
 func (r *Run) standstill() Outcome {
-	if cause := context.Cause(r.ctx); cause != nil {
+	if cause := context.Cause(r.ctx); cause != nil && !errors.Is(cause, errDrained) {
 		return r.cutShort(cause)
+	}
+	if r.draining() {
+		return Outcome{State: Interrupted, Detail: errDrained.Error()}
 	}
 	if deputy := r.deputy(); deputy != nil && deputy.outcome.HandedUp {
 		o := deputy.outcome

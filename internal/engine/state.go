@@ -119,6 +119,9 @@ type Outcome struct {
 	Paused bool `json:"paused,omitempty"`
 	// Rationed marks a running run whose drive is for some laps only.
 	Rationed bool `json:"rationed,omitempty"`
+	// Stray marks the interruption of an owner on another machine, which may be
+	// only frozen or cut off. What it had under way could still arrive.
+	Stray bool `json:"stray,omitempty"`
 	// Inherited marks a child run that was stopped by something above it, and so
 	// has no result for its parent yet.
 	Inherited bool `json:"inherited,omitempty"`

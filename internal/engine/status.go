@@ -24,6 +24,8 @@ type Summary struct {
 	Hosted    bool      `json:"hosted,omitempty"`
 	Manual    bool      `json:"manual,omitempty"`  // it has yet to be driven, or goes lap by lap
 	Decided   bool      `json:"decided,omitempty"` // a person has decided since it stopped
+	Queue     string    `json:"queue,omitempty"`
+	Machine   string    `json:"machine,omitempty"`
 	Used      Usage     `json:"used"`
 	Budget    Budget    `json:"-"` // for Engine.Watch only
 	Seed      string    `json:"-"` // likewise: that of its top-level run
@@ -38,19 +40,20 @@ type Status struct {
 	Used     Usage
 	Requests []Request
 	Children []string
+	Ready    bool // driving it could get it further
 }
 
 func (h *history) summary() Summary {
 	return Summary{
 		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent, Hosted: h.start.Hosted,
 		Created: h.created.UnixMilli(), State: h.outcome.State, Cause: h.outcome.Cause, Wake: h.outcome.Wake, Paused: h.outcome.Paused, Used: h.used(),
-		Manual: !h.unattended, Decided: h.since.decided,
+		Manual: !h.unattended, Decided: h.since.decided, Queue: h.start.Queue, Machine: h.start.Machine,
 	}
 }
 
 func (h *history) status() Status {
 	s := Status{ID: h.id, Outcome: h.outcome, Start: h.start, Created: h.created, Used: h.used(), Requests: h.pending()}
-	s.Start.Budget = h.account.budget
+	s.Start.Budget, s.Ready = h.account.budget, h.seq > 0 && h.ready()
 	for _, c := range h.children {
 		if c.child == nil || c.child.seq > 0 {
 			s.Children = append(s.Children, c.childID)

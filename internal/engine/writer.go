@@ -35,7 +35,7 @@ func (e *Engine) own(h *history) (*writer, error) {
 		return nil, err
 	}
 	if h.outcome.State == Running { // its owner died
-		w.transition(Outcome{State: Interrupted})
+		w.transition(Outcome{State: Interrupted, Stray: lease.Foreign})
 	}
 	return w, nil
 }
@@ -99,7 +99,7 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 		return w.err
 	}
 	summary := w.summary()
-	b := journal.Batch{Records: make([]journal.Record, len(w.batch)), Consumed: w.consumed}
+	b := journal.Batch{Records: make([]journal.Record, len(w.batch)), Consumed: w.consumed, Summon: w.summons()}
 	for i, r := range w.batch {
 		if b.Records[i], w.err = r.encode(); w.err != nil {
 			return w.err
