@@ -26,6 +26,9 @@ import (
 // announce says under what terms a run is about to work.
 func (a *app) announce(verb, id string, start engine.Start, first bool) {
 	a.console.say(strong, fmt.Sprintf("%s %s in %s", verb, id, start.Workspace))
+	if start.Queue != "" {
+		a.announceQueue(start)
+	}
 	switch start.Flow {
 	case program.Flow:
 		p, _ := plan.PinnedOf(start) // driving it would have said what is wrong

@@ -60,7 +60,7 @@ func Main(args []string) int {
 		{"Run:", []*cobra.Command{a.runCommand(), a.doCommand(), a.lapCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
 		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand()}},
 		{"Decide:", a.decisionCommands()},
-		{"Keep running:", []*cobra.Command{a.serveCommand(), a.scheduleCommand(), a.hookCommand()}},
+		{"Keep running:", []*cobra.Command{a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.hookCommand()}},
 		{"Set up:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.rulesCommand(), a.libraryCommand(), a.doctorCommand(), a.pruneCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -105,7 +105,10 @@ func refused(err error) bool {
 
 // complain reports an error with what to do about it, and returns the exit code.
 func (a *app) complain(err error) int {
-	code, advice := 1, ""
+	code, advice, place := 1, "", "LAPWING_HOME"
+	if home.SharedStore() != "" {
+		place = harness.StoreVariable
+	}
 	if refused(err) {
 		code = exitUsage
 	}
@@ -115,11 +118,15 @@ func (a *app) complain(err error) int {
 	case errors.Is(err, journal.ErrOwned):
 		code, advice = exitUsage, "Watch it with `lapwing log --follow ID`, or stop it with `lapwing cancel ID`."
 	case errors.Is(err, journal.ErrVersion):
-		code, advice = exitUsage, "Use the release that wrote it, or set LAPWING_HOME to another folder."
+		code, advice = exitUsage, "Use the release that wrote it, or set "+place+" to another."
+	case errors.Is(err, journal.ErrUnreachable) && a.run == "":
+		advice = "Check the URL and the server, or unset LAPWING_STORE to use this machine's own journal."
+	case errors.Is(err, journal.ErrUnreachable):
+		advice = "Nothing that was committed is lost. Once the server is back, `lapwing show ID` says how to go on."
 	case errors.Is(err, journal.ErrFull):
 		advice = "Nothing that was committed is lost. Free some space, then go on with `lapwing resume ID`."
 	case errors.Is(err, journal.ErrDamaged):
-		advice = "Nothing was changed. `lapwing doctor` says which runs are sound; restore the state folder from a backup, or set LAPWING_HOME to a new one."
+		advice = "Nothing was changed. `lapwing doctor` says which runs are sound; restore it from a backup, or set " + place + " to a new one."
 	}
 	a.console.say(bad, "lapwing: "+err.Error())
 	if advice != "" {

@@ -64,6 +64,9 @@ func (a *app) printLines(write func(io.Writer) error) error {
 // snapshots opens the store that holds a run's snapshots.
 func (a *app) snapshots(id string) (*workspace.Workspace, loop.Account, error) {
 	s, err := a.engine.Status(id)
+	if err == nil {
+		err = a.engine.CheckHere(id, s.Start)
+	}
 	if err != nil {
 		return nil, loop.Account{}, err
 	}

@@ -130,6 +130,9 @@ func (a *app) changes(s engine.Status, account loop.Account) (lines []string) {
 	if account.Latest == "" || account.Laps[0].End.ID == "" {
 		return nil
 	}
+	if !a.engine.Here(s.Start.Machine) {
+		return []string{"Its snapshots are on the machine " + s.Start.Machine + "."}
+	}
 	ws, err := workspace.Open(a.home.Dir, s.Start.Workspace)
 	if err != nil {
 		return []string{err.Error()}

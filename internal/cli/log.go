@@ -28,9 +28,14 @@ func (a *app) logCommand() *cobra.Command {
 			return usage("--lap and --diff go with --turn N")
 		}
 		top := &reader{run: id, each: func(run string, r engine.Record) error { return a.logRecord(id, run, r, verbose) }}
+		follower := a.engine.Follow(id, func(string, engine.Record) {})
+		queued := func() bool {
+			s, err := follower.Status()
+			return err == nil && s.Queued()
+		}
 		for {
 			// Ask before reading, so that an owner's last records are not missed.
-			more := follow && a.home.Journal.Owned(id)
+			more := follow && (a.home.Journal.Owned(id) || queued())
 			if err := top.read(a.engine, math.MaxInt64); err != nil || !more {
 				return err
 			}

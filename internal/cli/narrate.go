@@ -83,8 +83,11 @@ func narrate(r engine.Record) []event {
 	case engine.KindRepair:
 		return one(plain, "repaired")
 	case engine.KindRemark:
-		if r.Call == notifyRemark {
+		switch r.Call {
+		case notifyRemark:
 			return one(plain, "notified")
+		case engine.RemarkQueued:
+			return one(plain, "handed to its workers")
 		}
 		rewind := decoded[loop.RestoreArgs](r)
 		return one(plain, "%s: from snapshot %.12s to %.12s", r.Call, rewind.From, rewind.To)

@@ -32,6 +32,10 @@ type progress struct {
 	told    time.Time // when a pipe last heard how they stand
 }
 
+func (a *app) newProgress(id string) *progress {
+	return &progress{console: a.console, run: id, children: map[string]engine.Usage{}, inPlan: map[string]bool{}, running: map[string]bool{}, told: time.Now()}
+}
+
 func (p *progress) watch(s engine.Summary, r engine.Record) {
 	p.mu.Lock()
 	if s.ID == p.run {

@@ -31,6 +31,8 @@ type report struct {
 	OutputFrom string     `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
 	Wake       time.Time  `json:"wake,omitzero"`
 	Workspace  string     `json:"workspace,omitempty"`
+	Queue      string     `json:"queue,omitempty"`   // of its workers
+	Machine    string     `json:"machine,omitempty"` // that it is bound to, on a shared store
 	Children   []string   `json:"children,omitempty"`
 	DryRun     *rehearsal `json:"dry_run,omitempty"`
 	Handoff    string     `json:"handoff,omitempty"` // the path of the one from its last ending
@@ -61,7 +63,7 @@ func (a *app) reportOf(s engine.Status) report {
 	r := report{
 		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Detail: s.Detail, Output: s.Output, Used: usageOf(s.Used),
 		Requests: append([]engine.Request{}, s.Requests...), Wake: s.Wake, Workspace: s.Start.Workspace, Children: s.Children, Next: next(s),
-		DryRun: a.rehearsalOf(s),
+		DryRun: a.rehearsalOf(s), Queue: s.Start.Queue, Machine: s.Start.Machine,
 	}
 	if _, err := os.Stat(a.handoffPath(s.ID)); err == nil {
 		r.Handoff = a.handoffPath(s.ID)
@@ -216,7 +218,7 @@ func next(s engine.Status) []string {
 			return []string{command("diff"), "git merge " + branchOf(s.ID)}
 		}
 		return []string{command("diff")}
-	case s.State == engine.Running:
+	case s.State == engine.Running, s.Queued():
 		return append(commands, command("log", "--follow"), command("cancel"))
 	case isGraph:
 		return append(commands, how)

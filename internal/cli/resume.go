@@ -55,12 +55,14 @@ func (a *app) resumeCommand() *cobra.Command {
 
 		var status engine.Status
 		began := false
+		if detached {
+			o.Began = handshake(os.NewFile(handshakeFD, "handshake"))
+		}
 		switch {
+		case start.Queue != "":
+			status, began, err = a.resumeRemote(ctx, id, o, !detach && !detached)
 		case detach:
 			status, err = a.detach(id, args, func() { began = true; o.Began() })
-		case detached:
-			o.Began = handshake(os.NewFile(handshakeFD, "handshake"))
-			fallthrough
 		default:
 			status, err = a.drive(ctx, id, o)
 		}
@@ -75,7 +77,8 @@ Budgets are totals for the run's whole life, so an exhausted run needs a larger
 one. A failed run needs --repair, which reads its prompt and agent again from
 the spec and these flags; its gate never changes. For a plan it reads the edited
 files, keeps the receipts that still match, and makes failed calls again.
-A run that cannot go on does no work, and reports its outcome again.`
+A run that cannot go on does no work, and reports its outcome again.
+A run that began with --remote goes back to its workers.`
 	flags := settings{command.Flags()}
 	flags.SortFlags = false
 	flags.budget()

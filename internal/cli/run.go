@@ -27,6 +27,8 @@ type launch struct {
 	detach    bool
 	input     string
 	dryRun    bool
+	remote    bool
+	queue     string
 	laps      int64 // to do before pausing, if not all
 }
 
@@ -56,6 +58,8 @@ func (a *app) runFlags(command *cobra.Command, l *launch) *cobra.Command {
 	flags.StringVar(&l.input, "input", "", "a plan's input, as `JSON` or @FILE")
 	flags.BoolVar(&l.dryRun, "dry-run", false, "run a plan against mocks, and list the effects that it would have")
 	flags.launch(l)
+	flags.BoolVar(&l.remote, "remote", false, "have a worker drive it; needs LAPWING_STORE")
+	flags.StringVar(&l.queue, "queue", defaultQueue, "with --remote, the `NAME` of its workers' queue")
 	return a.jsonFlag(command)
 }
 
@@ -64,10 +68,16 @@ func (a *app) start(command *cobra.Command, l launch) (err error) {
 	if l.dir, err = workspaceDir(); err != nil {
 		return err
 	}
-	l.flags = specFlags(command)
+	if l.flags = specFlags(command); l.remote {
+		if err := a.openShared("--remote", l.queue); err != nil {
+			return err
+		}
+	}
 	switch given := command.Flags().Changed; {
 	case given("id") && l.id == "":
 		return usage("--id: the value is blank; fill it in")
+	case given("queue") && !l.remote:
+		return usage("--queue goes with --remote")
 	case isPlan(l.path):
 		return a.startPlan(command.Context(), l, l.input, given("input"), l.dryRun)
 	case given("input") || l.dryRun:
@@ -128,6 +138,9 @@ func (a *app) prepare(s *spec.Spec) (err error) {
 
 // begin creates a run and drives it. If it is refused before any work, it leaves no run behind.
 func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
+	if l.remote {
+		a.enqueue(&start, l.queue)
+	}
 	id, err := a.engine.Create(l.id, start)
 	if errors.Is(err, journal.ErrExists) {
 		return usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
@@ -137,11 +150,18 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 	a.run = id
 	var status engine.Status
 	announce := func() { a.announce("Run", id, start, true) }
-	if l.detach {
+	switch {
+	case l.remote && l.detach:
+		announce()
+		status, err = a.engine.Status(id)
+	case l.remote:
+		announce()
+		status, err = a.newFollowing(id).await(ctx)
+	case l.detach:
 		if status, err = a.detach(id, nil, announce); err == nil && start.Flow == loop.Name {
 			status, err = a.awaitFirstLap(ctx, id)
 		}
-	} else {
+	default:
 		status, err = a.drive(ctx, id, engine.Options{Began: announce, Laps: l.laps})
 	}
 	if err == nil && status.BadInput {
@@ -179,7 +199,7 @@ const longTimer = 5 * time.Minute
 // drive advances a run in the foreground, showing its progress.
 func (a *app) drive(ctx context.Context, id string, o engine.Options) (engine.Status, error) {
 	outliveReader()
-	p := &progress{console: a.console, run: id, children: map[string]engine.Usage{}, inPlan: map[string]bool{}, running: map[string]bool{}, told: time.Now()}
+	p := a.newProgress(id)
 	a.engine.Watch = p.watch
 	defer a.console.animate(p.status)()
 	o.Wait, o.Patience = true, longTimer
@@ -207,7 +227,9 @@ func (a *app) conclude(s engine.Status, detached bool) error {
 			return err
 		}
 		a.noteInLibrary(s)
-		a.notify(s)
+		if s.Start.Queue == "" { // or else its worker does
+			a.notify(s)
+		}
 	}
 	if a.json {
 		return a.printJSON(a.reportOf(s))

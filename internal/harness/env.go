@@ -18,9 +18,15 @@ import (
 // inside another, and must not pass the outer run's on.
 var perRun = []string{"PWD", "LAPWING_RUN", "LAPWING_LAP", "LAPWING_REPORT", "LAPWING_NOTES", "LAPWING_MODEL"}
 
+// StoreVariable holds the URL of a shared journal. Whoever has that can rewrite any
+// run, so no command of a run gets it, confined or not.
+const StoreVariable = "LAPWING_STORE"
+
 // environment is the user's, without credentials unless the run is unconfined.
 func (h *Harness) environment(role Role) []string {
-	env := slices.DeleteFunc(slices.Clone(h.Env), func(entry string) bool { return slices.Contains(perRun, name(entry)) })
+	env := slices.DeleteFunc(slices.Clone(h.Env), func(entry string) bool {
+		return slices.Contains(perRun, name(entry)) || name(entry) == StoreVariable
+	})
 	keep, set := slices.Clone(role.Keep), []string{"PWD=" + h.Dir, "LAPWING_RUN=" + h.run}
 	for _, entry := range h.Reach.Env {
 		if entry == name(entry) {

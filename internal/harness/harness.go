@@ -23,6 +23,8 @@ import (
 type Host struct {
 	Home string   // Lapwing's state folder
 	Env  []string // the user's environment
+	// StandIn, on a worker, is the folder for a plan that moves and whose own is not here.
+	StandIn string
 	// Live sees each line that a command prints, made safe to show.
 	Live func(line string)
 

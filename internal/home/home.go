@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/bootstrap"
@@ -42,18 +43,26 @@ func Folder() (string, error) {
 	return filepath.Join(user, ".local", "state", "lapwing"), nil
 }
 
+// SharedStore returns the URL of the journal that takes the place of the state folder's own, if any.
+func SharedStore() string { return strings.TrimSpace(os.Getenv(harness.StoreVariable)) }
+
 // Open opens the state folder dir, and makes it if need be. live sees each line
 // that a run's commands print.
 func Open(dir string, live func(line string)) (h *Home, err error) {
 	h = &Home{}
-	if h.Journal, err = journal.Open(dir); err != nil {
+	if url := SharedStore(); url == "" {
+		h.Journal, err = journal.Open(dir)
+	} else if h.Journal, err = journal.Connect(dir, url); err != nil {
+		err = Refuse("%s: %w", harness.StoreVariable, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if h.Dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
 	h.Host = harness.NewHost(h.Dir, os.Environ(), live)
-	h.Engine = &engine.Engine{Store: h.Journal, Flows: map[string]engine.Flow{
+	h.Engine = &engine.Engine{Store: h.Journal, Machine: h.Journal.Machine, Flows: map[string]engine.Flow{
 		loop.Name:      loop.Flow(h.Host),
 		agent.Name:     agent.Flow(h.Host),
 		program.Flow:   plan.Flow(h.Host),

@@ -102,6 +102,7 @@ func (s *session) end() {
 // ownerGone is true of a row of runs that no live session has.
 const ownerGone = `(owner IS NULL OR pg_try_advisory_xact_lock_shared(owner))`
 
+// own fences a silent owner out of the runs beneath as well, so that it cannot go on with those.
 func (p *postgres) own(l *Lease) error {
 	var head []byte
 	var exists bool
@@ -110,8 +111,13 @@ func (p *postgres) own(l *Lease) error {
 			return err
 		}
 		err := p.pool.QueryRow(ctx, `
-			UPDATE runs SET token = token + 1, owner = $2 WHERE id = $1 AND (owner = $2 OR `+ownerGone+`)
-			RETURNING n, token, seq, head, machine <> $3`,
+			WITH taken AS (
+				UPDATE runs SET token = token + 1, owner = $2 WHERE id = $1 AND (owner = $2 OR `+ownerGone+`)
+				RETURNING n, token, seq, head, machine <> $3
+			), beneath AS (
+				UPDATE runs SET token = token + 1, owner = NULL
+				WHERE id > $1 || '/' AND id < $1 || '0' AND owner <> $2 AND `+ownerGone+` AND EXISTS (TABLE taken)
+			) TABLE taken`,
 			l.run, p.session.id, p.machine).Scan(&l.n, &l.token, &l.seq, &head, &l.Foreign)
 		if errors.Is(err, pgx.ErrNoRows) {
 			err = p.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM runs WHERE id = $1)`, l.run).Scan(&exists)

@@ -117,7 +117,7 @@ func aFrozenOwnerCannotWinARunBack(t *testing.T, server *testenv.Postgres) {
 	url := server.Empty()
 	line := newLine(t, server, url)
 	frozen, other := connect(t, line.url+"?idle_session_timeout=2s"), connect(t, url)
-	lost, kept := own(t, frozen, "lost", "1"), own(t, frozen, "kept", "1")
+	lost, child, kept := own(t, frozen, "lost", "1"), own(t, frozen, "lost/1", "1"), own(t, frozen, "kept", "1")
 	line.frozen.Lock()
 	await(t, "the server to give up on it", func() bool { return !other.Owned("lost") })
 	taken, err := other.Own("lost")
@@ -128,8 +128,10 @@ func aFrozenOwnerCannotWinARunBack(t *testing.T, server *testenv.Postgres) {
 
 	await(t, "it to come back", func() bool { return other.Owned("kept") })
 	must(t, frozen.Append(kept, batch("2")))
-	if err := frozen.Append(lost, batch("stale")); !errors.Is(err, ErrFenced) {
-		t.Errorf("append on waking: %v", err)
+	for _, l := range []*Lease{lost, child} {
+		if err := frozen.Append(l, batch("stale")); !errors.Is(err, ErrFenced) {
+			t.Errorf("append to %s on waking: %v", l.run, err)
+		}
 	}
 	lost.Release() // which must not free it
 	if _, err := frozen.Own("lost"); !errors.Is(err, ErrOwned) {

@@ -26,6 +26,7 @@ func Flow(host *harness.Host) engine.Flow {
 	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		var p program.Program
 		err := json.Unmarshal(start.Input, &p)
+		p.World, p.Root = p.At(host, start.Grant, p.Root)
 		toolbox := p.Toolbox(host, run, start.Grant, p.Root)
 		toolbox.Tools[program.ToolChance] = engine.Tool{Class: engine.Read, Execute: engine.Func(chance)}
 		toolbox.Tools[program.ToolCache] = engine.Tool{Class: engine.Local, Execute: engine.Func(cacheIn(filepath.Join(host.Home, "cache")))}

@@ -30,6 +30,7 @@ func Discover(ctx context.Context, host *harness.Host, dir string, services map[
 // Toolbox returns the tools of a run in w, carried out on host. root is the
 // folder from which it may load child plans, if any.
 func (w World) Toolbox(host *harness.Host, run string, grant []string, root string) engine.Toolbox {
+	w, root = w.At(host, grant, root)
 	kit := tools.Kit{Harness: host.Harness(run, w.Workspace, w.Reach), Run: run, Hidden: w.Hidden, Project: w.Project}
 	all := kit.Tools()
 	all[ToolCheck] = w.checker(root)

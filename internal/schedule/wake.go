@@ -126,7 +126,7 @@ func (w *Waker) look(now time.Time) error {
 func (w *Waker) wakes(run engine.Summary) bool {
 	_, known := w.Engine.Flows[run.Flow]
 	unfinished := run.State == engine.NeedsHuman || run.State.ExitCode() == engine.ExitUnfinished
-	return known && unfinished && !run.Paused && !run.Manual && !run.Hosted
+	return known && unfinished && !run.Paused && !run.Manual && !run.Hosted && run.Queue == "" && w.Engine.Here(run.Machine)
 }
 
 // list is Engine.List, with each decision shown on the top-level run that waits for it.

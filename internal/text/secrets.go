@@ -14,6 +14,8 @@ const minSecret = 8
 
 var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?)(_|$)`)
 
+var urlPassword = regexp.MustCompile(`^[\w+.-]+://(?:[^/:]*:([^/]*)@|.*[?&]password=([^&]*))`)
+
 // Secrets strikes known secret values out of text. A nil *Secrets knows none.
 type Secrets struct{ replacer *strings.Replacer }
 
@@ -23,8 +25,10 @@ func SecretsIn(env []string) *Secrets {
 	names := map[string]string{}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if u, err := url.Parse(value); err == nil && u.User != nil {
-			value, _ = u.User.Password()
+		if written := urlPassword.FindStringSubmatch(value); written != nil {
+			value = written[1] + written[2]
+			decoded, _ := url.PathUnescape(value)
+			value += "\n" + decoded
 		} else if !secretName.MatchString(name) || strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_PATH") {
 			continue
 		}

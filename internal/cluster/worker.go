@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/journal"
+)
+
+// Dial connects to the Temporal that its own command would: the one that
+// TEMPORAL_ADDRESS and its fellows name, or else the one on this machine.
+func Dial(ctx context.Context) (client.Client, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return nil, err
+	}
+	options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+	return client.DialContext(ctx, options)
+}
+
+// A Worker drives the runs of one queue, and those that are bound to its machine.
+type Worker struct {
+	Engine   *engine.Engine
+	Outbox   *journal.Outbox
+	Temporal client.Client
+	Queue    string
+	Runs     int           // the most that it drives at once
+	Grace    time.Duration // see engine.Engine.Work
+
+	// Ready is called once it takes work, Drove with each run as a drive leaves it,
+	// and Trouble once for each thing that goes wrong, however long that lasts.
+	Ready   func()
+	Drove   func(engine.Status)
+	Trouble func(error)
+
+	slots    *semaphore.Weighted
+	troubles sync.Map // the latest of each run that has one
+}
+
+// Run works until outer ends, and returns once every run that it had is free for another worker.
+func (w *Worker) Run(outer context.Context) error {
+	ctx, stop := context.WithCancelCause(outer)
+	defer stop(nil)
+	w.slots = semaphore.NewWeighted(int64(w.Runs))
+
+	var pollers sync.WaitGroup
+	for _, queue := range []string{w.Queue, engine.MachineQueue(w.Engine.Machine)} {
+		poller := worker.New(w.Temporal, w.taskQueue(queue), worker.Options{
+			MaxConcurrentActivityExecutionSize: w.Runs,
+			MaxHeartbeatThrottleInterval:       heartbeat,
+			WorkerStopTimeout:                  math.MaxInt64,
+			OnFatalError:                       stop,
+		})
+		poller.RegisterWorkflowWithOptions(tend, workflow.RegisterOptions{Name: workflowName})
+		poller.RegisterActivityWithOptions(func(task context.Context, run string) (rest, error) {
+			defer beat(task)()
+			return w.drive(ctx, run)
+		}, activity.RegisterOptions{Name: activityName})
+		if err := poller.Start(); err != nil {
+			stop(err)
+			break
+		}
+		pollers.Go(func() { <-ctx.Done(); poller.Stop() })
+	}
+	if ctx.Err() == nil {
+		w.Ready()
+	}
+	for ctx.Err() == nil {
+		w.relay(ctx)
+	}
+
+	_ = w.slots.Acquire(context.Background(), int64(w.Runs)) // it cannot fail
+	reported := make(chan struct{})
+	go func() { pollers.Wait(); close(reported) }()
+	select {
+	case <-reported:
+	case <-time.After(silence): // Temporal is away, and will miss the heartbeats
+	}
+	if outer.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("temporal: %w", context.Cause(ctx))
+}
+
+// taskQueue keeps apart the stores that share a namespace.
+func (w *Worker) taskQueue(queue string) string { return "lapwing/" + w.Outbox.Store + "/" + queue }
+
+func beat(task context.Context) (stop func()) {
+	task, stop = context.WithCancel(task)
+	go func() {
+		for {
+			select {
+			case <-task.Done():
+				return
+			case <-time.After(heartbeat):
+				activity.RecordHeartbeat(task)
+			}
+		}
+	}()
+	return stop
+}
+
+var errBusy = errors.New("the worker has no room")
+
+// drive is the activity, which Temporal offers again after any error. It does not
+// stop when Temporal gives up on it: the run goes on through an outage there, and
+// the next attempt finds it owned until it rests, and then reports that.
+func (w *Worker) drive(ctx context.Context, run string) (rest, error) {
+	if ctx.Err() != nil || !w.slots.TryAcquire(1) { // the two queues share the slots
+		return rest{}, errBusy
+	}
+	defer w.slots.Release(1)
+	s, err := w.Engine.Work(ctx, run, w.Grace)
+	switch {
+	case errors.Is(err, journal.ErrNotFound):
+		return rest{Over: true}, nil
+	case errors.Is(err, journal.ErrOwned):
+		return rest{}, err
+	case w.report("run "+run, err):
+		return rest{}, err
+	}
+	w.Drove(s)
+	switch {
+	case s.Queued():
+		return rest{Sleep: time.Millisecond}, nil
+	case s.State != engine.Sleeping && s.State != engine.NeedsHuman:
+		return rest{Over: true}, nil
+	case !s.Wake.IsZero():
+		return rest{Sleep: max(time.Until(s.Wake), time.Millisecond)}, nil
+	}
+	return rest{}, nil
+}
+
+// report passes on a trouble, unless it is the same as the last with that subject.
+func (w *Worker) report(subject string, err error) (troubled bool) {
+	if err == nil {
+		w.troubles.Delete(subject)
+	} else if last, _ := w.troubles.Swap(subject, err.Error()); last != err.Error() {
+		w.Trouble(fmt.Errorf("%s: %w", subject, err))
+	}
+	return err != nil
+}
