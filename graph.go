@@ -162,6 +162,9 @@ func (g Graph[S]) check() (map[string]engine.Tool, error) {
 		}
 		names = append(names, step.Name)
 	}
+	if g.Budget.Laps != 0 {
+		mistake("a graph has no laps; set Laps in the Budget of each Loop")
+	}
 	if len(g.Steps) == 0 {
 		mistake("it has no Steps")
 	}

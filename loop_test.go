@@ -84,3 +84,31 @@ func TestChildrenArePinnedWhenTheGraphStarts(t *testing.T) {
 		t.Errorf("got %+v, from the prompt:\n%s", r, prompt)
 	}
 }
+
+func TestAGraphsChildrenObeyTheWorkspacesRules(t *testing.T) {
+	t.Parallel()
+	testenv.Checker(t, script.Checker)
+	l := lapwing.Loop{Prompt: "Work.", AgentCmd: "echo TODO > a.c", Until: []string{"test -f a.c"}, Budget: lapwing.Budget{Laps: 1}}
+	p := lapwing.Plan[any, any]{Path: "plan.ts"}
+	for want, g := range map[string]lapwing.Graph[state]{
+		"exhausted (laps)":     single(func(r *lapwing.Run, _ *state) error { _, err := l.Call(r, "More."); return err }, l),
+		"Leave nothing to do.": single(func(r *lapwing.Run, _ *state) error { _, err := p.Call(r, nil); return err }, p),
+	} {
+		o := options(t)
+		must(t, os.MkdirAll(filepath.Join(o.Workspace, ".lapwing/rules"), 0o755))
+		write(t, o, ".lapwing/rules/no-todo.ts", `import { rule, forbidAdded } from "lapwing";
+			export default rule({
+			  sentence: "Leave nothing to do.", source: "AGENTS.md:3", check: forbidAdded("TODO", { in: "*.c" }),
+			  deny: [{ after: { "a.c": "// TODO" } }], allow: [{ after: { "a.md": "TODO" } }],
+			});`)
+		write(t, o, "plan.ts", `import { sh } from "lapwing"; export const uses = ["sh"]; export default () => sh("echo TODO > b.c");`)
+		ends[state](t, "failed/error", want)(g.Run(t.Context(), state{}, o))
+	}
+}
+
+func TestAGraphRefusesALimitOnLaps(t *testing.T) {
+	g := single(func(*lapwing.Run, *state) error { return nil }, threeLaps)
+	g.Budget.Laps = 1
+	_, err := g.Run(t.Context(), state{}, options(t))
+	says(t, err, "Budget of each Loop")
+}

@@ -29,16 +29,14 @@ func (r *Run) ID() string { return r.visit.ID }
 // returned a second later is left behind, and the run stops without it.
 func (r *Run) Context() context.Context { return r.visit.Context }
 
-// Approve waits for a person to approve or reject what request describes, with
-// `lapwing approve` or `lapwing reject`. Until they do, the run is parked.
-func (r *Run) Approve(request string) (approved bool, err error) {
-	if _, err = r.visit.Ask(engine.Approval, request); engine.FailureCode(err) == engine.CodeDenied {
-		return false, nil
-	}
-	return err == nil, callError(err)
+// Approve returns nil once a person has approved what request describes. Until they
+// decide, the run is parked. If they reject it, the error is [ErrDenied], with their reason.
+func (r *Run) Approve(request string) error {
+	_, err := r.visit.Ask(engine.Approval, request)
+	return callError(err)
 }
 
-// Ask waits for a person to answer a question, with `lapwing answer`.
+// Ask waits for a person to answer a question. If they reject it, the error is [ErrDenied].
 func (r *Run) Ask(question string) (answer string, err error) {
 	answer, err = r.visit.Ask(engine.Question, question)
 	return answer, callError(err)

@@ -45,7 +45,8 @@ type Tool[A, R any] struct {
 	//
 	// An error from a Read is the call's result. One from an effect leaves it in
 	// doubt, as a timeout must, unless it is marked with Refused or Retry.
-	// The step gets an error's text, and not its type.
+	// The step gets an error's text, and not its type. Do must make no call of its own
+	// through a Run, which would wait for Do to return.
 	Do func(ctx context.Context, key string, args A) (R, error)
 	// Lookup, if set, asks the receiver whether an effect in doubt happened.
 	Lookup func(ctx context.Context, key string, args A) (result R, found bool, err error)
@@ -58,13 +59,21 @@ type Tool[A, R any] struct {
 	Approval bool
 }
 
-// Refused marks an error from a Tool as final: the effect did not happen.
-func Refused(err error) error { return &engine.Failure{Message: fmt.Sprint(err)} }
+// Refused marks an error from a Tool as final: the effect did not happen. Nil stays nil.
+func Refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &engine.Failure{Message: err.Error()}
+}
 
 // Retry marks an error from a Tool as passing: nothing happened, and the call is
-// made again after a pause, up to six times in all. Zero backs off by itself.
+// made again after a pause, up to six times in all. Zero backs off by itself. Nil stays nil.
 func Retry(err error, after time.Duration) error {
-	return &engine.Retry{Message: fmt.Sprint(err), After: after}
+	if err == nil {
+		return nil
+	}
+	return &engine.Retry{Message: err.Error(), After: after}
 }
 
 // Call calls the tool, or returns what the journal has for this call. A call is

@@ -31,6 +31,8 @@ func TestAnErrorIsHandledByTheToolsClass(t *testing.T) {
 		"not found":       {lapwing.Opaque, found(false), func() error { return lost }, "succeeded/completed", 2},
 		"opaque":          {lapwing.Opaque, nil, func() error { return lost }, "needs_human/in_doubt", 1},
 		"panicking":       {lapwing.Opaque, nil, func() error { panic(lost) }, "needs_human/in_doubt", 1},
+		"nil, retried":    {lapwing.Opaque, nil, func() error { return lapwing.Retry(nil, 1) }, "succeeded/completed", 1},
+		"nil, refused":    {lapwing.Opaque, nil, func() error { return lapwing.Refused(nil) }, "succeeded/completed", 1},
 		"refused":         {lapwing.Opaque, nil, func() error { return lapwing.Refused(lost) }, "failed/error", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -85,7 +87,7 @@ func TestPeopleDecide(t *testing.T) {
 	send, o := counted(lapwing.Opaque, &keys, nil), options(t)
 	send.Approval = true
 	g := single(func(r *lapwing.Run, s *state) (err error) {
-		if approved, err := r.Approve("the first idea?"); err != nil || approved {
+		if err := r.Approve("the first idea?"); !errors.Is(err, lapwing.ErrDenied) {
 			return err
 		}
 		if s.Text, err = r.Ask("what, then?"); err != nil {
@@ -112,6 +114,13 @@ func TestPeopleDecide(t *testing.T) {
 	}
 }
 
+func TestARejectionStopsAStepThatOnlyChecksItsErrors(t *testing.T) {
+	g, o := single(func(r *lapwing.Run, _ *state) error { return r.Approve("ship it?") }), options(t)
+	ends[state](t, "needs_human/approval")(g.Run(t.Context(), state{}, o))
+	decide(t, o, engine.Decision{Verdict: engine.Reject, Text: "not on a Friday"})
+	ends[state](t, "failed/denied", "not on a Friday")(g.Resume(t.Context(), o))
+}
+
 func TestAStepThatIsNotDeterministicRepeatsNoEffect(t *testing.T) {
 	for name, second := range map[string][]int{"changes its arguments": {7}, "leaves the call out": {}} {
 		t.Run(name, func(t *testing.T) {
@@ -123,8 +132,7 @@ func TestAStepThatIsNotDeterministicRepeatsNoEffect(t *testing.T) {
 						return nil // not even this may let it through
 					}
 				}
-				_, err := r.Approve("done?")
-				return err
+				return r.Approve("done?")
 			}, send)
 			ends[state](t, "needs_human/approval")(g.Run(t.Context(), state{}, o))
 			decide(t, o, engine.Decision{Verdict: engine.Approve})
@@ -146,7 +154,7 @@ func TestAScriptedModelIsChargedOnce(t *testing.T) {
 	model, o := lapwing.Model("compat/scripted"), options(t)
 	g := single(func(r *lapwing.Run, s *state) (err error) {
 		if s.Text, err = model.Call(r, "well?"); err == nil {
-			_, err = r.Approve(s.Text)
+			err = r.Approve(s.Text)
 		}
 		if _, other := lapwing.Model("compat/other").Call(r, "and you?"); !errors.Is(other, lapwing.ErrDenied) {
 			return errors.New("called a model that it does not use")

@@ -12,11 +12,8 @@ func TestTheCommandWorksOnAGraphsRuns(t *testing.T) {
 	u := newUser(t)
 	o := lapwing.Options{ID: "g1", Home: u.root + "/state", Workspace: u.dir}
 	g := lapwing.Graph[string]{Name: "ship", Steps: []lapwing.Step[string]{{Name: "confirm", Do: func(r *lapwing.Run, s *string) error {
-		approved, err := r.Approve("Ship it?")
-		if approved {
-			*s = "shipped"
-		}
-		return err
+		*s = "shipped"
+		return r.Approve("Ship it?")
 	}}}}
 	if r, err := g.Run(t.Context(), "", o); r.State != lapwing.NeedsHuman {
 		t.Fatal(err)
