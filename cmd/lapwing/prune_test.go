@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing"
 )
 
 func (u *user) stateKB() int {
@@ -62,4 +66,40 @@ func TestPruneLeavesWhatIsInUse(t *testing.T) {
 	if e := p.wait(); e.State != "succeeded" {
 		t.Error(e.stderr)
 	}
+}
+
+func TestPruneKeepsTheWorktreesThatHoldMoreThanGitDoes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh(`git init -q; git config user.name test; git config user.email test@example.com; echo "commit: true" > lapwing.yaml; git add .; git commit -qm first
+		work() { lapwing run --id $1 --worktree --prompt Work. --until "test -e new" --agent-cmd "echo work > new; $2"; }
+		work whole true; work keys "echo made > server.key"; work edited true; work visited true; work scheduled true
+		cd $LAPWING_HOME/worktrees; echo more >> edited/new
+		cd visited; lapwing lap --id guest --prompt Work. --until false --agent-cmd true || test $? = 75
+		cd ../scheduled; lapwing schedule add night --cron @yearly --tz UTC --prompt Work. --until true --agent-cmd true`)
+	contains(t, u.sh("lapwing prune --older-than 0"), "whole\n", "Removed 1 run,",
+		"Kept run keys", "Kept run edited", "run guest works in its worktree", "the schedule night works in its worktree")
+	if got := u.sh("git show lapwing/whole:new"); got != "work" {
+		t.Errorf("the branch has %q", got)
+	}
+}
+
+func TestPruneKeepsWhatIsInDoubtOrUnchecked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	send := lapwing.Tool[int, int]{Name: "send", Do: func(context.Context, string, int) (int, error) { return 0, errors.New("timed out") }}
+	g := lapwing.Graph[int]{Name: "g", Uses: []lapwing.Callable{send}, Steps: []lapwing.Step[int]{{Name: "send", Do: func(r *lapwing.Run, _ *int) error {
+		_, err := send.Call(r, 1)
+		return err
+	}}}}
+	if r, err := g.Run(t.Context(), 0, lapwing.Options{ID: "doubt", Home: u.root + "/state", Workspace: u.dir}); r.Cause != "in_doubt" {
+		t.Fatal(err)
+	}
+	p := u.start("run", "--id", "killed", "--prompt", "Work.", "--until", "test -e lines", "--agent-cmd", waitingAgent)
+	u.awaitFile("started")
+	p.killLive()
+	u.sh("lapwing cancel doubt; lapwing cancel killed")
+	contains(t, u.sh("lapwing prune --older-than 0 --resumable"), "run doubt: an effect of it is in doubt", "run killed: it stopped in mid-lap", "Removed 0 runs")
+	u.sh("lapwing resolve doubt --done; lapwing run --id next --prompt Work. --until 'test -e lines' --agent-cmd 'touch lines'")
+	contains(t, u.sh("lapwing prune --older-than 0 --resumable"), "Removed 3 runs")
 }

@@ -7,11 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/schedule"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -21,6 +24,11 @@ func (p *pruner) workIn(ctx context.Context, run engine.Status) string {
 	tree := p.Host.Worktree(run.ID)
 	if _, err := os.Lstat(tree); errors.Is(err, fs.ErrNotExist) {
 		return ""
+	}
+	if user, err := p.userOf(tree, run.ID); err != nil {
+		return err.Error()
+	} else if user != "" {
+		return user + " works in its worktree"
 	}
 	why := fmt.Sprintf("its worktree may have work in it; once you have what you want, run `git worktree remove --force %s`", tree)
 	account, err := loop.Read(p.Engine.Records(run.ID, 0))
@@ -38,11 +46,40 @@ func (p *pruner) workIn(ctx context.Context, run engine.Status) string {
 	}
 	now, err := ws.Snapshot(ctx)
 	in, _ := loop.InputOf(run.Start)
-	committed := in.Commit && run.State == engine.Succeeded && now.Tree == account.Laps[len(account.Laps)-1].End.Tree
-	if err != nil || len(now.Skipped) > 0 || !committed && now.Tree != account.Laps[0].End.Tree {
+	first, last := account.Laps[0].End, account.Laps[len(account.Laps)-1].End
+	committed := in.Commit && run.State == engine.Succeeded && now.Tree == last.Tree && p.noSecrets(tree, first.ID, last.ID)
+	if err != nil || len(now.Skipped) > 0 || !committed && now.Tree != first.Tree {
 		return why
 	}
 	return ""
+}
+
+// noSecrets reports whether a run's work is sure to hold none of the files that a commit leaves out.
+func (p *pruner) noSecrets(tree, from, to string) bool {
+	ws, err := workspace.Open(p.Dir, tree)
+	if err != nil {
+		return false
+	}
+	changes, err := ws.Changes(from, to)
+	return err == nil && !slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Secret && !c.Ignored })
+}
+
+// userOf names a schedule, or a run other than owner, whose folder is in owner's worktree.
+func (p *pruner) userOf(tree, owner string) (string, error) {
+	within := func(dir string) bool { return strings.HasPrefix(dir+"/", tree+"/") }
+	runs, listing := p.Engine.List("")
+	schedules, err := schedule.Open(p.Dir).List()
+	for _, run := range runs {
+		if id := top(run.ID); id != owner && !p.gone[id] && within(run.Workspace) {
+			return "run " + id, nil
+		}
+	}
+	for _, s := range schedules {
+		if within(s.Dir) {
+			return "the schedule " + s.Name, nil
+		}
+	}
+	return "", errors.Join(listing, err)
 }
 
 func (p *pruner) removeFiles(id string) (err error) {
