@@ -78,16 +78,20 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 			return usage("run %s has %d such requests; name one, as `lapwing show %[1]s` lists them", id, len(open))
 		}
 	}
+	var ids []string
 	for _, q := range open {
-		d.Request = q.ID
-		signed, err := a.home.Decide(ctx, s, d, keyPath)
-		if err != nil {
-			return err
-		}
-		if signed.Warning != "" {
-			a.console.say(warning, signed.Warning)
-		}
-		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, d.Request, signed.By))
+		ids = append(ids, q.ID)
+	}
+	d.Request = ids[0]
+	signed, err := a.home.Decide(ctx, s, d, keyPath, ids[1:]...)
+	if err != nil {
+		return err
+	}
+	if signed.Warning != "" {
+		a.console.say(warning, signed.Warning)
+	}
+	for _, request := range ids {
+		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, request, signed.By))
 	}
 	if s, err = a.engine.Status(id); err == nil {
 		a.console.say(plain, "Next: "+next(s)[0])

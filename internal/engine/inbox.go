@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,32 +22,54 @@ type message struct {
 	Decision *Decision `json:"decision,omitempty"`
 }
 
-// Decide signs d and records it. d.Request is an id from the run's Status.
-func (e *Engine) Decide(ctx context.Context, id string, d Decision, signer ssh.Signer) error {
-	if last := strings.LastIndex(d.Request, "/"); last >= 0 {
-		id, d.Request = id+"/"+d.Request[:last], d.Request[last+1:]
-	}
+// Decide signs d and records it. d.Request is an id from the run's Status, as are
+// any others that are to be decided alike. Each run is read as often as for one.
+func (e *Engine) Decide(ctx context.Context, id string, d Decision, signer ssh.Signer, others ...string) error {
 	d.Text, d.Result = durable(d.Text), durable(d.Result)
+	byRun := map[string][]*Decision{}
+	for _, request := range append([]string{d.Request}, others...) {
+		run, one := id, d
+		last := strings.LastIndex(request, "/")
+		if one.Request = request[last+1:]; last >= 0 {
+			run += "/" + request[:last]
+		}
+		byRun[run] = append(byRun[run], &one)
+	}
+	for _, run := range slices.Sorted(maps.Keys(byRun)) {
+		if err := e.decide(ctx, run, byRun[run], signer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) decide(ctx context.Context, id string, decisions []*Decision, signer ssh.Signer) error {
 	h, err := e.load(id)
 	if err != nil {
 		return err
 	}
-	if q := h.request(d.Request); q != nil {
-		if err := h.sign(q, &d, signer); err != nil {
-			return err
+	var messages []message
+	for _, d := range decisions {
+		if q := h.request(d.Request); q != nil {
+			if err := h.sign(q, d, signer); err != nil {
+				return err
+			}
 		}
+		if _, err := h.check(d); err != nil {
+			return refusal{err}
+		}
+		messages = append(messages, message{Decision: d})
 	}
-	if _, err := h.check(&d); err != nil {
-		return refusal{err}
-	}
-	if err := e.send(ctx, id, message{Decision: &d}); err != nil {
+	if err := e.send(ctx, id, messages...); err != nil {
 		return err
 	}
 	if err := e.catchUp(h, Unlimited); err != nil {
 		return err
 	}
-	if taken := h.request(d.Request).decision; taken == nil || !slices.Equal(taken.Signature, d.Signature) {
-		return refuse("request %s was settled before this decision arrived", d.Request)
+	for _, d := range decisions {
+		if taken := h.request(d.Request).decision; taken == nil || !slices.Equal(taken.Signature, d.Signature) {
+			return refuse("request %s was settled before this decision arrived", d.Request)
+		}
 	}
 	return nil
 }
@@ -92,14 +115,16 @@ func (e *Engine) Remark(id, name string, value any) error {
 }
 
 // send returns once the run's owner has read m.
-func (e *Engine) send(ctx context.Context, id string, m message) error {
-	body, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	n, err := e.Store.Post(id, body)
-	if err != nil {
-		return err
+func (e *Engine) send(ctx context.Context, id string, messages ...message) error {
+	var n int64 // of the last, which is read last
+	for _, m := range messages {
+		body, err := json.Marshal(m)
+		if err == nil {
+			n, err = e.Store.Post(id, body)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	for {
 		w, err := e.own(newHistory(id, nil))

@@ -27,7 +27,7 @@ type Signed struct {
 
 // Decide checks a person's verdict on a request of s, signs it and records it.
 // The key is the one at keyPath, or else as SignerFor finds it.
-func (h *Home) Decide(ctx context.Context, s engine.Status, d engine.Decision, keyPath string) (signed Signed, err error) {
+func (h *Home) Decide(ctx context.Context, s engine.Status, d engine.Decision, keyPath string, others ...string) (signed Signed, err error) {
 	switch {
 	case len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result):
 		return signed, Refuse("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
@@ -48,7 +48,7 @@ func (h *Home) Decide(ctx context.Context, s engine.Status, d engine.Decision, k
 	signed.By = Fingerprint(Authorized(signer.PublicKey()))
 	ctx, stop := context.WithTimeout(ctx, Patience)
 	defer stop()
-	return signed, h.Engine.Decide(ctx, s.ID, d, signer)
+	return signed, h.Engine.Decide(ctx, s.ID, d, signer, others...)
 }
 
 // checkResult holds the result that a person gives for an effect to its tool's schema.
