@@ -92,3 +92,26 @@ export default async function (input: { n: number }) {
 	u.awaitState("show --json "+id, `"output":42`)
 	contains(t, u.sh("lapwing schedule list --json"), `"paused":false`)
 }
+
+func TestAWakingThatComesTooLateLeavesARunCancelled(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.expect("sleeping/", "lap", "--id", "r", "--prompt", "Work.", "--until", `test "$(wc -l < lines)" -ge 2`, "--agent-cmd", "echo x >> lines")
+	u.sh("lapwing cancel r")
+	u.expect("cancelled/requested", "resume", "r", "--unasked")
+	u.expect("succeeded/verified", "resume", "r")
+}
+
+func TestAScheduledRunIsWokenWithItsOwnPath(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write(`-- bin/agent --
+#!/bin/sh
+if test $LAPWING_LAP = 1; then echo '{"ask": "How?"}' > $LAPWING_REPORT; else touch done; fi
+`)
+	u.sh(`chmod +x bin/agent; PATH=$PWD/bin:$PATH lapwing schedule add night --cron @yearly --tz UTC --prompt Work. --until "test -e done" --agent-cmd agent`)
+	id := u.expect("needs_human/question", "schedule", "fire", "night").ID
+	u.serve()
+	u.sh("lapwing answer " + id + " So.")
+	u.awaitState("show "+id, "succeeded")
+}

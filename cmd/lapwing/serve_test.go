@@ -158,3 +158,12 @@ export default () => sh("echo TODO >b.c");
 		contains(t, s.ask(200, "runs/"+id+"/denials", ""), `"total":1`, `"sentence":"Leave nothing to do.","file":"AGENTS.md","line":3`, file)
 	}
 }
+
+func TestThePageSaysThatARunIsDry(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.withChecker()
+	u.write("-- plan.ts --\nexport default async () => 1;\n")
+	u.expect("succeeded/completed", "run", "plan.ts", "--id", "dry", "--dry-run")
+	contains(t, u.serve().ask(200, "runs/dry/overview", ""), `"state":"succeeded"`, `"dry_run":true`)
+}

@@ -24,6 +24,9 @@ const (
 	handshakeFD  = 3
 )
 
+// unaskedFlag marks a resume that no person asked for, and that must not undo a cancellation.
+const unaskedFlag = "unasked"
+
 // detach has a run driven in the background. It calls began if the run goes on.
 func (a *app) detach(id string, args []string, began func()) (engine.Status, error) {
 	going, err := a.spawn(id, args)
@@ -36,8 +39,8 @@ func (a *app) detach(id string, args []string, began func()) (engine.Status, err
 	return a.engine.Status(id)
 }
 
-// spawn starts `lapwing resume` with args, detached, and reports whether the run goes on.
-func (a *app) spawn(id string, args []string) (going bool, err error) {
+// spawn starts `lapwing resume` with args and any more variables, detached, and reports whether the run goes on.
+func (a *app) spawn(id string, args []string, env ...string) (going bool, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return false, err
@@ -62,6 +65,7 @@ func (a *app) spawn(id string, args []string) (going bool, err error) {
 	defer func() { _ = ours.Close() }()
 
 	child := exec.Command(self, append([]string{"resume", id, "--" + detachedFlag}, args...)...)
+	child.Env = append(os.Environ(), env...)
 	child.Stderr, child.ExtraFiles, child.SysProcAttr = log, []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(child.Start(), theirs.Close()); err != nil {
 		return false, fmt.Errorf("detach: %w", err)

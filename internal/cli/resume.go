@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var repair, detach, detached bool
+	var repair, detach, detached, unasked bool
 	var command *cobra.Command
 	command = a.onRun("resume ID", "Go on with a run from where it stopped", 1, 1, func(ctx context.Context, id string, _ []string) error {
 		start, _ := a.startOf(id) // driving it says what is wrong
@@ -29,7 +29,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		o := engine.Options{Budget: budget}
+		o := engine.Options{Budget: budget, Unasked: unasked}
 		var args []string
 		for _, flag := range flags {
 			if !repair && !strings.HasPrefix(flag.Name, "max-") {
@@ -86,7 +86,8 @@ A run that began with --remote goes back to its workers.`
 	flags.agent()
 	flags.BoolVar(&detach, "detach", false, "go on in the background")
 	flags.BoolVar(&detached, detachedFlag, false, "")
-	flags.Lookup(detachedFlag).Hidden = true
+	flags.BoolVar(&unasked, unaskedFlag, false, "")
+	flags.Lookup(detachedFlag).Hidden, flags.Lookup(unaskedFlag).Hidden = true, true
 	return a.jsonFlag(command)
 }
 

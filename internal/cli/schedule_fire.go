@@ -47,7 +47,7 @@ func (a *app) advance(ctx context.Context, s schedule.Schedule, fresh bool) erro
 	switch {
 	case !fresh:
 		a.run = s.Run
-		status, err := a.drive(ctx, s.Run, engine.Options{Laps: l.laps})
+		status, err := a.drive(ctx, s.Run, engine.Options{Laps: l.laps, Unasked: true})
 		if err != nil {
 			return err
 		}

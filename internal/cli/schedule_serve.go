@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -18,7 +19,7 @@ import (
 // processes, so it outlives the server, and no run can bring the server down.
 func (a *app) tend(ctx context.Context) {
 	waker := &schedule.Waker{Engine: a.engine, Revision: a.home.Journal.Revision, Resume: func(id, why string) error {
-		going, err := a.spawn(id, nil)
+		going, err := a.resumeForServer(id, []string{"--" + unaskedFlag})
 		if going {
 			a.console.say(plain, fmt.Sprintf("%s  Resumed run %s: %s.", clock(time.Now()), id, why))
 		}
@@ -40,6 +41,15 @@ func (a *app) tend(ctx context.Context) {
 		})
 	})
 	both.Wait()
+}
+
+// resumeForServer resumes a run with the server's environment, but a schedule's with the PATH that it began with.
+func (a *app) resumeForServer(id string, flags []string) (going bool, err error) {
+	all, _ := a.schedules().List() // tend reports those that cannot be read
+	if i := slices.IndexFunc(all, func(s schedule.Schedule) bool { return s.Run == id }); i >= 0 {
+		return a.spawn(id, flags, "PATH="+all[i].Path)
+	}
+	return a.spawn(id, flags)
 }
 
 // everySecond reports each trouble once, however long it lasts.

@@ -59,6 +59,7 @@ func (a *app) serve(ctx context.Context, address, keyPath string) error {
 	if err := a.publish(listener.Addr().(*net.TCPAddr), page.Token); err != nil {
 		return err
 	}
+	a.console.say(quiet, "Runs that were interrupted, or that are decided or due, go on with the keys and PATH of this process.")
 	outliveReader()
 	tasks, ctx := errgroup.WithContext(ctx)
 	server := &http.Server{
@@ -112,9 +113,10 @@ func (a *app) pageCommands() web.Commands {
 	return web.Commands{
 		Report:  func(s engine.Status) any { return a.reportOf(s) },
 		Listing: func(s engine.Summary) any { return listingOf(s) },
+		Next:    next,
 		Cancel:  a.cancel,
 		Resume: func(id string, flags []string) (bool, error) {
-			going, err := a.spawn(id, flags)
+			going, err := a.resumeForServer(id, flags)
 			if refused(err) {
 				err = home.Refuse("%w", err)
 			}

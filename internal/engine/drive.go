@@ -21,6 +21,8 @@ type Options struct {
 	// Laps, if set, is how many laps may begin, in the run and those beneath it.
 	// The run then pauses where it would have begun another.
 	Laps int64
+	// Unasked says that no person asked for this, so a cancelled run stays cancelled.
+	Unasked bool
 	// Began, if set, is called once the run is known to be going on.
 	Began func()
 }
@@ -92,7 +94,7 @@ func (w *writer) drive(ctx context.Context, above overseers, o Options) error {
 		long := o.Patience > 0 && w.outcome.Timer && time.Until(w.outcome.Wake) > o.Patience
 		return o.Wait && w.outcome.State == Sleeping && !w.outcome.Paused && !long
 	}
-	if !w.ready() && !sleeps() {
+	if !w.ready() && !sleeps() || o.Unasked && w.outcome.State == Cancelled {
 		return w.commit()
 	}
 	if toolbox.Open != nil {

@@ -66,7 +66,7 @@ func (w *Waker) Tick(now time.Time) error {
 		if again && now.Before(last.notBefore) || w.Engine.Store.Owned(run.ID) {
 			continue
 		}
-		// The list may be old, and a resume would undo a cancellation.
+		// The list may be old.
 		if present := w.present(run.ID); !w.wakes(present) || reason(present, now) != why {
 			continue
 		}

@@ -92,7 +92,8 @@ func (s *Server) waiting(summary engine.Summary) (status engine.Status, err erro
 	if status.State == engine.Cancelled {
 		status.Requests = slices.DeleteFunc(slices.Clone(status.Requests), func(q engine.Request) bool { return q.Kind != engine.InDoubt })
 	}
-	if len(status.Requests) == 0 && status.Used == summary.Used && status.State == summary.State && status.State != engine.Running {
+	resting := status.State != engine.Running && status.State != engine.NeedsHuman // which may ask again having used nothing
+	if resting && len(status.Requests) == 0 && status.Used == summary.Used && status.State == summary.State {
 		s.quiet.Store(summary.ID, now)
 	}
 	return status, nil

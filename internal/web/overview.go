@@ -13,8 +13,17 @@ func (s *Server) report(_ *http.Request, run *run) (any, error) {
 	return s.commands.Report(run.Status), nil
 }
 
-// An overview is what the page shows of a run beyond its report.
+// An overview is what the page shows of a run each second. Unlike a report, it
+// reads no record again, and lists neither requests nor children.
 type overview struct {
+	State     engine.State   `json:"state"`
+	Cause     engine.Cause   `json:"cause"`
+	Detail    string         `json:"detail"`
+	Wake      time.Time      `json:"wake,omitzero"`
+	Workspace string         `json:"workspace,omitempty"`
+	Next      []string       `json:"next"`
+	DryRun    bool           `json:"dry_run,omitempty"`
+	Paused    bool           `json:"paused,omitempty"` // between laps
 	Title     string         `json:"title"`
 	Flow      string         `json:"flow"`
 	Parent    string         `json:"parent,omitempty"`
@@ -37,9 +46,11 @@ type meter struct {
 
 func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 	o := overview{
+		State: run.State, Cause: run.Cause, Detail: run.Detail, Wake: run.Wake, Workspace: run.Start.Workspace,
+		Next: s.commands.Next(run.Status), DryRun: run.dry, Paused: run.Paused,
 		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
 		Elsewhere: s.elsewhere(run.Start), Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
-		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": run.beneath},
+		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": run.beneath, "requests": len(run.Requests)},
 	}
 	for _, d := range engine.Dimensions {
 		m := meter{Name: d.String(), Used: d.Format(run.Used[d])}

@@ -38,6 +38,7 @@ func newRig(t testing.TB) *rig {
 	r.Server = New(h, Commands{
 		Report:  func(s engine.Status) any { return s },
 		Listing: func(s engine.Summary) any { return s.ID },
+		Next:    func(engine.Status) []string { return nil },
 		Cancel:  h.Engine.Cancel,
 		Resume: func(id string, flags []string) (bool, error) {
 			r.resumed = append(r.resumed, strings.Join(append([]string{id}, flags...), " "))

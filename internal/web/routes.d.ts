@@ -5,7 +5,6 @@ declare namespace Api {
   type Standing = { id: string; state: string; cause: string | null; used: Used };
   type Listing = Standing & { title: string; workspace: string; created: string; flow: string };
   type Runs = Page<Listing> & { states: Record<string, number> };
-  type Report = Standing & { detail: string; wake?: string; workspace?: string; requests: unknown[]; next: string[] };
   type Request = {
     run: string; title: string; id: string; kind: string; text: string; tool?: string; args_text?: string; shown: string;
   };
@@ -15,6 +14,7 @@ declare namespace Api {
   type Meter = { name: string; used: string; max?: string; share: number };
   type Tally = { tool: string; calls: number; failed: number; tokens: number; cost_usd: number };
   type Overview = {
+    state: string; cause: string; detail: string; wake?: string; workspace?: string; next: string[]; dry_run?: boolean; paused?: boolean;
     title: string; flow: string; parent?: string; created: string; elsewhere?: string; output_text?: string;
     budget: Meter[]; laps: Lap[]; tools: Tally[]; counts: Record<string, number>;
   };

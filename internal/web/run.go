@@ -17,6 +17,7 @@ type run struct {
 	engine.Status
 	follower *engine.Follower
 	bytes    int // roughly, that it holds
+	dry      bool
 
 	// These are the run's own.
 	calls   []*call
@@ -86,7 +87,11 @@ func (r *run) add(id string, record engine.Record) {
 	case engine.KindReceipt:
 		r.count(record)
 	case engine.KindStart:
+		var world struct {
+			DryRun bool `json:"dry_run"`
+		}
 		r.Start.Flow = record.Start.Flow
+		r.dry = r.Start.Flow == program.Flow && json.Unmarshal(record.Payload, &world) == nil && world.DryRun
 		fallthrough
 	default:
 		r.history = append(r.history, record.Seq)

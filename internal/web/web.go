@@ -24,6 +24,7 @@ var files embed.FS
 type Commands struct {
 	Report  func(engine.Status) any  // as `show --json` prints it
 	Listing func(engine.Summary) any // as `list --json` does
+	Next    func(engine.Status) []string
 	Cancel  func(ctx context.Context, id string) (engine.Status, error)
 	// Resume runs `lapwing resume` with flags, detached, and reports whether the run goes on.
 	Resume func(id string, flags []string) (going bool, err error)

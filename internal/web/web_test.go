@@ -86,7 +86,7 @@ func TestFollowingATree(t *testing.T) {
 	is(t, get[page[effect]](r, "/api/runs/r%2F1%2F1/calls").Items[2], "{r/1/1 drop denied }")
 	is(t, get[page[string]](r, "/api/runs/r/children").Items, "[r/1 r/1/1]")
 	o := get[overview](r, "/api/runs/r/overview")
-	is(t, []any{o.Flow, o.Elsewhere, o.Counts}, "[root only the program that started it can resume it map[calls:2 children:2 denials:3 effects:4]]")
+	is(t, []any{o.Flow, o.Elsewhere, o.Counts}, "[root only the program that started it can resume it map[calls:2 children:2 denials:3 effects:4 requests:0]]")
 }
 
 func TestTheInbox(t *testing.T) {

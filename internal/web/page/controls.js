@@ -8,11 +8,11 @@ import { words } from "./format.js";
 
 /** @param {Run} run */
 export function controls(run) {
-  const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && run.requests.length === 0;
+  const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && run.counts.requests === 0;
   const cancels = !run.parent && ["running", "sleeping", "interrupted", "needs_human"].includes(run.state);
   return h("div.buttons", {},
     cancels && h("button", { "data-key": "cancel", "aria-disabled": busy(), onclick: () => cancel(run) }, "Cancel run"),
-    resumes && !run.elsewhere && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, "Resume"));
+    resumes && !run.elsewhere && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, run.paused ? "Run to its end" : "Resume"));
 }
 
 /** Says why a run has stopped, and offers what it needs in order to go on. @param {Run} run */
@@ -37,7 +37,7 @@ export function remedy(run) {
 
 /** @param {Run} run */
 const cancel = (run) => act(async () => {
-  /** @type {Api.Report} */
+  /** @type {Api.Standing} */
   const after = await post(runPath(run.id) + "/cancel", {});
   return after.state === "cancelled" ? `Run ${run.id} is cancelled. It can be resumed.` : `Run ${run.id} had ended already.`;
 });

@@ -8,14 +8,14 @@ import { badge, empty, quoted, table, tabs, when } from "./parts.js";
 import { place, toRun } from "./place.js";
 import { requestCards } from "./request.js";
 
-/** @typedef {Api.Report & Api.Overview} Run */
+/** @typedef {Api.Overview & {id: string}} Run */
 
 /** @param {string} id */
 export async function runView(id) {
   const path = runPath(id);
-  /** @type {[Api.Report, Api.Overview, Api.Page<Api.Request>]} */
-  const [report, overview, requests] = await Promise.all([get(path), get(path + "/overview"), get(path + "/requests", { from: 0, limit: 20 })]);
-  const run = { ...report, ...overview };
+  /** @type {[Api.Overview, Api.Page<Api.Request>]} */
+  const [overview, requests] = await Promise.all([get(path + "/overview"), get(path + "/requests", { from: 0, limit: 20 })]);
+  const run = { id, ...overview };
   const { effects, denials, children, calls } = run.counts;
   const parts = [
     { name: "laps", shown: run.laps.length > 0, view: lapsTab },
@@ -31,6 +31,7 @@ export async function runView(id) {
   const body = await open.view(run);
   return [
     heading(run),
+    run.dry_run && h("p.caution", {}, "This is a dry run, and has no effects. ", h("code", {}, "lapwing show " + id), " lists those that it would have had."),
     meters(run),
     remedy(run),
     requestCards(requests.items, false),
