@@ -8,7 +8,7 @@ import (
 
 // The entry that Lapwing suggests for a host allows that host, and the host has one spelling.
 func FuzzHost(f *testing.F) {
-	for _, seed := range []string{"Example.COM.", "a.example:8443", "[::ffff:192.0.2.1]:443", "[2001:db8::1]", "localhost:80", "*.a.example"} {
+	for _, seed := range []string{"Example.COM.", "a.example:8443", "[::ffff:192.0.2.1]:443", "[2001:db8::1]", "localhost:80", "*.a.example", "..", "a..b"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, written string) {

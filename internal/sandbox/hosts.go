@@ -49,7 +49,7 @@ func parseHost(text string) (h host, ok bool) {
 	}
 	const maxLength, alphabet = 253, "abcdefghijklmnopqrstuvwxyz0123456789-_."
 	h.name = strings.TrimSuffix(strings.ToLower(h.name), ".")
-	return h, h.name != "" && len(h.name) <= maxLength && strings.Trim(h.name, alphabet) == ""
+	return h, !strings.Contains("."+h.name+".", "..") && len(h.name) <= maxLength && strings.Trim(h.name, alphabet) == ""
 }
 
 // address is invalid unless the host is written as an address.
