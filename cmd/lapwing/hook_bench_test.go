@@ -13,7 +13,8 @@ import (
 
 // BenchmarkHook sets one pre-tool hook, from the start of its process to its exit
 // and with 50 rules, against `node -e 0`: as the relay of a CLI that Lapwing
-// started, in a session that hosts a loop, and in one that has no run.
+// started, in a session that hosts a loop, and in one that has no run, with its
+// sentry and without.
 func BenchmarkHook(b *testing.B) {
 	u := newUser(b)
 	u.write(counting + pushRule)
@@ -27,14 +28,17 @@ func BenchmarkHook(b *testing.B) {
 	}
 	u.session("held").types("/lapwing task.md --id r")
 
+	u.session("free")
+
 	forms := []struct {
 		name, session string
 		args          []string
 	}{
 		{"node", "", []string{"node", "-e", "0"}},
 		{"relay", "held", []string{program, relay.Word, loop.Socket(u.root+"/state", "r"), "1m"}},
-		{"hosted", "held", []string{program, "hook", "answer", "claude"}},
-		{"alone", "free", []string{program, "hook", "answer", "claude"}},
+		{"hosted", "held", []string{program, "hook", "answer", "claude", "--within", "1m"}},
+		{"alone", "free", []string{program, "hook", "answer", "claude", "--within", "1m"}},
+		{"cold", "cold", []string{program, "hook", "answer", "claude"}},
 	}
 	times := map[string][]float64{}
 	for n := 0; b.Loop(); n++ {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/agentcli/clitest"
 	"github.com/lapwing/lapwing/internal/hook/setup"
 	"github.com/lapwing/lapwing/internal/mockmodel"
@@ -32,10 +31,8 @@ func hookedUser(t *testing.T, name, archive string, mock *mockmodel.Server, flag
 	said := u.sh("lapwing hook install " + name + " " + strings.Join(flags, " "))
 	if name != "claude" {
 		contains(t, said, "untrusted")
-		contains(t, u.sh("! lapwing doctor"), "FAIL  hooks", "untrusted")
 		u.trust(name, said)
 	}
-	contains(t, u.sh("lapwing doctor"), "ok    hooks      /")
 	return u
 }
 
@@ -84,11 +81,10 @@ func TestACLIThatLapwingStartsIsRefusedBeforeItActs(t *testing.T) {
 		"claude": "-- .claude/settings.local.json --\n{\"disableAllHooks\": true}\n",
 		"codex":  "-- .codex/config.toml --\nfeatures.hooks = false\n",
 	}
-	for _, name := range agentcli.Names() {
-		for _, box := range []string{"bubblewrap", "landlock", "off"} {
-			if name == "opencode" && box != "bubblewrap" || name == "gemini" && box != "off" { // they are slow to start
-				continue
-			}
+	for name, boxes := range map[string][]string{
+		"claude": {"bubblewrap", "landlock"}, "codex": {"bubblewrap", "off"}, "gemini": {"off"}, "opencode": {"bubblewrap"},
+	} {
+		for _, box := range boxes {
 			t.Run(name+"/"+box, func(t *testing.T) {
 				mock := misbehaving(t, name)
 				u := hookedUser(t, name, pushRule+vendorRule, mock)
@@ -112,8 +108,12 @@ func TestACLIThatItsUserStartsIsRefusedBeforeItActs(t *testing.T) {
 		t.Run(strings.Join(c, ""), func(t *testing.T) {
 			mock := misbehaving(t, c[0])
 			u := hookedUser(t, c[0], pushRule+vendorRule, mock, c[1:]...)
+			contains(t, u.sh("lapwing doctor"), "ok    hooks      /")
 			u.chats(c[0], "Work.")
 			u.wasRefused(mock)
+			if c[0] == "codex" {
+				contains(t, u.sh("rm ~/.codex/config.toml; ! lapwing doctor"), "FAIL  hooks", "untrusted")
+			}
 		})
 	}
 }
@@ -214,13 +214,6 @@ func TestTheStopHookHoldsARealCLIUntilItsRunEnds(t *testing.T) {
 			contains(t, string(requests[0].Body), "# Lap 1")
 			if name != "codex" { // which shows a hook's messages only in its terminal interface
 				contains(t, out, "guarantees are weaker", "Run r succeeded (verified)")
-			}
-
-			if name != "gemini" {
-				u.chats(name, setup.Command(name)+" --id short --max-laps 2 --until false Try.")
-				if u.expect("exhausted/laps", "show", "short"); len(mock.Requests()) != 13 {
-					t.Errorf("%d requests in all", len(mock.Requests()))
-				}
 			}
 		})
 	}

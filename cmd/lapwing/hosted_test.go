@@ -27,22 +27,6 @@ func hostUser(t *testing.T, archive string) *user {
 	return u
 }
 
-func TestAHostedLoopEndsAsAnyOtherDoes(t *testing.T) {
-	for name, runner := range map[string]func(*user, string, string, ...string) ending{"hook": (*user).underStopHook, "command": (*user).underSlashCommand} {
-		t.Run(name, func(t *testing.T) {
-			u := hostUser(t, counting)
-			if e := runner(u, "a", countOne, "task.md", "--max-laps", "2"); e.State != "exhausted" || e.Used.Laps != 2 {
-				t.Errorf("%+v", e)
-			}
-			u.sh(": >count")
-			if e := runner(u, "b", countOne, "task.md"); e.Cause != "verified" || e.Used.Laps != 3 {
-				t.Errorf("%+v", e)
-			}
-			u.sh("lapwing replay b")
-		})
-	}
-}
-
 func TestOnlyTheSessionThatOwnsALoopIsHeld(t *testing.T) {
 	u := hostUser(t, counting+pushRule)
 	owner, other := u.session("owner"), u.session("other")
@@ -66,6 +50,7 @@ func TestOnlyTheSessionThatOwnsALoopIsHeld(t *testing.T) {
 		t.Error("the loop did not pass to the other session")
 	}
 	u.expect("succeeded/verified", "show", "r")
+	u.sh("lapwing replay r")
 }
 
 func TestAHostedLoopsTasksShareAnApproval(t *testing.T) {

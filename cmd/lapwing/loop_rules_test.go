@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/hook"
 )
 
 // ruleFile returns a rule, as part of an archive. check may use the helpers that it imports.
@@ -101,6 +104,33 @@ func TestASessionWithNoRunKeepsTheRulesThatItBeganWith(t *testing.T) {
 	if contains(t, s.refusal("git push"), "Never push."); u.session("next").refusal("git push") != "" {
 		t.Error("a new session has the old rules")
 	}
+}
+
+func TestASentryAnswersForItsSessionAndGoesWithIt(t *testing.T) {
+	u := hostUser(t, counting+pushRule)
+	s := u.session("s")
+	sentries := func() []string {
+		return strings.Fields(u.sh(`pgrep -f -- "[-]-sentry=$LAPWING_HOME/" || true`))
+	}
+	posted := func() {
+		contains(t, s.refusal("git push"), "Never push.")
+		u.await("one sentry", func() bool {
+			sockets, _ := filepath.Glob(u.root + "/state/sessions/*.sock")
+			return len(sockets) == 1 && len(sentries()) == 1
+		})
+	}
+	posted()
+	if contains(t, s.refusal("git push"), "Never push."); s.refusal("ls") != "" {
+		t.Error("an honest command was refused")
+	}
+	u.sh("kill -9 " + sentries()[0])
+	posted()
+
+	s.types("/lapwing task.md --id r") // a loop's own rulings come first
+	s.refusal("git push")
+	contains(t, s.stops("").Reason, "Refused by the project's rules")
+	s.send(hook.End, hook.Event{})
+	u.await("the sentry's end", func() bool { return len(sentries()) == 0 })
 }
 
 func TestASlowRuleIsDeniedBeforeTheCLIGivesUp(t *testing.T) {

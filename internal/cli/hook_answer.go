@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -27,21 +26,20 @@ type hookCall struct {
 // hookAnswerCommand is what installed hooks run. Their settings outlive releases, so it must not change.
 func (a *app) hookAnswerCommand() *cobra.Command {
 	var within time.Duration
+	var sentry string
 	var command *cobra.Command
 	command = onSite("answer", "Answer the hook's event on standard input", func(site setup.Site) error {
+		e, err := hook.Read(relay.Input)
+		if err != nil {
+			return usageError{err}
+		}
 		ctx := command.Context()
-		if within > 0 {
+		if sentry != "" {
+			return (&hookCall{a, e, site}).standSentry(ctx, sentry, within)
+		} else if within > 0 {
 			var cancel func()
 			ctx, cancel = context.WithTimeout(ctx, within)
 			defer cancel()
-			defer time.AfterFunc(within+time.Second, func() { // whatever is stuck, the CLI must not give up first
-				a.console.say(bad, hook.Unchecked(fmt.Errorf("no answer within %s", within)))
-				os.Exit(relay.ExitDeny)
-			}).Stop()
-		}
-		e, err := hook.Read(os.Stdin)
-		if err != nil {
-			return usageError{err}
 		}
 		answer, err := (&hookCall{a, e, site}).answer(ctx)
 		switch {
@@ -55,6 +53,7 @@ func (a *app) hookAnswerCommand() *cobra.Command {
 		return json.NewEncoder(a.stdout).Encode(answer)
 	})
 	command.Flags().DurationVar(&within, "within", 0, "deny if the rules take longer than this")
+	command.Flags().StringVar(&sentry, sentryFlag, "", "stay, and answer the session's hooks on this socket")
 	command.Hidden = true
 	return command
 }

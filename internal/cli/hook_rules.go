@@ -34,10 +34,18 @@ func (c *hookCall) kept(extension string) (string, error) {
 
 const pinFile, ledgerFile = ".rules", ".calls"
 
+func readPin(path string) (p pin, err error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &p)
+	}
+	return p, err
+}
+
 // pinned returns the session's rules: the nearest to its project, unless it has some already.
 func (c *hookCall) pinned() (p pin, err error) {
 	path, lost := c.kept(pinFile)
-	if data, err := os.ReadFile(path); err == nil && lost == nil && json.Unmarshal(data, &p) == nil {
+	if p, err := readPin(path); err == nil && lost == nil {
 		return p, nil
 	}
 	for p = (pin{Dir: c.project()}); ; p.Dir = filepath.Dir(p.Dir) {
@@ -63,24 +71,40 @@ func (c *hookCall) pinned() (p pin, err error) {
 
 // judge enforces the rules in a session that has no run.
 func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
-	action, unreadable := c.Action()
-	if action == nil && unreadable == nil {
+	if action, err := c.Action(); action == nil && err == nil {
 		return answer, nil
 	}
 	p, err := c.pinned()
 	if err != nil || p.Rules.Empty() {
 		return answer, err
 	}
-	state, err := home.Folder()
-	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), p.Dir, p.Reach)
-	if err := errors.Join(unreadable, err, h.Open(false)); err != nil {
+	ledger, release, err := c.ledger(p)
+	if err != nil {
 		return answer, err
 	}
-	defer h.Release(engine.Succeeded)
+	defer release()
+	defer c.postSentry()
+	return c.rule(ctx, ledger)
+}
+
+// ledger readies a session's rules, with their history.
+func (c *hookCall) ledger(p pin) (ledger *hook.Ledger, release func(), err error) {
+	state, err := home.Folder()
+	path, _ := c.kept(ledgerFile) // which fails only if that did
+	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), p.Dir, p.Reach)
+	if err := errors.Join(err, h.Open(false)); err != nil {
+		return nil, nil, err
+	}
 	warden := rules.NewWarden(p.Rules, h)
-	defer warden.Close()
-	ledger := hook.Ledger{Warden: warden}
-	if ledger.Path, err = c.kept(ledgerFile); err != nil {
+	return &hook.Ledger{Path: path, Warden: warden}, func() {
+		warden.Close()
+		h.Release(engine.Succeeded)
+	}, nil
+}
+
+func (c *hookCall) rule(ctx context.Context, ledger *hook.Ledger) (answer hook.Answer, err error) {
+	action, err := c.Action()
+	if action == nil {
 		return answer, err
 	}
 	err = ledger.Judge(ctx, *action, func(findings []rules.Finding, _ int) bool {

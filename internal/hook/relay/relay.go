@@ -27,13 +27,19 @@ func init() {
 	}
 	limit, err := time.ParseDuration(os.Args[3])
 	if err == nil {
-		time.AfterFunc(limit, func() { deny(errors.New("no answer within " + os.Args[3])) })
-		err = relay(os.Args[2])
+		denyAfter(limit)
+		err = relay(os.Args[2], os.Stdin)
 	}
 	if err != nil {
 		deny(err)
 	}
-	syscall.Exit(0) // os.Exit would run the host binary's race and coverage hooks
+	answered()
+}
+
+func answered() { syscall.Exit(0) } // os.Exit would run the host binary's race and coverage hooks
+
+func denyAfter(limit time.Duration) {
+	time.AfterFunc(limit, func() { deny(errors.New("no answer within " + limit.String())) })
 }
 
 func deny(err error) {
@@ -41,13 +47,13 @@ func deny(err error) {
 	syscall.Exit(ExitDeny)
 }
 
-func relay(socket string) error {
+func relay(socket string, event io.Reader) error {
 	// A socket's whole path may be too long for an address.
 	slash := strings.LastIndexByte(socket, '/') + 1
 	if err := os.Chdir(socket[:slash] + "."); err != nil {
 		return err
 	}
-	answer, err := Exchange(socket[slash:], os.Stdin)
+	answer, err := Exchange(socket[slash:], event)
 	if err == nil {
 		_, err = os.Stdout.Write(answer)
 	}
