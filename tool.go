@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/graph"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A Callable is a [Tool], a [Model], a [Loop] or a [Plan].
@@ -77,7 +78,8 @@ func Retry(err error, after time.Duration) error {
 }
 
 // Call calls the tool, or returns what the journal has for this call. A call is
-// known by its step, its tool and its arguments.
+// known by its step, its tool and its arguments. A second Call is a second effect,
+// also after an error: to try again, have Do return [Retry].
 func (t Tool[A, R]) Call(r *Run, args A) (result R, err error) {
 	encoded, err := graph.Encode(args)
 	if err != nil {
@@ -86,7 +88,10 @@ func (t Tool[A, R]) Call(r *Run, args A) (result R, err error) {
 	if encoded, err = r.visit.Tool(t.Name, encoded, t.Class != Read); err != nil {
 		return result, callError(err)
 	}
-	return graph.Decode[R](encoded)
+	if result, err = graph.Decode[R](encoded); err != nil { // a person gave it, or R has changed
+		err = fmt.Errorf("the call to %s was made, but its result %s does not fit: %w; give the tool the result type any, and repair the run", t.Name, text.Head(string(encoded), 200), err)
+	}
+	return result, err
 }
 
 var reserved = []string{model.ToolName, engine.ToolChild, engine.ToolNote, engine.ToolPerson, engine.ToolTimer}
@@ -147,7 +152,7 @@ func (t Tool[A, R]) lookUp(ctx context.Context, a engine.Attempt) (engine.Reply,
 func (t Tool[A, R]) encode(result R) (json.RawMessage, error) {
 	encoded, err := graph.Encode(result)
 	if err != nil {
-		return nil, &engine.Failure{Code: engine.CodeBadResult, Message: fmt.Sprintf("the result of %s does not survive JSON: %v", t.Name, err)}
+		return nil, &engine.Failure{Code: engine.CodeBadResult, Message: fmt.Sprintf("the call to %s was made, but its result does not survive JSON: %v", t.Name, err)}
 	}
 	return encoded, nil
 }

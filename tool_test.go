@@ -58,6 +58,19 @@ func TestAnErrorIsHandledByTheToolsClass(t *testing.T) {
 	}
 }
 
+func TestAResultThatAPersonMistypedIsRepairedWithoutSendingAgain(t *testing.T) {
+	var keys []string
+	g, o := calling(counted(lapwing.Opaque, &keys, func(int) error { return errors.New("timed out") })), options(t)
+	ends[state](t, "needs_human/in_doubt")(g.Run(t.Context(), state{}, o))
+	decide(t, o, engine.Decision{Verdict: engine.Done, Result: `"seven"`})
+	ends[state](t, "failed/error", `was made, but its result "seven" does not fit`)(g.Resume(t.Context(), o))
+	loose := lapwing.Tool[int, any]{Name: "send", Do: func(context.Context, string, int) (any, error) { return "sent again", nil }}
+	g = single(func(r *lapwing.Run, s *state) (err error) { s.Any, err = loose.Call(r, 41); return err }, loose)
+	if r := ends[state](t, "succeeded/completed")(g.Resume(t.Context(), repairing(o))); r.Output.Any != "seven" {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestAToolThatHangsMeetsTheTimeBudget(t *testing.T) {
 	t.Parallel()
 	g := calling(counted(lapwing.Read, new([]string), func(int) error { <-t.Context().Done(); return nil }))

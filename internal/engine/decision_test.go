@@ -37,6 +37,19 @@ func TestEachKindOfSSHKeyDecides(t *testing.T) {
 	}
 }
 
+func TestSeveralRequestsAreDecidedTogether(t *testing.T) {
+	scene(t, func(g *rig) {
+		g.begin(nil, together(Ask("a", Approval, "a"), Ask("b", Approval, "b"), Ask("c", Approval, "c")))
+		g.drive("needs_human/approval")
+		d := Decision{Request: "q1", Verdict: Approve}
+		g.refused(g.Decide(g.Context(), "r", d, approver, "q9"), "q9")
+		must(g, g.Decide(g.Context(), "r", d, approver, "q3"))
+		s, err := g.Status("r")
+		must(g, err)
+		equal(g, "open", fmt.Sprint(len(s.Requests), " ", s.Requests[0].ID), "1 q2")
+	})
+}
+
 func TestEachRequestTakesOnlyItsOwnVerdicts(t *testing.T) {
 	for kind, takes := range map[Cause]map[Verdict]string{
 		Approval: {Approve: "succeeded/completed", Reject: "failed/denied"},

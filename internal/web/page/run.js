@@ -26,8 +26,8 @@ export async function runView(id) {
     { name: "calls", count: calls, shown: true, view: () => callsTab(run, "calls") },
     { name: "history", shown: true, view: historyTab },
   ].filter((part) => part.shown);
-  const ofTasks = run.laps.length === 1 && children > 0; // its laps are its children's
-  const open = parts.find((part) => part.name === place().query.tab) ?? parts[ofTasks ? 1 : 0];
+  const delegates = children > 0 && (run.laps.length === 1 || run.flow === "do"); // the laps are its children's
+  const open = parts.find((part) => part.name === place().query.tab) ?? parts[delegates ? 1 : 0];
   const body = await open.view(run);
   return [
     heading(run),
@@ -74,7 +74,7 @@ async function summaryTab(run) {
     h("td.number", {}, t.tokens ? compact(t.tokens) : "–"),
     h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
   return [
-    quoted("Output", run.output_text),
     rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number", "Cost.number"], rows) : empty("No call has finished yet"),
+    quoted(["do", "agent"].includes(run.flow) ? "Output, which may be an agent’s own unchecked words" : "Output", run.output_text),
   ];
 }
