@@ -103,8 +103,9 @@ func (e *Engine) driveChild(parent *Run, h *history, s Start) error {
 		return err
 	}
 	defer w.release()
-	if h.outcome.final() {
-		return nil
+	// A takeover fences the children that were owned at the time. This one may not have been.
+	if err := e.Store.Holds(parent.lease); err != nil || h.outcome.final() {
+		return err
 	}
 	return w.drive(parent.ctx, parent.overseers, Options{})
 }

@@ -203,3 +203,19 @@ func TestAChildThatCannotBeginFailsItsCall(t *testing.T) {
 		equal(g, "the deepest", g.status("r"+strings.Repeat("/1", maxDepth-1)).String(), "failed/denied")
 	})
 }
+
+// takenOver is a store whose owner has lost its top-level run by the time that it takes a child.
+type takenOver struct{ *disk }
+
+func (takenOver) Holds(*journal.Lease) error { return journal.ErrFenced }
+
+func TestAnOwnerThatWasTakenOverDrivesNoChild(t *testing.T) {
+	scene(t, func(g *rig) {
+		g.begin(nil, inTurn(Child("c", g.flow("sub", nil, inTurn(call("a", "send"))))))
+		g.Store = takenOver{g.disk}
+		if _, err := g.Drive(g.Context(), "r", Options{}); !errors.Is(err, journal.ErrFenced) {
+			g.Errorf("got %v, want it fenced", err)
+		}
+		g.executed("")
+	})
+}

@@ -21,6 +21,7 @@ type Store interface {
 	Create(run string, first journal.Batch) error
 	Own(run string) (*journal.Lease, error)
 	Owned(run string) bool
+	Holds(*journal.Lease) error
 	Append(*journal.Lease, journal.Batch) error
 	Discard(*journal.Lease) error
 	Read(run string, after int64) iter.Seq2[journal.Record, error]

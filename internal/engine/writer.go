@@ -50,8 +50,10 @@ func (w *writer) beneath(change func(child *writer)) {
 		}
 		child, err := w.engine.own(h)
 		if err == nil {
-			change(child)
-			err = child.commit()
+			if err = w.engine.Store.Holds(w.lease); err == nil { // as in driveChild
+				change(child)
+				err = child.commit()
+			}
 			child.release()
 		}
 		w.err = err

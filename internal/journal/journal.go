@@ -68,6 +68,8 @@ type store interface {
 	// own raises the run's token and fills in the lease, whose file lock is held.
 	own(*Lease) error
 	release(*Lease)
+	// holds reports whether the run's token is still the lease's.
+	holds(*Lease) (bool, error)
 	// owned reports whether a process on another machine may hold the run.
 	owned(run string) bool
 	discard(*Lease) (removed []string, err error)

@@ -148,6 +148,9 @@ func oneOwnerAtATime(t *testing.T, s site) {
 	if err := j.Append(first, batch("stale")); !errors.Is(err, ErrFenced) {
 		t.Errorf("append by the old owner: %v", err)
 	}
+	if err := j.Holds(first); !errors.Is(err, ErrFenced) {
+		t.Errorf("a stale lease holds: %v", err)
+	}
 	if err := j.Discard(first); !errors.Is(err, ErrFenced) {
 		t.Errorf("discard by the old owner: %v", err)
 	}

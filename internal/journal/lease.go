@@ -62,6 +62,14 @@ func (j *Journal) Own(run string) (*Lease, error) {
 	}
 }
 
+// Holds fails with ErrFenced if the lease has been lost. It may be called during an Append.
+func (j *Journal) Holds(l *Lease) error {
+	if held, err := j.holds(l); err != nil || held {
+		return err
+	}
+	return about(ErrFenced, l.run)
+}
+
 // Owned reports whether a live process holds the run's lease.
 func (j *Journal) Owned(run string) bool {
 	lock := j.lockOf(run)

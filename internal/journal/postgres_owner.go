@@ -151,6 +151,11 @@ func (p *postgres) release(l *Lease) {
 	}
 }
 
+func (p *postgres) holds(l *Lease) (bool, error) {
+	rows, err := query(p, pgx.RowTo[bool], `SELECT true FROM runs WHERE n = $1 AND token = $2`, l.n, l.token)
+	return len(rows) == 1, err
+}
+
 // owned errs towards yes: a run is not called interrupted on a guess.
 func (p *postgres) owned(run string) bool {
 	live, err := query(p, pgx.RowTo[bool], `SELECT NOT `+ownerGone+` FROM runs WHERE id = $1`, run)

@@ -129,6 +129,9 @@ func aFrozenOwnerCannotWinARunBack(t *testing.T, server *testenv.Postgres) {
 	await(t, "it to come back", func() bool { return other.Owned("kept") })
 	must(t, frozen.Append(kept, batch("2")))
 	for _, l := range []*Lease{lost, child} {
+		if err := frozen.Holds(l); !errors.Is(err, ErrFenced) {
+			t.Errorf("a stale lease holds: %v", err)
+		}
 		if err := frozen.Append(l, batch("stale")); !errors.Is(err, ErrFenced) {
 			t.Errorf("append to %s on waking: %v", l.run, err)
 		}

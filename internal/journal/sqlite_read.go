@@ -17,6 +17,13 @@ func (s *sqlite) seek(c *cursor) error {
 		}, c.seq, c.run)
 }
 
+func (s *sqlite) holds(l *Lease) (held bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err = s.db.query(`SELECT 1 FROM runs WHERE n = ? AND token = ?`, func(*sqlite3.Stmt) { held = true }, l.n, l.token)
+	return held, err
+}
+
 func (s *sqlite) scan(after, last int64, each func(r Record, hash []byte)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
