@@ -16,7 +16,7 @@ import (
 func WorldOf(s spec.Spec) program.World {
 	own := slices.DeleteFunc(slices.Clone(compile.Grant), func(tool string) bool { return slices.Contains(agent.Reader, tool) })
 	return program.World{
-		Workspace: s.Dir, Project: s.Dir, Reach: s.Reach, Models: s.Choices(s.Agent), Facts: s.Models,
+		Workspace: s.Dir, Project: s.Dir, Reach: s.Reach, KeepRules: true, Models: s.Choices(s.Agent), Facts: s.Models,
 		Loops: program.Loops{
 			Grant:     append(slices.Clip(loop.Grant), toolLoop),
 			Bootstrap: append(own, program.ToolSurvey, program.ToolReady, program.ToolLay, program.ToolReread, program.ToolJudge),

@@ -31,7 +31,7 @@ func Discover(ctx context.Context, host *harness.Host, dir string, services map[
 // folder from which it may load child plans, if any.
 func (w World) Toolbox(host *harness.Host, run string, grant []string, root string) engine.Toolbox {
 	w, root = w.At(host, grant, root)
-	kit := tools.Kit{Harness: host.Harness(run, w.Workspace, w.Reach), Run: run, Hidden: w.Hidden, Project: w.Project}
+	kit := tools.Kit{Harness: host.Harness(run, w.Workspace, w.Reach), Run: run, Hidden: w.Hidden, Project: w.Project, KeepRules: w.KeepRules}
 	all := kit.Tools()
 	all[ToolCheck] = w.checker(root)
 	if w.DryRun { // what is not there cannot fire

@@ -25,6 +25,7 @@ type World struct {
 	Project   string        `json:"project"` // the workspace, or the folder that it is a worktree of
 	Reach     harness.Reach `json:"reach"`
 	Hidden    []string      `json:"hidden,omitempty"`
+	KeepRules bool          `json:"keep_rules,omitempty"` // as for tools.Kit
 
 	// Models holds the one to use, and then those to fall back on.
 	Models  []model.Choice         `json:"models,omitempty"`

@@ -98,8 +98,8 @@ func (k Kit) change(a engine.Attempt, name string, rewrite func(before []byte, m
 	if err != nil {
 		return Output{}, err
 	}
-	if strings.EqualFold(path, settings) {
-		return Output{}, errors.New(settingsStay)
+	if k.reserves(path) {
+		return Output{}, forPeople(path)
 	}
 	before, mode, missing := k.load(path)
 	if missing != nil && !errors.Is(missing, fs.ErrNotExist) {

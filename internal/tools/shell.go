@@ -3,11 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -49,12 +45,12 @@ func (k Kit) shell(ctx context.Context, args ShellArgs) (Output, error) {
 			tail.Add(line)
 		}
 	}}
-	putBack := k.guardSettings()
+	putBack := k.guard()
 	exit, err := room.Shell(limited, args.Command, nil, lines)
 	if refused, failed := putBack(); failed != nil {
 		return Output{}, failed
-	} else if refused {
-		_, _ = fmt.Fprintf(lines, "\n[%s. The change is in %s.refused.]\n", settingsStay, settings) // Lines takes any write
+	} else if len(refused) > 0 {
+		_, _ = fmt.Fprintf(lines, "\n[Undone: %s. What was written is in NAME.refused.]\n", forPeople(refused...)) // Lines takes any write
 	}
 	if lines.Flush(); err != nil && limited.Err() == nil {
 		return Output{}, err
@@ -72,33 +68,6 @@ func (k Kit) shell(ctx context.Context, args ShellArgs) (Output, error) {
 		out.Text += "\n[" + harness.Refusal(refused) + "]"
 	}
 	return out, nil
-}
-
-// settings names commands that run outside the sandbox, and what needs approval.
-const (
-	settings     = "lapwing.yaml"
-	settingsStay = "only a person may change " + settings
-)
-
-// guardSettings returns a function that puts the settings back, if they have changed since.
-func (k Kit) guardSettings() func() (refused bool, err error) {
-	path := filepath.Join(k.Dir, settings)
-	read := func() (string, error) {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return "", cmp.Or(err, fs.ErrInvalid)
-		}
-		return text.ReadFile(path, settings)
-	}
-	before, missing := read()
-	return func() (bool, error) {
-		if after, err := read(); after == before && (err == nil) == (missing == nil) {
-			return false, nil
-		}
-		if err := os.Rename(path, path+".refused"); missing != nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return true, err
-		}
-		return true, os.WriteFile(path, []byte(before), 0o644)
-	}
 }
 
 // interrupted settles a command that has no receipt. It is never run again unasked.

@@ -5,7 +5,9 @@ package tools
 import (
 	"context"
 	"errors"
+	"sync"
 
+	"github.com/lapwing/lapwing/internal/compile/prose"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
@@ -48,10 +50,15 @@ type Kit struct {
 	Hidden []string // files that no tool may reveal
 	// Project names the memory. It is the workspace, or the folder that that is a worktree of.
 	Project string
+	// KeepRules reserves the rules for people. A loop does that itself, by its protection.
+	KeepRules bool
+
+	sources func() []string // of rules
 }
 
 // Tools returns the kit's tools for the engine.
 func (k Kit) Tools() map[string]engine.Tool {
+	k.sources = sync.OnceValue(func() []string { return prose.Find(k.Dir) })
 	return map[string]engine.Tool{
 		Survey:   {Class: engine.Read, Execute: plain(k.survey)},
 		Read:     {Class: engine.Read, Execute: plain(k.read)},

@@ -26,8 +26,7 @@ const MaxSentences = 5000
 // Read returns the sentences of the workspace's rules files, and of the named
 // policies. A policy that is gone has none.
 func Read(dir string, policies []string) (all []Sentence, err error) {
-	excluded, _ := os.ReadFile(filepath.Join(dir, ".git", "info", "exclude"))
-	files := find(dir, "", ignore.New(false).With("", string(excluded)))
+	files := Find(dir)
 	for _, policy := range policies {
 		if !slices.Contains(files, policy) {
 			files = append(files, policy)
@@ -66,6 +65,12 @@ func tooMany(file string) error {
 func isImport(s Sentence) bool {
 	name, ok := strings.CutPrefix(s.Text, "@")
 	return ok && slices.Contains(Names, path.Clean(name))
+}
+
+// Find lists the workspace's rules files.
+func Find(dir string) []string {
+	excluded, _ := os.ReadFile(filepath.Join(dir, ".git", "info", "exclude"))
+	return find(dir, "", ignore.New(false).With("", string(excluded)))
 }
 
 // find lists the rules files in a folder, which is empty or ends in a slash, and then those below it.
