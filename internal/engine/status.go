@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Summary struct {
 	Used      Usage     `json:"used"`
 	Budget    Budget    `json:"-"` // for Engine.Watch only
 	Seed      string    `json:"-"` // likewise: that of its top-level run
+
+	stored uint64 // a hash of its form in the store, for Relist
 }
 
 // A Status is where a run stands, derived from its records.
@@ -78,23 +81,35 @@ func (e *Engine) Status(id string) (Status, error) {
 }
 
 // List returns the runs whose ids start with prefix, newest first.
-func (e *Engine) List(prefix string) ([]Summary, error) {
+func (e *Engine) List(prefix string) ([]Summary, error) { return e.Relist(prefix, nil) }
+
+// Relist is List for a caller that looks again and again. It decodes only the
+// summaries that have changed since earlier, which is its own last answer.
+func (e *Engine) Relist(prefix string, earlier []Summary) ([]Summary, error) {
 	listings, err := e.Store.List(prefix)
 	if err != nil {
 		return nil, err
 	}
+	known := make(map[uint64]*Summary, len(earlier))
+	for i := range earlier {
+		known[earlier[i].stored] = &earlier[i]
+	}
 	runs := make([]Summary, len(listings))
 	for i, listing := range listings {
-		s := &runs[i]
-		if err := json.Unmarshal(listing.Summary, s); err != nil {
+		s, stored := &runs[i], maphash.Bytes(summarySeed, listing.Summary)
+		if same := known[stored]; same != nil && same.State != Interrupted { // which may have been Running, with no owner
+			*s = *same
+		} else if err := json.Unmarshal(listing.Summary, s); err != nil {
 			return nil, fmt.Errorf("%w: the summary of run %s: %w", journal.ErrDamaged, listing.Run, err)
 		}
-		if s.ID = listing.Run; s.State == Running && !e.Store.Owned(s.ID) {
+		if s.ID, s.stored = listing.Run, stored; s.State == Running && !e.Store.Owned(s.ID) {
 			s.State = Interrupted
 		}
 	}
 	return runs, nil
 }
+
+var summarySeed = maphash.MakeSeed()
 
 // Find returns the id of the one run that prefix names.
 func (e *Engine) Find(prefix string) (string, error) {

@@ -68,11 +68,13 @@ func Run(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	runs, err := h.Engine.List("")
 	before := p.journalSize()
 	for _, run := range slices.Backward(runs) {
-		if err == nil && run.Parent == "" && finished(run.State) && o.Now.Sub(time.UnixMilli(run.Created)) >= o.OlderThan {
+		if err == nil && run.Parent == "" && h.Engine.Here(run.Machine) && finished(run.State) && o.Now.Sub(time.UnixMilli(run.Created)) >= o.OlderThan {
 			err = errors.Join(p.consider(ctx, run.ID), ctx.Err())
 		}
 	}
-	if err == nil {
+	if !h.Journal.Alone() {
+		p.keep("all snapshots", "this state folder has served another store, whose runs may need them")
+	} else if err == nil {
 		err = p.sweep(ctx)
 	}
 	if err == nil && !o.DryRun {

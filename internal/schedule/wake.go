@@ -14,7 +14,7 @@ const (
 	// atOnce is how many of the runs that a waker has woken may be at work.
 	atOnce = 8
 	// runsASecond spaces out the looks at a large journal, so that they take a steady share of a core.
-	runsASecond = 2000
+	runsASecond = 20_000
 	// A run that is found as it was when last woken waits twice as long each time.
 	firstPause, longestPause = 5 * time.Second, time.Hour
 )
@@ -30,6 +30,7 @@ type Waker struct {
 
 	revision int64
 	nextLook time.Time
+	listed   []engine.Summary
 	parked   []engine.Summary // oldest first
 	woken    map[string]*waking
 }
@@ -104,10 +105,11 @@ func (w *Waker) look(now time.Time) error {
 	if err != nil || w.woken != nil && (revision == w.revision || now.Before(w.nextLook)) {
 		return err
 	}
-	runs, err := w.list("")
+	runs, err := w.Engine.Relist("", w.listed)
 	if err != nil {
 		return err
 	}
+	w.listed, runs = runs, withDecisions(slices.Clone(runs))
 	if w.revision, w.nextLook = revision, (time.Time{}); len(runs) >= runsASecond {
 		w.nextLook = now.Add(time.Duration(len(runs)/runsASecond) * time.Second)
 	}
@@ -129,9 +131,8 @@ func (w *Waker) wakes(run engine.Summary) bool {
 	return known && unfinished && !run.Paused && !run.Manual && !run.Hosted && run.Queue == "" && w.Engine.Here(run.Machine)
 }
 
-// list is Engine.List, with each decision shown on the top-level run that waits for it.
-func (w *Waker) list(prefix string) ([]engine.Summary, error) {
-	runs, err := w.Engine.List(prefix)
+// withDecisions shows each decision on the top-level run that waits for it.
+func withDecisions(runs []engine.Summary) []engine.Summary {
 	decided := map[string]bool{}
 	for _, run := range runs {
 		if top, _, _ := strings.Cut(run.ID, "/"); run.Decided && run.State == engine.NeedsHuman {
@@ -141,13 +142,13 @@ func (w *Waker) list(prefix string) ([]engine.Summary, error) {
 	for i, run := range runs {
 		runs[i].Decided = run.State == engine.NeedsHuman && decided[run.ID]
 	}
-	return runs, err
+	return runs
 }
 
 // present returns a run's summary as it is now, or the zero one.
 func (w *Waker) present(id string) engine.Summary {
-	runs, _ := w.list(id) // look reports a journal that cannot be read
-	if i := slices.IndexFunc(runs, func(run engine.Summary) bool { return run.ID == id }); i >= 0 {
+	runs, _ := w.Engine.List(id) // look reports a journal that cannot be read
+	if i := slices.IndexFunc(withDecisions(runs), func(run engine.Summary) bool { return run.ID == id }); i >= 0 {
 		return runs[i]
 	}
 	return engine.Summary{}

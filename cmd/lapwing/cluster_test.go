@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/journal"
+	"github.com/lapwing/lapwing/internal/service/shop"
+	"github.com/lapwing/lapwing/internal/testenv"
+)
+
+// A team is a user with a Postgres and a Temporal of their own.
+type team struct {
+	*user
+	postgres *testenv.Postgres
+	temporal *testenv.Server
+	store    *engine.Engine // for looking, and for copying runs
+}
+
+func newTeam(t testing.TB, archive string) *team {
+	m := &team{user: newUser(t), postgres: testenv.StartPostgres(t), temporal: testenv.StartTemporal(t)}
+	m.withChecker()
+	m.env = append(m.env, "LAPWING_STORE="+m.postgres.URL+"?idle_session_timeout=3s", "TEMPORAL_ADDRESS="+m.temporal.Address)
+	m.write(strings.Replace(shopConfig, "LEDGER: ledger", "LEDGER: "+m.dir+"/ledger", 1) + archive)
+	j, err := journal.Connect(m.root+"/onlooker", m.postgres.URL)
+	must(t, err)
+	t.Cleanup(func() { must(t, j.Close()) })
+	m.store = &engine.Engine{Store: j, Flows: map[string]engine.Flow{"plan": {Version: 1}}}
+	return m
+}
+
+// worker starts one on the machine whose state folder has that name. The user's own is "state".
+func (m *team) worker(machine string, flags ...string) *process {
+	u := *m.user
+	u.env = append(slices.Clone(u.env), "LAPWING_HOME="+filepath.Join(u.root, machine))
+	return u.start(append([]string{"worker"}, flags...)...)
+}
+
+func (m *team) effects() int { return strings.Count(m.read("ledger"), "\n") }
+
+func (m *team) count(state engine.State) (n int) {
+	runs, err := m.store.List("")
+	must(m, err)
+	for _, run := range runs {
+		if run.State == state {
+			n++
+		}
+	}
+	return n
+}
+
+const fiftyRefunds = `-- plan.ts --
+import { map, tools } from "lapwing";
+export const uses = ["shop.refund"];
+const orders = Array.from({ length: 50 }, (_, i) => "o" + (i + 1));
+export default async () => (await map(orders, (order) => tools.shop.refund({ order }), { concurrency: 4 })).length;
+`
+
+func TestWorkersUnderEveryFaultMakeEachEffectOnce(t *testing.T) {
+	const plans, each = 200, 50
+	m := newTeam(t, fiftyRefunds)
+	m.sh("lapwing run plan.ts --remote --detach --id r1")
+	first, err := m.store.Status("r1")
+	must(t, err)
+	for _, id := range numbered("r%d", plans)[1:] { // the same as that command, without checking the plan again
+		_, err := m.store.Create(id, first.Start)
+		must(t, err)
+	}
+
+	workers := make([]*process, 3)
+	hire := func(i int) { workers[i] = m.worker(fmt.Sprint("worker", i)) }
+	signal := func(i int, s syscall.Signal) func() { return func() { must(t, workers[i].Process.Signal(s)) } }
+	kill := func(i int) func() { return func() { workers[i].killLive(); hire(i) } }
+	for i := range workers {
+		hire(i)
+	}
+	faults := []func(){
+		kill(0), signal(1, syscall.SIGSTOP), kill(2),
+		func() { // it wakes only once it has lost a run
+			m.await("a frozen worker's runs to be freed", func() bool { return m.count(engine.Interrupted) > 0 })
+			signal(1, syscall.SIGCONT)()
+		},
+		func() { m.postgres.Crash(); m.postgres.Start() },
+		kill(1), signal(0, syscall.SIGSTOP),
+		func() { m.temporal.Crash(); m.temporal.Start() },
+		signal(0, syscall.SIGCONT), kill(0),
+	}
+	for i, fault := range faults {
+		due := (i + 1) * plans * each / (len(faults) + 4)
+		m.await(fmt.Sprint("effect ", due), func() bool { return m.effects() >= due })
+		if m.effects() == plans*each {
+			t.Fatalf("the work was over before fault %d", i+1)
+		}
+		fault()
+	}
+	m.await("every plan", func() bool { return m.effects() >= plans*each && m.count(engine.Succeeded) == plans })
+
+	entries, err := shop.Ledger(m.dir + "/ledger")
+	must(t, err)
+	refunds := map[string]int{}
+	for _, e := range entries {
+		refunds[e.Order]++
+	}
+	for _, order := range numbered("o%d", each) {
+		if refunds[order] != plans || len(entries) != plans*each {
+			t.Fatalf("the ledger holds %d, and %d for %s", len(entries), refunds[order], order)
+		}
+	}
+	again := m.postgres.SQL(fmt.Sprintf(`SELECT count(*) - %d FROM records WHERE kind = 'intent'`, plans*each))
+	if t.Logf("%s refunds were in doubt, and sent again", again); again == "0" {
+		t.Error("no fault struck an effect under way")
+	}
+}
+
+func TestARemoteRunIsDecidedDrainedAndKeptToItsMachine(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, `-- plan.ts --
+import { approve, map, tools } from "lapwing";
+export const uses = ["shop.mail"];
+export default async function () {
+  if (await approve("Go?")) await map([...Array(300).keys()], (n) => tools.shop.mail({ to: "c" + (n + 1), text: "Hello" }), { concurrency: 1 });
+}
+`)
+	other := m.worker("other")
+	m.expect("needs_human/approval", "run", "plan.ts", "--remote", "--id", "mail")
+	m.sh("lapwing approve mail")
+	m.await("some mail", func() bool { return m.effects() > 10 })
+
+	// Mail has no key, so a drain that cut one off would need a person.
+	must(t, other.Process.Signal(syscall.SIGTERM))
+	if e := other.wait(); e.exit != 0 || m.effects() == 300 || m.lapwing("show", "mail", "--json").State != "interrupted" {
+		t.Fatalf("after %d mails, the worker exits %d:\n%s", m.effects(), e.exit, e.stderr)
+	}
+
+	// A loop waits for the worker that has its workspace, while the plan moves to any.
+	m.sh(`lapwing run --remote --detach --id loop --prompt Look. --until 'test -f seen' --agent-cmd 'env >seen' --sandbox off`)
+	m.worker("third")
+	m.expect("succeeded/completed", "resume", "mail")
+	m.ledgerIs(numbered("mail c%d", 300)...)
+	if _, err := os.Stat(m.dir + "/seen"); err == nil {
+		t.Fatal("another machine's worker took the loop")
+	}
+	m.worker("state")
+	m.expect("succeeded/verified", "resume", "loop")
+	if strings.Contains(m.read("seen"), testenv.Password) {
+		t.Error("the agent saw the store's password")
+	}
+
+	m.expect("needs_human/approval", "run", "plan.ts", "--remote", "--id", "second")
+	page := m.serve()
+	contains(t, page.ask(200, "inbox", ""), "Go?")
+	contains(t, m.sh("lapwing cancel second 2>&1; lapwing list; lapwing log mail; lapwing diff loop; lapwing replay mail"), "cancelled", "handed to its workers", "+++ b/seen")
+	m.sh("lapwing prune --older-than 0s")
+	if n := m.count(engine.Succeeded); n != 0 {
+		t.Errorf("prune left %d runs", n)
+	}
+}
