@@ -103,7 +103,10 @@ func TestReadsRunTogetherAndChangesInOrder(t *testing.T) {
 	tr.write("f", "one")
 	s := tr.run("succeeded/completed")
 	var order []string
-	for r := range tr.Records(s.ID, 0) {
+	for r, err := range tr.Records(s.ID, 0) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if _, step, _ := Step(r.Call); slices.Contains([]string{"read", "search", "edit"}, step) {
 			order = append(order, string(r.Kind))
 		}
@@ -160,7 +163,10 @@ func TestKeysReachNeitherJournalNorPrompt(t *testing.T) {
 	tr.input.Task = "See config."
 	s := tr.run("succeeded/completed")
 	all := string(tr.last().Body)
-	for r := range tr.Records(s.ID, 0) {
+	for r, err := range tr.Records(s.ID, 0) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		all += string(r.Payload) + r.Error
 	}
 	if tr.contains(all, "key = [secret"); strings.Contains(all, key) || strings.Contains(all, "API_KEY=") {

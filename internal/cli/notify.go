@@ -25,7 +25,10 @@ func (a *app) notify(s engine.Status) {
 	}
 	var stop engine.Record
 	told := false
-	for r := range a.engine.Records(s.ID, 0) {
+	for r, err := range a.engine.Records(s.ID, 0) {
+		if err != nil {
+			break // better told twice than never
+		}
 		if r.Kind == engine.KindState {
 			stop, told = r, false
 		}

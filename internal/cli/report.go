@@ -220,6 +220,9 @@ func next(s engine.Status) []string {
 		return []string{command("diff")}
 	case s.State == engine.Running, s.Queued():
 		return append(commands, command("log", "--follow"), command("cancel"))
+	case s.Paused && len(commands) == 0:
+		in, _ := loop.InputOf(s.Start)
+		return []string{strings.Join(strings.Fields("lapwing lap "+in.Path+" --id "+s.ID), " "), command("resume")}
 	case isGraph:
 		return append(commands, how)
 	case s.BadInput:
