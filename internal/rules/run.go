@@ -3,12 +3,10 @@ package rules
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,9 +23,6 @@ const (
 	runTimeout = 30 * time.Minute
 	maxOutput  = 8 << 20
 )
-
-// installed names the folders that a copy of a tree borrows from the workspace.
-var installed = []string{"node_modules", ".venv", "venv", "vendor"}
 
 // An outcome is what a rule's command gave.
 type outcome struct {
@@ -99,6 +94,9 @@ func (w *Warden) runIn(ctx context.Context, dir, command string) (outcome, error
 	room.Dir, room.Env = dir, slices.DeleteFunc(room.Env, func(entry string) bool {
 		return strings.HasPrefix(entry, "PWD=") || strings.HasPrefix(entry, "PYTHONPATH=")
 	})
+	if _, err := os.Lstat(filepath.Join(w.h.Dir, ".git")); err == nil {
+		_, _ = room.Shell(ctx, giveHistory, []string{"FROM=" + w.h.Dir}, io.Discard) // a command that needs it will say so
+	}
 	var output strings.Builder
 	lines := &text.Lines{Secrets: w.h.Secrets, Each: func(line string) {
 		if output.Len() <= maxOutput {
@@ -113,74 +111,4 @@ func (w *Warden) runIn(ctx context.Context, dir, command string) (outcome, error
 		err = fmt.Errorf("`%s` exits %d, and prints over %d MiB", command, exit.Code, maxOutput>>20)
 	}
 	return outcome{exit.Code, output.String()}, err
-}
-
-// export writes a tree to dir, with what a checkout needs to build: the
-// workspace's installed packages, and its small ignored files.
-func (w *Warden) export(ctx context.Context, t tree, entries map[string]entry, dir string) error {
-	now, err := w.disk.snapshot(ctx)
-	if err = errors.Join(err, sandbox.Discard(dir), os.MkdirAll(dir, 0o700)); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	folders, err := w.copy(ctx, root, t, entries)
-	if err != nil {
-		return err
-	}
-	for folder := range folders {
-		for _, name := range installed {
-			real := filepath.Join(w.h.Dir, folder, name)
-			if info, err := os.Stat(real); err == nil && info.IsDir() {
-				_ = root.Symlink(real, path.Join(folder, name)) // unless the tree has its own
-			}
-		}
-	}
-	files, err := now.ws.Files(now.id)
-	ignored := map[string]entry{}
-	for _, f := range files {
-		if _, err := root.Lstat(f.Path); f.Ignored && f.Hash != "" && errors.Is(err, fs.ErrNotExist) {
-			ignored[f.Path] = entry{f.Hash, f.Mode}
-		}
-	}
-	if err == nil {
-		_, err = w.copy(ctx, root, now, ignored)
-	}
-	return err
-}
-
-// copy writes files, and returns the folders that hold them.
-func (w *Warden) copy(ctx context.Context, root *os.Root, t tree, entries map[string]entry) (map[string]bool, error) {
-	folders := map[string]bool{".": true}
-	for paths := range slices.Chunk(slices.Sorted(maps.Keys(entries)), 1024) {
-		contents, err := t.read(ctx, paths...)
-		if err != nil {
-			return nil, err
-		}
-		for name, data := range contents {
-			real, mode := filepath.Join(w.h.Dir, name), entries[name].mode
-			if slices.ContainsFunc(w.Hidden, func(hidden string) bool { return sandbox.Within(real, hidden) }) {
-				continue
-			}
-			if folder := path.Dir(name); !folders[folder] {
-				folders[folder], err = true, root.MkdirAll(folder, 0o755)
-			}
-			switch {
-			case err != nil:
-			case mode.IsDir(), slices.Equal(data, unread): // a submodule, or too large to keep
-				err = root.Symlink(real, name)
-			case mode&fs.ModeSymlink != 0:
-				err = root.Symlink(string(data), name)
-			default:
-				err = root.WriteFile(name, data, mode.Perm()|0o600)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return folders, nil
 }

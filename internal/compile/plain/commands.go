@@ -47,7 +47,7 @@ var checkDuties = []wording{
 
 var (
 	// commandShaped has no shell syntax, placeholder or wildcard, whose meaning would be a guess.
-	commandShaped = pattern(`(?:\./)?\w[\w./+-]*(?: [\w./:=@+,-]+)*`)
+	commandShaped = pattern(`(?:\./|\.venv/)?\w[\w./+-]*(?: [\w./:=@+,-]+)*`)
 	optionShaped  = pattern(`--?[a-zA-Z][\w=-]*(?: [\w=.-]+)*`)
 	longOption    = pattern(`--[a-z][\w-]+`)
 	program       = pattern(`(?:git|gh|npm|npx|pnpm|yarn|bun|pip3?|pipx|uv|poetry|conda|cargo|docker|docker-compose|kubectl|helm|terraform|aws|gcloud|sudo|rm|chmod|chown|curl|wget|ssh|scp|sed|awk|grep|rg|` +
@@ -150,7 +150,8 @@ func passFirst(r *reading, m match) *Draft {
 	all := r.list(m["commands"])
 	for _, span := range all {
 		for command := range strings.SplitSeq(span, " && ") {
-			if !isCommand(command) || m["run"] != "" && (!checking().MatchString(command) || mending().MatchString(command)) || m["moment"]+m["run"] == "" && !strings.Contains(command, " ") && !program().MatchString(command) {
+			// What git says of the copy that a check runs on, it does not say of the workspace.
+			if !isCommand(command) || strings.HasPrefix(command, "git ") || m["run"] != "" && (!checking().MatchString(command) || mending().MatchString(command)) || m["moment"]+m["run"] == "" && !strings.Contains(command, " ") && !program().MatchString(command) {
 				return nil
 			}
 		}
