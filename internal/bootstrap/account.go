@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -45,7 +44,13 @@ func (h Pinned) Describe() string {
 	for _, check := range h.Until {
 		term("gate", describeCheck(check))
 	}
+	if h.WorkFirst {
+		term("gate", "may be green already; the work is done regardless")
+	}
 	term("rules", fmt.Sprint("all ", len(h.Rules)))
+	if n := len(h.Unenforced); n > 0 {
+		term("no rule", "could be made for "+text.Some(h.Unenforced, n, 5))
+	}
 	term("why", text.OneLine(h.Why, 300))
 	return "The harness, for a " + h.Kind + ":\n" + strings.Join(lines, "\n")
 }
@@ -97,9 +102,11 @@ func Read(records iter.Seq2[engine.Record, error]) (a Account, err error) {
 // Files returns the library entry that would do the same work with no planning.
 func (a Account) Files() (files map[string]string, err error) {
 	files = map[string]string{}
-	if plan := a.Harness.Plan; plan != nil {
-		if maps.Copy(files, a.Plan.Source.Files); len(plan.Input) > 0 {
-			files[library.InputFile] = string(plan.Input) + "\n"
+	if a.Harness.Plan != nil {
+		p := a.Harness.Plan.Program
+		p.Source = a.Plan.Source
+		if files, err = p.Bundle(library.PlanFile, library.InputFile); err != nil {
+			return nil, err
 		}
 	}
 	files[library.HarnessFile], err = a.Harness.YAML()

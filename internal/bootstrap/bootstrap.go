@@ -72,6 +72,9 @@ func play(r *engine.Run) (o engine.Outcome, err error) {
 	var words string // the agent's last proposal
 	err = b.insist("no harness was accepted", func(objected string) (err error) {
 		p := proposal{Rules: b.survey.Rules}
+		for _, s := range b.survey.Missing {
+			p.Unenforced = append(p.Unenforced, s.Place())
+		}
 		switch {
 		case objected == "" && b.survey.Saved != "":
 			p.Saved = b.survey.Saved

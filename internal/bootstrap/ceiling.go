@@ -43,13 +43,14 @@ func (c ceiling) admit(h spec.Harness) (grant []string, err error) {
 	}
 	grant, _ = c.world.Grant(uses, c.grant) // its errors are those above
 	for _, path := range h.Outside {
-		if !slices.Contains(c.world.Reach.Sockets, path) && !slices.ContainsFunc(c.world.Reach.Writable, func(top string) bool { return sandbox.Within(path, top) }) {
-			refuse("outside: %s is above the ceiling", path)
+		// What lies below a writable folder may be a link out of it, or a credential that naming would reveal.
+		if !slices.Contains(c.world.Reach.Sockets, path) && !slices.Contains(c.world.Reach.Writable, path) {
+			refuse("outside: %s is above the ceiling; name a path just as the ceiling does", path)
 		}
 	}
 	for _, host := range h.Hosts {
-		if !c.world.Reach.Network.Covers(host) {
-			refuse("hosts: %q is above the ceiling", host)
+		if !c.covers(host) {
+			refuse("hosts: %q is above the ceiling; name a host or a pattern just as the ceiling does", host)
 		}
 	}
 	for _, d := range engine.Dimensions {
@@ -82,6 +83,15 @@ func (c ceiling) admit(h spec.Harness) (grant []string, err error) {
 		return nil, errors.New(strings.Join(faults, "\n"))
 	}
 	return grant, nil
+}
+
+// covers is false for a name that only a pattern allows: by itself, it could lead to a private address.
+func (c ceiling) covers(host string) bool {
+	network, isPattern := c.world.Reach.Network, func(entry string) bool { return strings.HasPrefix(entry, "*") }
+	if !isPattern(host) {
+		network.Hosts = slices.DeleteFunc(slices.Clone(network.Hosts), isPattern)
+	}
+	return network.Covers(host)
 }
 
 func irreversible(catalog service.Catalog) (names []string) {

@@ -28,6 +28,8 @@ type proposal struct {
 	Words string    `json:"words,omitempty"`
 	Saved string    `json:"saved,omitempty"`
 	Rules rules.Set `json:"rules,omitzero"`
+	// Unenforced is as in Pinned.
+	Unenforced []string `json:"unenforced,omitempty"`
 }
 
 // Pinned is a harness that is within the ceiling, with all that its work starts from.
@@ -36,6 +38,8 @@ type Pinned struct {
 	// Proposed are the checks of its gate that only a model has vouched for.
 	Proposed []gate.Check `json:"proposed,omitempty"`
 	Saved    bool         `json:"saved,omitempty"` // it is the library's own
+	// Unenforced places the sentences that might have a rule, and that no model made one for.
+	Unenforced []string `json:"unenforced,omitempty"`
 
 	Loop *plan.Prepared `json:"loop,omitempty"`
 	// Plan has its source if the library gave one, and Grant is the most that it may use.
@@ -70,7 +74,7 @@ func (k kit) pin(ctx context.Context, p proposal) (h Pinned, err error) {
 		return h, &engine.Failure{Code: engine.CodeDenied, Message: err.Error()}
 	}
 
-	h.Task, h.Rules = k.Task, nil
+	h.Task, h.Rules, h.Unenforced = k.Task, nil, p.Unenforced
 	for _, rule := range c.rules {
 		h.Rules = append(h.Rules, rule.Name)
 	}
@@ -85,6 +89,9 @@ func (k kit) pin(ctx context.Context, p proposal) (h Pinned, err error) {
 
 	h.Plan = &plan.Pinned{Program: program.Program{World: k.Within(h.Grant), Rules: set, Input: input}, Flags: s.Flags}
 	h.Plan.Reach, s.OwnRules = s.Reach, false
+	if k.Entry != "" { // no approval binds it, so it may load child plans as it goes
+		h.Plan.Root = k.library.Path(entry.Name, "")
+	}
 	if entry.Has(library.PlanFile) {
 		h.Plan.Source, err = k.Load(k.library.Path(entry.Name, ""), library.PlanFile)
 	}

@@ -79,7 +79,12 @@ func (b *bootstrap) compileMissing() error {
 		if ended.State == engine.Succeeded {
 			var out compile.Output
 			err = json.Unmarshal(ended.Output, &out)
-			b.survey.Rules = b.survey.Rules.With(out.Files)
+			b.survey.Rules, b.survey.Missing = b.survey.Rules.With(out.Files), out.Left(b.survey.Missing)
+			for _, entry := range out.Account {
+				if entry.Rule != "" {
+					b.survey.Listed = append(b.survey.Listed, rules.Info{Name: strings.TrimSuffix(entry.Rule, ".ts"), Sentence: entry.Text})
+				}
+			}
 			return err
 		}
 		if err := b.fail(engine.Error, fmt.Sprintf("the missing rules could not be compiled: %s", ended.Detail)); err != nil {
