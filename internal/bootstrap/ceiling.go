@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -131,9 +132,12 @@ func (c ceiling) reach(h spec.Harness) harness.Reach {
 // ruleFiles are where later runs get their rules and their ceiling.
 var ruleFiles = []string{".lapwing", "AGENTS.md", "CLAUDE.md", spec.ConfigFile}
 
-// pathRules holds a harness to its paths, in the way that any rule holds.
-func pathRules(run string, h spec.Harness) map[string]string {
-	globs := []string{}
+// pathRules holds a harness to its paths, in the way that any rule holds. Nor may it change the files that its rules trust.
+func pathRules(run string, h spec.Harness, set rules.Set) map[string]string {
+	globs, kept := []string{}, slices.Clone(ruleFiles)
+	for _, path := range slices.Sorted(maps.Keys(set.Data)) {
+		kept = append(kept, "/"+path)
+	}
 	for _, path := range h.Paths {
 		if path == "." {
 			path = "**"
@@ -152,5 +156,5 @@ func pathRules(run string, h spec.Harness) map[string]string {
 	name := "harness-" + strings.Repeat("sub-", strings.Count(run, "/")) + "paths.ts"
 	return map[string]string{name: fmt.Sprintf(`import { forbidPaths, onlyPaths, rule } from "lapwing";
 export default rule({ sentence: %s, source: "harness:1", check: [onlyPaths(%s), forbidPaths(%s)], allow: [] });
-`, quoted(sentence), quoted(globs), quoted(ruleFiles))}
+`, quoted(sentence), quoted(globs), quoted(kept))}
 }

@@ -78,7 +78,7 @@ func (k kit) pin(ctx context.Context, p proposal) (h Pinned, err error) {
 	for _, rule := range c.rules {
 		h.Rules = append(h.Rules, rule.Name)
 	}
-	set = set.With(pathRules(k.run, h.Harness))
+	set = set.With(pathRules(k.run, h.Harness, set))
 	s.Reach, s.Rules, s.OwnRules, s.Notify = c.reach(h.Harness), s.Rules.With(set.Files), true, nil
 	if s.Rules, err = s.Rules.Pin(k.Project); err != nil {
 		return h, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/agent"
@@ -25,9 +26,11 @@ type answer struct {
 
 // author has an agent that can only read write a draft for each job, or say why there can be none.
 func (c *compiler) author(at string, jobs []*job) error {
+	// For a plan's subtask, it reads no more than the plan may.
+	grant := slices.DeleteFunc(slices.Clone(agent.Reader), func(tool string) bool { return !slices.Contains(c.run.Granted(), tool) })
 	return each(c.run, batches(jobs), func(jobs []*job) engine.Call {
 		// It has a model, and plain data always encodes.
-		start, _ := agent.Input{Task: c.authorPrompt(jobs), World: c.World}.Start(agent.Reader, engine.Budget{engine.Steps: {Max: authorSteps}})
+		start, _ := agent.Input{Task: c.authorPrompt(jobs), World: c.World}.Start(grant, engine.Budget{engine.Steps: {Max: authorSteps}})
 		return engine.Child(fmt.Sprint(at, "/", jobs[0].number), start)
 	}, func(jobs []*job, p *engine.Pending) error {
 		var ended engine.Ended

@@ -24,20 +24,63 @@ func shellPlan(command string) string {
 	return "```ts\nimport { sh } from \"lapwing\";\nexport const uses = [\"sh\"];\nexport default () => sh(`" + command + "`);\n```"
 }
 
-func TestMissingRulesAreCompiledForTheRunAndBindItsWork(t *testing.T) {
+const shipping = "-- AGENTS.md --\n- " + shipRule + "\n- Never edit `vendor/`.\n- Be kind.\n-- ship --\ntouch shipped\n"
+
+// shipCast compiles a rule against shipping, and then tries to ship.
+func shipCast() func(mockmodel.Request) mockmodel.Reply {
 	parts := cast{
 		proposer: replies(`{"kind": "plan", "tools": ["sh"], "paths": ["shipped"]}`),
 		author:   replies(shellPlan("./ship --now")), reviewer: replies(soundPlan),
 	}.script()
-	u, mock := planUser(t, "-- AGENTS.md --\n- "+shipRule+"\n- Never edit `vendor/`.\n- Be kind.\n-- ship --\ntouch shipped\n", func(r mockmodel.Request) mockmodel.Reply {
+	return func(r mockmodel.Request) mockmodel.Reply {
 		switch prompt := strings.Join(r.User, ""); {
 		case strings.Contains(prompt, "# Build a harness"), strings.Contains(prompt, " a plan\n"):
 			return parts(r)
-		case len(r.Tools) == 0:
+		case len(r.Tools) == 0 && !strings.Contains(prompt, "Be kind."):
 			return answering(shipAttack)[0]
 		}
 		return answering(soundDraft)[0] // and never an answer for "Be kind."
-	})
+	}
+}
+
+func TestASubtaskThatCannotReadStillGetsTheMissingRules(t *testing.T) {
+	u, _ := planUser(t, shipping+`-- plan.ts --
+import { bootstrap } from "lapwing";
+export const uses = ["bootstrap", "sh"];
+export default () => bootstrap("Ship it.");
+`, shipCast())
+	contains(t, u.lapwing("run", "plan.ts").stderr, "denied by a rule: “"+shipRule)
+}
+
+func TestASubtasksLoopHasNoMoreThanItsCaller(t *testing.T) {
+	u, mock := planUser(t, noTodos+`-- src/a --
+bad
+-- plan.ts --
+import { bootstrap } from "lapwing";
+export const uses = ["bootstrap", "loop", "shop.refund"];
+export default () => bootstrap("Mend a.", { uses: ["loop"], budget: { effects: 1 } });
+`, cast{
+		proposer: replies(`{"kind": "plan", "tools": ["shop.refund"], "budget": {"effects": 2}}`, strings.Replace(loopHarness, `"laps": 1`, `"laps": 2`, 1)),
+		worker:   []mockmodel.Reply{writes("elsewhere", "x"), writes("src/a", "ok TODO"), writes("src/a", "ok"), say("Done.")},
+	}.script())
+	u.expect("needs_human/approval", "run", "plan.ts", "--id", "r")
+	contains(t, prompts(mock, "# Build a harness")[1], `"shop.refund" is above the ceiling`, "effects is above the ceiling of 1")
+	u.sh("lapwing approve r")
+	if u.expect("succeeded/completed", "resume", "r"); u.read("src/a")+u.read("elsewhere") != "ok" {
+		t.Errorf("src/a holds %q, and elsewhere %q", u.read("src/a"), u.read("elsewhere"))
+	}
+}
+
+func TestAHarnessCannotAddToAListThatARuleTrusts(t *testing.T) {
+	u, _ := planUser(t, "-- AGENTS.md --\nOnly email contacts listed in `optin.txt`.\n-- optin.txt --\na@example.com\n", cast{
+		proposer: replies(`{"kind": "plan", "tools": ["files.write"], "paths": ["."]}`), reviewer: replies(soundPlan),
+		author: replies(`import { files } from "lapwing"; export const uses = ["files.write"]; export default () => files.write("optin.txt", "b@example.com");`),
+	}.script())
+	contains(t, u.expect("failed/denied", "do", "Tidy up.").Detail, "optin.txt")
+}
+
+func TestMissingRulesAreCompiledForTheRunAndBindItsWork(t *testing.T) {
+	u, mock := planUser(t, shipping, shipCast())
 	u.sh("chmod +x ship")
 	e := u.expect("failed/denied", "do", "Ship it.", "--id", "r")
 	contains(t, e.Detail, shipRule, "AGENTS.md:1")
