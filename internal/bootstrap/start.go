@@ -57,7 +57,7 @@ func Start(ctx context.Context, host *harness.Host, r Request) (start engine.Sta
 	}
 	grant, err := in.Grant(uses, nil)
 	if err = cmp.Or(err, plan.PinSettings(&in.World, s)); err == nil {
-		start, err = in.Errand.Start(grant)
+		start, err = in.Start(grant)
 	}
 	if in.World = in.Within(grant); err == nil {
 		start.Input, err = json.Marshal(in)
