@@ -51,6 +51,7 @@ func (r *Run) unsafe(p *Pending) string {
 		return "the tool has changed since it was sent"
 	case c.wornOut():
 		return fmt.Sprintf("%d attempts to settle it failed", c.faults+c.parks)
+	case r.replaying(): // had its key been too old when the run looked, the journal would have the request
 	case c.class == Keyed && tool.KeyTTL > 0 && (age >= tool.KeyTTL || age < 0):
 		return fmt.Sprintf("its receiver keeps a key for only %s", tool.KeyTTL)
 	}

@@ -56,8 +56,9 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 		return found, err
 	}
 	toolbox.Rule, toolbox.Witness = nil, nil // what rules denied or held is in the journal
+	outOfTime := h.elapsed >= h.account.budget.Max(Time)
 	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, overseers{}).play(flow)
-	if agree(found.Recorded, found.Derived, whole) {
+	if agree(found.Recorded, found.Derived, whole, outOfTime) {
 		return found, nil
 	}
 	derived := found.Derived.String()
@@ -67,14 +68,14 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	return found, fmt.Errorf("%w: run %s is recorded as %s, but its receipts give %s", ErrDiverged, id, found.Recorded, derived)
 }
 
-func agree(recorded, derived Outcome, h *history) bool {
+func agree(recorded, derived Outcome, h *history, outOfTime bool) bool {
 	switch {
 	case recorded.State == Running, recorded.State == Interrupted, recorded.State == Cancelled, recorded.Paused:
 		return true // brought about from outside, at any point of the flow
 	case recorded.State == Succeeded, recorded.State == Failed:
 	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):
 		return derived.State != Succeeded // brought about by another run's journal, which has moved on
-	case h.elapsed >= h.account.budget.Max(Time), // by the clock, at any point of the flow
+	case outOfTime, // by the clock, at any point of the flow
 		recorded.Cause == InDoubt && h.start.Parent != "": // by a limit that the request now hides: see lastWord
 		return derived.State != Succeeded && derived.State != Failed
 	}

@@ -90,6 +90,13 @@ func TestPlans(t *testing.T) {
 	play(t, 20, 0, "plan").need(t, "flow:  ", "plan in plan", "agent in plan", "loop in plan")
 }
 
+// A replay once judged these by a time budget that had since been raised, and by a key that had since grown old.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{77791, 81084, 94157, 98765} {
+		play(t, 1, seed, "")
+	}
+}
+
 // crashEverywhere follows the crashes so far with one at every later write, both before and after it lands.
 func crashEverywhere(t *testing.T, s sim.Scenario, crashes map[int]bool, first, more int) {
 	h := sim.Play(t, s.CrashAt(crashes))
