@@ -75,6 +75,8 @@ func agree(recorded, derived Outcome, h *history, outOfTime bool) bool {
 	case recorded.State == Succeeded, recorded.State == Failed:
 	case recorded.Inherited, slices.ContainsFunc(h.openChildren(), movedAlone):
 		return derived.State != Succeeded // brought about by another run's journal, which has moved on
+	case outOfTime && h.deputy() != nil && h.deputy().outcome.HandedUp:
+		return derived.State != Succeeded // the clock came before its deputy's ending could
 	case outOfTime, // by the clock, at any point of the flow
 		recorded.Cause == InDoubt && h.start.Parent != "": // by a limit that the request now hides: see lastWord
 		return derived.State != Succeeded && derived.State != Failed

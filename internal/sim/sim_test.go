@@ -90,9 +90,10 @@ func TestPlans(t *testing.T) {
 	play(t, 20, 0, "plan").need(t, "flow:  ", "plan in plan", "agent in plan", "loop in plan")
 }
 
-// A replay once judged these by a time budget that had since been raised, and by a key that had since grown old.
+// A replay once disagreed with these: over a time budget that had since been raised,
+// a key that had since grown old, and a deputy that had failed when time ran out.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{77791, 81084, 94157, 98765} {
+	for _, seed := range []uint64{77791, 81084, 94157, 98765, 109897, 111671, 113783, 114905} {
 		play(t, 1, seed, "")
 	}
 }
