@@ -103,9 +103,10 @@ func writeBudget(b engine.Budget) (fields yaml.MapSlice) {
 	for _, d := range engine.Dimensions {
 		if limit := b.Max(d); limit != engine.Unlimited {
 			var amount any = limit
-			if d == engine.Time {
+			switch d {
+			case engine.Time:
 				amount = d.Format(limit)
-			} else if d == engine.Cost {
+			case engine.Cost:
 				amount = float64(limit) / engine.Dollar
 			}
 			fields = append(fields, yaml.MapItem{Key: d.String(), Value: amount})
