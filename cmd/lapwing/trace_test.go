@@ -67,9 +67,10 @@ export default async function () {
 			t.Errorf("%s is in another trace", s.Name)
 		}
 		for _, a := range s.Attributes {
-			if a.Key == "lapwing.state" {
+			switch a.Key {
+			case "lapwing.state":
 				told += " " + a.Value.GetStringValue()
-			} else if a.Key == "lapwing.used.tokens" {
+			case "lapwing.used.tokens":
 				told += fmt.Sprint(" ", a.Value.GetIntValue())
 			}
 		}

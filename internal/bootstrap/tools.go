@@ -1,9 +1,7 @@
 package bootstrap
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
@@ -30,8 +28,8 @@ func Flow(host *harness.Host) engine.Flow {
 		// It hands the rest of its grant on, and calls none of it.
 		toolbox := k.Toolbox(host, run, nil, "")
 		toolbox.Tools = map[string]engine.Tool{
-			program.ToolSurvey: local(k.survey), program.ToolReady: local(k.pin),
-			program.ToolLay: local(k.lay), program.ToolReread: local(k.reread),
+			program.ToolSurvey: engine.Plain(engine.Local, k.survey), program.ToolReady: engine.Plain(engine.Local, k.pin),
+			program.ToolLay: engine.Plain(engine.Local, k.lay), program.ToolReread: engine.Plain(engine.Local, k.reread),
 		}
 		if start.Parent == "" {
 			k.Claim(&toolbox, host, run)
@@ -43,15 +41,4 @@ func Flow(host *harness.Host) engine.Flow {
 // Library returns the library of the workspace dir.
 func Library(host *harness.Host, dir string) library.Library {
 	return library.Library{Dir: dir, Private: host.Harness("", dir, harness.Reach{}).Note("library")}
-}
-
-// local makes a tool of a body that is safe to run again, and whose errors are final.
-func local[A, R any](body func(context.Context, A) (R, error)) engine.Tool {
-	return engine.Tool{Class: engine.Local, Execute: engine.Func(func(ctx context.Context, _ engine.Attempt, args A) (engine.Reply, error) {
-		result, err := body(ctx, args)
-		if _, failure := errors.AsType[*engine.Failure](err); err != nil && !failure && ctx.Err() == nil {
-			err = &engine.Failure{Message: err.Error()}
-		}
-		return engine.Reply{Value: result}, err
-	})}
 }

@@ -8,7 +8,7 @@ package compile
 
 import (
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 )
 
 // A Sentence is one thing that a rules file says. That of a default rule has no File.

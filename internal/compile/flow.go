@@ -11,10 +11,10 @@ import (
 
 	"github.com/lapwing/lapwing/internal/agent"
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -65,22 +65,12 @@ func Flow(host *harness.Host) engine.Flow {
 		var in Input
 		err := json.Unmarshal(start.Input, &in)
 		toolbox := in.World.Within(Grant).Toolbox(host, run, start.Grant, "")
-		toolbox.Tools[toolPlain] = reading(func(ctx context.Context, _ struct{}) (Output, error) {
+		toolbox.Tools[toolPlain] = engine.Plain(engine.Read, func(ctx context.Context, _ struct{}) (Output, error) {
 			return Plainly(ctx, in.World.Workspace, in.Sentences, in.World.Catalog.Tools)
 		})
-		toolbox.Tools[toolTry] = reading(func(ctx context.Context, c candidate) (verdict, error) { return c.try(ctx, in.World.Workspace) })
+		toolbox.Tools[toolTry] = engine.Plain(engine.Read, func(ctx context.Context, c candidate) (verdict, error) { return c.try(ctx, in.World.Workspace) })
 		return toolbox, err
 	}}
-}
-
-func reading[A, R any](do func(context.Context, A) (R, error)) engine.Tool {
-	return engine.Tool{Class: engine.Read, Execute: engine.Func(func(ctx context.Context, _ engine.Attempt, args A) (engine.Reply, error) {
-		result, err := do(ctx, args)
-		if err != nil && ctx.Err() == nil {
-			err = &engine.Failure{Message: err.Error()}
-		}
-		return engine.Reply{Value: result}, err
-	})}
 }
 
 const (

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/service"

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/service"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )

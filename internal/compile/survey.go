@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/compile/plain"
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )

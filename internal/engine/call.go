@@ -140,6 +140,18 @@ type Reply struct {
 	Usage Usage
 }
 
+// Plain makes a tool of a function that is safe to run again, and whose errors will
+// not mend by that. Only a call that was cut short is left for a resume to repeat.
+func Plain[A, R any](class Class, f func(context.Context, A) (R, error)) Tool {
+	return Tool{Class: class, Execute: Func(func(ctx context.Context, _ Attempt, args A) (Reply, error) {
+		result, err := f(ctx, args)
+		if _, failure := errors.AsType[*Failure](err); err != nil && !failure && ctx.Err() == nil {
+			err = &Failure{Message: err.Error()}
+		}
+		return Reply{Value: result}, err
+	})}
+}
+
 // Func makes an Execute from a function on typed arguments.
 func Func[A any](f func(ctx context.Context, a Attempt, args A) (Reply, error)) func(context.Context, Attempt) (Reply, error) {
 	return func(ctx context.Context, a Attempt) (Reply, error) {

@@ -84,11 +84,5 @@ func oversee(toolbox *engine.Toolbox, h *harness.Harness, p program.Program) {
 		}
 		return j, err
 	}
-	toolbox.Tools[program.ToolJudge] = engine.Tool{Class: engine.Read, Execute: engine.Func(func(ctx context.Context, _ engine.Attempt, since string) (engine.Reply, error) {
-		j, err := look(ctx, since)
-		if err != nil && ctx.Err() == nil {
-			err = &engine.Failure{Message: "the rules could not be checked: " + err.Error()}
-		}
-		return engine.Reply{Value: j}, err
-	})}
+	toolbox.Tools[program.ToolJudge] = engine.Plain(engine.Read, look)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/text"
 )
 

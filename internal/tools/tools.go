@@ -7,10 +7,10 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/lapwing/lapwing/internal/compile/prose"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
+	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 

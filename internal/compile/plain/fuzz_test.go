@@ -8,7 +8,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 )
 
 // Whatever a sentence says, its rule is code that parses, with an example that it must not allow.

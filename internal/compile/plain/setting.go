@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 )
 
 // A setting is what the headings and leads above a sentence do to it.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lapwing/lapwing/internal/compile/prose"
+	"github.com/lapwing/lapwing/internal/prose"
 )
 
 // terms are what wordings are made of. Each may use those after it.
