@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/journal"
@@ -80,16 +81,30 @@ func TestWorkersUnderEveryFaultMakeEachEffectOnce(t *testing.T) {
 	for i := range workers {
 		hire(i)
 	}
+	var held string // the runs that worker 1 has when it is frozen
+	freeze := func() {
+		owned := fmt.Sprintf(`SELECT string_agg(n::text, ',') FROM runs WHERE owner IS NOT NULL AND machine = '%s'`, m.sh("cat ../worker1/stores/*"))
+		m.await("worker 1 to be frozen in mid-run", func() bool {
+			signal(1, syscall.SIGSTOP)()
+			if held = m.postgres.SQL(owned + fmt.Sprintf(` AND seq < %d`, each)); held == "" {
+				signal(1, syscall.SIGCONT)()
+				time.Sleep(50 * time.Millisecond) // for it to get somewhere
+			}
+			return held != ""
+		})
+	}
 	faults := []func(){
-		kill(0), signal(1, syscall.SIGSTOP), kill(2),
-		func() { // it wakes only once it has lost a run
-			m.await("a frozen worker's runs to be freed", func() bool { return m.count(engine.Interrupted) > 0 })
+		kill(0), freeze, kill(2),
+		func() { m.postgres.Crash(); m.postgres.Start() },
+		kill(0), signal(0, syscall.SIGSTOP),
+		func() { m.temporal.Crash(); m.temporal.Start() },
+		signal(0, syscall.SIGCONT), kill(2),
+		func() { // it wakes only once others have finished those runs
+			m.await("a frozen worker's runs to be taken over", func() bool {
+				return m.postgres.SQL(`SELECT count(*) FROM runs WHERE n IN (`+held+`) AND position('"succeeded"' IN summary) = 0`) == "0"
+			})
 			signal(1, syscall.SIGCONT)()
 		},
-		func() { m.postgres.Crash(); m.postgres.Start() },
-		kill(1), signal(0, syscall.SIGSTOP),
-		func() { m.temporal.Crash(); m.temporal.Start() },
-		signal(0, syscall.SIGCONT), kill(0),
 	}
 	for i, fault := range faults {
 		due := (i + 1) * plans * each / (len(faults) + 4)
@@ -100,6 +115,9 @@ func TestWorkersUnderEveryFaultMakeEachEffectOnce(t *testing.T) {
 		fault()
 	}
 	m.await("every plan", func() bool { return m.effects() >= plans*each && m.count(engine.Succeeded) == plans })
+
+	signal(1, syscall.SIGTERM)()
+	contains(t, workers[1].wait().stderr, "taken over")
 
 	entries, err := shop.Ledger(m.dir + "/ledger")
 	must(t, err)
@@ -127,6 +145,7 @@ export default async function () {
   if (await approve("Go?")) await map([...Array(300).keys()], (n) => tools.shop.mail({ to: "c" + (n + 1), text: "Hello" }), { concurrency: 1 });
 }
 `)
+	m.sh(`echo 'notify: {run: env >../out/told}' >>lapwing.yaml`)
 	other := m.worker("other")
 	m.expect("needs_human/approval", "run", "plan.ts", "--remote", "--id", "mail")
 	m.sh("lapwing approve mail")
@@ -148,14 +167,16 @@ export default async function () {
 	}
 	m.worker("state")
 	m.expect("succeeded/verified", "resume", "loop")
-	if strings.Contains(m.read("seen"), testenv.Password) {
-		t.Error("the agent saw the store's password")
+	if m.awaitFile("../out/told"); strings.Contains(m.read("seen")+m.read("../out/told"), testenv.Password) {
+		t.Error("the agent or a notice saw the store's password")
 	}
 
 	m.expect("needs_human/approval", "run", "plan.ts", "--remote", "--id", "second")
 	page := m.serve()
 	contains(t, page.ask(200, "inbox", ""), "Go?")
 	contains(t, m.sh("lapwing cancel second 2>&1; lapwing list; lapwing log mail; lapwing diff loop; lapwing replay mail"), "cancelled", "handed to its workers", "+++ b/seen")
+	m.expect("cancelled/requested", "resume", "second", "--unasked")
+	m.expect("needs_human/approval", "resume", "second")
 	m.sh("lapwing prune --older-than 0s")
 	if n := m.count(engine.Succeeded); n != 0 {
 		t.Errorf("prune left %d runs", n)

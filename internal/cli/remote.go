@@ -59,6 +59,13 @@ func (a *app) resumeRemote(ctx context.Context, id string, o engine.Options, wai
 		return s, false, err
 	}
 	_, err = a.engine.Drive(ctx, id, o)
+	// A worker that is only looking at a stopped run has it for a moment.
+	for tries := 0; errors.Is(err, journal.ErrOwned) && tries < 100; tries++ {
+		if now, _ := a.engine.Status(id); now.Queued() {
+			break
+		}
+		_, err = a.engine.Drive(ctx, id, o)
+	}
 	// After a decision, a worker is usually there first.
 	if err != nil && (!errors.Is(err, journal.ErrOwned) || len(o.Budget) > 0 || o.Repair != nil) {
 		return s, false, err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -39,7 +40,9 @@ func branchOf(id string) string { return "lapwing/" + id }
 
 // git runs git as the user would, before any agent has been at work.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
+	command := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
+	command.Env = harness.WithoutStore(command.Environ()) // the repository's hooks get it
+	out, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(text.OneLine(cmp.Or(string(exit.Stderr), exit.Error()), 400))
 	}

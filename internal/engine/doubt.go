@@ -34,7 +34,7 @@ func (r *Run) repeatable(p *Pending) bool {
 
 const (
 	opaqueReason = "the tool can neither repeat it safely nor look it up"
-	strayReason  = "though a lookup does not find it, the machine that had it in hand fell silent, and may send it yet; make sure that its process has ended"
+	strayReason  = "a lookup does not find it"
 )
 
 // opaque reports whether the call is in doubt and only a person can settle it.
@@ -92,6 +92,9 @@ func (r *Run) lastWord(o Outcome) Outcome {
 
 func doubtText(c *entry, key, why string) string {
 	text := fmt.Sprintf("%s (call %s, key %s) may or may not have happened, and %s", c.tool, c.name, key, why)
+	if c.stray {
+		text += "; the machine that had it in hand fell silent, and may send it yet, so make sure that its process has ended"
+	}
 	if c.lastFault != "" {
 		text += "; the last error was: " + c.lastFault
 	}

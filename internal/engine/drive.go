@@ -46,7 +46,7 @@ func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error
 	w.account.ration = cmp.Or(o.Laps, Unlimited)
 	switch err = w.amend(o); {
 	case err != nil:
-	case w.start.Queue != "":
+	case w.start.Queue != "" && (!o.Unasked || w.outcome.State != Cancelled):
 		err = w.handOver()
 	default:
 		err = w.drive(ctx, overseers{}, o)
