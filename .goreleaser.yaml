@@ -13,7 +13,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true] # the second gives `lapwing --version` its tag
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *build
@@ -21,6 +21,7 @@ builds:
     binary: tsgo
     main: github.com/microsoft/typescript-go/cmd/tsgo
     no_main_check: true
+    flags: [-trimpath]
 
 archives:
   - formats: [tar.gz]

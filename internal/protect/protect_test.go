@@ -135,9 +135,8 @@ func TestOriginals(t *testing.T) {
 			must(t, report.UseOriginals(t.Context(), b.ws))
 		}
 		b.sh(c.originals)
-		for range 2 {
-			must(t, report.UseAdditions(t.Context(), b.ws))
-		}
+		_, err := b.ws.Restore(t.Context(), b.snap(), report.Snapshot) // as a loop comes back
+		must(t, err)
 		b.sh(c.additions)
 	}
 }

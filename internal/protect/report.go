@@ -30,7 +30,7 @@ func (v Violation) String() string {
 type Report struct {
 	Violations []Violation `json:"violations,omitempty"`
 	// Extended lists the tests that were added to. If there are any, the gate
-	// must also pass between UseOriginals and UseAdditions.
+	// must also pass after UseOriginals.
 	Extended []string `json:"extended,omitempty"`
 	// Snapshot is the workspace as Enforce left it.
 	Snapshot string `json:"snapshot"`
@@ -73,23 +73,14 @@ func List(violations []Violation) string {
 }
 
 // UseOriginals takes the additions out of the Extended files. Both versions are
-// in the store, so it and UseAdditions may be repeated after a crash at any point.
+// in the store, so it may be repeated after a crash at any point.
 func (r Report) UseOriginals(ctx context.Context, ws *workspace.Workspace) error {
-	return r.swap(ctx, ws, r.Snapshot, r.Originals)
-}
-
-// UseAdditions undoes UseOriginals.
-func (r Report) UseAdditions(ctx context.Context, ws *workspace.Workspace) error {
-	return r.swap(ctx, ws, r.Originals, r.Snapshot)
-}
-
-func (r Report) swap(ctx context.Context, ws *workspace.Workspace, from, to string) error {
 	if len(r.Swapped) == 0 {
 		return nil
 	}
-	err := ws.RestorePaths(ctx, from, to, r.Swapped)
+	err := ws.RestorePaths(ctx, r.Snapshot, r.Originals, r.Swapped)
 	if _, ok := errors.AsType[*workspace.KeptError](err); ok { // the gate wrote to one of them
-		return putInPlace(ctx, ws, to, r.Swapped)
+		return putInPlace(ctx, ws, r.Originals, r.Swapped)
 	}
 	return err
 }
