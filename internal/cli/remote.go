@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -17,14 +16,12 @@ import (
 
 const defaultQueue = "default"
 
-var validQueue = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
-
 // openShared opens the store for who, which has no use for one that is not shared.
 func (a *app) openShared(who, queue string) error {
-	switch {
-	case !validQueue.MatchString(queue):
-		return usage("bad queue %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", queue)
-	case home.SharedStore() == "":
+	if err := engine.CheckName("queue", queue); err != nil {
+		return err
+	}
+	if home.SharedStore() == "" {
 		return usage("%s needs a store that machines share; set %s to a URL like postgres://USER:PASSWORD@HOST/DATABASE", who, harness.StoreVariable)
 	}
 	return a.open()

@@ -108,7 +108,15 @@ func (r refusal) Unwrap() error      { return r.error }
 
 func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+// CheckName holds a run's id, or anything else that is named like one, to what is safe in a path and a command.
+func CheckName(what, name string) error {
+	if !validName.MatchString(name) {
+		return refuse("bad %s %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", what, name)
+	}
+	return nil
+}
 
 // NewID returns a random id for a run.
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
@@ -119,8 +127,8 @@ func (e *Engine) Create(id string, s Start) (string, error) {
 	if id == "" {
 		id = NewID()
 	}
-	if !validID.MatchString(id) {
-		return "", refuse("bad id %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", id)
+	if err := CheckName("id", id); err != nil {
+		return "", err
 	}
 	if s.Parent, s.Tree, s.Deputy = "", "", false; s.Queue == "" {
 		s.Machine = e.Machine
@@ -190,7 +198,7 @@ func (e *Engine) Records(id string, after int64) iter.Seq2[Record, error] {
 		for stored, err := range e.Store.Read(id, after) {
 			var r Record
 			if err == nil {
-				r, err = decode(stored)
+				r, err = Decode(stored)
 			}
 			if !yield(r, err) || err != nil {
 				return

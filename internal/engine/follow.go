@@ -74,6 +74,3 @@ func (f *Follower) readChild(parent *history, c *entry) error {
 	}
 	return nil
 }
-
-// Decode reads a record as it was stored.
-func Decode(stored journal.Record) (Record, error) { return decode(stored) }

@@ -65,7 +65,8 @@ func (r *Record) encode() (journal.Record, error) {
 	return journal.Record{Kind: string(r.Kind), Body: body, Payload: r.Payload}, err
 }
 
-func decode(stored journal.Record) (Record, error) {
+// Decode reads a record as it was stored.
+func Decode(stored journal.Record) (Record, error) {
 	r := Record{Seq: stored.Seq, Kind: Kind(stored.Kind), Payload: stored.Payload}
 	if err := json.Unmarshal(stored.Body, &r); err != nil {
 		return r, fmt.Errorf("%w: record %d: %w", journal.ErrDamaged, stored.Seq, err)

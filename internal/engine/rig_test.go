@@ -91,7 +91,7 @@ func (d *disk) Append(l *journal.Lease, b journal.Batch) error {
 	defer d.mu.Unlock()
 	for _, stored := range b.Records {
 		if d.fatal != nil {
-			r, err := decode(stored)
+			r, err := Decode(stored)
 			d.down = d.down || err != nil || d.fatal(r)
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -57,8 +57,6 @@ type Library struct {
 	Private string
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
-
 // Path returns where one of the workspace's own entries has a file.
 func (l Library) Path(name, file string) string { return filepath.Join(l.Dir, Folder, name, file) }
 
@@ -71,7 +69,7 @@ func (l Library) List() (entries []Entry, err error) {
 	ours, _ := shipped.ReadDir("shipped") // it is embedded
 	for i, folder := range append(own, ours...) {
 		e := Entry{Name: folder.Name(), Shipped: i >= len(own)}
-		if !folder.IsDir() || !validName.MatchString(e.Name) || slices.ContainsFunc(entries, func(other Entry) bool { return other.Name == e.Name }) {
+		if !folder.IsDir() || engine.CheckName("name", e.Name) != nil || slices.ContainsFunc(entries, func(other Entry) bool { return other.Name == e.Name }) {
 			continue
 		}
 		if err := l.describe(&e); err != nil {

@@ -15,8 +15,8 @@ import (
 
 // Save makes an entry of files that a run has shown to work, and begins its record with that run.
 func (l Library) Save(name string, files map[string]string, run engine.Status) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("bad name %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
+	if err := engine.CheckName("name", name); err != nil {
+		return err
 	}
 	if _, err := os.Lstat(l.Path(name, "")); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists; choose another name, or remove it first", path.Join(Folder, name))
