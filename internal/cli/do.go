@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -31,15 +30,11 @@ model proposed, or a plan with effects that cannot be undone.`,
 		Example: `  lapwing do "Fix the flaky retry test."
   lapwing do "Refund every order that arrived damaged." --max-effects 20`,
 		Args: takes(1, 1),
-		RunE: func(command *cobra.Command, args []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) error {
 			if task := args[0]; strings.TrimSpace(task) == "" || !utf8.ValidString(task) {
 				return usage("the task is blank, or is not UTF-8 text")
 			}
-			if l.dir, err = workspaceDir(); err != nil {
-				return err
-			}
-			l.flags = specFlags(command)
-			return a.startErrand(command.Context(), l, args[0], "", nil)
+			return a.startErrand(command, l, args[0], "", nil)
 		},
 	}
 	flags := settings{command.Flags()}
@@ -51,7 +46,11 @@ model proposed, or a plan with effects that cannot be undone.`,
 }
 
 // startErrand starts the bootstrap on a task, with the harness of a library entry if one is named.
-func (a *app) startErrand(ctx context.Context, l launch, task, entry string, input json.RawMessage) error {
+func (a *app) startErrand(command *cobra.Command, l launch, task, entry string, input json.RawMessage) error {
+	if err := a.settle(command, &l); err != nil {
+		return err
+	}
+	ctx := command.Context()
 	s, err := spec.ForPlan(l.dir, l.flags)
 	if err == nil && s.Worktree {
 		err = errors.New("`worktree` is for `lapwing run`; make one with `git worktree add`, and start this there")

@@ -56,8 +56,10 @@ there first. A few loops come with Lapwing.`,
 
 func (a *app) listEntries(lib library.Library) error {
 	entries, err := lib.List()
-	if err != nil || a.json {
-		return errors.Join(err, a.printJSON(entries))
+	if err != nil {
+		return err
+	} else if a.json {
+		return a.printJSON(entries)
 	}
 	rows := [][]string{{"NAME", "KIND", "RECORD", "ABOUT"}}
 	for _, e := range entries {
@@ -122,8 +124,7 @@ func (a *app) runEntry(command *cobra.Command, lib library.Library, l launch, na
 			return err
 		}
 	}
-	l.flags = specFlags(command)
-	return a.startErrand(command.Context(), l, e.Harness.Task, name, input)
+	return a.startErrand(command, l, e.Harness.Task, name, input)
 }
 
 func (a *app) saveEntry(lib library.Library, run, name string) error {

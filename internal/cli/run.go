@@ -63,8 +63,8 @@ func (a *app) runFlags(command *cobra.Command, l *launch) *cobra.Command {
 	return a.jsonFlag(command)
 }
 
-// start starts the spec or the plan that l names.
-func (a *app) start(command *cobra.Command, l launch) (err error) {
+// settle completes l from the command line, and refuses what no kind of run could be started with.
+func (a *app) settle(command *cobra.Command, l *launch) (err error) {
 	if l.dir, err = workspaceDir(); err != nil {
 		return err
 	}
@@ -78,6 +78,16 @@ func (a *app) start(command *cobra.Command, l launch) (err error) {
 		return usage("--id: the value is blank; fill it in")
 	case given("queue") && !l.remote:
 		return usage("--queue goes with --remote")
+	}
+	return nil
+}
+
+// start starts the spec or the plan that l names.
+func (a *app) start(command *cobra.Command, l launch) error {
+	if err := a.settle(command, &l); err != nil {
+		return err
+	}
+	switch given := command.Flags().Changed; {
 	case isPlan(l.path):
 		return a.startPlan(command.Context(), l, l.input, given("input"), l.dryRun)
 	case given("input") || l.dryRun:
