@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A cli is what is known about one agent's program.
@@ -108,14 +110,7 @@ func lookPath(name string, env environment) string {
 // An environment is a list of NAME=value entries, of which the last counts.
 type environment []string
 
-func (e environment) get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (e environment) get(name string) string { return text.Getenv(e, name) }
 
 // inHome returns a path in HOME or, with no HOME, one at which nothing can exist.
 func (e environment) inHome(name string) string {

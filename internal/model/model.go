@@ -126,15 +126,7 @@ func address(host Host, name string) (*attempt, error) {
 	return a, nil
 }
 
-// get returns a variable's value. As in os/exec, the last setting wins.
-func (h Host) get(name string) string {
-	for _, pair := range slices.Backward(h.Env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
-}
+func (h Host) get(name string) string { return strings.TrimSpace(text.Getenv(h.Env, name)) }
 
 // longestMessage bounds an error's message, which may quote a whole web page.
 const longestMessage = 600

@@ -59,11 +59,9 @@ func run(ctx context.Context, script string, env []string, e Event) error {
 func post(ctx context.Context, address string, env []string, e Event) error {
 	if name, ok := strings.CutPrefix(address, "$"); ok {
 		name = strings.Trim(name, "{}")
-		i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-		if i < 0 {
+		if address, ok = text.LookupEnv(env, name); !ok {
 			return fmt.Errorf("the webhook's $%s is not set", name)
 		}
-		address = env[i][len(name)+1:]
 	}
 	for attempt := 1; ; attempt++ {
 		status, err := postOnce(ctx, address, e)

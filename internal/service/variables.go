@@ -50,15 +50,6 @@ func secretParts(name, value string) (parts []string) {
 // An environment is NAME=value pairs, of which the last counts.
 type environment []string
 
-func (e environment) get(name string) (string, bool) {
-	for _, pair := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
 // inherited is all that a command gets of the environment without asking.
 var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR"}
 
@@ -80,7 +71,7 @@ func (e environment) expand(c Config) (Config, *text.Secrets, error) {
 				return "$"
 			}
 			name := strings.Trim(reference, "${}")
-			value, ok := e.get(name)
+			value, ok := text.LookupEnv(e, name)
 			if !ok {
 				missing = append(missing, name)
 			} else if strings.Contains(hidden, reference) {
