@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
 )
 
@@ -72,7 +73,7 @@ func misses(variable, script, output string) bool {
 
 // blamePath judges a path that a line of output names.
 func (h *Harness) blamePath(ctx context.Context, r *Room, script, path, line string) string {
-	inside := func(folder string) bool { return sandbox.Within(path, folder) }
+	inside := func(folder string) bool { return files.Within(folder, path) }
 	refused := writeRefused.MatchString(line)
 	if !refused && !fileMissing.MatchString(line) || slices.ContainsFunc(slices.Concat([]string{h.Dir, h.Home}, h.Reach.Writable, h.Reach.Sockets), inside) {
 		return ""

@@ -10,8 +10,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -34,18 +34,18 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 	if !slices.ContainsFunc(b.spec.checks(), isHidden) {
 		return nil
 	}
-	files, err := b.workspace.Files(snapshot)
+	all, err := b.workspace.Files(snapshot)
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
+	for _, file := range all {
 		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored || p.Pins.Configures(file.Path) {
 			shown = append(shown, filepath.Join(b.Dir, file.Path))
 		}
 	}
 	shown = slices.Concat(shown, []string{b.Dir, b.Getenv("HOME"), os.TempDir()}, filepath.SplitList(b.Getenv("PATH")), b.Reach.Writable)
 	for _, path := range named {
-		if !slices.ContainsFunc(shown, func(needed string) bool { return sandbox.Within(needed, path) }) && !isTool(path) {
+		if !slices.ContainsFunc(shown, func(needed string) bool { return files.Within(path, needed) }) && !isTool(path) {
 			p.Hidden = append(p.Hidden, path)
 		}
 	}
@@ -81,7 +81,7 @@ func (b *bench) leaks(ctx context.Context, hidden []string) []string {
 
 // tracked lists the files that git has at or below some paths.
 func (b *bench) tracked(ctx context.Context, paths ...string) []string {
-	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !sandbox.Within(path, b.Dir) })
+	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !files.Within(b.Dir, path) })
 	if len(inside) == 0 {
 		return nil
 	}
@@ -129,5 +129,5 @@ func words(script string, env []string) (all []string) {
 // isTool tells the machine's own files, which any command may need.
 func isTool(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == "bin" ||
-		slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/usr", "/etc", "/lib"}, func(system string) bool { return sandbox.Within(path, system) })
+		slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/usr", "/etc", "/lib"}, func(system string) bool { return files.Within(system, path) })
 }

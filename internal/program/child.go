@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/script"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -136,13 +136,13 @@ func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[str
 func (w World) Load(root, name string) (script.Source, error) {
 	return script.Load(path.Clean(name), func(name string) (string, error) {
 		file, err := filepath.EvalSymlinks(filepath.Join(root, name))
-		hidden := slices.ContainsFunc(w.Hidden, func(hidden string) bool { return sandbox.Within(file, hidden) })
+		hidden := slices.ContainsFunc(w.Hidden, func(hidden string) bool { return files.Within(hidden, file) })
 		switch {
 		case root == "" || errors.Is(err, os.ErrNotExist):
 			return "", fmt.Errorf("%s: %w", name, os.ErrNotExist)
 		case err != nil:
 			return "", err
-		case file == root || !sandbox.Within(file, root) || hidden || workspace.IsSecret(file):
+		case file == root || !files.Within(root, file) || hidden || workspace.IsSecret(file):
 			return "", fmt.Errorf("%s: a plan's files must be inside %s, and hold no credentials", name, root)
 		}
 		return text.ReadFile(file, name)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
 )
 
@@ -103,7 +104,7 @@ func (w *Warden) copy(ctx context.Context, root *os.Root, t tree, entries map[st
 		}
 		for name, data := range contents {
 			real, mode := filepath.Join(w.h.Dir, name), entries[name].mode
-			if slices.ContainsFunc(w.Hidden, func(hidden string) bool { return sandbox.Within(real, hidden) }) {
+			if slices.ContainsFunc(w.Hidden, func(hidden string) bool { return files.Within(hidden, real) }) {
 				continue
 			}
 			if folder := path.Dir(name); !folders[folder] {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/rules/shell"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
@@ -29,7 +30,7 @@ func (w *Warden) foresee(s *scene) {
 		return w.confined(ctx, stdin, append([]string{"git"}, args...))
 	}}
 	ours := func(c shell.Command) bool {
-		return c.Name == "git" && sandbox.Within(filepath.Join(w.h.Dir, c.Dir), found.Top)
+		return c.Name == "git" && files.Within(found.Top, filepath.Join(w.h.Dir, c.Dir))
 	}
 	s.foresee(func(i int) (tree, tree, bool) {
 		var name string

@@ -10,6 +10,7 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
@@ -106,7 +107,7 @@ func (v view) mounts() []string {
 		source := cmp.Or(v.sources[path], path)
 		switch a := v.layout[path]; {
 		case path == "/":
-		case a == writable && Within(path, "/dev"):
+		case a == writable && files.Within("/dev", path):
 			args = append(args, "--dev-bind", source, path)
 		case a == writable:
 			args = append(args, "--bind", source, path)

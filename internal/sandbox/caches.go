@@ -1,12 +1,12 @@
 package sandbox
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // A cache is a folder that build tools must be able to write. Commands never
@@ -53,7 +53,7 @@ func (l *launch) arrangeCaches(overlays bool) (overlaid []string, err error) {
 		usable := c.path != "" && l.layout.at(written) != hidden
 		switch {
 		case usable && l.layout.at(written) == writable:
-		case usable && slices.ContainsFunc(overlaid, func(outer string) bool { return Within(written, outer) }):
+		case usable && slices.ContainsFunc(overlaid, func(outer string) bool { return files.Within(outer, written) }):
 		case usable && overlays && isOurFolder(written):
 			overlaid = append(overlaid, written)
 		default:
@@ -117,10 +117,3 @@ func (l *launch) link(users, moved string, names ...string) {
 		}
 	}
 }
-
-func isOurFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir() && isOurs(info)
-}
-
-func isOurs(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid() }

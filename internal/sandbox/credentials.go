@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // credentialsInHome are hidden unless a policy names them. Those in .config and
@@ -73,7 +75,7 @@ func credentialPaths(env []string) []string {
 	for _, name := range credentialVariables {
 		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
 	}
-	return slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) || Within(p, "/dev") })
+	return slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) || files.Within("/dev", p) })
 }
 
 // A mixedFile holds settings that a build needs, such as its mirror, and may

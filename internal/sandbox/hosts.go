@@ -81,6 +81,17 @@ func (h host) allows(to host) bool {
 	return to.name == h.name || h.isLoopback() && to.name == "localhost"
 }
 
+// Covers reports whether n allows all that an entry of Hosts would.
+func (n Network) Covers(entry string) bool {
+	wanted, err := parseHosts([]string{entry})
+	allowed, _ := parseHosts(n.Hosts) // what does not parse allows nothing
+	if err != nil || n.Mode != NetworkListed {
+		return err == nil && n.Mode == NetworkOpen
+	}
+	to := wanted[0]
+	return slices.ContainsFunc(allowed, func(h host) bool { return h == to || h.allows(to) && (h.wildcard || !to.wildcard) })
+}
+
 // mayLeadTo reports whether the entry h is reason enough to connect to an address
 // that DNS gave for it. The more the address exposes, the more exact the entry
 // must be: mirrors live on private networks, so an exact name may lead there,

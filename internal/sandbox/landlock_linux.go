@@ -9,6 +9,7 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
@@ -56,7 +57,7 @@ func (m landlock) confine(l *launch) error {
 		case readOnly:
 			grantAround(r, path, supervisor.ReadRights, l.layout)
 		case writable:
-			if Within(path, "/dev/shm") { // hiding matters more there than new files do
+			if files.Within("/dev/shm", path) { // hiding matters more there than new files do
 				grantAround(r, path, supervisor.WriteRights, l.layout)
 			} else {
 				r.Paths[path] |= supervisor.WriteRights
@@ -85,13 +86,13 @@ func (m landlock) confine(l *launch) error {
 func grantAround(r *supervisor.Ruleset, path string, rights uint64, l layout) {
 	var obstacles []string
 	for inner, a := range l {
-		if a == hidden && Within(inner, path) {
+		if a == hidden && files.Within(path, inner) {
 			obstacles = append(obstacles, inner)
 		}
 	}
 	var visit func(path string)
 	visit = func(path string) {
-		if !slices.ContainsFunc(obstacles, func(inner string) bool { return Within(inner, path) }) {
+		if !slices.ContainsFunc(obstacles, func(inner string) bool { return files.Within(path, inner) }) {
 			r.Paths[path] |= rights
 		} else if !slices.Contains(obstacles, path) {
 			entries, _ := os.ReadDir(path) // what cannot be listed is not granted

@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 type access int
@@ -63,7 +64,7 @@ func (l layout) narrowed(folder string) layout {
 	n := maps.Clone(l)
 	n.set(folder, l.at(folder))
 	for path, a := range n {
-		if a == writable && !Within(path, folder) {
+		if a == writable && !files.Within(folder, path) {
 			n[path] = readOnly
 		}
 	}
@@ -94,7 +95,7 @@ func (l layout) paths() []string { return slices.Sorted(maps.Keys(l)) }
 // inWritable reports whether any folder above path is writable.
 func (l layout) inWritable(path string) bool {
 	for outer, a := range l {
-		if a == writable && outer != path && Within(path, outer) {
+		if a == writable && outer != path && files.Within(outer, path) {
 			return true
 		}
 	}
@@ -122,7 +123,7 @@ func checkLinks(grant string, changeable []string) error {
 		}
 		folder, target := resolve(filepath.Dir(link)), resolve(grant)
 		for _, outer := range changeable {
-			if outer = resolve(outer); Within(folder, outer) && !Within(target, outer) {
+			if outer = resolve(outer); files.Within(outer, folder) && !files.Within(outer, target) {
 				return fmt.Errorf("unsafe path: %s is a link that commands can change; if %s is meant, name it instead", link, target)
 			}
 		}
@@ -138,49 +139,4 @@ func (p Policy) absolute(lists ...[]string) []string {
 		}
 	}
 	return paths
-}
-
-// from interprets path as a process in dir would.
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
-}
-
-// Within reports whether path is folder or lies under it.
-func Within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// readText returns a small regular file's content, or nothing. Commands can
-// plant files that we read, so a pipe or a huge file must not hold us up.
-func readText(path string) string {
-	const limit = 1 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return ""
-	}
-	text, _ := os.ReadFile(path)
-	return string(text)
 }

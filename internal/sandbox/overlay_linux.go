@@ -44,11 +44,12 @@ func (l *launch) prepareOverlays(v view, caches []string) (overlays []string, er
 // discardAfterReboot empties dir if the machine has restarted since it was last
 // used: a volatile overlay ignores fsync, so its files may be half written.
 func discardAfterReboot(dir string) error {
-	boot, stamp := readText("/proc/sys/kernel/random/boot_id"), filepath.Join(dir, "boot")
-	if boot == readText(stamp) {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	stamp := filepath.Join(dir, "boot")
+	if string(boot) == readText(stamp) {
 		return nil
 	}
-	return errors.Join(Discard(dir), os.MkdirAll(dir, 0o700), os.WriteFile(stamp, []byte(boot), 0o600))
+	return errors.Join(Discard(dir), os.MkdirAll(dir, 0o700), os.WriteFile(stamp, boot, 0o600))
 }
 
 // startThroughMounter makes the launch run args, after mounting any overlays. If

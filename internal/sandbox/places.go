@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"path/filepath"
 	"runtime"
 	"strings"
 )
@@ -48,11 +47,4 @@ func (at places) goEnvFile() string {
 // goEnv is `go env name`, without needing Go to be installed.
 func (at places) goEnv(name, fallback string) string {
 	return cmp.Or(getEnv(at.env, name), getEnv(strings.Split(readText(at.goEnvFile()), "\n"), name), fallback)
-}
-
-func under(folder, name string) string {
-	if folder == "" {
-		return ""
-	}
-	return filepath.Join(folder, name)
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // maskSockets hides every Unix socket that the policy does not name. Being
@@ -19,7 +21,7 @@ func (l *launch) maskSockets() {
 			continue
 		}
 		path = resolve(path)
-		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return Within(path, resolve(s)) })
+		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return files.Within(resolve(s), path) })
 		if !named && l.layout.at(path) != hidden {
 			l.layout[path] = hidden
 		}

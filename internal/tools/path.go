@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -60,7 +60,7 @@ func (k Kit) withheld(path string) error {
 		return fmt.Errorf("%s is git's own; use git in the shell", path)
 	case workspace.IsSecret(path):
 		return fmt.Errorf("%s may hold credentials, which stay out of prompts", path)
-	case slices.ContainsFunc(k.Hidden, func(hidden string) bool { return sandbox.Within(absolute, hidden) }):
+	case slices.ContainsFunc(k.Hidden, func(hidden string) bool { return files.Within(hidden, absolute) }):
 		return fmt.Errorf("%s is hidden", path)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -29,9 +29,9 @@ func (k Kit) list(ctx context.Context, args SearchArgs) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := k.files(ctx)
-	return slices.DeleteFunc(append([]string{}, files...), func(file string) bool {
-		inside := where == "." || sandbox.Within(file, where)
+	all, err := k.files(ctx)
+	return slices.DeleteFunc(append([]string{}, all...), func(file string) bool {
+		inside := where == "." || files.Within(where, file)
 		return !inside && !doublestar.MatchUnvalidated(where, file) && !doublestar.MatchUnvalidated(where, path.Base(file))
 	}), err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/lapwing/lapwing/internal/agentcli"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/hook"
-	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -83,7 +83,7 @@ func (s Site) geminiProblems() (problems []string) {
 		if level.Str == "TRUST_PARENT" {
 			covers = filepath.Dir(folder)
 		}
-		if sandbox.Within(s.Dir, covers) && len(folder) > len(nearest) {
+		if files.Within(covers, s.Dir) && len(folder) > len(nearest) {
 			trusted, nearest = level.Str != "DO_NOT_TRUST", folder
 		}
 	}
