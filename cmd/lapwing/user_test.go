@@ -38,11 +38,16 @@ var goCache = sync.OnceValue(func() string {
 
 func newUser(t testing.TB) *user {
 	t.Helper()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, commands would inherit its ignoring
 	root, err := os.MkdirTemp("", "user")
 	must(t, err)
 	root, err = filepath.EvalSymlinks(root)
 	must(t, err)
+	return userAt(t, root)
+}
+
+// userAt has all of the user's files in the empty folder root, until the test ends.
+func userAt(t testing.TB, root string) *user {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, commands would inherit its ignoring
 	t.Cleanup(func() { must(t, sandbox.Discard(root)) })
 	u := &user{TB: t, root: root, dir: root + "/project", out: root + "/out", program: "lapwing"}
 	for _, name := range []string{"project", "out", "home", "tmp"} {
