@@ -95,8 +95,9 @@ func (r *reader) run(words []string, stdin string) string {
 		return r.through(name).shell(args, stdin)
 	case name == "find":
 		for i, arg := range args {
-			if oneOf("-exec -execdir -ok -okdir", arg) {
+			if oneOf("-exec -execdir -ok -okdir", arg) && r.err == nil {
 				rest := args[i+1:]
+				r.spend(len(rest))
 				end := slices.IndexFunc(rest, func(word string) bool { return word == ";" || word == "+" })
 				r.through(name).run(rest[:max(end, 0)], Unknown)
 			}

@@ -4,13 +4,9 @@
 package shell
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -19,15 +15,6 @@ import (
 
 // Unknown stands for text that only running the command would give.
 const Unknown = "\uFFFD"
-
-const (
-	maxText  = 4 << 20 // of a script, or of a variable
-	maxWork  = 32 << 20
-	maxCalls = 20_000
-	maxDepth = 32
-)
-
-var errTooMuch = errors.New("it expands to too much; split it into simpler commands")
 
 // Parse lists the commands of a script that starts in dir.
 func Parse(script, dir string) ([]Command, error) {
@@ -62,17 +49,11 @@ func (r *reader) subshell() *reader {
 	return &sub
 }
 
-func (r *reader) spend(bytes int) {
-	if r.work += bytes; bytes > maxText || r.work > maxWork {
-		r.err = errTooMuch
-	}
-}
-
 func (r *reader) script(text, stdin string) string {
 	if r.spend(len(text)); r.err != nil {
 		return ""
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	file, err := parse(text)
 	if err != nil {
 		r.err = err
 		return ""
@@ -221,110 +202,8 @@ func (r *reader) call(c *syntax.CallExpr, stdin string) string {
 	return r.run(words, stdin)
 }
 
-// config reads the substitutions in a word, even those that expanding it would pass over.
-func (r *reader) config(word *syntax.Word) *expand.Config {
-	outputs := map[syntax.Node]string{}
-	syntax.Walk(word, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.CmdSubst:
-			outputs[n] = r.subshell().statements(n.Stmts, Unknown)
-		case *syntax.ProcSubst:
-			outputs[n] = r.subshell().statements(n.Stmts, Unknown)
-		case *syntax.ParamExp:
-			if n.Param != nil {
-				r.spend(r.vars.size(n.Param.Value))
-			}
-			return true
-		default:
-			return true
-		}
-		return false
-	})
-	config := &expand.Config{
-		CmdSubst:  func(w io.Writer, n *syntax.CmdSubst) error { _, err := io.WriteString(w, outputs[n]); return err },
-		ProcSubst: func(n *syntax.ProcSubst) (string, error) { return fileOf(outputs[n]), nil },
-	}
-	if r.err == nil {
-		config.Env = r.vars
-	}
-	return config
-}
-
-func (r *reader) literal(word *syntax.Word) string {
-	if word == nil {
-		return ""
-	}
-	return r.expanded(expand.Literal(r.config(word), word))
-}
-
-func (r *reader) expanded(text string, err error) string {
-	if r.spend(len(text)); err != nil {
-		return Unknown
-	}
-	return text
-}
-
-func (r *reader) fields(words []*syntax.Word) (fields []string) {
-	for _, word := range words {
-		for field, err := range expand.FieldsSeq(r.config(word), word) {
-			fields = append(fields, r.expanded(field, err))
-			if r.spend(64); err != nil || r.err != nil {
-				break
-			}
-		}
-	}
-	return fields
-}
-
-// fileOf names the file that <(...) makes. The name holds its content, as one word.
-func fileOf(content string) string { return fmt.Sprintf("/dev/fd/%x", content) }
-
-func contentOf(file string) (content string) {
-	if _, err := fmt.Sscanf(file, "/dev/fd/%x", &content); err != nil {
-		return Unknown
-	}
-	return content
-}
-
 func (r *reader) changeDir(to string) {
 	if r.dir = path.Join(r.dir, to); path.IsAbs(to) || strings.HasPrefix(to, "~") {
 		r.dir = path.Clean(to)
-	}
-}
-
-// variables answers Unknown for any that the script has not set.
-type variables map[string]expand.Variable
-
-func (v variables) Get(name string) expand.Variable {
-	value, ok := v[name]
-	switch {
-	case ok, name == "IFS":
-		return value
-	case name == "HOME":
-		return expand.Variable{Set: true, Kind: expand.String, Str: "~"}
-	}
-	return expand.Variable{Set: true, Kind: expand.String, Str: Unknown}
-}
-
-func (v variables) Each(func(string, expand.Variable) bool) {}
-
-func (v variables) Set(name string, value expand.Variable) error {
-	v[name] = value
-	return nil
-}
-
-func (v variables) put(name, value string) {
-	v[name] = expand.Variable{Set: true, Kind: expand.String, Str: value}
-}
-
-func (v variables) size(name string) int {
-	return len(v[name].Str) + len(strings.Join(v[name].List, " "))
-}
-
-func (v variables) positional(args []string) {
-	v["@"] = expand.Variable{Set: true, Kind: expand.Indexed, List: slices.Clone(args)}
-	v["*"] = v["@"]
-	for i, arg := range args {
-		v.put(strconv.Itoa(i+1), arg)
 	}
 }
