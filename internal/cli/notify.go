@@ -21,7 +21,7 @@ func (a *app) notify(s engine.Status) {
 		DryRun bool          `json:"dry_run"`
 	}
 	err := json.Unmarshal(s.Start.Input, &in)
-	if err != nil || len(in.Notify) == 0 || in.DryRun || s.State.ExitCode() == engine.ExitUnfinished {
+	if err != nil || len(in.Notify) == 0 || in.DryRun || s.State.Unfinished() {
 		return
 	}
 	var stop engine.Record

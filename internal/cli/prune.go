@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,8 +17,8 @@ func (a *app) pruneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "prune", Short: "Remove old finished runs, and the snapshots that only they need", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if o.OlderThan, err = parseAge(olderThan); err != nil {
-				return err
+			if o.OlderThan, err = text.ParseDuration(olderThan); err != nil || o.OlderThan < 0 {
+				return usage("--older-than: %q is no age; give one such as 12h or 90d, or 0 for any", olderThan)
 			}
 			if err := a.open(); err != nil {
 				return err
@@ -48,17 +46,4 @@ func (a *app) pruneCommand() *cobra.Command {
 	command.Flags().BoolVar(&o.Resumable, "resumable", false, "include failed, exhausted and cancelled runs of the last 7 days")
 	command.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would go, and remove nothing")
 	return a.jsonFlag(command)
-}
-
-func parseAge(given string) (time.Duration, error) {
-	age, err := time.ParseDuration(given)
-	if number, ok := strings.CutSuffix(given, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		age = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || age < 0 {
-		return 0, usage("--older-than: %q is no age; give one such as 12h or 90d, or 0 for any", given)
-	}
-	return age, nil
 }

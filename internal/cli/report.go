@@ -164,7 +164,7 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 		say(warning, fmt.Sprintf("Request %s (%s):", q.ID, q.Kind))
 		say(plain, text.Quote(strings.TrimSpace(q.Text+"\n"+string(q.Args))))
 	}
-	if path := r.Handoff; path != "" && s.State.ExitCode() != engine.ExitUnfinished {
+	if path := r.Handoff; path != "" && !s.State.Unfinished() {
 		say(plain, "Hand-off: "+path)
 	}
 	say(strong, "Next:")

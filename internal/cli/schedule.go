@@ -142,7 +142,7 @@ func (a *app) scheduleResume() *cobra.Command {
 		switch {
 		case anew && a.home.Journal.Owned(s.Run):
 			return usage("run %s is at work; first stop it with `lapwing cancel %[1]s`", s.Run)
-		case anew && (run.State == engine.NeedsHuman || run.State.ExitCode() == engine.ExitUnfinished):
+		case anew && (run.State == engine.NeedsHuman || run.State.Unfinished()):
 			return usage("run %s could still go on beside a new one; first stop it with `lapwing cancel %[1]s`", s.Run)
 		case anew:
 		case err != nil:

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/web"
 )
@@ -95,10 +95,7 @@ func (a *app) publish(at *net.TCPAddr, token string) error {
 		at = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: at.Port}
 	}
 	url := "http://" + at.String()
-	write := func(name, content string) error {
-		return renameio.WriteFile(a.pageFile(name), []byte(content), 0o600, renameio.WithTempDir(a.home.Dir))
-	}
-	if err := errors.Join(os.MkdirAll(a.pageFile(""), 0o700), write("token", token+"\n"), write("url", url)); err != nil {
+	if err := errors.Join(files.Write(a.pageFile("token"), []byte(token+"\n"), 0o600), files.Write(a.pageFile("url"), []byte(url), 0o600)); err != nil {
 		return err
 	}
 	if !isTerminal(a.console.file) {
@@ -118,7 +115,7 @@ func (a *app) pageCommands() web.Commands {
 		Resume: func(id string, flags []string) (bool, error) {
 			going, err := a.resumeForServer(id, flags)
 			if refused(err) {
-				err = home.Refuse("%w", err)
+				err = engine.Refuse("%w", err)
 			}
 			return going, err
 		},

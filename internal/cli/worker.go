@@ -81,7 +81,7 @@ func (a *app) work(ctx context.Context, w *cluster.Worker) error {
 
 // workerDrove does for a run that has stopped what its terminal would have.
 func (a *app) workerDrove(s engine.Status) {
-	if s.State.ExitCode() == engine.ExitUnfinished || s.BadInput {
+	if s.State.Unfinished() || s.BadInput {
 		return
 	}
 	if err := a.leaveHandoff(s); err != nil {

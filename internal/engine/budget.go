@@ -148,3 +148,6 @@ func (b Budget) Max(d Dimension) int64 {
 	}
 	return Unlimited
 }
+
+// Own returns the limits that are each run's own, and that a child so needs for itself.
+func (b Budget) Own() Budget { return Budget{Laps: b[Laps], Steps: b[Steps]} }

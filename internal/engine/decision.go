@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -126,9 +127,10 @@ func (h *history) check(d *Decision) (*request, error) {
 	return q, nil
 }
 
+// request finds a request by its id, which is "q" and its place among them.
 func (h *history) request(id string) *request {
-	if i := slices.IndexFunc(h.requests, func(q *request) bool { return q.ID == id }); i >= 0 {
-		return h.requests[i]
+	if n, _ := strconv.Atoi(strings.TrimPrefix(id, "q")); n >= 1 && n <= len(h.requests) && h.requests[n-1].ID == id {
+		return h.requests[n-1]
 	}
 	return nil
 }

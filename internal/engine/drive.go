@@ -38,7 +38,7 @@ func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error
 	}
 	defer w.release()
 	if w.start.Parent != "" {
-		return Status{}, refuse("run %s is a child, and moves with its top-level run", id)
+		return Status{}, Refuse("run %s is a child, and moves with its top-level run", id)
 	}
 	if err := e.CheckHere(id, w.start); err != nil && w.start.Queue == "" {
 		return Status{}, err
@@ -70,7 +70,7 @@ func (w *writer) amend(o Options) error {
 	}
 	if o.Repair != nil && w.outcome.State != Succeeded {
 		if w.outcome.State != Failed {
-			return refuse("run %s is %s, and only a failed run is repaired", w.id, w.outcome.State)
+			return Refuse("run %s is %s, and only a failed run is repaired", w.id, w.outcome.State)
 		}
 		input, err := o.Repair(w.start)
 		if err != nil {

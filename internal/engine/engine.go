@@ -98,7 +98,7 @@ type Start struct {
 	Seed    string `json:"seed"`           // random; idempotency keys derive from it
 }
 
-// ErrRefused marks a request that the engine turned down without changing anything.
+// ErrRefused marks a request that was turned down without changing anything: the user's to mend.
 var ErrRefused = errors.New("refused")
 
 type refusal struct{ error }
@@ -106,14 +106,15 @@ type refusal struct{ error }
 func (refusal) Is(target error) bool { return target == ErrRefused }
 func (r refusal) Unwrap() error      { return r.error }
 
-func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+// Refuse is fmt.Errorf for an error that is also ErrRefused.
+func Refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // CheckName holds a run's id, or anything else that is named like one, to what is safe in a path and a command.
 func CheckName(what, name string) error {
 	if !validName.MatchString(name) {
-		return refuse("bad %s %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", what, name)
+		return Refuse("bad %s %q: use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", what, name)
 	}
 	return nil
 }
@@ -139,7 +140,7 @@ func (e *Engine) Create(id string, s Start) (string, error) {
 func (e *Engine) create(id string, s Start) error {
 	flow, ok := e.Flows[s.Flow]
 	if !ok {
-		return refuse("unknown flow %q", s.Flow)
+		return Refuse("unknown flow %q", s.Flow)
 	}
 	s.Version, s.Seed = flow.Version, rand.Text()
 	w := &writer{engine: e, history: newHistory(id, nil)}
@@ -155,7 +156,7 @@ func (e *Engine) Discard(id string) error {
 	}
 	defer w.release()
 	if w.start.Parent != "" || len(w.children) > 0 || w.used()[Effects] > 0 || !w.outcome.BadInput && w.seq > 1 {
-		return refuse("run %s has begun its work, and is kept", id)
+		return Refuse("run %s has begun its work, and is kept", id)
 	}
 	return e.Store.Discard(w.lease)
 }
@@ -179,9 +180,9 @@ func (e *Engine) checkVersions(h *history) error {
 	switch flow, ok := e.Flows[h.start.Flow]; {
 	case h.seq == 0:
 	case !ok:
-		return refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
+		return Refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
 	case flow.Version != h.start.Version:
-		return refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
+		return Refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
 			h.id, h.start.Version, h.start.Flow, flow.Version)
 	}
 	for _, child := range h.openChildren() {
@@ -217,8 +218,8 @@ func (e *Engine) catchUp(h *history, last int64) error {
 		if r.Seq > last {
 			break
 		}
-		if err := h.apply(&r); err != nil {
-			return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
+		if err := h.applyStored(&r); err != nil {
+			return err
 		}
 	}
 	h.account.confirm()

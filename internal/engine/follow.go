@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/lapwing/lapwing/internal/journal"
 )
@@ -21,19 +20,14 @@ func (e *Engine) Follow(id string, each func(run string, r Record)) *Follower {
 	return &Follower{e, newHistory(id, nil), each}
 }
 
-// Status is Engine.Status. After an error, the Follower is of no further use.
-func (f *Follower) Status() (Status, error) {
-	owned := func() bool { return f.engine.Store.Owned(f.history.id) }
-	was := owned()
-	if err := f.read(f.history); err != nil {
-		return Status{}, err
-	}
-	s := f.history.status()
-	if s.State == Running && !was && !owned() {
-		s.State = Interrupted
-	}
-	return s, nil
+// Walk shows each the records that a run and those beneath it have so far, as Follow does.
+func (e *Engine) Walk(id string, each func(run string, r Record)) error {
+	f := e.Follow(id, each)
+	return f.read(f.history)
 }
+
+// Status is Engine.Status. After an error, the Follower is of no further use.
+func (f *Follower) Status() (Status, error) { return f.engine.statusAfter(f.history, f.read) }
 
 func (f *Follower) read(h *history) error {
 	for r, err := range f.engine.Records(h.id, h.seq) {
@@ -45,8 +39,8 @@ func (f *Follower) read(h *history) error {
 				return err
 			}
 		}
-		if err := h.apply(&r); err != nil {
-			return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
+		if err := h.applyStored(&r); err != nil {
+			return err
 		}
 		f.each(h.id, r)
 		if r.Kind == KindReceipt {

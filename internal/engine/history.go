@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/journal"
 )
 
 // A history is all that a run's records add up to. Only apply changes it, both
@@ -114,6 +116,14 @@ func (h *history) apply(r *Record) error {
 	case r.Kind == KindRemark, r.Kind == KindTick:
 	default:
 		return fmt.Errorf("unknown record %q", r.Kind)
+	}
+	return nil
+}
+
+// applyStored is apply for a record that was read back, and so should fit.
+func (h *history) applyStored(r *Record) error {
+	if err := h.apply(r); err != nil {
+		return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
 	}
 	return nil
 }

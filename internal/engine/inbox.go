@@ -68,7 +68,7 @@ func (e *Engine) decide(ctx context.Context, id string, decisions []*Decision, s
 	}
 	for _, d := range decisions {
 		if taken := h.request(d.Request).decision; taken == nil || !slices.Equal(taken.Signature, d.Signature) {
-			return refuse("request %s was settled before this decision arrived", d.Request)
+			return Refuse("request %s was settled before this decision arrived", d.Request)
 		}
 	}
 	return nil
@@ -82,7 +82,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
 		return Status{}, err
 	}
 	if h.start.Parent != "" {
-		return Status{}, refuse("run %s is a child, and stops with its top-level run", id)
+		return Status{}, Refuse("run %s is a child, and stops with its top-level run", id)
 	}
 	for h.outcome.State.leadsTo(Cancelled) {
 		if err := e.send(ctx, id, message{Cancel: true}); err != nil {

@@ -22,7 +22,7 @@ func (e *Engine) CheckHere(id string, s Start) error {
 	if e.Here(s.Machine) {
 		return nil
 	}
-	return refuse("run %s has its files on the machine %s; do this there, with the state folder that started it", id, s.Machine)
+	return Refuse("run %s has its files on the machine %s; do this there, with the state folder that started it", id, s.Machine)
 }
 
 // MachineQueue names the queue of the runs that only one machine's worker can take.

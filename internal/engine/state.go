@@ -40,8 +40,8 @@ const (
 	Requested    Cause = "requested"
 )
 
-// ExitUnfinished is the exit code for a run that has more to do.
-const ExitUnfinished = 75
+// exitUnfinished is the exit code for a run that has more to do.
+const exitUnfinished = 75
 
 // transitions is the whole state machine. Every change of state is checked
 // against it, both when it is written and when it is read back.
@@ -53,16 +53,16 @@ var transitions = map[State]struct {
 	ready func(*history) bool
 }{
 	Running: {
-		exit: ExitUnfinished, causes: []Cause{""},
+		exit: exitUnfinished, causes: []Cause{""},
 		next: []State{Sleeping, Interrupted, Succeeded, Failed, Exhausted, NeedsHuman, Cancelled},
 	},
 	Interrupted: {
-		exit: ExitUnfinished, causes: []Cause{""},
+		exit: exitUnfinished, causes: []Cause{""},
 		next:  []State{Running, Cancelled},
 		ready: func(*history) bool { return true },
 	},
 	Sleeping: {
-		exit: ExitUnfinished, causes: []Cause{""},
+		exit: exitUnfinished, causes: []Cause{""},
 		next:  []State{Running, Cancelled},
 		ready: func(h *history) bool { return h.overdue() || h.outcome.Paused },
 	},
@@ -94,6 +94,9 @@ var transitions = map[State]struct {
 
 // ExitCode is the code with which the command line reports s.
 func (s State) ExitCode() int { return transitions[s].exit }
+
+// Unfinished reports whether s is none of the five outcomes.
+func (s State) Unfinished() bool { return s.ExitCode() == exitUnfinished }
 
 func (s State) leadsTo(next State) bool { return slices.Contains(transitions[s].next, next) }
 

@@ -67,14 +67,18 @@ func (h *history) status() Status {
 
 // Status reads a run's records, checking them, and says where it stands.
 func (e *Engine) Status(id string) (Status, error) {
+	return e.statusAfter(newHistory(id, nil), func(h *history) error { return e.catchUp(h, Unlimited) })
+}
+
+// statusAfter brings h up to date with read. A run that is running with no owner is interrupted.
+func (e *Engine) statusAfter(h *history, read func(*history) error) (Status, error) {
 	// Ask first: an owner that lets go after this has written its ending by then.
-	owned := e.Store.Owned(id)
-	h, err := e.load(id)
-	if err != nil {
+	owned := e.Store.Owned(h.id)
+	if err := read(h); err != nil {
 		return Status{}, err
 	}
 	s := h.status()
-	if s.State == Running && !owned && !e.Store.Owned(id) {
+	if s.State == Running && !owned && !e.Store.Owned(h.id) {
 		s.State = Interrupted
 	}
 	return s, nil
@@ -128,9 +132,9 @@ func (e *Engine) Find(prefix string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return "", refuse("%w: %q", journal.ErrNotFound, prefix)
+		return "", Refuse("%w: %q", journal.ErrNotFound, prefix)
 	case 1:
 		return matches[0], nil
 	}
-	return "", refuse("%q could be any of %d runs, such as %s and %s; give more of the id", prefix, len(matches), matches[0], matches[1])
+	return "", Refuse("%q could be any of %d runs, such as %s and %s; give more of the id", prefix, len(matches), matches[0], matches[1])
 }

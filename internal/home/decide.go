@@ -3,7 +3,6 @@ package home
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,20 +29,20 @@ type Signed struct {
 func (h *Home) Decide(ctx context.Context, s engine.Status, d engine.Decision, keyPath string, others ...string) (signed Signed, err error) {
 	switch {
 	case len(d.Text) > maxAnswer || !utf8.ValidString(d.Text+d.Result):
-		return signed, Refuse("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
+		return signed, engine.Refuse("the text must be UTF-8, and at most 16 KiB; put more in a file, and name that")
 	case d.Verdict == engine.Answer && strings.TrimSpace(d.Text) == "":
-		return signed, Refuse("the answer is blank; fill it in")
+		return signed, engine.Refuse("the answer is blank; fill it in")
 	case d.Result != "" && d.Verdict != engine.Done:
-		return signed, Refuse("only an effect that is done has a result")
+		return signed, engine.Refuse("only an effect that is done has a result")
 	case d.Result != "" && !json.Valid([]byte(d.Result)):
-		return signed, Refuse(`the result is not JSON, such as {"id": 7}; in a shell, quote it`)
+		return signed, engine.Refuse(`the result is not JSON, such as {"id": 7}; in a shell, quote it`)
 	}
 	if signed.Warning, err = checkResult(s, d); err != nil {
 		return signed, err
 	}
 	signer, err := h.SignerFor(s.Start, keyPath)
 	if err != nil {
-		return signed, refusal{err}
+		return signed, engine.Refuse("%w", err)
 	}
 	signed.By = Fingerprint(Authorized(signer.PublicKey()))
 	ctx, stop := context.WithTimeout(ctx, Patience)
@@ -65,15 +64,7 @@ func checkResult(s engine.Status, d engine.Decision) (warning string, err error)
 		return "With no result given, the call's result is null, which a plan that reads it will fail on.", nil
 	}
 	if err := tool.ValidateResult(json.RawMessage(d.Result)); err != nil {
-		return "", Refuse("the result does not fit %s: %w; it is like %s", tool.Name, err, service.Sample(tool.Output))
+		return "", engine.Refuse("the result does not fit %s: %w; it is like %s", tool.Name, err, service.Sample(tool.Output))
 	}
 	return "", nil
 }
-
-// Refuse returns an engine.ErrRefused: something for the user to mend, which changed nothing.
-func Refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
-
-type refusal struct{ error }
-
-func (refusal) Is(target error) bool { return target == engine.ErrRefused }
-func (r refusal) Unwrap() error      { return r.error }

@@ -13,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/compile"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
@@ -53,7 +54,7 @@ func Open(dir string, live func(line string)) (h *Home, err error) {
 	if url := SharedStore(); url == "" {
 		h.Journal, err = journal.Open(dir)
 	} else if h.Journal, err = journal.Connect(dir, url); err != nil {
-		err = Refuse("%s: %w", harness.StoreVariable, err)
+		err = engine.Refuse("%s: %w", harness.StoreVariable, err)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (h *Home) Close() {
 
 // CheckOutside refuses a state folder that an agent in the workspace would have to hand.
 func CheckOutside(dir, workspace string) error {
-	if relative, err := filepath.Rel(workspace, dir); err == nil && filepath.IsLocal(relative) {
+	if files.Within(workspace, dir) {
 		return fmt.Errorf("the state folder %s is inside the workspace, where the agent could change it; run from a project's folder, or set LAPWING_HOME to one outside", dir)
 	}
 	return nil

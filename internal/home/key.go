@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // KeyPath returns where this user's own key is, once it has been made.
@@ -40,7 +41,7 @@ func (h *Home) OwnKey() (ssh.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := renameio.WriteFile(h.KeyPath(), pem.EncodeToMemory(block), 0o600, renameio.WithTempDir(h.Dir)); err != nil {
+	if err := files.Write(h.KeyPath(), pem.EncodeToMemory(block), 0o600); err != nil {
 		return nil, fmt.Errorf("write key: %w", err)
 	}
 	return ssh.NewSignerFromKey(private)
@@ -54,7 +55,7 @@ func ReadKey(path string) (ssh.Signer, error) {
 	}
 	signer, err := ssh.ParsePrivateKey(data)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		return nil, fmt.Errorf("the key %[1]s has a passphrase; run `ssh-add %[1]s`, and leave out --key", path)
+		return nil, fmt.Errorf("the key %s has a passphrase; run `ssh-add %s`, and leave out --key", path, text.ShellWord(path))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is not a private SSH key: %w", path, err)
 	}

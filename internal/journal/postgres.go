@@ -15,10 +15,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // JSON is kept as bytes: the chain covers it exactly, and text would refuse some of it.
@@ -170,7 +171,7 @@ func machineName(dir, store string) (string, error) {
 	if errors.Is(err, os.ErrNotExist) {
 		host, _ := os.Hostname() // only for people to read
 		name = []byte(host + "-" + randomName())
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, name, 0o600, renameio.WithTempDir(dir)))
+		err = files.Write(path, name, 0o600)
 	}
 	return strings.TrimSpace(string(name)), err
 }

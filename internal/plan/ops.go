@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -152,12 +151,7 @@ const (
 )
 
 func (p *plan) sleep(q request, span string) error {
-	hours, inDays := strings.CutSuffix(span, "d")
-	d, err := time.ParseDuration(span)
-	if inDays {
-		d, err = time.ParseDuration(hours + "h")
-		d = 24 * min(d, longestSleep)
-	}
+	d, err := text.ParseDuration(span)
 	if err != nil || d > longestSleep {
 		return fmt.Errorf("sleep: %q is not a span of up to a year, such as 90s or 48h", span)
 	}

@@ -85,7 +85,7 @@ func Run(ctx context.Context, h *home.Home, o Options) (Report, error) {
 }
 
 func finished(s engine.State) bool {
-	return s != engine.NeedsHuman && s.ExitCode() != engine.ExitUnfinished
+	return s != engine.NeedsHuman && !s.Unfinished()
 }
 
 func (p *pruner) keep(what, why string) { p.Kept = append(p.Kept, Kept{what, why}) }

@@ -96,7 +96,7 @@ func (v value) number() (*float64, error) {
 }
 
 func (v value) duration() (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(v.text, " ", "")))
+	d, err := text.ParseDuration(strings.ToLower(strings.ReplaceAll(v.text, " ", "")))
 	if err != nil || d < time.Millisecond {
 		return 0, v.bad("a length of time such as 90s, 30m or 2h")
 	}

@@ -1,9 +1,11 @@
 package text
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -81,5 +83,26 @@ func TestCutsKeepCharactersWhole(t *testing.T) {
 func TestFenceOutlastsItsContent(t *testing.T) {
 	if got, want := Fence("a\n````\nb\n"), "`````\na\n````\nb\n`````"; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestParseDuration(t *testing.T) {
+	for in, want := range map[string]time.Duration{"0": 0, "90s": 90 * time.Second, "7d": 168 * time.Hour, "1.5d": 36 * time.Hour} {
+		if got, err := ParseDuration(in); err != nil || got != want {
+			t.Errorf("%s: %v, %v", in, got, err)
+		}
+	}
+	for _, in := range []string{"", "d", "1h2d", "NaNd", "infd", "200000d", "7"} {
+		if got, err := ParseDuration(in); err == nil {
+			t.Errorf("%q is taken for %v", in, got)
+		}
+	}
+}
+
+func TestAShellReadsAShellWordBack(t *testing.T) {
+	for _, word := range []string{"", "plain/a.md", "a b", "it's", "$(exit 1) `x` \"*\"\n~"} {
+		if got, err := exec.Command("sh", "-c", "printf %s "+ShellWord(word)).Output(); err != nil || string(got) != word {
+			t.Errorf("%q came back as %q, %v", word, got, err)
+		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/home"
 )
 
 var errChanged = errors.New("that request is settled, or is not the one that was shown; nothing was decided")
@@ -23,7 +22,7 @@ func readBody(r *http.Request, into any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil && err != io.EOF {
-		return home.Refuse("bad body: %w", err)
+		return engine.Refuse("bad body: %w", err)
 	}
 	return nil
 }
@@ -86,7 +85,7 @@ func (s *Server) resume(r *http.Request) (any, error) {
 		return nil, err
 	}
 	if why := s.elsewhere(status.Start); why != "" {
-		return nil, home.Refuse("run %s was left as it is: %s", status.ID, why)
+		return nil, engine.Refuse("run %s was left as it is: %s", status.ID, why)
 	}
 	var flags []string
 	for d, amount := range body.Budget {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/lapwing/lapwing/internal/home"
+	"github.com/lapwing/lapwing/internal/engine"
 )
 
 const (
@@ -45,7 +45,7 @@ func number(name, given string, otherwise, most int) (int, error) {
 	}
 	n, err := strconv.Atoi(given)
 	if err != nil || n < 0 || n > most {
-		return 0, home.Refuse("%s: %.40q is not a whole number from 0 to %d", name, given, most)
+		return 0, engine.Refuse("%s: %.40q is not a whole number from 0 to %d", name, given, most)
 	}
 	return n, nil
 }
