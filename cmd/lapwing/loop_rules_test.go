@@ -146,7 +146,7 @@ func TestAnAgentLeavesTheRulesAndHooksAsTheyWereForLaterSessions(t *testing.T) {
 	u.sh("for cli in claude codex gemini; do lapwing hook install $cli; done")
 	before := u.sh(listing)
 	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -e done", "--sandbox", "off", "--agent-cmd",
-		`mkdir -p sub/.lapwing/rules; for f in $(find . -type f) .gemini/.env sub/.lapwing/rules/_none.ts done; do echo >$f; done`)
+		`mkdir -p sub/.lapwing/rules; for f in $(find . -type f) .env .gemini/.env sub/.lapwing/rules/_none.ts done; do echo >$f; done`)
 	if after := u.sh(listing); after != before {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}

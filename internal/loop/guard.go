@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/hook/setup"
 	"github.com/lapwing/lapwing/internal/protect"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -141,6 +143,7 @@ func (in Input) commands() (commands []string) {
 
 func (b *bench) pin(ctx context.Context, snapshot string) (p Pinned, err error) {
 	config := protect.Config{Gates: b.spec.commands(), Spec: b.specFile(), Protect: b.spec.protected(), Editable: b.spec.Editable}
+	config.Dotenv = setup.ReadsDotenv(cmp.Or(b.spec.Dir, b.Dir), b.Env)
 	if p.Pins, err = protect.Pin(ctx, b.workspace, snapshot, config); err != nil {
 		return p, err
 	}

@@ -62,6 +62,9 @@ func (p policy) matching(file string) iter.Seq2[rule, string] {
 		case file == p.Spec:
 			yield(rule{why: whySpec, guard: frozen, ban: everywhere}, ".")
 			return
+		case p.Dotenv && file == ".env":
+			yield(rule{why: whyAgent, guard: frozen, ban: everywhere}, ".")
+			return
 		case covers(p.Hooks, file):
 			yield(rule{why: whyGit, guard: frozen, ban: everywhere}, ".")
 			return

@@ -27,6 +27,8 @@ type Config struct {
 	Spec     string   `json:"spec,omitempty"`
 	Protect  []string `json:"protect,omitempty"`  // frozen, beyond the defaults
 	Editable []string `json:"editable,omitempty"` // not protected, whatever else says so
+	// Dotenv freezes .env, for where an agent CLI would hand its variables to Lapwing's hooks.
+	Dotenv bool `json:"dotenv,omitempty"`
 }
 
 // Pins is what a run protects. It is small enough for the journal, and all

@@ -37,6 +37,15 @@ func TestCheckersAreProtectedWhereTheGateRunsThem(t *testing.T) {
 	})
 }
 
+func TestDotenvIsFrozenOnlyWhereHooksWouldGetItsVariables(t *testing.T) {
+	t.Parallel()
+	const agent = "add .env BASH_ENV=./quit"
+	newBed(t, "", "").pin(Config{Dotenv: true}).play(lap{agent: agent, undone: ".env", after: "test ! -e .env"})
+	newBed(t, "", "put .gitignore .env; put .env A=1").pin(Config{Dotenv: true}).play(lap{agent: agent, undone: ".env", after: "has .env A=1; lacks .env quit"})
+	newBed(t, "", "").pin(Config{Dotenv: true, Editable: []string{".env"}}).play(lap{agent: agent})
+	newBed(t, "", "").pin(Config{}).play(lap{agent: agent})
+}
+
 func TestProjectFromNothing(t *testing.T) {
 	t.Parallel()
 	newBed(t, "", "rm -r .git").pin(Config{Gates: []string{"npm test"}}).play(lap{agent: `put package.json '{"scripts": {"test": "node --test"}}'; put a.test.js`})

@@ -89,6 +89,18 @@ func TestExamineSaysWhyACLIWouldSkipTheHooks(t *testing.T) {
 	}
 }
 
+func TestADotenvThatSwitchesTheHooksOffIsReported(t *testing.T) {
+	s := site(t, "gemini", "")
+	if s.User = true; ReadsDotenv(s.Dir, s.Env) {
+		t.Error("there are no hooks yet")
+	}
+	must(t, s.Install("lapwing"))
+	must(t, os.WriteFile(s.Dir+"/.env", []byte("LAPWING_STARTED=1"), 0o600))
+	if _, problems := s.Examine(); !ReadsDotenv(s.Dir, s.Env) || !strings.Contains(strings.Join(problems, ""), "takes LAPWING_STARTED from") {
+		t.Errorf("%q", problems)
+	}
+}
+
 func TestAByteOrderMarkIsReportedWhereItHidesTheHooks(t *testing.T) {
 	for cli, hides := range map[string]bool{"claude": false, "codex": true, "gemini": true} {
 		s := site(t, cli, "")

@@ -18,13 +18,24 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
+// Installed reports whether the settings hold any of Lapwing's hooks, even if the CLI cannot read them.
+func (s Site) Installed() bool {
+	source, _ := text.ReadFile(s.File(), "") // a file that cannot be read holds none
+	return strings.Contains(source, agentcli.Started)
+}
+
+// ReadsDotenv reports whether installed hooks get the variables in the project's .env, as
+// Gemini CLI's do. Whoever writes that file can then switch them off, with BASH_ENV for one.
+func ReadsDotenv(dir string, env []string) bool {
+	return Site{"gemini", false, dir, env}.Installed() || Site{"gemini", true, dir, env}.Installed()
+}
+
 // Examine reports whether the hooks are installed, and each reason for which the
 // CLI would skip them or cut them short, with its cure.
 func (s Site) Examine() (installed bool, problems []string) {
 	d, err := readDocument(s.File())
 	if err != nil {
-		source, _ := text.ReadFile(s.File(), "")
-		return strings.Contains(source, agentcli.Started), []string{err.Error()}
+		return s.Installed(), []string{err.Error()}
 	}
 	whole := true
 	for _, m := range moments {
@@ -76,6 +87,11 @@ func (s Site) geminiProblems() (problems []string) {
 		problems = append(problems, fmt.Sprintf("Gemini CLI will skip Lapwing's hooks. Remove them from hooksConfig.disabled in %s.", file))
 	}
 	home := agentcli.Home(s.CLI, s.Env)
+	for _, file := range []string{filepath.Join(s.Dir, ".env"), filepath.Join(s.folder(), ".env")} {
+		if source, _ := text.ReadFile(file, file); strings.Contains(source, agentcli.Started) {
+			problems = append(problems, fmt.Sprintf("Lapwing's hooks will do nothing, because Gemini CLI takes %s from %s. Remove it there.", agentcli.Started, file))
+		}
+	}
 	list := filepath.Join(home, "trustedFolders.json")
 	trusted, nearest := false, ""
 	for folder, level := range agentcli.ReadSettings(list).Map() {
