@@ -48,3 +48,19 @@ func BenchmarkLap(b *testing.B) {
 	b.ReportMetric(testenv.Median(gits), "git-status-ms")
 	b.ReportMetric(testenv.Median(ours)/testenv.Median(gits), "x-git-status")
 }
+
+// BenchmarkNewFiles judges a lap that has added many files to one folder. The time a file should not grow with their number.
+func BenchmarkNewFiles(b *testing.B) {
+	for _, n := range []int{1_000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			bed := newBed(b, "go", "").pin(Config{Gates: []string{"make test"}})
+			bed.sh(fmt.Sprintf("mkdir data; cd data; seq %d | xargs touch", n))
+			snapshot := bed.snap()
+			for b.Loop() {
+				bed.open(bed.ws.Dir())
+				bed.enforce(snapshot)
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/file")
+		})
+	}
+}

@@ -48,3 +48,18 @@ func TestFoldersAndStat(t *testing.T) {
 		}
 	}
 }
+
+// Callers ask about every file that has changed, and all of those may be in one folder.
+func TestStatDoesNotReadTheFolderAgain(t *testing.T) {
+	b := newBed(t, "mkdir few many; touch few/1; cd many; seq 2000 | xargs touch")
+	id := b.snap().ID
+	allocations := func(path string) float64 {
+		return testing.AllocsPerRun(20, func() {
+			_, err := b.Stat(id, path)
+			must(t, err)
+		})
+	}
+	if few, many := allocations("few/1"), allocations("many/1"); many > few+3 {
+		t.Errorf("%v allocations among many files, and %v among few", many, few)
+	}
+}

@@ -123,24 +123,3 @@ func (w *Workspace) readFile(id, path string) ([]byte, error) {
 	}
 	return nil, fs.ErrNotExist
 }
-
-// lookup returns what a snapshot knows about a path.
-func (w *Workspace) lookup(id, path string) (entry, error) {
-	m, err := w.manifest(id)
-	if err != nil {
-		return entry{}, err
-	}
-	names, err := split(path)
-	if err != nil {
-		return entry{}, err
-	}
-	e := m.top()
-	for _, name := range names {
-		entries, err := w.children(e)
-		if err != nil {
-			return entry{}, err
-		}
-		e = child(e, entries, name)
-	}
-	return e, nil
-}

@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
 // ownerFile names the run that last claimed the workspace.
@@ -23,10 +20,7 @@ type history struct {
 	w    *Workspace
 	file string
 	ids  []string // none, or the first and the latest
-
-	mu    sync.Mutex
-	trees map[pack.Hash][]entry
-	tops  []entry
+	tops []entry  // their top folders
 }
 
 func (w *Workspace) history() (*history, error) {
@@ -34,7 +28,7 @@ func (w *Workspace) history() (*history, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	h := &history{w: w, file: filepath.Join("runs", key(string(owner))), trees: map[pack.Hash][]entry{}}
+	h := &history{w: w, file: filepath.Join("runs", key(string(owner)))}
 	text, err := os.ReadFile(w.path(h.file))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -51,20 +45,8 @@ func (w *Workspace) history() (*history, error) {
 
 // wasWork reports whether path was work, or a folder that could hold work.
 func (h *history) wasWork(path string, isDir bool) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.ContainsFunc(h.tops, func(e entry) bool {
-		for name := range strings.SplitSeq(path, "/") {
-			if e.kind != folder {
-				return false
-			}
-			entries, read := h.trees[e.hash]
-			if !read {
-				entries, _ = h.w.children(e)
-				h.trees[e.hash] = entries
-			}
-			e = child(e, entries, name)
-		}
+	return slices.ContainsFunc(h.tops, func(top entry) bool {
+		e, _ := h.w.descend(top, strings.Split(path, "/")) // what is damaged reads as absent
 		return e.isWork() && e.isDir() == isDir
 	})
 }

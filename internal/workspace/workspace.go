@@ -39,6 +39,7 @@ type Workspace struct {
 	store     string
 	objects   *pack.Store
 	limits    limits
+	cache     treeCache
 
 	writing sync.Mutex // held with the store's file lock; guards stats
 	stats   *statCache
