@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -133,6 +134,20 @@ func TestATotalHoldsAcrossResumesTasksAndHookProcesses(t *testing.T) {
 	refund(alone, "60", false)
 	refund(alone, "40", true)
 	refund(alone, "1", false)
+}
+
+func TestASessionsHistoryHoldsJustTheCallsThatWereLetThrough(t *testing.T) {
+	// "memory" also begins the names of Lapwing's own tools, which have no history.
+	u := hostUser(t, ruleFile("cap", "Keep at most 100.", `[askFirst(maxPerCall("memory.add", "n", 50)), maxTotal("memory.add", "n", 100)]`)+
+		ruleFile("order", "Add before reading.", `callOrder("memory.add", "memory.read")`))
+	s := u.session("s")
+	ruling := func(tool, args string) string {
+		return s.send(hook.Tool, hook.Event{Tool: "mcp__memory__" + tool, Input: []byte(args)}).Specific.Permission
+	}
+	got := []string{ruling("add", `{"n": 60}`), ruling("read", "{}"), ruling("add", `{"n": 41}`), ruling("add", `{"n": 40}`)}
+	if want := []string{"ask", "", "deny", ""}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // ruleFile returns a rule, as part of an archive. check may use the helpers that it imports.
 func ruleFile(name, sentence, check string) string {
 	return fmt.Sprintf(`-- .lapwing/rules/%s.ts --
-import { rule, askFirst, conventionalCommits, forbidAdded, forbidCommand, forbidPaths, forbidTool, maxTotal, onlyPaths, passBeforeCommit } from "lapwing";
+import { rule, askFirst, callOrder, conventionalCommits, forbidAdded, forbidCommand, forbidPaths, forbidTool, maxPerCall, maxTotal, onlyPaths, passBeforeCommit } from "lapwing";
 export default rule({ sentence: %q, source: "AGENTS.md:3", check: %s, allow: ["ls"] });
 `, name, sentence, check)
 }

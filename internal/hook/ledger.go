@@ -9,13 +9,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
-	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/rules"
 )
 
@@ -66,21 +64,18 @@ func (l *Ledger) Judge(ctx context.Context, a rules.Action, allow func(findings 
 	}
 
 	call := entry{a.Tool, string(a.Args)}
-	findings, err := l.Warden.Act(ctx, a) // which tells the warden of it
+	findings, err := l.Warden.Act(ctx, a)
 	if err != nil || !allow(findings, l.times[call]) {
 		return err
 	}
 	line, _ := json.Marshal(call) // plain data always encodes
-	line = append([]byte{'\n'}, line...)
-	if _, err := file.WriteAt(line, l.read); err != nil {
+	if _, err := file.WriteAt(append([]byte{'\n'}, line...), l.read); err != nil {
 		return err
 	}
-	l.read += int64(len(line))
-	l.times[call]++
 	return file.Sync()
 }
 
-// catchUp tells the warden of the calls that others have allowed.
+// catchUp tells the warden of the calls that were allowed since it last did, here or in another process.
 func (l *Ledger) catchUp(file *os.File) error {
 	if l.times == nil {
 		l.times = map[entry]int{}
@@ -96,10 +91,7 @@ func (l *Ledger) catchUp(file *os.File) error {
 		case err != nil:
 			return err
 		}
-		d := engine.Deed{Run: l.Path, Call: strconv.FormatInt(l.read, 10), Tool: call.Tool, Args: json.RawMessage(call.Args)}
-		l.Warden.Witness(d)
-		d.Over = true
-		l.Warden.Witness(d)
+		l.Warden.Count(call.Tool, json.RawMessage(call.Args))
 		l.read = start + lines.InputOffset()
 		l.times[call]++
 	}

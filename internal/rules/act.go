@@ -2,7 +2,6 @@ package rules
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/rules/shell"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
@@ -36,31 +34,9 @@ type Edit struct {
 	All    bool   `json:"all,omitempty"`
 }
 
-// Act judges an action before it is taken. Files outside the workspace are not its
-// business. Nobody will tell of a tool's call, so unless it is denied it enters the
-// history here: as done, or if it is asked about, as started.
+// Act judges an action before it is taken. Files outside the workspace are not its business.
+// It adds nothing to the history: see [Warden.Count].
 func (w *Warden) Act(ctx context.Context, a Action) ([]Finding, error) {
-	if a.Tool == "" {
-		return w.act(ctx, a)
-	}
-	select { // calls that come at once must not each fit under a total
-	case w.calling <- struct{}{}:
-		defer func() { <-w.calling }()
-	case <-ctx.Done():
-		return nil, late(ctx)
-	}
-	findings, err := w.act(ctx, a)
-	if ruling := Ruling(findings); err == nil && !ruling.Deny {
-		d := engine.Deed{Call: rand.Text(), Tool: a.Tool, Args: a.Args}
-		if w.witness(d); !ruling.Ask {
-			d.Over = true
-			w.witness(d)
-		}
-	}
-	return findings, err
-}
-
-func (w *Warden) act(ctx context.Context, a Action) ([]Finding, error) {
 	return w.judge(ctx, func(ctx context.Context, o outline) ([]Finding, error) {
 		s := w.scene(w.disk, w.disk)
 		if a.Tool != "" && o.judges("call") {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,17 +22,16 @@ type Warden struct {
 	// Hidden lists files that a rule's commands must not see. Set it before any use.
 	Hidden []string
 
-	h       *harness.Harness
-	m       *machine
-	disk    disk
-	origin  atomic.Pointer[string]
-	calling chan struct{} // held from judging a call to counting it
-	busy    sync.RWMutex  // read-held by each judgement
+	h      *harness.Harness
+	m      *machine
+	disk   disk
+	origin atomic.Pointer[string]
+	busy   sync.RWMutex // read-held by each judgement
 }
 
 // NewWarden returns a warden for h's workspace. It starts nothing until it is used.
 func NewWarden(set Set, h *harness.Harness) *Warden {
-	return &Warden{h: h, m: newMachine(set, h.Note("rules")), disk: disk{h.Home, h.Dir}, calling: make(chan struct{}, 1)}
+	return &Warden{h: h, m: newMachine(set, h.Note("rules")), disk: disk{h.Home, h.Dir}}
 }
 
 // Since names the snapshot from before the work. Without it, an edit that only
@@ -91,7 +91,7 @@ func (w *Warden) Rule(ctx context.Context, d engine.Deed) (engine.Ruling, error)
 		return engine.Ruling{}, fmt.Errorf("the arguments of %s: %w", d.Tool, err)
 	}
 	w.m.history.withdraw(d)
-	findings, err := w.act(ctx, a)
+	findings, err := w.Act(ctx, a)
 	if err != nil {
 		return engine.Ruling{Deny: true, Reason: err.Error()}, err
 	}
@@ -103,6 +103,15 @@ func (w *Warden) Witness(d engine.Deed) {
 	if judged(d.Tool) {
 		w.witness(d)
 	}
+}
+
+// Count adds to the history a call that an agent CLI made by itself. Nobody will tell
+// how it ended, so it counts as a success, with no result.
+func (w *Warden) Count(tool string, args json.RawMessage) {
+	d := engine.Deed{Call: rand.Text(), Tool: tool, Args: args}
+	w.witness(d)
+	d.Over = true
+	w.witness(d)
 }
 
 func (w *Warden) witness(d engine.Deed) {

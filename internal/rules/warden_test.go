@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -220,21 +219,17 @@ func TestAMemoryThatThrowsDeniesWhatNeedsIt(t *testing.T) {
 	}
 }
 
-func TestCallsAtOnceShareATotal(t *testing.T) {
-	b := newBed(t, "", `maxCalls("shop.*", 5)`, `forbidCommand("rm")`)
-	var allowed atomic.Int32
+func TestJudgementsAtOnceDoNotMix(t *testing.T) {
+	b := newBed(t, "", `maxCalls("shop.*", 1)`, `forbidCommand("rm")`)
+	b.Count("shop.mail", nil)
 	var all sync.WaitGroup
 	for range 20 {
 		all.Go(func() { b.wantAct(Action{Command: "rm a"}, "the command runs `rm a`") })
 		all.Go(func() {
-			if said(b.Act(t.Context(), Action{Tool: "shop.mail"})) == "" {
-				allowed.Add(1)
-			}
+			b.wantAct(Action{Tool: "shop.mail"}, "shop.mail with {} takes the number of calls over the limit of 1")
 		})
 	}
-	if all.Wait(); allowed.Load() != 5 {
-		t.Errorf("%d calls were allowed", allowed.Load())
-	}
+	all.Wait()
 }
 
 func TestATrustedFileIsAsItWas(t *testing.T) {
