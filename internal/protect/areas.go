@@ -38,13 +38,14 @@ type original struct {
 
 // survey finds the areas of a workspace.
 func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
+	added := map[string]bool{}
 	add := func(base, file, why, version string) {
 		a := area{Base: base, Path: relative(base, file), Name: relative(top, absolute(base, file)), Why: why, Version: version}
 		if covers(p.Protect, a.Name) {
 			a.Version = ""
 		}
-		if !p.lifts(a.Name) && !slices.ContainsFunc(l.Areas, func(b area) bool { return b.Name == a.Name }) {
-			l.Areas = append(l.Areas, a)
+		if !p.lifts(a.Name) && !added[a.Name] {
+			l.Areas, added[a.Name] = append(l.Areas, a), true
 		}
 	}
 	for base, files := range gitControls(top) {
@@ -197,7 +198,7 @@ func (e *enforcer) enforceOutside(ctx context.Context) error {
 		case slices.Contains(known, f):
 			found = e.vetInstalls(f.Path)
 		default:
-			found = append(e.vetInstalls(f.Path), e.search(f.Path, absolute(e.top, f.Path))...)
+			found = append(e.vetInstalls(f.Path), e.search(f.Path)...)
 		}
 		for _, v := range found {
 			if !e.trusts(e.top, v.Path) && !e.lifts(v.Path) && e.Files[v.Path] == "" {

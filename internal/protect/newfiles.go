@@ -2,14 +2,15 @@ package protect
 
 import (
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
 	"strings"
 )
 
-// maxHidden bounds the search of a folder that the snapshot did not look into.
-const maxHidden = 50_000
+// maxLinked bounds the search behind a new symlink, which may lead to the whole disk.
+const maxLinked = 50_000
 
 var (
 	buildFolders   = parsePatterns("{build,dist,target}/")
@@ -26,14 +27,24 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 		return e.text(e.now, file), !isLink(f)
 	})
 	if !refused && isLink(f) {
-		if found := e.search(file, absolute(path.Dir(absolute(e.top, file)), e.text(e.now, file))); len(found) > 0 {
-			v, refused = Violation{Path: file, What: "added as a symlink that brings in " + found[0].Path, Why: found[0].Why}, true
-		}
+		v, refused = e.unwelcomeLink(file)
 	}
 	if refused {
 		e.undo(v, nil)
 	}
 	return refused
+}
+
+// unwelcomeLink judges a new symlink by the files that it brings in.
+func (e *enforcer) unwelcomeLink(link string) (Violation, bool) {
+	target := absolute(path.Dir(absolute(e.top, link)), e.text(e.now, link))
+	switch found, whole := e.searchUpTo(maxLinked, link, target); {
+	case len(found) > 0:
+		return Violation{Path: link, What: "added as a symlink that brings in " + found[0].Path, Why: found[0].Why}, true
+	case !whole && !covers(e.Editable, link):
+		return Violation{Path: link, What: "added as a symlink to more files than can be checked", Why: whyShadow}, true
+	}
+	return Violation{}, false
 }
 
 // unwelcome judges a file that was not there when the run began. read returns
@@ -129,13 +140,18 @@ func (b *bench) hides(file string) string {
 }
 
 // search looks for unwelcome files in a folder that the snapshot does not list.
-// It is at location on the disk, which differs for a symlink.
-func (b *bench) search(folder, location string) (found []Violation) {
+func (b *bench) search(folder string) []Violation {
+	found, _ := b.searchUpTo(math.MaxInt, folder, absolute(b.top, folder))
+	return found
+}
+
+// searchUpTo is search for a folder that is at location on the disk. It gives up after limit names.
+func (b *bench) searchUpTo(limit int, folder, location string) (found []Violation, whole bool) {
 	visited := 0
 	_ = fs.WalkDir(os.DirFS(location), ".", func(name string, d fs.DirEntry, err error) error {
 		switch visited++; {
 		case err != nil: // what cannot be listed here, the gate cannot list either
-		case visited > maxHidden:
+		case visited > limit:
 			return fs.SkipAll
 		case d.IsDir():
 			if b.shunned(path.Join(location, name)) {
@@ -148,7 +164,7 @@ func (b *bench) search(folder, location string) (found []Violation) {
 		}
 		return nil
 	})
-	return found
+	return found, visited <= limit
 }
 
 // shunned reports whether runners keep out of a folder. Of a virtual environment,

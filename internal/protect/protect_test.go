@@ -2,6 +2,8 @@ package protect
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -166,4 +168,17 @@ func TestRepin(t *testing.T) {
 	b.play(lap{after: "has tests/test_calc.py 4; test -e conftest.py; test ! -e tests/data/cases.json; test -e tests/helpers.py; test -e .git/hooks/x"})
 	b.play(lap{agent: "sub tests/test_calc.py s/4/3/; rm conftest.py .git/hooks/x", undone: ".git/hooks/x conftest.py tests/test_calc.py"})
 	b.play(lap{agent: "add more.sh x", undone: "more.sh", after: "test -e more.sh"})
+}
+
+func TestManyFilesDoNotHideOneThatSteers(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "").pin(pytest)
+	b.sh("put ../big/CACHEDIR.TAG; put ../big/z/conftest.py; ln -s ../../big tests/link")
+	big := filepath.Join(b.ws.Dir(), "../big")
+	for i := range maxLinked {
+		must(t, os.Link(big+"/CACHEDIR.TAG", fmt.Sprint(big, "/", i)))
+	}
+	b.wantPaths("behind a symlink", b.enforce(b.snap()).Violations, "tests/link")
+	b.sh("rm -f tests/link; mv ../big tests")
+	b.wantPaths("in a folder", b.enforce(b.snap()).Violations, "tests/big/z/conftest.py")
 }

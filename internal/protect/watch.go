@@ -119,7 +119,7 @@ func (w *Watcher) changedIn(dir string, was, now stamp) (found []Violation) {
 				found = append(found, v)
 			}
 		case !slices.ContainsFunc(w.folders, func(f workspace.Folder) bool { return f.Path == file }):
-			found = append(found, w.search(file, absolute(w.top, file))...)
+			found = append(found, w.search(file)...)
 		}
 	}
 	return found
