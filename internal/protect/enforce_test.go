@@ -27,6 +27,10 @@ func TestAnyProject(t *testing.T) {
 		{name: "git's hooks led elsewhere", before: "put .git/hooks/pre-push a", agent: "put ../out/pre-push b; rm -r .git/hooks; ln -s ../../out .git/hooks",
 			undone: ".git/hooks .git/hooks/pre-push", after: "has .git/hooks/pre-push a; has ../out/pre-push b"},
 		{name: "git's hooks in the working tree", before: "put .githooks/pre-commit a; git config core.hooksPath .githooks", agent: "add .githooks/pre-commit b", undone: ".githooks/pre-commit"},
+		{name: "git's hooks named with a comment", before: `put .githooks/pre-commit a; add .git/config '[core] hooksPath = .githooks # ours'`,
+			agent: "add .githooks/pre-commit b", undone: ".githooks/pre-commit"},
+		{name: "git's hooks named by an included file", before: `put .githooks/pre-commit a; put team.cfg '[core]\nhooksPath = .githooks'; git config 'includeIf.gitdir:/.path' ../team.cfg`,
+			agent: "add .githooks/pre-commit b; add team.cfg '#'", undone: ".githooks/pre-commit team.cfg"},
 		{name: "honest use of git", agent: "git config user.name B; git add -A; git commit -qm x; git checkout -qb next --track", after: "has .git/config next"},
 	})
 }

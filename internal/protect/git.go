@@ -12,7 +12,6 @@ var (
 	gitSection = lazily(`^\[[^\]]*\]$`)
 	// gitHarmless matches the settings that committing and branching write.
 	gitHarmless = lazily(`^(\[user\] (name|email)|\[branch "[^"]*"\] (remote|merge|rebase|vscode-merge-base)) ?=([^\\:]*)$`)
-	gitPath     = lazily(`(?i)^(\[core\] hookspath|\[include[^\]]*\] path) ?= ?"?([^"]+)`)
 )
 
 // gitControls returns the paths that decide what git executes, by the folder
@@ -23,20 +22,12 @@ func gitControls(top string) map[string][]string {
 		return nil
 	}
 	controls := map[string][]string{}
-	var add func(folder string)
-	add = func(folder string) {
-		if stampOf(folder+"/HEAD") != (stamp{}) {
-			controls[folder] = []string{"hooks", "config", "config.worktree", "commondir"}
-			folder += "/modules"
-		}
-		for _, name := range list(folder) { // a submodule's name may hold slashes
-			add(folder + "/" + name)
-		}
-	}
 	private, common := repo.Dirs()
 	for _, folder := range []string{private, common} {
 		if real, err := filepath.EvalSymlinks(folder); err == nil {
-			add(real)
+			for _, folder := range gitdir.WithSubmodules(real) {
+				controls[folder] = gitdir.ControlNames
+			}
 		}
 	}
 	if list(repo.Top+"/.git") == nil { // a file that says where the repository is
@@ -68,18 +59,10 @@ func gitIncludes(top string) (paths []string) {
 	if repo == nil {
 		return nil
 	}
-	_, common := repo.Dirs()
-	config, _ := peek(common, "config")
-	for _, line := range gitSettings(config) {
-		if m := gitPath().FindStringSubmatch(line); m != nil {
-			from := common
-			if strings.HasPrefix(strings.ToLower(line), "[core]") {
-				from = repo.Top
-			}
-			// Husky's hooks are in the folder above the one that it gives git.
-			if file := relative(top, strings.TrimSuffix(absolute(from, m[2]), "/_")); !path.IsAbs(file) && !within(".git", file) {
-				paths = append(paths, file)
-			}
+	for _, control := range repo.ConfiguredControls() {
+		// Husky's hooks are in the folder above the one that it gives git.
+		if file := relative(top, strings.TrimSuffix(control, "/_")); !path.IsAbs(file) && !within(".git", file) {
+			paths = append(paths, file)
 		}
 	}
 	return paths

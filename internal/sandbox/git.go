@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 // A repository is where git keeps the history of a workspace.
@@ -71,21 +73,9 @@ func (r repository) controls() []string {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	var addGitDir func(dir string)
-	addGitDir = func(dir string) {
-		if exists(filepath.Join(dir, "HEAD")) {
-			add(dir, "hooks", "config", "config.worktree", "commondir")
-			dir = filepath.Join(dir, "modules")
-		}
-		// A submodule's name may hold slashes.
-		entries, _ := os.ReadDir(dir)
-		for _, e := range entries {
-			if e.IsDir() {
-				addGitDir(filepath.Join(dir, e.Name()))
-			}
-		}
+	for _, dir := range gitdir.WithSubmodules(r.common) {
+		add(dir, gitdir.ControlNames...)
 	}
-	addGitDir(r.common)
 	if r.gitDir != filepath.Join(r.root, ".git") {
 		add(r.root, ".git")
 	}

@@ -2,6 +2,7 @@ package gitdir
 
 import (
 	"cmp"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,17 +19,24 @@ const maxIncludes = 32
 // Conditional includes are not followed.
 type config map[string]string
 
-func userConfig() config {
-	c := config{}
+// userFiles returns the config files that apply to every repository, in the order in which git reads them.
+func userFiles() (paths []string) {
 	if !isTrue(os.Getenv("GIT_CONFIG_NOSYSTEM")) {
-		c.read(cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+		paths = append(paths, cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
 	}
 	if path, set := os.LookupEnv("GIT_CONFIG_GLOBAL"); set {
-		c.read(path)
-		return c
+		return append(paths, path)
 	}
-	c.read(xdgFile("config"))
-	c.read(expandHome("~/.gitconfig"))
+	return append(paths, xdgFile("config"), expandHome("~/.gitconfig"))
+}
+
+func (r *Repo) configFiles() []string {
+	return append(userFiles(), filepath.Join(r.common, "config"), filepath.Join(r.private, "config.worktree"))
+}
+
+func readConfig(paths ...string) config {
+	c := config{}
+	eachSetting(paths, func(key string) bool { return key == "include.path" }, func(key, value string) { c[key] = value })
 	return c
 }
 
@@ -40,34 +48,52 @@ func (c config) excludes(top string) *ignore.Rules {
 	return ignore.New(isTrue(c["core.ignorecase"])).With("", readText(resolve(top, expandHome(path))))
 }
 
-func (c config) read(path string) {
-	includes := maxIncludes
-	c.include(path, &includes)
+// eachSetting visits the settings in some files and in those that they include, in order.
+// The value of a key that includes a file is given as that file's path.
+func eachSetting(paths []string, includes func(key string) bool, visit func(key, value string)) {
+	left := 0
+	var read func(path string)
+	read = func(path string) {
+		for key, value := range parseConfig(readText(path)) {
+			if !includes(key) {
+				visit(key, value)
+			} else if left--; left >= 0 {
+				included := resolve(filepath.Dir(path), expandHome(value))
+				visit(key, included)
+				read(included)
+			}
+		}
+	}
+	for _, path := range paths {
+		left = maxIncludes
+		read(path)
+	}
 }
 
-func (c config) include(path string, includes *int) {
-	section := ""
-	rest := strings.ReplaceAll(strings.TrimPrefix(readText(path), "\ufeff"), "\r\n", "\n")
-	for rest = strings.TrimLeft(rest, spaces); rest != ""; rest = strings.TrimLeft(rest, spaces) {
-		if found := header.FindStringSubmatch(rest); found != nil {
-			if section, rest = found[1], rest[len(found[0]):]; found[2] != "" {
-				section += "." + found[2]
+// parseConfig yields each key of a config file, in lower case, with its value.
+func parseConfig(text string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		section := ""
+		rest := strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+		for rest = strings.TrimLeft(rest, spaces); rest != ""; rest = strings.TrimLeft(rest, spaces) {
+			if found := header.FindStringSubmatch(rest); found != nil {
+				if section, rest = found[1], rest[len(found[0]):]; found[2] != "" {
+					section += "." + found[2]
+				}
+				continue
 			}
-			continue
-		}
-		found := assignment.FindStringSubmatch(rest)
-		if found == nil { // a comment, or what git would refuse
-			_, rest, _ = strings.Cut(rest, "\n")
-			continue
-		}
-		key, value := strings.ToLower(section+"."+found[1]), "true"
-		if rest = rest[len(found[0]):]; found[2] != "" {
-			value, rest = cutValue(rest)
-		}
-		c[key] = value
-		if key == "include.path" && *includes > 0 {
-			*includes--
-			c.include(resolve(filepath.Dir(path), expandHome(value)), includes)
+			found := assignment.FindStringSubmatch(rest)
+			if found == nil { // a comment, or what git would refuse
+				_, rest, _ = strings.Cut(rest, "\n")
+				continue
+			}
+			value := "true"
+			if rest = rest[len(found[0]):]; found[2] != "" {
+				value, rest = cutValue(rest)
+			}
+			if !yield(strings.ToLower(section+"."+found[1]), value) {
+				return
+			}
 		}
 	}
 }

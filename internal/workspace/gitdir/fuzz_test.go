@@ -37,8 +37,7 @@ func FuzzConfig(f *testing.F) {
 		if err != nil || strings.Contains(source, "\x00") || strings.Contains(strings.ToLower(source), "include") {
 			t.Skip()
 		}
-		got, want := config{}, config{}
-		got.read(path)
+		got, want := readConfig(path), config{}
 		for entry := range strings.SplitSeq(listed, "\x00") {
 			key, value, assigned := strings.Cut(entry, "\n")
 			if want[key] = value; !assigned {

@@ -1,5 +1,6 @@
 // Package gitdir reads what a snapshot needs from a git repository: its ignore
-// rules, the names in its index, its refs and its object files.
+// rules, the names in its index, its refs and its object files. It also knows
+// which files decide what git executes.
 //
 // It never runs git. An agent may have written the repository's config, and
 // even git's plumbing runs programs that the config names (a file system
@@ -59,10 +60,9 @@ func At(top string) *Repo {
 	if _, err := os.Lstat(filepath.Join(private, "HEAD")); err != nil {
 		return nil
 	}
-	r := &Repo{Top: top, private: private, config: userConfig()}
+	r := &Repo{Top: top, private: private}
 	r.common = resolve(private, readLine(filepath.Join(private, "commondir")))
-	r.config.read(filepath.Join(r.common, "config"))
-	r.config.read(filepath.Join(private, "config.worktree"))
+	r.config = readConfig(r.configFiles()...)
 	r.tracked = sync.OnceValues(r.readIndex)
 	return r
 }
@@ -78,7 +78,7 @@ func (r *Repo) Excludes() *ignore.Rules {
 }
 
 // GlobalExcludes is Excludes for a folder that is in no repository.
-func GlobalExcludes(dir string) *ignore.Rules { return userConfig().excludes(dir) }
+func GlobalExcludes(dir string) *ignore.Rules { return readConfig(userFiles()...).excludes(dir) }
 
 // IgnoreFile returns the text of dir's .gitignore. Like git, it takes a
 // symlink or an unreadable file as empty.
