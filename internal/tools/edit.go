@@ -14,9 +14,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -34,7 +33,18 @@ type WriteArgs struct {
 	Content string `json:"content"`
 }
 
-func (k Kit) edit(_ context.Context, a engine.Attempt, args EditArgs) (Output, error) {
+// fileChanger makes a tool of edit or write. Its errors are final, and it is recovered by looking.
+func fileChanger[A any](k Kit, change func(engine.Attempt, A) (Output, error)) engine.Tool {
+	return engine.Tool{Class: engine.Local, Lookup: k.changed, Execute: engine.Func(func(_ context.Context, a engine.Attempt, args A) (engine.Reply, error) {
+		out, err := change(a, args)
+		if err != nil {
+			err = &engine.Failure{Message: err.Error()}
+		}
+		return engine.Reply{Value: out}, err
+	})}
+}
+
+func (k Kit) edit(a engine.Attempt, args EditArgs) (Output, error) {
 	return k.change(a, args.Path, func(before []byte, missing error) ([]byte, error) {
 		old, replacement := []byte(args.Old), []byte(args.New)
 		// A model is shown plain newlines, whatever the file has.
@@ -50,12 +60,14 @@ func (k Kit) edit(_ context.Context, a engine.Attempt, args EditArgs) (Output, e
 			return nil, errors.New("old is not in the file; read it again, and copy the text exactly")
 		case n > 1 && !args.All:
 			return nil, fmt.Errorf("old occurs %d times; give more of the text around it, or set all", n)
+		case len(before)+n*(len(replacement)-len(old)) > maxFile:
+			return nil, errors.New("it would grow past the limit of 8 MiB; use the shell")
 		}
 		return bytes.ReplaceAll(before, old, replacement), nil
 	})
 }
 
-func (k Kit) write(_ context.Context, a engine.Attempt, args WriteArgs) (Output, error) {
+func (k Kit) write(a engine.Attempt, args WriteArgs) (Output, error) {
 	return k.change(a, args.Path, func(before []byte, _ error) ([]byte, error) {
 		if bom := "\ufeff"; bytes.HasPrefix(before, []byte(bom)) {
 			args.Content = bom + strings.TrimPrefix(args.Content, bom)
@@ -67,8 +79,22 @@ func (k Kit) write(_ context.Context, a engine.Attempt, args WriteArgs) (Output,
 	})
 }
 
-// struck matches what stands in for a secret, which must not be written in its place.
-var struck = regexp.MustCompile(`\[secret \w+\]`)
+var secretMark = regexp.MustCompile(`\[secret \w+\]`)
+
+// strayMark returns a mark in args that stands in for a secret, and so must not be
+// written in its place. One that the file itself spells out is only text.
+func strayMark(args, file []byte) []byte {
+	spelt := map[string]bool{}
+	for _, mark := range secretMark.FindAll(file, -1) {
+		spelt[string(mark)] = true
+	}
+	for _, mark := range secretMark.FindAll(args, -1) {
+		if !spelt[string(mark)] {
+			return mark
+		}
+	}
+	return nil
+}
 
 func usesCRLF(data []byte) bool {
 	return 2*bytes.Count(data, []byte("\r\n")) > bytes.Count(data, []byte("\n"))
@@ -101,12 +127,12 @@ func (k Kit) change(a engine.Attempt, name string, rewrite func(before []byte, m
 	if k.reserves(path) {
 		return Output{}, forPeople(path)
 	}
-	before, mode, missing := k.load(path)
+	before, mode, missing := k.readFile(path)
 	if missing != nil && !errors.Is(missing, fs.ErrNotExist) {
 		return Output{}, missing
 	}
 	after, err := rewrite(before, missing)
-	if mark := struck.Find(a.Args); mark != nil && !bytes.Contains(before, mark) {
+	if mark := strayMark(a.Args, before); mark != nil {
 		err = fmt.Errorf("%s stands for text that you are not shown; edit around it", mark)
 	} else if err != nil && !utf8.Valid(before) {
 		err = fmt.Errorf("%w; the file is not all UTF-8, so some of it is not as you were shown", err)
@@ -118,10 +144,7 @@ func (k Kit) change(a engine.Attempt, name string, rewrite func(before []byte, m
 	c := change{path, hash(before, missing), hash(after, nil), Output{Text: fmt.Sprintf("Saved %s (%s).", path, text.Count(lines, "line"))}}
 	record, err := json.Marshal(c)
 	if err == nil {
-		err = os.MkdirAll(k.Scratch(), 0o700)
-	}
-	if err == nil {
-		err = renameio.WriteFile(k.Scratch(a.Key), record, 0o600, renameio.WithTempDir(k.Scratch()))
+		err = files.Write(k.Scratch(a.Key), record, 0o600)
 	}
 	if err == nil {
 		err = k.save(path, ".lapwing-"+a.Key, after, mode, missing == nil)
@@ -167,7 +190,7 @@ func (k Kit) changed(_ context.Context, a engine.Attempt) (engine.Reply, bool, e
 	if err = errors.Join(err, json.Unmarshal(record, &c)); err != nil {
 		return engine.Reply{}, false, err
 	}
-	switch data, _, err := k.load(c.Path); hash(data, err) {
+	switch data, _, err := k.readFile(c.Path); hash(data, err) {
 	case c.After:
 		return engine.Reply{Value: c.Output}, true, nil
 	case c.Before:

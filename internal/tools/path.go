@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -32,8 +31,8 @@ func (k Kit) locate(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path, err := filepath.Rel(k.Dir, real)
-	if err != nil || !filepath.IsLocal(path) {
+	path, ok := files.Below(k.Dir, real)
+	if !ok {
 		return "", fmt.Errorf("%s leads outside the workspace", name)
 	}
 	return path, k.withheld(path)
@@ -66,29 +65,21 @@ func (k Kit) withheld(path string) error {
 	return nil
 }
 
-// load returns the content and mode of a regular file at a located path.
-func (k Kit) load(path string) ([]byte, fs.FileMode, error) {
-	root, err := os.OpenRoot(k.Dir)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer func() { _ = root.Close() }()
-	f, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold us up
-	if errors.Is(err, fs.ErrNotExist) {
+// readFile returns the content and mode of a regular file at a located path.
+func (k Kit) readFile(path string) ([]byte, fs.FileMode, error) {
+	f, info, err := files.Open(files.In(k.Dir), path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, 0, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
-	} else if err != nil {
+	case errors.Is(err, files.ErrNotRegular):
+		return nil, 0, fmt.Errorf("%w; to list a folder, search it with no pattern", err)
+	case err != nil:
 		return nil, 0, err
 	}
 	defer func() { _ = f.Close() }()
-	switch info, err := f.Stat(); {
-	case err != nil:
-		return nil, 0, err
-	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is not a regular file; to list a folder, search it with no pattern", path)
-	case info.Size() > maxFile:
+	if info.Size() > maxFile {
 		return nil, 0, fmt.Errorf("%s is larger than the limit of 8 MiB; use the shell", path)
-	default:
-		data, err := io.ReadAll(io.LimitReader(f, maxFile))
-		return data, info.Mode().Perm(), err
 	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFile))
+	return data, info.Mode().Perm(), err
 }

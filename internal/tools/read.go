@@ -31,13 +31,13 @@ type ReadArgs struct {
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-// text returns a file whole: its text, or its image.
-func (k Kit) text(_ context.Context, args ReadArgs) (Output, error) {
+// load returns a file whole: its text, or its image.
+func (k Kit) load(_ context.Context, args ReadArgs) (Output, error) {
 	path, err := k.locate(args.Path)
 	if err != nil {
 		return Output{}, err
 	}
-	data, _, err := k.load(path)
+	data, _, err := k.readFile(path)
 	if err != nil {
 		return Output{}, err
 	}
@@ -56,7 +56,7 @@ func (k Kit) text(_ context.Context, args ReadArgs) (Output, error) {
 
 // read returns some of a file's lines, numbered.
 func (k Kit) read(ctx context.Context, args ReadArgs) (Output, error) {
-	whole, err := k.text(ctx, args)
+	whole, err := k.load(ctx, args)
 	if err != nil || len(whole.Images) > 0 {
 		return whole, err
 	}

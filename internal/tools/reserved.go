@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -25,7 +26,7 @@ func forPeople(paths ...string) error {
 	return fmt.Errorf("only a person may change %s", text.Some(paths, len(paths), 5))
 }
 
-// reserved lists the files and folders that are, and what those of them that are links lead to.
+// reserved lists the reserved files and folders, and the targets of those that are links.
 func (k Kit) reserved() []string {
 	paths := []string{settings}
 	if k.KeepRules {
@@ -42,7 +43,7 @@ func (k Kit) reserved() []string {
 // reserves reports whether a located path is reserved.
 func (k Kit) reserves(path string) bool {
 	return slices.ContainsFunc(k.reserved(), func(top string) bool {
-		return strings.HasPrefix(strings.ToLower(path)+"/", strings.ToLower(top)+"/")
+		return files.Within(strings.ToLower(top), strings.ToLower(path))
 	})
 }
 
@@ -54,26 +55,26 @@ type held struct {
 
 // hold reads all that is at or below some paths. What cannot be read is as good as gone.
 func hold(root *os.Root, paths []string) map[string]held {
-	files := map[string]held{}
+	found := map[string]held{}
 	for _, path := range paths {
 		switch info, err := root.Lstat(path); {
 		case err != nil:
 		case info.IsDir():
 			entries, _ := fs.ReadDir(root.FS(), path)
 			for _, entry := range entries {
-				maps.Copy(files, hold(root, []string{filepath.Join(path, entry.Name())}))
+				maps.Copy(found, hold(root, []string{filepath.Join(path, entry.Name())}))
 			}
 		case info.Mode()&fs.ModeSymlink != 0:
 			target, _ := root.Readlink(path)
-			files[path] = held{target, fs.ModeSymlink}
+			found[path] = held{target, fs.ModeSymlink}
 		case info.Mode().IsRegular() && info.Size() <= maxFile:
-			data, _ := root.ReadFile(path)
-			files[path] = held{string(data), info.Mode()}
+			data, _ := files.Read(root.OpenFile, path, maxFile)
+			found[path] = held{string(data), info.Mode()}
 		default:
-			files[path] = held{mode: fs.ModeIrregular}
+			found[path] = held{mode: fs.ModeIrregular}
 		}
 	}
-	return files
+	return found
 }
 
 // A watch is the reserved files from before some commands that overlap. They share

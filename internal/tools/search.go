@@ -29,9 +29,9 @@ func (k Kit) list(ctx context.Context, args SearchArgs) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := k.files(ctx)
-	return slices.DeleteFunc(append([]string{}, all...), func(file string) bool {
-		inside := where == "." || files.Within(where, file)
+	paths, err := k.paths(ctx)
+	return slices.DeleteFunc(append([]string{}, paths...), func(file string) bool {
+		inside := files.Within(where, file)
 		return !inside && !doublestar.MatchUnvalidated(where, file) && !doublestar.MatchUnvalidated(where, path.Base(file))
 	}), err
 }
@@ -41,12 +41,12 @@ func (k Kit) search(ctx context.Context, args SearchArgs) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	files, err := k.list(ctx, args)
+	paths, err := k.list(ctx, args)
 	if err != nil {
 		return Output{}, err
 	}
 	var found []string
-	for _, file := range files {
+	for _, file := range paths {
 		if args.Pattern == "" {
 			found = append(found, file)
 		} else {
@@ -80,7 +80,7 @@ func (k Kit) content(file string) string {
 	if err != nil {
 		return ""
 	}
-	data, _, _ := k.load(path)
+	data, _, _ := k.readFile(path)
 	content, _ := k.decode(data)
 	return content
 }

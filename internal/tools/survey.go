@@ -43,7 +43,7 @@ var testAffix = regexp.MustCompile(`^test_|[._](?:test|spec)(\.\w+)$`)
 var word = regexp.MustCompile(`[\pL\pN_.@+-]*[\pL\pN_]`)
 
 func (k Kit) survey(ctx context.Context, args SurveyArgs) (View, error) {
-	paths, err := k.files(ctx)
+	paths, err := k.paths(ctx)
 	view := View{Total: len(paths)}
 	for _, name := range rulesFiles {
 		view.Rules = cmp.Or(view.Rules, strings.TrimSpace(k.content(name)))

@@ -4,7 +4,6 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -59,40 +58,24 @@ type Kit struct {
 // Tools returns the kit's tools for the engine.
 func (k Kit) Tools() map[string]engine.Tool {
 	k.sources = sync.OnceValue(func() []string { return prose.Find(k.Dir) })
+	shell := engine.Plain(engine.Local, k.shell)
+	shell.Lookup = interrupted
 	return map[string]engine.Tool{
-		Survey:   {Class: engine.Read, Execute: plain(k.survey)},
-		Read:     {Class: engine.Read, Execute: plain(k.read)},
-		Search:   {Class: engine.Read, Execute: plain(k.search)},
-		Load:     {Class: engine.Read, Execute: plain(k.text)},
-		List:     {Class: engine.Read, Execute: plain(k.list)},
-		Recall:   {Class: engine.Read, Execute: plain(k.recall)},
-		Remember: {Class: engine.Local, Execute: plain(k.remember)},
-		Edit:     {Class: engine.Local, Execute: body(k.edit), Lookup: k.changed},
-		Write:    {Class: engine.Local, Execute: body(k.write), Lookup: k.changed},
-		Shell:    {Class: engine.Local, Execute: plain(k.shell), Lookup: interrupted},
+		Survey:   engine.Plain(engine.Read, k.survey),
+		Read:     engine.Plain(engine.Read, k.read),
+		Search:   engine.Plain(engine.Read, k.search),
+		Load:     engine.Plain(engine.Read, k.load),
+		List:     engine.Plain(engine.Read, k.list),
+		Recall:   engine.Plain(engine.Read, k.recall),
+		Remember: engine.Plain(engine.Local, k.remember),
+		Edit:     fileChanger(k, k.edit),
+		Write:    fileChanger(k, k.write),
+		Shell:    shell,
 	}
 }
 
-type execute = func(context.Context, engine.Attempt) (engine.Reply, error)
-
-// body makes a tool's errors final, since they are the caller's to act on. Only
-// a call that was cut short is left for a resume to repeat.
-func body[A, R any](do func(context.Context, engine.Attempt, A) (R, error)) execute {
-	return engine.Func(func(ctx context.Context, a engine.Attempt, args A) (engine.Reply, error) {
-		result, err := do(ctx, a, args)
-		if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
-			err = &engine.Failure{Message: err.Error()}
-		}
-		return engine.Reply{Value: result}, err
-	})
-}
-
-func plain[A, R any](do func(context.Context, A) (R, error)) execute {
-	return body(func(ctx context.Context, _ engine.Attempt, args A) (R, error) { return do(ctx, args) })
-}
-
-// files lists the work in the workspace that tools may show.
-func (k Kit) files(ctx context.Context) (paths []string, err error) {
+// paths lists the work in the workspace that tools may show.
+func (k Kit) paths(ctx context.Context) (paths []string, err error) {
 	ws, err := workspace.Open(k.Home, k.Dir)
 	if err != nil {
 		return nil, err

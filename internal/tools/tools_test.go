@@ -168,3 +168,19 @@ func TestTheSurveyPutsWhatTheTaskNamesFirst(t *testing.T) {
 		t.Errorf("got %+v, %v", view, err)
 	}
 }
+
+func TestAnEditCannotMultiplyAFilePastTheLimit(t *testing.T) {
+	k := kit(t, "seq 100000 >f")
+	before := k.file("f")
+	if got := use(t, k, Edit, EditArgs{Path: "f", Old: "\n", New: strings.Repeat("x", 200), All: true}); !strings.Contains(got, "limit of 8 MiB") || k.file("f") != before {
+		t.Errorf("%s; the file has %d bytes", got, len(k.file("f")))
+	}
+}
+
+func TestNoSecretIsOverwrittenWithItsMark(t *testing.T) {
+	k := kit(t, `printf '# Logs show [secret NAME].\nkey = sk-made-up-key\n' >f`)
+	before := k.file("f")
+	if got := use(t, k, Write, WriteArgs{"f", use(t, k, Load, ReadArgs{Path: "f"})}); !strings.Contains(got, "edit around it") || k.file("f") != before {
+		t.Errorf("%s; left %q", got, k.file("f"))
+	}
+}
