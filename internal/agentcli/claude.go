@@ -167,14 +167,15 @@ func (c *claude) message(t *tally, e claudeEvent) {
 // count adds what is new in a message's usage, for a process that is cut off
 // before its result.
 func (c *claude) count(t *tally, id string, u claudeUsage) {
-	const recent = 1000
+	const recent, longestID = 1000, 200
+	id = id[:min(len(id), longestID)]
 	was := c.counted[id]
 	is := Tokens{max(was.Input, u.Input+u.CacheWrite), max(was.CachedInput, u.CacheRead), max(was.Output, u.Output)}
 	t.count(Tokens{is.Input - was.Input, is.CachedInput - was.CachedInput, is.Output - was.Output})
 	if len(c.counted) > recent {
 		clear(c.counted)
 	}
-	c.counted[id[:min(len(id), liveBytes)]] = is
+	c.counted[id] = is
 }
 
 func (c *claude) result(t *tally, e claudeEvent) {

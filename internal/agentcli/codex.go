@@ -46,7 +46,7 @@ func (*codex) start(l *launch) error {
 	}
 	if l.Hook != "" {
 		// This trusts our hook alone. The flag that bypasses trust would run the workspace's too.
-		command, seconds := tomlString(l.Hook), int64(l.HookTimeout.Seconds())
+		command, seconds := plainJSON(l.Hook), int64(l.HookTimeout.Seconds())
 		l.add("-c", "features.hooks=true",
 			"-c", fmt.Sprintf(`hooks.PreToolUse=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, command, seconds),
 			"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={enabled=true,trusted_hash=%q}}`, CodexHash("pre_tool_use", l.Hook, seconds)))

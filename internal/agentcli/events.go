@@ -40,7 +40,7 @@ func (s *splitter) flush() {
 // decode reports whether line is JSON. A field of an unforeseen type is left
 // empty, since events of different kinds reuse names.
 func decode(line []byte, event any) bool {
-	var mismatch *json.UnmarshalTypeError
 	err := json.Unmarshal(line, event)
-	return err == nil || errors.As(err, &mismatch)
+	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	return err == nil || mismatch
 }

@@ -1,10 +1,13 @@
 package agentcli
 
 import (
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 )
 
 // Whatever a CLI prints, its usage is a sane amount, and noise between events changes nothing.
@@ -44,4 +47,42 @@ func FuzzReset(f *testing.F) {
 			t.Errorf("%q lifts at %v, and with an hour more at %v", message, soon, later)
 		}
 	})
+}
+
+// Whatever a transcript holds, its usage is a sane amount, its model is one line, and
+// neither noise nor a record that is written twice changes them.
+func FuzzSpent(f *testing.F) {
+	for i, record := range []string{
+		`{"type":"assistant","message":{"id":"ID","model":"MODEL","usage":{"input_tokens":5,"cache_read_input_tokens":7,"output_tokens":9}}}`,
+		`{"type":"turn_context","payload":{"model":"MODEL"}}` + "\n" + `{"payload":{"info":{"total_token_usage":{"input_tokens":12,"cached_input_tokens":7,"output_tokens":9}}}}`,
+		`{"id":"ID","model":"MODEL","tokens":{"total":21,"input":12,"cached":7}}`,
+	} {
+		if r := spentIn(f, Names()[i], record); r.Tokens != (Tokens{5, 7, 9}) || r.Model != "MODEL" {
+			f.Errorf("%s: %+v", Names()[i], r)
+		}
+		f.Add(uint8(i), record)
+		f.Add(uint8(i), strings.NewReplacer("ID", strings.Repeat("long", 100), "MODEL", `\u001b[2J\n`, ":7", ":-9223372036854775808").Replace(record))
+	}
+	f.Fuzz(func(t *testing.T, cli uint8, transcript string) {
+		name := Names()[int(cli)%len(Names())]
+		r := spentIn(t, name, transcript)
+		if min(r.Tokens.Input, r.Tokens.CachedInput, r.Tokens.Output, r.Tokens.Total()) < 0 || strings.ContainsFunc(r.Model, unicode.IsControl) {
+			t.Errorf("%+v", r)
+		}
+		var noisy strings.Builder
+		for line := range strings.SplitSeq(transcript, "\n") {
+			noisy.WriteString(line + "\r\nnot JSON\n" + line + "\n")
+		}
+		if again := spentIn(t, name, noisy.String()); again.Tokens != r.Tokens || again.Model != r.Model {
+			t.Errorf("with noise %+v, and without %+v", again, r)
+		}
+	})
+}
+
+func spentIn(t testing.TB, name, transcript string) Result {
+	path := filepath.Join(t.TempDir(), "session.jsonl")
+	if err := os.WriteFile(path, []byte(transcript), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Spent(name, path)
 }

@@ -59,9 +59,7 @@ func CodexHash(event, command string, seconds int64) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(plainJSON(identity))))
 }
 
-// tomlString relies on JSON's escapes being TOML's too.
-func tomlString(s string) string { return plainJSON(s) }
-
+// plainJSON leaves <, > and & unescaped. A string in it is also a TOML string.
 func plainJSON(v any) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)

@@ -40,6 +40,7 @@ type Job struct {
 	// printable line at a time, and never after Work has returned.
 	Live func(line string)
 	// Log, if set, receives the lines of the CLI's standard output and error.
+	// The tests record their streams with it.
 	Log io.Writer
 }
 

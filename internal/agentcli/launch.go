@@ -70,7 +70,7 @@ func (l *launch) standIn(h home, base string) (folder, error) {
 	if err != nil || h.login == "" {
 		return place, err
 	}
-	stop, err := (&login{file: filepath.Join(h.path, h.login), standIn: place}).follow()
+	stop, err := (&login{file: filepath.Join(h.path, h.login), standIn: place.root}).follow()
 	if err == nil {
 		l.atFinish(stop)
 	}

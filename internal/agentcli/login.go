@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 const (
@@ -30,7 +32,7 @@ var renewable = []string{
 // refresh token can be spent once, so whichever side renews it must tell the other.
 type login struct {
 	file    string // the user's
-	standIn folder
+	standIn *os.Root
 
 	theirs, ours []byte // the user's file and the copy, as last seen
 }
@@ -66,23 +68,23 @@ func (l *login) sync() error {
 		return nil // logged out, or half written
 	}
 	if !bytes.Equal(theirs, l.theirs) {
-		if err := l.standIn.replace(name, theirs); err != nil {
+		if err := renameio.WriteFile(name, theirs, 0o600, renameio.WithRoot(l.standIn)); err != nil {
 			return fmt.Errorf("copy login: %w", err)
 		}
 		l.theirs, l.ours = theirs, theirs
 		return nil
 	}
 
-	var ours bytes.Buffer
-	if l.standIn.copyTo(&ours, name, maxLogin) != nil || bytes.Equal(ours.Bytes(), l.ours) {
+	ours, err := files.Read(l.standIn.OpenFile, name, maxLogin)
+	if err != nil || bytes.Equal(ours, l.ours) {
 		return nil
 	}
-	if fields := loginFields(theirs); renew(fields, loginFields(ours.Bytes())) {
+	if fields := loginFields(theirs); renew(fields, loginFields(ours)) {
 		if err := l.save(fields); err != nil {
 			return fmt.Errorf("save renewed login: %w", err)
 		}
 	}
-	l.ours = ours.Bytes()
+	l.ours = ours
 	return nil
 }
 
@@ -95,7 +97,7 @@ func (l *login) save(fields map[string]any) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(real, data, 0o600); err != nil {
+	if err := files.Write(real, data, 0o600); err != nil {
 		return err
 	}
 	l.theirs = data

@@ -15,7 +15,7 @@ func TestLoginStaysInStep(t *testing.T) {
 	root, err := os.OpenRoot(standIn)
 	must(t, err)
 	defer func() { must(t, root.Close()) }()
-	l := &login{file: users, standIn: folder{root}}
+	l := &login{file: users, standIn: root}
 	expect := func(what, file, want string) {
 		t.Helper()
 		must(t, l.sync())

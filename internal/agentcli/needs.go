@@ -10,9 +10,8 @@ import (
 
 // Needs is what a sandbox must grant an agent's CLI, though not its gate.
 type Needs struct {
-	// Readable and Writable are for the fields of sandbox.Policy. No CLI needs to
-	// write beyond the workspace and Job.Scratch, so Writable is empty.
-	Readable, Writable []string
+	// Readable is for sandbox.Policy. No CLI needs to write beyond the workspace and Job.Scratch.
+	Readable []string
 	// Env holds globs for the keep list of sandbox.CleanEnv.
 	Env []string
 	// Hosts is for sandbox.Network. Endpoints that the user has configured are in

@@ -110,7 +110,7 @@ func (b *bench) work(ctx context.Context) Result {
 		needs, private := agent.Needs(b.job.Env), filepath.Join(b.TempDir(), "private")
 		b.job.Env = sandbox.CleanEnv(b.job.Env, needs.Env)
 		b.job.Box, err = sandbox.Open(backend, sandbox.Policy{
-			Workspace: b.job.Dir, Private: private, Readable: needs.Readable, Writable: append(needs.Writable, b.job.Scratch),
+			Workspace: b.job.Dir, Private: private, Readable: needs.Readable, Writable: []string{b.job.Scratch},
 			Network: sandbox.Network{Mode: sandbox.NetworkListed, Hosts: []string{strings.TrimPrefix(b.mock.URL, "http://")}},
 		})
 		must(b, err)

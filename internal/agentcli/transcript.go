@@ -10,13 +10,15 @@ import (
 // Spent reads what a session of the named CLI has used so far from its transcript.
 // Only the Result's model and tokens are filled in.
 func Spent(name, transcript string) Result {
-	t := newTally(Job{})
+	if !filepath.IsAbs(transcript) {
+		return Result{}
+	}
 	root, err := os.OpenRoot(filepath.Dir(transcript))
-	if err != nil || !filepath.IsAbs(transcript) {
-		return t.Result
+	if err != nil {
+		return Result{}
 	}
 	defer func() { _ = root.Close() }()
-	file, in := filepath.Base(transcript), folder{root}
+	t, file, in := newTally(Job{}), filepath.Base(transcript), folder{root}
 	switch name {
 	case "claude":
 		c := &claude{counted: map[string]Tokens{}}
@@ -27,6 +29,7 @@ func Spent(name, transcript string) Result {
 	case "gemini":
 		in.eachLine(file, "*", geminiRecord(t))
 	}
+	t.Model = t.oneLine(t.Model, liveBytes)
 	return t.Result
 }
 

@@ -9,7 +9,7 @@ import (
 // WithLogin gives a role what an agent CLI needs in order to reach its provider.
 func (h *Host) WithLogin(role Role, cli agentcli.Agent) Role {
 	needs := cli.Needs(h.Env)
-	role.Readable, role.Writable = slices.Concat(role.Readable, needs.Readable), slices.Concat(role.Writable, needs.Writable)
+	role.Readable = slices.Concat(role.Readable, needs.Readable)
 	role.Keep, role.Hosts = slices.Concat(role.Keep, needs.Env), slices.Concat(role.Hosts, needs.Hosts)
 	return role
 }
