@@ -64,6 +64,7 @@ func find(tools []action, name string) *action {
 	return nil
 }
 
+// define makes an action whose schema is that of A.
 func define[A any](name, needs string, leads bool, description string, begin func(*agent, *turn, A) (task, error)) action {
 	schema, err := jsonschema.For[A](nil)
 	if err != nil {
@@ -79,13 +80,16 @@ func define[A any](name, needs string, leads bool, description string, begin fun
 	if err = errors.Join(err, unresolved); err != nil {
 		panic(err)
 	}
-	return action{model.Tool{Name: name, Description: description, Schema: encoded}, resolved.Validate, needs, leads, func(a *agent, t *turn, raw []byte) (task, error) {
-		var args A
-		if err := json.Unmarshal(raw, &args); err != nil {
-			return task{}, err
-		}
-		return begin(a, t, args)
-	}}
+	return action{
+		Tool: model.Tool{Name: name, Description: description, Schema: encoded}, validate: resolved.Validate, needs: needs, leads: leads,
+		begin: func(a *agent, t *turn, raw []byte) (task, error) {
+			var args A
+			if err := json.Unmarshal(raw, &args); err != nil {
+				return task{}, err
+			}
+			return begin(a, t, args)
+		},
+	}
 }
 
 // direct is an action that is one call to a tool.
@@ -104,10 +108,10 @@ func direct[A any](name, tool, description string) action {
 // warning tells of an edit to a protected file while there is time to think again.
 func (a *agent) warning(args any) string {
 	var path string
-	_, exists := args.(tools.EditArgs)
+	var exists bool
 	switch args := args.(type) {
 	case tools.EditArgs:
-		path = args.Path
+		path, exists = args.Path, true
 	case tools.WriteArgs:
 		path = args.Path
 	default:

@@ -100,7 +100,7 @@ type agent struct {
 	failure string // the latest
 	outputs outputs
 	talks   []Talk
-	habit   habit
+	idle    idleCount
 }
 
 func play(r *engine.Run) (engine.Outcome, error) {
@@ -125,11 +125,12 @@ func (a *agent) takeTurn() (*engine.Outcome, error) {
 		return nil, err
 	}
 	reply, err := a.ask(a.assemble())
-	if engine.FailureCode(err) == string(model.Overflow) {
+	switch kind := model.KindOf(err); {
+	case kind == model.Overflow:
 		return nil, a.shrink(err)
-	} else if engine.FailureCode(err) == string(model.Invalid) && a.dropImages() {
+	case kind == model.Invalid && a.dropImages():
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	turn := parse(reply, a.Tools)
@@ -149,6 +150,13 @@ func (a *agent) name(what string) string {
 	return fmt.Sprintf("turn/%d/%d/%s", a.turn, a.calls, what)
 }
 
+// The steps that are not a tool's: a turn's prompt, a compaction's, and a todo's check.
+const (
+	StepModel   = "model"
+	StepSummary = "summary"
+	StepCheck   = "check"
+)
+
 // Step splits the name of one of the agent's calls.
 func Step(call string) (turn int, what string, ok bool) {
 	var n int
@@ -163,10 +171,9 @@ func (a *agent) leave(state engine.State, cause engine.Cause, detail string, out
 }
 
 func (a *agent) failed(err error) (engine.Outcome, error) {
-	code := engine.FailureCode(err)
-	if code == "" {
+	kind := model.KindOf(err)
+	if kind == "" {
 		return engine.Outcome{}, err
 	}
-	passing := code == string(model.RateLimited) || code == string(model.Transient)
-	return *a.leave(engine.Failed, engine.Error, err.Error(), Output{Fatal: !passing}), nil
+	return *a.leave(engine.Failed, engine.Error, err.Error(), Output{Fatal: !kind.Passing()}), nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/model"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -56,6 +55,7 @@ func (a *agent) rewriteResults(change func(*model.Result)) {
 	a.window.tokens, a.thread = 0, model.Thread{}
 }
 
+// forget replaces all but the latest turns with a summary, and has the rest of the context gathered again.
 func (a *agent) forget() (err error) {
 	dropped, kept := split(a.History, a.window.bytes(5))
 	summary := a.Earlier.Summary
@@ -75,7 +75,8 @@ func split(history []Exchange, room int) (dropped, kept []Exchange) {
 	cut := len(history)
 	for ; cut > 0; cut-- {
 		e := history[cut-1]
-		if room -= bytesPerToken * int(model.Estimate(model.Request{Messages: []model.Message{e.Reply, e.Answer}}, bytesPerToken)); room < 0 && cut < len(history) {
+		room -= bytesPerToken * int(model.Estimate(model.Request{Messages: []model.Message{e.Reply, e.Answer}}, bytesPerToken))
+		if room < 0 && cut < len(history) {
 			break
 		}
 	}
@@ -98,7 +99,7 @@ func (a *agent) summarise(dropped []Exchange) (string, error) {
 		if a.fallBack(err) {
 			continue
 		}
-		if err != nil && engine.FailureCode(err) != string(model.Overflow) {
+		if err != nil && model.KindOf(err) != model.Overflow {
 			return "", err
 		}
 		if words := strings.TrimSpace(answer.Message.Text()); words != "" {

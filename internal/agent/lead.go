@@ -24,7 +24,8 @@ const delegateSteps = 200
 
 func (a *agent) delegate(_ *turn, args delegateArgs) (task, error) {
 	in, grant := a.Input, Reader
-	if in.Task, in.Leads = args.Task, false; args.Write {
+	in.Task, in.Leads, in.Plans = args.Task, false, false
+	if args.Write {
 		grant = Writer
 	}
 	// It gets no outside tool that changes anything, and nothing that its parent lacks.
@@ -34,7 +35,7 @@ func (a *agent) delegate(_ *turn, args delegateArgs) (task, error) {
 			grant = append(grant, tool.Name)
 		}
 	}
-	in.Plans, grant = false, slices.DeleteFunc(grant, func(tool string) bool { return !slices.Contains(a.run.Granted(), tool) })
+	grant = slices.DeleteFunc(grant, func(tool string) bool { return !slices.Contains(a.run.Granted(), tool) })
 	start, err := in.Start(grant, engine.Budget{engine.Steps: {Max: delegateSteps}})
 	call := engine.Child(a.name("delegate"), start)
 	return task{&call, !args.Write, func(p *engine.Pending) (tools.Output, error) {

@@ -19,12 +19,6 @@ func (a *agent) ask(req model.Request) (model.Reply, error) {
 	}
 }
 
-// The calls to a model.
-const (
-	StepModel   = "model"
-	StepSummary = "summary"
-)
-
 func (a *agent) query(step string, req model.Request, input, reply int64, thread *model.Thread) (model.Answer, error) {
 	q := model.Query{Model: a.Models[0], Input: input, MaxTokens: reply, Impatient: len(a.Models) > 1, Prompt: thread.Next(req)}
 	answer, err := engine.Do[model.Answer](a.run, q.Call(a.name(step), req))

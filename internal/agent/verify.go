@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -71,7 +70,8 @@ func (a *agent) verify(t *turn) (*engine.Outcome, error) {
 	verified := true
 	for i := range a.todos {
 		item := &a.todos[i]
-		if item.stale = item.stale || changed; !item.verified && (item.Done || leaving) || item.stale && leaving {
+		item.stale = item.stale || changed
+		if !item.verified && (item.Done || leaving) || item.stale && leaving {
 			if err := a.runCheck(t, item); err != nil {
 				return nil, err
 			}
@@ -81,9 +81,9 @@ func (a *agent) verify(t *turn) (*engine.Outcome, error) {
 	if leaving && verified {
 		return a.leave(engine.Succeeded, engine.Completed, text.Count(len(a.todos), "todo")+" verified", Output{Words: t.words}), nil
 	}
-	if a.habit.observe(t) >= idleTurns {
+	if a.idle.add(t) >= idleTurns {
 		detail := fmt.Sprintf("the model got nowhere in %d turns running", idleTurns)
-		if !a.habit.called {
+		if !a.idle.called {
 			detail += ", and never called a tool; a local server needs a chat template that has tools"
 		}
 		return a.leave(engine.Failed, engine.Error, detail, Output{Words: t.words}), nil
@@ -101,7 +101,9 @@ func (a *agent) runCheck(t *turn, item *todo) (err error) {
 	} else if err != nil {
 		out = tools.Output{Exit: 1, Text: err.Error()}
 	}
-	if item.verified, item.Done, item.stale = out.Exit == 0, out.Exit == 0, false; item.verified {
+	passed := out.Exit == 0
+	item.verified, item.Done, item.stale = passed, passed, false
+	if passed {
 		t.remarks = append(t.remarks, "Verified: "+item.Text)
 		return nil
 	}
@@ -109,35 +111,4 @@ func (a *agent) runCheck(t *turn, item *todo) (err error) {
 	a.noteFailure(item.Check, output)
 	t.remarks = append(t.remarks, fmt.Sprintf("Not done: %s. Its check exited %d:\n%s", item.Text, out.Exit, text.Fence(output)))
 	return nil
-}
-
-// StepCheck is the call that runs a todo's check.
-const StepCheck = "check"
-
-// idleTurns is how many turns running may achieve nothing before the agent is made to leave.
-const idleTurns = 6
-
-// A habit notices turns that achieve nothing: errors, failed attempts to leave,
-// and the same calls with the same results.
-type habit struct {
-	last   [sha256.Size]byte
-	idle   int
-	called bool
-}
-
-func (h *habit) observe(t *turn) int {
-	var all []byte
-	for _, s := range t.steps {
-		all = fmt.Appendf(all, "%q%q%q", s.Name, s.Arguments, s.result.Text)
-	}
-	sum := sha256.Sum256(all)
-	repeated := len(t.steps) > 0 && sum == h.last
-	worked := slices.ContainsFunc(t.steps, func(s step) bool { return !s.failed })
-	if h.last, h.idle, h.called = sum, h.idle+1, h.called || len(t.steps) > 0; worked && !repeated {
-		h.idle = 0
-	}
-	if repeated && h.idle > 1 {
-		t.remarks = append(t.remarks, "You are repeating the same calls, with the same results. Try something else.")
-	}
-	return h.idle
 }

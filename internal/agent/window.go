@@ -32,7 +32,7 @@ func newWindow(m model.Choice) window {
 	return window{budget: min(context-reply, maxBudget), reply: reply}
 }
 
-// bytes returns the text that fits in one part in so many of the budget.
+// bytes returns how much text fits in a fraction of the budget: bytes(8) is an eighth.
 func (w window) bytes(parts int) int { return int(w.budget) * bytesPerToken / parts }
 
 // bound is a sure upper bound on a prompt's tokens.

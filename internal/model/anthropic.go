@@ -56,15 +56,6 @@ func completeAnthropic(ctx context.Context, a *attempt) (reply Reply, _ error) {
 	return reply, cmp.Or[error](stream.Err(), cutShort())
 }
 
-// count takes in running totals, of which an event may give only some.
-func (r *Reply) count(u Usage) {
-	r.Usage = Usage{
-		Input: max(r.Usage.Input, u.Input), CacheRead: max(r.Usage.CacheRead, u.CacheRead),
-		CacheWrite: max(r.Usage.CacheWrite, u.CacheWrite), Output: max(r.Usage.Output, u.Output),
-	}
-	r.Metered = r.Usage.Total() > 0
-}
-
 func anthropicStop(reason anthropic.StopReason) Stop {
 	switch reason {
 	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence:

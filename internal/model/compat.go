@@ -48,7 +48,7 @@ func (d *compatDraft) add(chunk openai.ChatCompletionChunk, live func(string)) {
 		// Some servers count reasoning in the total only.
 		output := max(u.CompletionTokens, u.TotalTokens-u.PromptTokens)
 		d.reply.Usage = Usage{}
-		d.reply.count(split(u.PromptTokens, u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens, output))
+		d.reply.count(openAIUsage(u.PromptTokens, u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens, output))
 		if cost := gjson.Get(u.RawJSON(), "cost"); cost.Type == gjson.Number && cost.Num >= 0 {
 			d.reply.CostUSD = &cost.Num
 		}

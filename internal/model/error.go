@@ -23,6 +23,9 @@ const (
 	Invalid     ErrorKind = "invalid"      // the request or the model's name is wrong: stop
 )
 
+// Passing reports whether the same request may do better later.
+func (k ErrorKind) Passing() bool { return k == RateLimited || k == Transient }
+
 // An Error is a failed attempt. No key appears in it.
 type Error struct {
 	Kind       ErrorKind     `json:"kind,omitempty"`

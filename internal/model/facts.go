@@ -21,10 +21,7 @@ func Lookup(name string) Facts {
 	return Facts{Price: &row.price, Context: row.context, MaxOutput: row.maxOutput}
 }
 
-// PricesDated is when the table was last checked.
-const PricesDated = "2026-12-25"
-
-// table holds list prices on which LiteLLM 1.114.2 and genai-prices 0.4.0 agree.
+// table holds list prices on which LiteLLM 1.114.2 and genai-prices 0.4.0 agreed on 2026-12-25.
 // A family whose snapshots differ in price must stay out of it.
 var table = map[string]struct {
 	context, maxOutput int64

@@ -1,6 +1,9 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // A Request is everything a model is told. It is the same for every provider,
 // and goes in the journal as JSON.
@@ -43,6 +46,15 @@ const (
 type Message struct {
 	Role  Role   `json:"role,omitempty"`
 	Parts []Part `json:"parts,omitempty"`
+}
+
+// Text returns all that a message says in words.
+func (m Message) Text() string {
+	var words strings.Builder
+	for _, part := range m.Parts {
+		words.WriteString(part.Text)
+	}
+	return words.String()
 }
 
 // A Part is a piece of a message. Phase aside, exactly one field is set.
@@ -121,4 +133,13 @@ type Reply struct {
 	Metered bool  `json:"metered,omitempty"`
 	// CostUSD is set only if the provider states it.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
+}
+
+// count takes in running totals, of which an event may give only some.
+func (r *Reply) count(u Usage) {
+	r.Usage = Usage{
+		Input: max(r.Usage.Input, u.Input), CacheRead: max(r.Usage.CacheRead, u.CacheRead),
+		CacheWrite: max(r.Usage.CacheWrite, u.CacheWrite), Output: max(r.Usage.Output, u.Output),
+	}
+	r.Metered = r.Usage.Total() > 0
 }

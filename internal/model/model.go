@@ -59,6 +59,9 @@ func IsName(name string) bool {
 	return found && known
 }
 
+// IsCLI reports whether a model is an agent CLI, whose usage no cap can bound.
+func IsCLI(name string) bool { return strings.HasPrefix(name, "cli/") }
+
 // Check says what is wrong with a model's name, or what env lacks for it. It
 // uses no network.
 func Check(name string, env []string) error {

@@ -34,7 +34,7 @@ func completeOpenAI(ctx context.Context, a *attempt) (reply Reply, _ error) {
 			return reply, streamError([]byte(event.RawJSON()), began)
 		case "response.completed", "response.incomplete", "response.failed":
 			r, u := event.Response, event.Response.Usage
-			reply.count(split(u.InputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens, u.OutputTokens))
+			reply.count(openAIUsage(u.InputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens, u.OutputTokens))
 			switch {
 			case event.Type == "response.failed":
 				return reply, streamError([]byte(cmp.Or(r.Error.RawJSON(), "the response failed")), began)
@@ -67,8 +67,8 @@ func openAIError(err error, began bool) error {
 	return err
 }
 
-// split takes apart a count of input that includes the cache's part.
-func split(input, read, written, output int64) Usage {
+// openAIUsage takes apart a count of input that includes the cache's part.
+func openAIUsage(input, read, written, output int64) Usage {
 	return Usage{Input: input - read - written, CacheRead: read, CacheWrite: written, Output: output}
 }
 

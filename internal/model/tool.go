@@ -130,30 +130,18 @@ func (q Query) failed(e *Error, a engine.Attempt) (engine.Reply, error) {
 	if e.CostUSD != nil {
 		reply.Usage[engine.Cost] = nanodollars(*e.CostUSD)
 	}
-	passing := e.Kind == RateLimited || e.Kind == Transient
-	if !passing || q.Impatient && (a.Number > 1 || e.RetryAfter > longWait) {
+	if !e.Kind.Passing() || q.Impatient && (a.Number > 1 || e.RetryAfter > longWait) {
 		return reply, &engine.Failure{Code: string(e.Kind), Message: message}
 	}
 	return reply, &engine.Retry{Code: string(e.Kind), Message: message, After: e.RetryAfter, Park: e.RetryAfter > longWait}
 }
 
+// KindOf returns the code with which a call to a model failed, or nothing if err is no such failure.
+func KindOf(err error) ErrorKind { return ErrorKind(engine.FailureCode(err)) }
+
 // IsDown reports whether a call failed by its provider's doing, so that another
 // model might answer. A bad key is the user's doing.
-func IsDown(err error) bool {
-	return slices.Contains([]ErrorKind{RateLimited, Transient, Invalid}, ErrorKind(engine.FailureCode(err)))
-}
-
-// Text returns all that a message says in words.
-func (m Message) Text() string {
-	var words strings.Builder
-	for _, part := range m.Parts {
-		words.WriteString(part.Text)
-	}
-	return words.String()
-}
-
-// IsCLI reports whether a model is an agent CLI, whose usage no cap can bound.
-func IsCLI(name string) bool { return strings.HasPrefix(name, "cli/") }
+func IsDown(err error) bool { return KindOf(err).Passing() || KindOf(err) == Invalid }
 
 // Unpriced is the error for a cost budget on a model with no price.
 func Unpriced(name string) error {
