@@ -15,11 +15,9 @@ import (
 //	*engine.Retry     it surely did not reach the receiver
 //	any other error   nobody knows
 
-// The codes of failures. An HTTP status has one of its own, such as "http_404".
+// The codes of failures. An HTTP status has one of its own, such as "http_404",
+// and a result that cannot be used has engine.CodeBadResult.
 const (
-	// CodeBadResult is for a call that happened, and whose result cannot be used.
-	// It must never be made again.
-	CodeBadResult    = "bad_result"
 	CodeBadArguments = "bad_arguments" // nothing was sent
 	CodeUnavailable  = "unavailable"   // nothing was sent: the service cannot be started, reached or used
 	CodeToolError    = "tool_error"    // MCP's isError
@@ -79,7 +77,7 @@ func (c *caller) attempt(ctx context.Context, l *link, a engine.Attempt) (any, e
 		return nil, err
 	}
 	if err := output(result); err != nil {
-		return nil, failure(CodeBadResult, "the call was made, but its result does not fit its schema: "+err.Error())
+		return nil, failure(engine.CodeBadResult, "the call was made, but its result does not fit its schema: "+err.Error())
 	}
 	return result, nil
 }
@@ -96,7 +94,7 @@ func (l *link) send(ctx context.Context, t Tool, args object, key string) (any, 
 func (c *caller) explain(l *link, err error) error {
 	message := c.tool.Name + ": " + l.clean(err.Error())
 	if f, ok := errors.AsType[*engine.Failure](err); ok {
-		if f.Code == CodeBadResult && !c.tool.Class.Irreversible() {
+		if f.Code == engine.CodeBadResult && !c.tool.Class.Irreversible() {
 			return failure(CodeToolError, message) // a repair may well read again
 		}
 		return failure(f.Code, message)

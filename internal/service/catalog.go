@@ -2,6 +2,11 @@
 //
 // A Pool discovers a Catalog, which is plain data that a run pins in its journal.
 // From a Catalog come a plan's declarations and, with a Pool, the engine's tools.
+//
+//	call.go, lookup.go, effects.go   what every tool shares: attempts, lookups and classes
+//	mcp.go, session.go               MCP, over stdio.go and process.go or over streamable.go
+//	openapi.go, operation.go         OpenAPI: a document as tools, and a call as a request
+//	schema.go, declare.go, sample.go JSON Schemas: checked, written as TypeScript, and made up for dry runs
 package service
 
 import (

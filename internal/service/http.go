@@ -115,7 +115,7 @@ func (s site) fetch(request *http.Request, effect bool) (body []byte, contentTyp
 		}
 	}
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return nil, "", failure(CodeBadResult, errTooLarge.Error())
+		return nil, "", failure(engine.CodeBadResult, errTooLarge.Error())
 	}
 	if refused {
 		return nil, "", status.meaning()

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -18,6 +17,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // An openAPI is a service whose tools are the operations of an OpenAPI 3 document.
@@ -71,13 +71,17 @@ func unique(taken map[string]bool, name, separator string) string {
 	return free
 }
 
+// maxDocument is the size of the largest OpenAPI file. One that is fetched is a reply, and has that limit.
+const maxDocument = 256 << 20
+
 func (o *openAPI) source(ctx context.Context) ([]byte, error) {
 	where := o.config.OpenAPI
 	if u, err := url.Parse(where); err != nil || !isWeb(u) {
 		if !filepath.IsAbs(where) {
 			where = filepath.Join(o.dir, where)
 		}
-		return os.ReadFile(where)
+		source, err := text.ReadUpTo(where, where, maxDocument)
+		return []byte(source), err
 	}
 	ctx, cancel := within(ctx, o.config.patience())
 	defer cancel()

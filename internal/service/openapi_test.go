@@ -158,7 +158,10 @@ func TestOpenAPIDocuments(t *testing.T) {
 		returning("3.0.0", `{"$ref": "`+elsewhere.URL+`/a.json"}`):                 "…disallowed external reference…",
 		returning("3.0.0", `{"$ref": "other.json"}`):                               "…disallowed external reference…",
 		`{"swagger": "2.0"}`: "…not OpenAPI 3…",
-		`{"openapi": "3.0.0", "paths": {"/a": null, "/b": {"get": {}}}}`: "s.get_b= {}",
+		`{"openapi": "3.0.0", "paths": {"/a": null, "/b": {"get": {}}}}`:                                      "s.get_b= {}",
+		"\ufeff" + strings.ReplaceAll(returning("3.1.0", `{"maximum": 1e3}`), ", ", ",\r\n\t"):                `s.get= {"maximum":1000}`,
+		"\xff\xfe" + strings.Join(strings.Split(returning("3.1.0", `{"maximum": 1e3}`), ""), "\x00") + "\x00": `s.get= {"maximum":1000}`,
+		"\ufeff" + returning("3.1.0", `{"title": "a\/b \ud83d\ude00"}`):                                       `s.get= {"title":"a/b 😀"}`,
 		`[`: "…bad OpenAPI document…",
 	} {
 		dir := t.TempDir()

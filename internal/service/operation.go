@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -96,12 +97,12 @@ func (op *Operation) request(ctx context.Context, base url.URL, args object) (*h
 	base.Path = strings.TrimSuffix(base.Path, "/") + unescaped
 	base.RawQuery = strings.TrimPrefix(strings.Join(query, "&"), "&")
 
-	body, given := args[bodyArgument]
-	request, err := http.NewRequestWithContext(ctx, op.Method, base.String(), nil)
-	if given && op.Body != "" {
+	var body io.Reader
+	if value, given := args[bodyArgument]; given && op.Body != "" {
 		header.Set("Content-Type", op.Body)
-		request, err = http.NewRequestWithContext(ctx, op.Method, base.String(), bytes.NewReader(op.encodeBody(body)))
+		body = bytes.NewReader(op.encodeBody(value))
 	}
+	request, err := http.NewRequestWithContext(ctx, op.Method, base.String(), body)
 	if err != nil {
 		return nil, err
 	}

@@ -152,7 +152,7 @@ func (s *sampler) array(schema object, at spot) []any {
 		length = float64(len(first))
 	}
 	length = min(max(length, number(schema, "minItems", 0)), number(schema, "maxItems", maxSampleLength), maxSampleLength)
-	items := []any{}
+	items, seen := []any{}, map[string]bool{}
 	for i := range int(length) {
 		item, place := rest, at
 		if i < len(first) {
@@ -160,10 +160,14 @@ func (s *sampler) array(schema object, at spot) []any {
 		}
 		place.variant = (at.variant*int(length) + i) % 1_000_000
 		value := s.value(item, place)
-		repeat := schema["uniqueItems"] == true && slices.ContainsFunc(items, func(other any) bool { return slices.Equal(encode(other), encode(value)) })
-		if !repeat {
-			items = append(items, value)
+		if schema["uniqueItems"] == true {
+			encoded := string(encode(value))
+			if seen[encoded] {
+				continue
+			}
+			seen[encoded] = true
 		}
+		items = append(items, value)
 	}
 	return items
 }
