@@ -67,6 +67,8 @@ func post(ctx context.Context, address string, env []string, e Event) error {
 		status, err := postOnce(ctx, address, e)
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err // without the address, which is often the secret
+		} else if status == http.StatusMovedPermanently {
+			return errors.New("the webhook failed: HTTP 301; give its new address")
 		} else if err == nil && status/100 != 2 {
 			err = fmt.Errorf("HTTP %d", status)
 		}
@@ -80,6 +82,15 @@ func post(ctx context.Context, address string, env []string, e Event) error {
 	}
 }
 
+// client does not follow a 301, which would lose the body to a GET and pass for success.
+// A 302 or 303 is how some receivers answer a POST that they have taken.
+var client = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	if next.Response.StatusCode == http.StatusMovedPermanently && via[len(via)-1].Method == http.MethodPost || len(via) >= 10 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}}
+
 func postOnce(ctx context.Context, address string, e Event) (status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(e.JSON))
 	if err != nil {
@@ -87,7 +98,7 @@ func postOnce(ctx context.Context, address string, e Event) (status int, err err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Idempotency-Key", e.Key)
-	reply, err := http.DefaultClient.Do(request)
+	reply, err := client.Do(request)
 	if err != nil {
 		return 0, err
 	}
