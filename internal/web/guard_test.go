@@ -91,6 +91,7 @@ func TestBadInput(t *testing.T) {
 		method, path, body, says string
 	}{
 		{404, "GET", "/api/runs/none", "", "no such run"},
+		{404, "GET", "/api/runs/none/children", "", "no such run"},
 		{404, "GET", "/api/runs/r/laps/1", "", "no lap"},
 		{404, "GET", "/api/runs/r/records/99", "", "no record 99"},
 		{404, "POST", "/api/runs/--help/resume", "", "no such run"},

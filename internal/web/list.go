@@ -35,7 +35,11 @@ func (s *Server) list(r *http.Request) (any, error) {
 }
 
 func (s *Server) children(r *http.Request) (any, error) {
-	tree, err := s.home.Engine.List(r.PathValue("id") + "/")
+	id := r.PathValue("id")
+	if _, err := s.home.Journal.Record(id, 1); err != nil {
+		return nil, err
+	}
+	tree, err := s.home.Engine.List(id + "/")
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
-	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -119,23 +118,6 @@ func stateOf(r engine.Record) string {
 		return "failed"
 	}
 	return "done"
-}
-
-func (s *Server) denials(r *http.Request, run *run) (any, error) {
-	type row struct {
-		Run  string    `json:"run"`
-		Call string    `json:"call"`
-		Tool string    `json:"tool"`
-		At   time.Time `json:"at"`
-		rules.Finding
-	}
-	return paged(r, run.denials, func(p place) (row, error) {
-		record, err := s.read(p.run, p.seq)
-		if err != nil {
-			return row{}, err
-		}
-		return row{p.run, record.Call, record.Tool, record.Time().UTC(), denialsIn(record)[p.nth]}, nil
-	})
 }
 
 // An event is a record that is not part of a call's work.

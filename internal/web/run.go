@@ -2,13 +2,10 @@ package web
 
 import (
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
-	"github.com/lapwing/lapwing/internal/rules"
 )
 
 // A run is where a run stands, and an index of its records. The index holds
@@ -29,7 +26,7 @@ type run struct {
 	// These take in the runs beneath it too.
 	beneath int
 	effects []*call
-	denials []place
+	denials []denial
 	open    map[callName]*call
 }
 
@@ -40,13 +37,6 @@ type call struct {
 	run         string
 	first, last int64
 	effect      bool
-}
-
-// A place is the nth denial that a record tells of.
-type place struct {
-	run string
-	seq int64
-	nth int
 }
 
 // A tally adds up the calls of one tool that are over.
@@ -70,7 +60,7 @@ func (r *run) add(id string, record engine.Record) {
 		r.bytes += 1024 // the follower keeps these
 	}
 	for nth := range denialsIn(record) {
-		r.denials = append(r.denials, place{id, record.Seq, nth})
+		r.denials = append(r.denials, denial{id, record.Seq, nth})
 	}
 	switch record.Kind {
 	case engine.KindIntent, engine.KindFault, engine.KindAbsent, engine.KindReceipt, engine.KindRequest:
@@ -144,19 +134,3 @@ func (r *run) addToLap(record engine.Record) {
 }
 
 func dollars(u engine.Usage) float64 { return float64(u[engine.Cost]) / engine.Dollar }
-
-// denialsIn returns what a receipt tells of: its call was denied, or the work of a lap or a plan broke rules.
-func denialsIn(r engine.Record) []rules.Finding {
-	if r.Kind != engine.KindReceipt {
-		return nil
-	}
-	if why, ok := strings.CutPrefix(r.Error, "denied by a rule: "); ok && r.Code == engine.CodeDenied {
-		return []rules.Finding{{Sentence: why}}
-	}
-	var told struct{ Broken, Denied []rules.Finding }
-	_, step, _ := loop.Step(r.Call)
-	if r.Tool == program.ToolJudge || slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
-		_ = json.Unmarshal(r.Payload, &told) // as in addToLap
-	}
-	return append(told.Broken, told.Denied...)
-}

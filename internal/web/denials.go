@@ -1,0 +1,54 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/program"
+	"github.com/lapwing/lapwing/internal/rules"
+)
+
+// A denial is the nth that a record tells of.
+type denial struct {
+	run string
+	seq int64
+	nth int
+}
+
+func (s *Server) denials(r *http.Request, run *run) (any, error) {
+	type row struct {
+		Run  string    `json:"run"`
+		Call string    `json:"call"`
+		Tool string    `json:"tool"`
+		At   time.Time `json:"at"`
+		rules.Finding
+	}
+	return paged(r, run.denials, func(d denial) (row, error) {
+		record, err := s.read(d.run, d.seq)
+		if err != nil {
+			return row{}, err
+		}
+		return row{d.run, record.Call, record.Tool, record.Time().UTC(), denialsIn(record)[d.nth]}, nil
+	})
+}
+
+// denialsIn returns what a receipt tells of: its call was denied, or the work of a lap or a plan broke rules.
+func denialsIn(r engine.Record) []rules.Finding {
+	if r.Kind != engine.KindReceipt {
+		return nil
+	}
+	if why, ok := strings.CutPrefix(r.Error, "denied by a rule: "); ok && r.Code == engine.CodeDenied {
+		return []rules.Finding{{Sentence: why}}
+	}
+	var told struct{ Broken, Denied []rules.Finding }
+	_, step, _ := loop.Step(r.Call)
+	if r.Tool == program.ToolJudge || slices.Contains([]string{loop.StepGate, loop.StepRegate, loop.StepAgent, loop.StepReview}, step) {
+		_ = json.Unmarshal(r.Payload, &told) // a field that does not fit only goes unshown
+	}
+	return append(told.Broken, told.Denied...)
+}
