@@ -1,7 +1,6 @@
 package lapwing
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -43,22 +42,4 @@ func (p *pinning) child(which string, start engine.Start) error {
 	}
 	p.in.Children[key] = graph.Child{Start: start, Input: start.Input}
 	return p.needs(start.Grant...)
-}
-
-func childResult[T any](ended engine.Ended, err error) (output T, _ error) {
-	if err != nil {
-		return output, callError(err)
-	}
-	r, err := resultOf[T](engine.Status{ID: ended.ID, Used: ended.Used, Outcome: engine.Outcome{State: ended.State, Cause: ended.Cause, Detail: ended.Detail, Output: ended.Output}})
-	return r.Output, err
-}
-
-func resultOf[T any](status engine.Status) (Result[T], error) {
-	r := Result[T]{Outcome: outcomeOf(status)}
-	if len(status.Output) > 0 {
-		if err := json.Unmarshal(status.Output, &r.Output); err != nil && r.State == Succeeded {
-			return r, fmt.Errorf("run %s succeeded, but its output does not fit: %w", r.ID, err)
-		}
-	}
-	return r, r.err()
 }

@@ -112,3 +112,21 @@ func (t Trail) String() string {
 	}
 	return lines.String()
 }
+
+func childResult[T any](ended engine.Ended, err error) (output T, _ error) {
+	if err != nil {
+		return output, callError(err)
+	}
+	r, err := resultOf[T](engine.Status{ID: ended.ID, Used: ended.Used, Outcome: engine.Outcome{State: ended.State, Cause: ended.Cause, Detail: ended.Detail, Output: ended.Output}})
+	return r.Output, err
+}
+
+func resultOf[T any](status engine.Status) (Result[T], error) {
+	r := Result[T]{Outcome: outcomeOf(status)}
+	if len(status.Output) > 0 {
+		if err := json.Unmarshal(status.Output, &r.Output); err != nil && r.State == Succeeded {
+			return r, fmt.Errorf("run %s succeeded, but its output does not fit: %w", r.ID, err)
+		}
+	}
+	return r, r.err()
+}

@@ -120,15 +120,12 @@ func (in *Input) program(args planArgs) (p program.Program, err error) {
 	return p, err
 }
 
-func (in *Input) checkPlan(ctx context.Context, _ engine.Attempt, args planArgs) (engine.Reply, error) {
+func (in *Input) checkPlan(ctx context.Context, args planArgs) (any, error) {
 	p, err := in.program(args)
-	if err == nil {
-		err = p.Check(ctx, in.Children[ChildKey(program.Flow, args.Plan)].Start.Grant, true)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil && ctx.Err() == nil {
-		err = &engine.Failure{Message: err.Error()}
-	}
-	return engine.Reply{}, err
+	return nil, p.Check(ctx, in.Children[ChildKey(program.Flow, args.Plan)].Start.Grant, true)
 }
 
 // ChildKey names a child among a graph's.

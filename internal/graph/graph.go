@@ -69,7 +69,7 @@ func (g Graph) Flow(host *harness.Host) engine.Flow {
 		}
 		toolbox := in.World.Toolbox(host, run, nil, "")
 		maps.Copy(toolbox.Tools, g.Tools)
-		toolbox.Tools[ToolCheck] = engine.Tool{Class: engine.Read, Execute: engine.Func(in.checkPlan)}
+		toolbox.Tools[ToolCheck] = engine.Plain(engine.Read, in.checkPlan)
 		if slices.ContainsFunc(start.Grant, changesFiles) {
 			in.World.Claim(&toolbox, host, run) // on behalf of its children
 		}

@@ -34,6 +34,7 @@ func Read(records iter.Seq2[engine.Record, error]) (trail []Entry, at Checkpoint
 		if r.Kind != engine.KindReceipt || r.Tool == ToolCheck {
 			continue
 		}
+		// A name is step/N/NAME for a checkpoint, with /begin for its start, or /OP/DIGEST for a call.
 		switch parts := strings.Split(r.Call, "/"); len(parts) {
 		case 5:
 			entry.Calls = append(entry.Calls, parts[3])

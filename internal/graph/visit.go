@@ -7,18 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/text"
 )
-
-// grace is how long a user's code has to return once it is told to stop. Go cannot
-// end a goroutine, so one that takes longer is left behind, and never heard again.
-const grace = time.Second
 
 // A Visit is one go at a step. The step's code has a goroutine of its own, so that
 // the run can stop without it, and hands each call to the flow's.
@@ -70,7 +64,7 @@ func binds(name string) bool { return strings.Contains(name, "/"+bindingMark) }
 
 // serve runs a step's code, and makes its calls until it returns or the run stops.
 func (v *Visit) serve(step func() (Checkpoint, error)) (Checkpoint, error) {
-	ended := protect(step)
+	ended := recovering(step)
 	over := make(chan struct{})
 	var end *result[Checkpoint]
 	go func() {
@@ -108,8 +102,11 @@ func (v *Visit) diverged(did string) error {
 
 // call has the flow's goroutine name a call by what it is, and make it.
 func (v *Visit) call(op string, identity json.RawMessage, binding bool, do func(name string) (json.RawMessage, error)) (json.RawMessage, error) {
-	sum := sha256.Sum256(identity)
-	same := fmt.Sprintf("%s%s/%s%x", v.prefix, op, map[bool]string{true: bindingMark}[binding], sum[:8])
+	sum, mark := sha256.Sum256(identity), ""
+	if binding {
+		mark = bindingMark
+	}
+	same := fmt.Sprintf("%s%s/%s%x", v.prefix, op, mark, sum[:8])
 	reply := make(chan result[json.RawMessage], 1)
 	work := func() {
 		name := ""
@@ -132,49 +129,5 @@ func (v *Visit) call(op string, identity json.RawMessage, binding bool, do func(
 		return r.value, r.err
 	case <-v.Context.Done():
 		return nil, engine.ErrStopped
-	}
-}
-
-type result[T any] struct {
-	value T
-	err   error
-}
-
-// protect runs a user's code on a goroutine of its own, where a panic is an error.
-func protect[T any](code func() (T, error)) <-chan result[T] {
-	ended := make(chan result[T], 1)
-	go func() {
-		r := result[T]{err: errors.New("it ended its goroutine")}
-		defer func() {
-			if cause := recover(); cause != nil {
-				r.err = fmt.Errorf("panic: %s\n%s", text.Head(fmt.Sprint(cause), 1<<10), text.Head(origin(debug.Stack()), 3<<10))
-			}
-			ended <- r
-		}()
-		r.value, r.err = code()
-	}()
-	return ended
-}
-
-// origin returns the frames of a stack from where it panicked.
-func origin(stack []byte) string {
-	_, frames, _ := strings.Cut(string(stack), "\npanic(")
-	lines := strings.SplitN(frames, "\n", 3)
-	return strings.TrimSpace(lines[len(lines)-1])
-}
-
-// Contain runs the body of a user's tool, which can then neither panic nor outlast ctx for long.
-func Contain[T any](ctx context.Context, body func() (T, error)) (none T, err error) {
-	ended := protect(body)
-	select {
-	case r := <-ended:
-		return r.value, r.err
-	case <-ctx.Done():
-	}
-	select {
-	case r := <-ended:
-		return r.value, r.err
-	case <-time.After(grace):
-		return none, context.Cause(ctx)
 	}
 }
