@@ -58,7 +58,7 @@ func (w *Worker) Run(outer context.Context) error {
 	w.slots = semaphore.NewWeighted(int64(w.Runs))
 
 	var pollers sync.WaitGroup
-	for _, queue := range []string{w.Queue, engine.MachineQueue(w.Engine.Machine)} {
+	for _, queue := range []string{w.Queue, engine.QueueOf("", w.Engine.Machine)} {
 		poller := worker.New(w.Temporal, w.taskQueue(queue), worker.Options{
 			MaxConcurrentActivityExecutionSize: w.Runs,
 			MaxHeartbeatThrottleInterval:       heartbeat,
@@ -79,6 +79,17 @@ func (w *Worker) Run(outer context.Context) error {
 	if ctx.Err() == nil {
 		w.Ready()
 	}
+	pollers.Go(func() {
+		for ctx.Err() == nil {
+			if err := w.restore(ctx); ctx.Err() == nil {
+				w.report("Temporal's workflows", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(restorePause):
+			}
+		}
+	})
 	for ctx.Err() == nil {
 		w.relay(ctx)
 	}

@@ -14,6 +14,7 @@ import (
 const (
 	workflowName = "lapwing.run"
 	activityName = "lapwing.drive"
+	canaryName   = "lapwing.canary"
 	signalName   = "wake"
 )
 

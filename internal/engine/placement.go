@@ -25,8 +25,13 @@ func (e *Engine) CheckHere(id string, s Start) error {
 	return Refuse("run %s has its files on the machine %s; do this there, with the state folder that started it", id, s.Machine)
 }
 
-// MachineQueue names the queue of the runs that only one machine's worker can take.
-func MachineQueue(machine string) string { return "@" + machine }
+// QueueOf names the queue that a run waits in: the one given, unless only one machine's worker can take it.
+func QueueOf(queue, machine string) string {
+	if machine != "" {
+		return "@" + machine
+	}
+	return queue
+}
 
 // Queued reports whether a run is waiting for a worker, or being driven by one.
 func (s Status) Queued() bool {
@@ -40,13 +45,10 @@ func (w *writer) summons() string {
 		ends := r.Kind == KindState && r.Outcome.State == Cancelled
 		return r.Kind == KindDecision || w.start.Parent == "" && (r.Kind == KindStart || ends) || r.Kind == KindRemark && r.Call == RemarkQueued
 	}
-	switch {
-	case w.start.Queue == "" || !slices.ContainsFunc(w.batch, news):
+	if w.start.Queue == "" || !slices.ContainsFunc(w.batch, news) {
 		return ""
-	case w.start.Machine != "":
-		return MachineQueue(w.start.Machine)
 	}
-	return w.start.Queue
+	return QueueOf(w.start.Queue, w.start.Machine)
 }
 
 // RemarkQueued records that a person has resumed a run that workers drive.

@@ -20,6 +20,12 @@ type Summons struct {
 	Run, Queue string
 }
 
+// Add leaves a summons for each run, to the queue in the same place.
+func (o *Outbox) Add(runs, queues []string) error {
+	_, err := query(o.db, pgx.RowTo[int64], `INSERT INTO outbox (run, queue) SELECT * FROM unnest($1::text[], $2::text[]) RETURNING n`, runs, queues)
+	return err
+}
+
 // Take returns up to most summonses, oldest first, and hides them from others for a while.
 func (o *Outbox) Take(most int, while time.Duration) ([]Summons, error) {
 	return query(o.db, pgx.RowToStructByPos[Summons], `

@@ -92,6 +92,9 @@ func (s *Server) Crash() {
 	}
 }
 
+// Forget removes a file of a server that has crashed.
+func (s *Server) Forget(name string) { s.must(os.Remove(filepath.Join(s.dir, name))) }
+
 // Password is what Postgres asks for.
 const Password = "hunter2-of-the-store"
 
