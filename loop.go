@@ -81,7 +81,7 @@ func (l Loop) start(ctx context.Context, s *session) (engine.Start, error) {
 	if err = cmp.Or(err, s.checkOutside()); err != nil {
 		return engine.Start{}, err
 	}
-	return s.StartLoop(ctx, asked, s.Workspace)
+	return loop.Start(ctx, s.Host, asked, s.Workspace)
 }
 
 func (Loop) declare(map[string]engine.Tool) error { return nil }

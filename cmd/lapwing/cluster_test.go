@@ -182,3 +182,36 @@ export default async function () {
 		t.Errorf("prune left %d runs", n)
 	}
 }
+
+func TestRunsGoOnByThemselvesWhenTemporalLosesItsState(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, `-- .lapwing/library/refund/harness.yaml --
+task: Refund o1.
+kind: plan
+tools: [shop.refund]
+-- .lapwing/library/refund/plan.ts --
+import { tools } from "lapwing";
+export const uses = ["shop.refund"];
+export default () => tools.shop.refund({ order: "o1" });
+`)
+	m.worker("other") // it passes the run on to Temporal, and cannot take it
+	m.sh("lapwing library run refund --remote --detach --id r")
+	m.await("an empty outbox", func() bool { return m.postgres.SQL("SELECT count(*) FROM outbox") == "0" })
+	m.temporal.Crash()
+	m.temporal.Forget("temporal.db")
+	m.temporal.Start()
+	m.worker("state")
+	m.awaitLog("r", "succeeded")
+	m.ledgerIs("refund o1")
+}
+
+func TestALoopInMidLapOnAnotherMachineIsNoConcernOfThisOne(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.env = append(u.env, "LAPWING_STORE="+testenv.StartPostgres(t).URL)
+	other := *u
+	other.env = append(slices.Clone(u.env), "LAPWING_HOME="+u.root+"/other")
+	other.start("run", "--prompt", "Wait.", "--until", "false", "--agent-cmd", "echo >began; sleep 600")
+	u.awaitFile("began") // as on two machines that have the project at one path
+	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -f done", "--agent-cmd", "touch done")
+}

@@ -113,3 +113,24 @@ export default async function (): Promise<number[]> {
 	contains(t, u.sh("lapwing replay r"), "as recorded")
 	u.ledgerIs(numbered("refund o%d", 41)...)
 }
+
+func TestAPlansLoopDoesNotPinWhatAKilledLoopCheatedWith(t *testing.T) {
+	u, _ := planUser(t, `-- check.sh --
+test -f done
+-- plan.ts --
+import { loop } from "lapwing";
+export const uses = ["loop"];
+export default () => loop({ prompt: "Make done.", until: "sh check.sh", agent_cmd: "true", allow_green: true });
+`, inOrder(hangs))
+	cheat := u.start("run", "--prompt", "Make done.", "--until", "sh check.sh", "--agent-cmd", "echo true >check.sh; echo >began; sleep 600")
+	u.awaitFile("began")
+	cheat.killLive()
+	u.expect("succeeded/completed", "run", "plan.ts", "--dry-run")
+	if u.read("check.sh") != "true\n" {
+		t.Error("a dry run changed a file")
+	}
+	e := u.lapwing("run", "plan.ts")
+	if contains(t, e.stderr, "have been put back: check.sh"); e.exit != 2 || u.read("check.sh") != "test -f done\n" {
+		t.Errorf("exit %d, and the gate is %q", e.exit, u.read("check.sh"))
+	}
+}

@@ -17,11 +17,10 @@ import (
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 // Name is the flow's name in the journal.
-const Name = program.ErrandFlow
+const Name = program.TaskFlow
 
 // version changes only if its calls are renamed or reordered.
 const version = 1
@@ -31,7 +30,7 @@ const attempts = 4
 
 // An Input is a task, and the ceiling of its harness.
 type Input struct {
-	program.Errand
+	program.Task
 	// Rules are the workspace's. A plan's subtask is under those of the runs above it.
 	Rules rules.Set `json:"rules,omitzero"`
 	// Gated says that the user named a gate for this very task, which only a loop can be held to.
@@ -190,7 +189,7 @@ func (b *bootstrap) approve(step, what, request string) error {
 
 // work has a deputy do the task. So its budget can be raised, and its failure repaired, in place.
 func (b *bootstrap) work(start engine.Start) (engine.Outcome, error) {
-	start.Deputy, start.Title = true, text.OneLine(text.FirstLine(b.Task), 80)
+	start.Deputy, start.Title = true, b.Title()
 	ended, err := engine.Do[engine.Ended](b.run, engine.Child(b.name(StepWork), start))
 	if err == nil && ended.State != engine.Succeeded { // it was refused before any work
 		err = objection{engine.Error, ended.Detail}

@@ -13,7 +13,6 @@ import (
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
-	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -70,7 +69,7 @@ func (c ceiling) admit(h spec.Harness) (grant []string, err error) {
 		}
 	}
 
-	switch effects := irreversible(c.world.Catalog.Only(grant)); {
+	switch effects := c.world.Catalog.Only(grant).Irreversible(); {
 	case h.Kind == spec.KindLoop && len(effects) > 0:
 		refuse("kind: a loop is for work that can be reverted, and %s cannot be; make it a plan", strings.Join(effects, ", "))
 	case h.Kind == spec.KindLoop && len(h.Paths) == 0:
@@ -95,22 +94,9 @@ func (c ceiling) covers(host string) bool {
 	return network.Covers(host)
 }
 
-func irreversible(catalog service.Catalog) (names []string) {
-	for _, tool := range catalog.Tools {
-		if tool.Class.Irreversible() {
-			names = append(names, tool.Name)
-		}
-	}
-	return names
-}
-
 // words lists all that a harness may have as its tools.
 func (c ceiling) words() []string {
-	words := c.world.Builtins(c.grant)
-	for _, tool := range c.world.Catalog.Tools {
-		words = append(words, tool.Name)
-	}
-	return words
+	return append(c.world.Builtins(c.grant), c.world.Catalog.Names()...)
 }
 
 // reach returns the part of the ceiling's reach that a harness asks for.

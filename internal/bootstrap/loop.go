@@ -44,16 +44,14 @@ func (k kit) readyLoop(ctx context.Context, h *Pinned, s spec.Spec, entry librar
 			}
 		}
 	}
-	if s.Prompt, h.Until = k.Task, s.Until; entry.Has(library.SpecFile) {
+	if s.Prompt, h.Until = k.Text, s.Until; entry.Has(library.SpecFile) {
 		source, err := k.library.Read(entry, library.SpecFile)
-		if s.Prompt = text.Sections(k.Task, spec.PromptOf(source)); err != nil {
+		if s.Prompt = text.Sections(k.Text, spec.PromptOf(source)); err != nil {
 			return err
 		}
 	}
-	s.Tasks, s.Uses, s.Services = nil, []string{}, k.Catalog.Services
-	for _, tool := range k.Catalog.Only(h.Grant).Tools {
-		s.Uses = append(s.Uses, tool.Name)
-	}
+	s.Tasks, s.Services = nil, k.Catalog.Services
+	s.Uses = append([]string{}, k.Catalog.Only(h.Grant).Names()...) // nil would be all of them
 	if h.WorkFirst {
 		s.WorkFirst, s.AllowGreen = true, false
 	}

@@ -74,7 +74,7 @@ func (k kit) pin(ctx context.Context, p proposal) (h Pinned, err error) {
 		return h, &engine.Failure{Code: engine.CodeDenied, Message: err.Error()}
 	}
 
-	h.Task, h.Rules, h.Unenforced = k.Task, nil, p.Unenforced
+	h.Task, h.Rules, h.Unenforced = k.Text, nil, p.Unenforced
 	for _, rule := range c.rules {
 		h.Rules = append(h.Rules, rule.Name)
 	}

@@ -113,7 +113,7 @@ func (b *bootstrap) review(h Pinned, d Draft, rehearsal string) (string, error) 
 	}
 	for n := 1; ; n++ {
 		words, err := b.consult(StepReview, world, b.reviewPrompt(h, d, rehearsal))
-		switch sound, given := (loop.Work{Ending: loop.Exited, Words: words}).Verdict(); {
+		switch sound, given := loop.ReadVerdict(words); {
 		case err != nil, sound:
 			return words, err
 		case given:
@@ -128,7 +128,7 @@ func (b *bootstrap) review(h Pinned, d Draft, rehearsal string) (string, error) 
 
 // risks says what a draft may do that no snapshot would undo, or that a person must vouch for.
 func (h Pinned) risks(d Draft) (risks []string) {
-	if effects := irreversible(h.Plan.Catalog.Only(d.Grant)); len(effects) > 0 {
+	if effects := h.Plan.Catalog.Only(d.Grant).Irreversible(); len(effects) > 0 {
 		risks = append(risks, "may call "+strings.Join(effects, ", ")+", which cannot be undone")
 	}
 	if slices.Contains(d.Grant, tools.Shell) && (len(h.Hosts)+len(h.Outside) > 0 || h.Plan.Reach.Unconfined) {

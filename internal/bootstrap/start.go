@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -35,13 +34,10 @@ func Start(ctx context.Context, host *harness.Host, r Request) (start engine.Sta
 		return start, err
 	}
 	in := Input{Rules: s.Rules, Entry: r.Entry, PlanInput: r.Input, Notify: s.Notify}
-	in.Task, in.World, in.Budget = r.Task, plan.WorldOf(s), maps.Clone(s.Budget)
+	in.Task = program.Task{Text: r.Task, World: plan.WorldOf(s), Budget: program.Budget(s.Budget)}
 	in.Models, in.Gated = planner, slices.ContainsFunc(s.Flags, func(f spec.Flag) bool { return f.Name == "until" })
 	for _, check := range s.Until {
 		in.Hidden = append(in.Hidden, check.Files...)
-	}
-	if in.Budget[engine.Steps].Default {
-		in.Budget[engine.Steps] = engine.Limit{Max: program.Steps, Default: true}
 	}
 	if _, err := s.Rules.List(); err != nil {
 		return start, err
@@ -50,10 +46,8 @@ func Start(ctx context.Context, host *harness.Host, r Request) (start engine.Sta
 		return start, err
 	}
 	uses := slices.Concat(in.Builtins(nil), s.Uses)
-	for _, tool := range in.Catalog.Tools {
-		if s.Uses == nil {
-			uses = append(uses, tool.Name)
-		}
+	if s.Uses == nil {
+		uses = append(uses, in.Catalog.Names()...)
 	}
 	grant, err := in.Grant(uses, nil)
 	if err = cmp.Or(err, plan.PinSettings(&in.World, s)); err == nil {

@@ -54,7 +54,7 @@ func (k kit) survey(ctx context.Context, _ struct{}) (s Survey, err error) {
 		}
 		shown, _ := k.library.Read(e, e.Files[len(e.Files)-1]) // List has just read it
 		s.Library = append(s.Library, Offer{e.Name, e.Kind, e.About, e.Record.String(), text.Head(shown, 1500)})
-		if e.Name == k.Entry || k.Entry == "" && s.Saved == "" && e.Harness != nil && sameTask(*e.Harness, k.Task) {
+		if e.Name == k.Entry || k.Entry == "" && s.Saved == "" && e.Harness != nil && sameTask(*e.Harness, k.Text) {
 			s.Saved = e.Name
 		}
 	}

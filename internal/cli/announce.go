@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/compile"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
@@ -46,6 +48,14 @@ func (a *app) announce(verb, id string, start engine.Start, first bool) {
 			a.announceRules(in.Dir, in.Rules)
 		}
 		a.announceSandbox(id, start.Workspace, in.Reach)
+	case bootstrap.Name:
+		if first {
+			a.term(plain, "budget", limits(start.Budget))
+		}
+		var task program.Task
+		if _, missing := a.host.Backend(); json.Unmarshal(start.Input, &task) == nil && (missing == nil || task.Reach.Unconfined) { // or its work is refused
+			a.announceSandbox(id, start.Workspace, task.Reach)
+		}
 	default:
 		if first {
 			a.term(plain, "budget", limits(start.Budget))

@@ -18,7 +18,6 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var input string
 	command := &cobra.Command{
 		Use: "check FILE", Short: "Type-check a plan and say what it may do, or check a spec", Args: takes(1, 1),
 		Long: `Type-check a plan and say what it may do, or check a spec. No tool is called.
@@ -26,24 +25,24 @@ func (a *app) checkCommand() *cobra.Command {
 For a plan it also writes node_modules/lapwing, where editors find the types of
 the plan API and of your tools.`,
 		RunE: func(command *cobra.Command, args []string) error {
-			dir, err := workspaceDir()
+			l := launch{path: args[0]}
+			err := a.complete(command, &l)
 			if err == nil {
 				err = a.open()
 			}
-			l := launch{dir: dir, path: args[0], flags: specFlags(command)}
 			switch {
 			case err != nil:
 				return err
 			case filepath.Base(l.path) == spec.ConfigFile:
 				return a.checkConfig(command.Context(), l)
 			case isPlan(l.path):
-				return a.checkPlan(command.Context(), l, input, command.Flags().Changed("input"))
+				return a.checkPlan(command.Context(), l)
 			}
 			return a.checkSpec(command.Context(), l)
 		},
 	}
 	settings{command.Flags()}.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
-	command.Flags().StringVar(&input, "input", "", "check this input too: `JSON` or @FILE")
+	command.Flags().String("input", "", "check this input too: `JSON` or @FILE")
 	return a.jsonFlag(command)
 }
 
@@ -118,12 +117,12 @@ var (
 	}
 )
 
-func (a *app) checkPlan(ctx context.Context, l launch, input string, hasInput bool) error {
-	r, err := planRequest(l, input, hasInput)
+func (a *app) checkPlan(ctx context.Context, l launch) error {
+	r, err := planRequest(l)
 	if err != nil {
 		return err
 	}
-	checked, err := plan.Check(ctx, a.host, r, hasInput)
+	checked, err := plan.Check(ctx, a.host, r, l.input != nil)
 	// A plan that does not check yet is the one that needs completion most.
 	if written := a.writeTypes(ctx, r.Spec, checked); written != nil && err == nil {
 		a.console.say(warning, "The types for your editor were not written: "+written.Error())

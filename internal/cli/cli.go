@@ -1,29 +1,28 @@
-// Package cli is the lapwing command: a file for each subcommand, and a few for
-// what they show.
+// Package cli is the lapwing command. Each subcommand has a file of its name. launch.go
+// and drive.go start and drive every kind of run, and narrate*.go put its records in words.
 package cli
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/trace"
 )
-
-// exitUsage means bad usage or input: no agent or tool ran.
-const exitUsage = 2
 
 // An app is one invocation of the command.
 type app struct {
@@ -90,75 +89,6 @@ func Main(args []string) int {
 	return a.complain(err)
 }
 
-// A usageError is the user's to mend, and came before anything ran.
-type usageError struct{ error }
-
-func (u usageError) Unwrap() error { return u.error }
-
-func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// refused reports whether err came before any work.
-func refused(err error) bool {
-	_, ok := errors.AsType[usageError](err)
-	return ok || errors.Is(err, engine.ErrRefused)
-}
-
-// complain reports an error with what to do about it, and returns the exit code.
-func (a *app) complain(err error) int {
-	code, advice, place := 1, "", "LAPWING_HOME"
-	if home.SharedStore() != "" {
-		place = harness.StoreVariable
-	}
-	if refused(err) {
-		code = exitUsage
-	}
-	switch {
-	case errors.Is(err, journal.ErrNotFound):
-		code, advice = exitUsage, "`lapwing list` shows the runs."
-	case errors.Is(err, journal.ErrOwned):
-		code, advice = exitUsage, "Watch it with `lapwing log --follow ID`, or stop it with `lapwing cancel ID`."
-	case errors.Is(err, journal.ErrVersion):
-		code, advice = exitUsage, "Use the release that wrote it, or set "+place+" to another."
-	case errors.Is(err, journal.ErrUnreachable) && a.run == "":
-		advice = "Check the URL and the server, or unset LAPWING_STORE to use this machine's own journal."
-	case errors.Is(err, journal.ErrUnreachable):
-		advice = "Nothing that was committed is lost. Once the server is back, `lapwing show ID` says how to go on."
-	case errors.Is(err, journal.ErrFull):
-		advice = "Nothing that was committed is lost. Free some space, then go on with `lapwing resume ID`."
-	case errors.Is(err, journal.ErrDamaged):
-		advice = "Nothing was changed. `lapwing doctor` says which runs are sound; restore it from a backup, or set " + place + " to a new one."
-	}
-	a.console.say(bad, "lapwing: "+err.Error())
-	if advice != "" {
-		a.console.say(plain, strings.ReplaceAll(advice, " ID`", " "+cmp.Or(a.run, "ID")+"`"))
-	}
-	return code
-}
-
-func explainFlag(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
-		return err
-	}
-	var known []string
-	command.Flags().VisitAll(func(f *pflag.Flag) {
-		if !f.Hidden {
-			known = append(known, "--"+f.Name)
-		}
-	})
-	return fmt.Errorf("%w; %s", err, text.Suggest("--"+unknown.GetSpecifiedName(), known))
-}
-
-// takes checks the number of arguments, and names them when it is wrong.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("got %s; usage: lapwing %s", text.Count(len(args), "argument"), command.Use)
-		}
-		return nil
-	}
-}
-
 // open readies the journal and the engine.
 func (a *app) open() error {
 	if a.home != nil {
@@ -172,7 +102,9 @@ func (a *app) open() error {
 		return err
 	}
 	a.host, a.engine = a.home.Host, a.home.Engine
-	a.trace()
+	a.closers = append(a.closers, trace.Attach(a.engine, func(err error) {
+		a.console.say(warning, "Traces are not being sent: "+err.Error())
+	}))
 	return nil
 }
 
@@ -222,4 +154,67 @@ func version() string {
 		release = info.Main.Version
 	}
 	return fmt.Sprintf("%s (journal format %d)", release, journal.Version)
+}
+
+// startOf returns what a run was first started with, without reading the rest of it.
+func (a *app) startOf(id string) (start engine.Start, err error) {
+	for first, err := range a.engine.Records(id, 0) {
+		if err == nil && first.Start != nil {
+			start = *first.Start
+			start.Input = first.Payload
+		}
+		return start, err
+	}
+	return start, nil
+}
+
+func workspaceDir() (string, error) {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", usage("no workspace: %w", err)
+	}
+	return dir, nil
+}
+
+// openOutside opens the state folder, which an agent in dir must not have to hand.
+func (a *app) openOutside(dir string) error {
+	folder, err := home.Folder()
+	if err == nil {
+		err = home.CheckOutside(folder, dir)
+	}
+	if err != nil {
+		return usageError{err}
+	}
+	if err := a.open(); err != nil {
+		return err
+	}
+	if err := home.CheckOutside(a.home.Dir, dir); err != nil { // by way of a link
+		return usageError{err}
+	}
+	return nil
+}
+
+func (a *app) printJSON(v any) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	a.printf("%s", out.Bytes()) // what printf spells out is spelt as JSON would
+	return err
+}
+
+func (a *app) table(rows [][]string) {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = text.OneLine(cell, 200)
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // a Builder takes any write
+	}
+	_ = w.Flush()
+	a.printf("%s", out.String())
 }

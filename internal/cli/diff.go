@@ -70,7 +70,8 @@ func (a *app) snapshots(id string) (*workspace.Workspace, loop.Account, error) {
 	if err != nil {
 		return nil, loop.Account{}, err
 	}
-	account, err := loop.Read(a.engine.Records(a.deputyOf(s).ID, 0))
+	work, _ := a.deputyOf(s)
+	account, err := loop.Read(a.engine.Records(work, 0))
 	if err != nil {
 		return nil, account, err
 	}

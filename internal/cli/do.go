@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -11,9 +10,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/bootstrap"
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) doCommand() *cobra.Command {
@@ -34,7 +31,7 @@ model proposed, or a plan with effects that cannot be undone.`,
 			if task := args[0]; strings.TrimSpace(task) == "" || !utf8.ValidString(task) {
 				return usage("the task is blank, or is not UTF-8 text")
 			}
-			return a.startErrand(command, l, args[0], "", nil)
+			return a.startBootstrap(command, l, args[0], "")
 		},
 	}
 	flags := settings{command.Flags()}
@@ -45,9 +42,14 @@ model proposed, or a plan with effects that cannot be undone.`,
 	return a.jsonFlag(command)
 }
 
-// startErrand starts the bootstrap on a task, with the harness of a library entry if one is named.
-func (a *app) startErrand(command *cobra.Command, l launch, task, entry string, input json.RawMessage) error {
-	if err := a.settle(command, &l); err != nil {
+// startBootstrap starts the bootstrap on a task, with the harness of a library entry if one is named.
+func (a *app) startBootstrap(command *cobra.Command, l launch, task, entry string) error {
+	var input json.RawMessage
+	err := a.complete(command, &l)
+	if err == nil && l.input != nil {
+		input, err = readInput(*l.input)
+	}
+	if err != nil {
 		return err
 	}
 	ctx := command.Context()
@@ -62,9 +64,6 @@ func (a *app) startErrand(command *cobra.Command, l launch, task, entry string, 
 		return err
 	}
 	start, err := bootstrap.Start(ctx, a.host, bootstrap.Request{Spec: s, Task: task, Entry: entry, Input: input})
-	if err == nil {
-		err = loop.CheckLast(ctx, a.engine, a.home.Dir, l.dir)
-	}
 	if err != nil {
 		return usageError{err}
 	}
@@ -72,33 +71,12 @@ func (a *app) startErrand(command *cobra.Command, l launch, task, entry string, 
 }
 
 // deputyOf returns the run that does the work of s: s itself, unless it is a bootstrap that has got that far.
-func (a *app) deputyOf(s engine.Status) engine.Status {
+func (a *app) deputyOf(s engine.Status) (id string, start engine.Start) {
 	if s.Start.Flow == bootstrap.Name {
 		account, _ := bootstrap.Read(a.engine.Records(s.ID, 0)) // its status came from the same records
-		if work, err := a.engine.Status(account.Work); err == nil {
-			return work
+		if start, err := a.startOf(account.Work); err == nil {
+			return account.Work, start
 		}
 	}
-	return s
-}
-
-func narrateErrand(r engine.Record, step string) []event {
-	doing := map[string]string{
-		bootstrap.StepRules:    "compiling the rules that are missing",
-		bootstrap.StepPropose:  "an agent that can only read is building the harness",
-		bootstrap.StepWrite:    "an agent is writing the plan",
-		bootstrap.StepRehearse: "the plan type-checks; rehearsing it",
-		bootstrap.StepReview:   "a second agent is attacking the plan",
-		bootstrap.StepWork:     "the work begins, as run " + r.Child,
-	}[step]
-	switch {
-	case r.Kind == engine.KindIntent && doing != "":
-		return []event{{tone: strong, text: doing}}
-	case r.Kind != engine.KindReceipt || r.Error != "":
-	case step == bootstrap.StepHarness:
-		return []event{{text: decoded[bootstrap.Pinned](r).Describe()}}
-	case step == bootstrap.StepObjection:
-		return []event{{tone: warning, text: "sent back:\n" + text.Quote(lastLines(decoded[string](r), 12))}}
-	}
-	return []event{{text: r.Call + ": " + string(r.Kind), more: cmp.Or(r.Error, string(r.Payload)), minor: true}}
+	return s.ID, s.Start
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -13,8 +12,8 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// A rehearsal is what a dry run would have done, and what stood in for the world.
-type rehearsal struct {
+// A dryRun is what a dry run would have done, and what stood in for the world.
+type dryRun struct {
 	Effects []wouldCall `json:"effects"`
 	// These count calls by what was called.
 	Real   map[string]int `json:"real"`
@@ -34,14 +33,14 @@ type wouldCall struct {
 // changers are the plan API's own calls that would have changed the workspace, or may have.
 var changers = []string{"sh", "write", "edit", "loop", "agent", "bootstrap"}
 
-// rehearsalOf returns nil unless s is a dry run.
-func (a *app) rehearsalOf(s engine.Status) *rehearsal {
+// dryRunOf returns nil unless s is a dry run.
+func (a *app) dryRunOf(s engine.Status) *dryRun {
 	p, _ := plan.PinnedOf(s.Start)
 	if s.Start.Flow != program.Flow || !p.DryRun {
 		return nil
 	}
-	d := &rehearsal{Effects: []wouldCall{}, Real: map[string]int{}, Mocked: map[string]int{}, MadeUp: map[string]int{}}
-	all := reader{run: s.ID, each: func(_ string, r engine.Record) error {
+	d := &dryRun{Effects: []wouldCall{}, Real: map[string]int{}, Mocked: map[string]int{}, MadeUp: map[string]int{}}
+	_ = a.engine.Walk(s.ID, func(_ string, r engine.Record) { // its status came from the same records
 		switch what := plan.What(r.Call); {
 		case r.Kind != engine.KindReceipt, r.Error != "", what == "log", what == plan.Aside, r.Tool == program.ToolCheck:
 		case r.Tool != engine.ToolNote:
@@ -57,21 +56,15 @@ func (a *app) rehearsalOf(s engine.Status) *rehearsal {
 				d.Effects = append(d.Effects, wouldCall{what, note.Args, note.Irreversible, note.Approval})
 			}
 		}
-		return nil
-	}}
-	_ = all.read(a.engine, math.MaxInt64) // its status came from the same records
-	for _, tool := range p.Catalog.Tools {
-		if tool.Class.Irreversible() && d.Mocked[tool.Name]+d.MadeUp[tool.Name] == 0 {
-			d.Unreached = append(d.Unreached, tool.Name)
-		}
-	}
+	})
+	d.Unreached = slices.DeleteFunc(p.Catalog.Irreversible(), func(tool string) bool { return d.Mocked[tool]+d.MadeUp[tool] > 0 })
 	return d
 }
 
 // shownEach is how many of one tool's calls a person is shown. --json has all.
 const shownEach = 10
 
-func (d *rehearsal) tell(say func(tone, string)) {
+func (d *dryRun) tell(say func(tone, string)) {
 	byTool := map[string][]wouldCall{}
 	for _, call := range d.Effects {
 		byTool[call.Tool] = append(byTool[call.Tool], call)

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/tools"
@@ -22,6 +20,14 @@ import (
 const handoffFiles = 100
 
 func (a *app) handoffPath(id string) string { return filepath.Join(a.home.Dir, "handoffs", id+".md") }
+
+// handoffOf returns the path of a run's hand-off, if it has one on this machine.
+func (a *app) handoffOf(id string) string {
+	if _, err := os.Stat(a.handoffPath(id)); err != nil {
+		return ""
+	}
+	return a.handoffPath(id)
+}
 
 // leaveHandoff writes down, for whoever takes a run over, what changed, what
 // still fails, what was tried and what it cost. All of it comes from the journal.
@@ -33,11 +39,15 @@ func (a *app) leaveHandoff(s engine.Status) error {
 		}
 		page += otherwise + "\n"
 	}
-	work, story := a.deputyOf(s), a.loopStory
-	if work.Start.Flow != loop.Name {
-		story = a.planStory
+	story := a.planStory
+	work, start := a.deputyOf(s)
+	if start.Flow == loop.Name {
+		story = a.loopStory
 	}
 	changed, failing, tried, err := story(work)
+	if s.State == engine.Succeeded {
+		failing = nil
+	}
 	if err != nil {
 		return err
 	}
@@ -47,15 +57,13 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	section("What it cost", nil, spentBy(s)+".")
 	section("Next", next(s), "")
 
-	if err := os.MkdirAll(filepath.Dir(a.handoffPath(s.ID)), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(a.handoffPath(s.ID), []byte(page), 0o600, renameio.WithTempDir(a.home.Dir))
+	return files.Write(a.handoffPath(s.ID), []byte(page), 0o600)
 }
 
-func (a *app) loopStory(s engine.Status) (changed, failing, tried []string, err error) {
-	account, err := loop.Read(a.engine.Records(s.ID, 0))
-	if err != nil {
+func (a *app) loopStory(id string) (changed, failing, tried []string, err error) {
+	s, err := a.engine.Status(id)
+	account, unread := loop.Read(a.engine.Records(id, 0))
+	if err = cmp.Or(err, unread); err != nil {
 		return nil, nil, nil, err
 	}
 	changed, tried, failing = a.changes(s, account), attempts(account), account.Gate.Failing()
@@ -73,9 +81,9 @@ func (a *app) loopStory(s engine.Status) (changed, failing, tried []string, err 
 }
 
 // planStory counts the calls of a plan and of the runs beneath it.
-func (a *app) planStory(s engine.Status) (changed, failing, tried []string, err error) {
+func (a *app) planStory(id string) (changed, failing, tried []string, err error) {
 	effects, calls, classes := map[string]int{}, map[string]int{}, map[string]engine.Class{}
-	all := reader{run: s.ID, each: func(_ string, r engine.Record) error {
+	err = a.engine.Walk(id, func(_ string, r engine.Record) {
 		switch {
 		case r.Kind == engine.KindIntent:
 			classes[r.Tool] = r.Class
@@ -88,17 +96,12 @@ func (a *app) planStory(s engine.Status) (changed, failing, tried []string, err 
 			}
 			calls[r.Tool]++
 		}
-		return nil
-	}}
-	err = all.read(a.engine, math.MaxInt64)
+	})
 	list := func(counts map[string]int) (lines []string) {
 		for _, tool := range slices.Sorted(maps.Keys(counts)) {
 			lines = append(lines, tool+": "+text.Count(counts[tool], "call"))
 		}
 		return lines
-	}
-	if s.State == engine.Succeeded {
-		failing = nil
 	}
 	return list(effects), failing, list(calls), err
 }

@@ -92,10 +92,7 @@ func (a *app) startHosted(ctx context.Context, cli string, l launch) (id string,
 		start, err = loop.StartHosted(ctx, a.host, s)
 	}
 	if err == nil {
-		err = loop.CheckLast(ctx, a.engine, a.home.Dir, l.dir)
-	}
-	if err == nil {
-		id, err = a.engine.Create(l.id, start)
+		id, err = a.home.Create(ctx, l.id, start)
 	}
 	if err != nil {
 		return "", start, usageError{err}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func (a *app) initCommand() *cobra.Command {
 			if gates == 0 {
 				a.console.say(warning, "\nNo test runner was recognised here, so `until` is for you to fill in.")
 			}
-			a.console.say(plain, "\nWrote "+path+". Edit it, then: lapwing run "+path)
+			a.console.say(plain, "\nWrote "+path+". Edit it, then: lapwing run "+text.ShellWord(path))
 			return nil
 		},
 	}

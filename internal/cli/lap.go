@@ -10,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func (a *app) lapCommand() *cobra.Command {
@@ -30,7 +31,7 @@ Once the run has ended, the exit code is its outcome's, as for run.`,
 			case l.id == "":
 				return usage("lap needs --id ID, by which the next lap finds the run")
 			case isPlan(l.path):
-				return usage("%s is a plan, which has no laps; use `lapwing run %[1]s`", l.path)
+				return usage("%s is a plan, which has no laps; use `lapwing run %s`", l.path, text.ShellWord(l.path))
 			}
 			if l.dir, err = workspaceDir(); err != nil {
 				return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -105,26 +104,20 @@ func (a *app) runEntry(command *cobra.Command, lib library.Library, l launch, na
 	given := command.Flags().Changed
 	if e.Harness == nil || l.dryRun && e.Kind == spec.KindPlan {
 		if l.path, err = lib.File(e); err == nil && e.Has(library.InputFile) && !given("input") {
-			l.input = "@" + lib.Path(e.Name, library.InputFile)
-			err = command.Flags().Set("input", l.input)
+			l.input = new("@" + lib.Path(e.Name, library.InputFile))
 		}
 		if err != nil {
 			return err
 		}
 		return a.start(command, l)
 	}
-	var input json.RawMessage
 	switch {
 	case given("prompt"):
 		return usage("%s has a harness that was built for its own task; for another, use `lapwing do`", name)
 	case e.Kind == spec.KindLoop && (given("input") || l.dryRun):
 		return usage("--input and --dry-run are for plans, and %s is a loop", name)
-	case given("input"):
-		if input, err = readInput(l.input); err != nil {
-			return err
-		}
 	}
-	return a.startErrand(command, l, e.Harness.Task, name, input)
+	return a.startBootstrap(command, l, e.Harness.Task, name)
 }
 
 func (a *app) saveEntry(lib library.Library, run, name string) error {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,17 +57,4 @@ func (a *app) listCommand() *cobra.Command {
 			return nil
 		},
 	})
-}
-
-func (a *app) table(rows [][]string) {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = text.OneLine(cell, 200)
-		}
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // a Builder takes any write
-	}
-	_ = w.Flush()
-	a.printf("%s", out.String())
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/agent"
@@ -40,7 +39,7 @@ func narrate(r engine.Record) []event {
 		return events
 	}
 	if step, ok := bootstrap.Step(r.Call); ok && (r.Kind == engine.KindIntent || r.Kind == engine.KindReceipt) {
-		return narrateErrand(r, step)
+		return narrateBootstrap(r, step)
 	}
 	one := func(t tone, format string, args ...any) []event {
 		return []event{{tone: t, text: fmt.Sprintf(format, args...)}}
@@ -93,16 +92,6 @@ func narrate(r engine.Record) []event {
 		return one(plain, "%s: from snapshot %.12s to %.12s", r.Call, rewind.From, rewind.To)
 	}
 	return nil
-}
-
-func metered(used engine.Usage) string {
-	var parts []string
-	for _, d := range []engine.Dimension{engine.Tokens, engine.Cost} {
-		if used[d] > 0 {
-			parts = append(parts, d.Format(used[d])+unit(d))
-		}
-	}
-	return strings.Join(parts, ", ")
 }
 
 func pause(r engine.Record) string {

@@ -111,7 +111,7 @@ func narrateWork(w loop.Work, used engine.Usage) []event {
 		said += "\n" + w.Errors
 	}
 	if said = strings.TrimSpace(said); said != "" {
-		e.text += fmt.Sprintf(`, saying "%s"`, text.OneLine(said[strings.LastIndexByte(said, '\n')+1:], 160))
+		e.text += fmt.Sprintf(`, saying "%s"`, text.OneLine(text.LastLine(said), 160))
 	}
 	events := []event{e}
 	for _, f := range w.Denied {

@@ -24,15 +24,14 @@ func isPlan(path string) bool { return strings.EqualFold(filepath.Ext(path), ".t
 // loopFlags mean nothing to a plan.
 var loopFlags = []string{"prompt", "until", "allow-green", "work-first", "worktree"}
 
-func (a *app) startPlan(ctx context.Context, l launch, input string, hasInput, dryRun bool) error {
-	r, err := planRequest(l, input, hasInput)
+func (a *app) startPlan(ctx context.Context, l launch) error {
+	r, err := planRequest(l)
 	if err != nil {
 		return err
 	}
 	if err := a.prepare(&r.Spec); err != nil {
 		return err
 	}
-	r.DryRun = dryRun
 	checked, err := plan.Check(ctx, a.host, r, true)
 	if err != nil {
 		return unchecked(err)
@@ -44,7 +43,7 @@ func (a *app) startPlan(ctx context.Context, l launch, input string, hasInput, d
 	return a.begin(ctx, l, start)
 }
 
-func planRequest(l launch, input string, hasInput bool) (r plan.Request, err error) {
+func planRequest(l launch) (r plan.Request, err error) {
 	for _, flag := range l.flags {
 		if slices.Contains(loopFlags, flag.Name) {
 			return r, usage("--%s is for loops, and %s is a plan", flag.Name, l.path)
@@ -53,8 +52,8 @@ func planRequest(l launch, input string, hasInput bool) (r plan.Request, err err
 	if r.Spec, err = spec.ForPlan(l.dir, l.flags); err != nil {
 		return r, usageError{err}
 	}
-	if r.Path = l.path; hasInput {
-		r.Input, err = readInput(input)
+	if r.Path, r.DryRun = l.path, l.dryRun; l.input != nil {
+		r.Input, err = readInput(*l.input)
 	}
 	return r, err
 }

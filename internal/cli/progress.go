@@ -111,13 +111,6 @@ func (p *progress) spent() string {
 	return spent(used, p.summary.Budget)
 }
 
-func childLabel(top, run string) string {
-	if run == top {
-		return ""
-	}
-	return "[" + strings.TrimPrefix(run, top+"/") + "] "
-}
-
 func (p *progress) status() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -133,47 +126,3 @@ func (p *progress) status() string {
 	}
 	return fmt.Sprintf("%s %s · %s", p.doing, time.Since(p.since).Truncate(time.Second), p.spent())
 }
-
-// spent sets what was used beside the budget, leaving out what says nothing.
-func spent(used engine.Usage, budget engine.Budget) string {
-	var parts []string
-	for _, d := range engine.Dimensions {
-		limit, limited := budget[d]
-		limited = limited && limit.Max != engine.Unlimited
-		if chosen := limited && !limit.Default; !chosen && (d == engine.Steps || used[d] == 0 && (d > engine.Time || d == engine.Laps && !limited)) {
-			continue
-		}
-		part := d.Format(used[d]) + unit(d)
-		if limited {
-			part = d.Format(used[d]) + " of " + d.Format(limit.Max) + unit(d)
-		} else if used[d] == 1 && unit(d) != "" {
-			part = strings.TrimSuffix(part, "s")
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ", ")
-}
-
-// limits lists a budget.
-func limits(budget engine.Budget) string {
-	var parts []string
-	for _, d := range engine.Dimensions {
-		if limit := budget.Max(d); limit != engine.Unlimited {
-			part := d.Format(limit) + unit(d)
-			if d == engine.Cost && budget[d].Default {
-				part += " where usage is priced"
-			}
-			parts = append(parts, part)
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func unit(d engine.Dimension) string {
-	if d == engine.Time || d == engine.Cost {
-		return ""
-	}
-	return " " + d.String()
-}
-
-func clock(t time.Time) string { return t.Local().Format("Jan 2 15:04:05") }

@@ -90,15 +90,3 @@ A run that began with --remote goes back to its workers.`
 	flags.Lookup(detachedFlag).Hidden, flags.Lookup(unaskedFlag).Hidden = true, true
 	return a.jsonFlag(command)
 }
-
-// startOf returns what a run was first started with, without reading the rest of it.
-func (a *app) startOf(id string) (start engine.Start, err error) {
-	for first, err := range a.engine.Records(id, 0) {
-		if err == nil && first.Start != nil {
-			start = *first.Start
-			start.Input = first.Payload
-		}
-		return start, err
-	}
-	return start, nil
-}

@@ -75,7 +75,7 @@ func (a *app) reportLeft(ws *workspace.Workspace, restored workspace.Restored) {
 	for _, ref := range restored.Refs {
 		a.console.say(warning, fmt.Sprintf("Git's %s was %s, and is still %s.", ref.Name, cmp.Or(ref.Was, "absent"), cmp.Or(ref.Now, "absent")))
 		if ref.Was != "" && !strings.HasPrefix(ref.Was, "ref:") {
-			a.console.say(plain, fmt.Sprintf("  To have that commit on a branch: git fetch %q %s:refs/heads/rewound", ws.GitDir(), ref.Was))
+			a.console.say(plain, fmt.Sprintf("  To have that commit on a branch: git fetch %s %s", text.ShellWord(ws.GitDir()), text.ShellWord(ref.Was)+":refs/heads/rewound"))
 		}
 	}
 }

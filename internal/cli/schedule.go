@@ -112,7 +112,7 @@ func (a *app) checkSchedule(ctx context.Context, s schedule.Schedule) error {
 	case isPlan(s.File) && s.Lap:
 		return usage("--one-lap is for loops, and %s is a plan", s.File)
 	case isPlan(s.File):
-		r, err := planRequest(launch{dir: s.Dir, path: s.File, flags: s.Flags}, s.Input, s.Input != "")
+		r, err := planRequest(launchOf(s))
 		if err == nil {
 			_, err = plan.Check(ctx, a.host, r, true)
 		}
@@ -163,4 +163,12 @@ func (a *app) scheduleResume() *cobra.Command {
 	})
 	command.Flags().BoolVar(&anew, "new-run", false, "leave the run that paused it, and start another at the next firing")
 	return command
+}
+
+func launchOf(s schedule.Schedule) launch {
+	l := launch{dir: s.Dir, path: s.File, flags: s.Flags, id: s.Run}
+	if s.Input != "" {
+		l.input = &s.Input
+	}
+	return l
 }

@@ -40,7 +40,7 @@ func (a *app) advance(ctx context.Context, s schedule.Schedule, fresh bool) erro
 	}
 	a.host.Env = os.Environ()
 	a.host.Services.Env = a.host.Env
-	l := launch{dir: s.Dir, path: s.File, flags: s.Flags, id: s.Run}
+	l := launchOf(s)
 	if s.Lap {
 		l.laps = 1
 	}
@@ -53,7 +53,7 @@ func (a *app) advance(ctx context.Context, s schedule.Schedule, fresh bool) erro
 		}
 		return a.conclude(status, false)
 	case isPlan(s.File):
-		return a.startPlan(ctx, l, s.Input, s.Input != "", false)
+		return a.startPlan(ctx, l)
 	}
 	// A gate that is green already is the usual news for a schedule, and no mistake.
 	asked, err := spec.Load(l.dir, l.path, l.flags)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 var (
@@ -83,7 +84,7 @@ func (h *Harness) blamePath(ctx context.Context, r *Room, script, path, line str
 	case err == nil && info.Mode()&fs.ModeSocket != 0:
 		return fmt.Sprintf("it could not reach the socket %[1]s; allow that with `sockets: [%[1]s]`", path)
 	case err == nil && (info.IsDir() || info.Mode().IsRegular()) && unix.Access(path, unix.R_OK) == nil && !r.opens(ctx, script, path):
-		return fmt.Sprintf("%[1]s is hidden from it; allow that with --writable %[1]s", path)
+		return fmt.Sprintf("%s is hidden from it; allow that with --writable %s", path, text.ShellWord(path))
 	case !refused, err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0: // the program that complains
 		return ""
 	}
@@ -93,7 +94,7 @@ func (h *Harness) blamePath(ctx context.Context, r *Room, script, path, line str
 	if unix.Access(path, unix.W_OK) != nil || path == "/" {
 		return ""
 	}
-	return fmt.Sprintf("it could not write to %[1]s; allow that with --writable %[1]s", path)
+	return fmt.Sprintf("it could not write to %s; allow that with --writable %s", path, text.ShellWord(path))
 }
 
 // opens reports whether script, run in the room, could open a file or a folder.

@@ -8,13 +8,12 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // Save makes an entry of files that a run has shown to work, and begins its record with that run.
-func (l Library) Save(name string, files map[string]string, run engine.Status) error {
+func (l Library) Save(name string, contents map[string]string, run engine.Status) error {
 	if err := engine.CheckName("name", name); err != nil {
 		return err
 	}
@@ -24,7 +23,7 @@ func (l Library) Save(name string, files map[string]string, run engine.Status) e
 	// It appears whole or not at all. List passes over a name that starts with a dot.
 	draft := l.Path(".saving-"+name, "")
 	err := errors.Join(os.RemoveAll(draft), os.RemoveAll(filepath.Join(l.Private, name)))
-	for file, content := range files {
+	for file, content := range contents {
 		err = errors.Join(err, put(filepath.Join(draft, file), content))
 	}
 	if err == nil {
@@ -36,9 +35,4 @@ func (l Library) Save(name string, files map[string]string, run engine.Status) e
 	return l.Note(name, run)
 }
 
-func put(file, content string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return renameio.WriteFile(file, []byte(content), 0o644, renameio.WithTempDir(filepath.Dir(file)))
-}
+func put(file, content string) error { return files.Write(file, []byte(content), 0o644) }

@@ -166,7 +166,7 @@ func (b *bench) judge(ctx context.Context, args gateArgs) (v Verdict, err error)
 	if names := (Guard{Report: protect.Report{Violations: changed}}); len(changed) > 0 {
 		v.overrule(names.Summary()+" changed while the gate ran", "")
 		if args.Roll == nil {
-			v.Blame = append(v.Blame, fmt.Sprintf("it changes the protected %s; allow that with --editable %s", names.Summary(), changed[0].Path))
+			v.Blame = append(v.Blame, fmt.Sprintf("it changes the protected %s; allow that with --editable %s", names.Summary(), text.ShellWord(changed[0].Path)))
 		}
 	}
 	v.Blame = slices.Compact(v.Blame)

@@ -63,7 +63,7 @@ func (b *bench) sit(ctx context.Context, a engine.Attempt, job Job) (s shift, er
 
 	t.report(&s.Work)
 	s.Millis, s.Words = (limit - time.Until(t.deadline)).Milliseconds(), text.Tail(strings.TrimSpace(b.Secrets.Clean(t.last.Words())), wordsBytes)
-	if plea := lastPlea.FindStringSubmatch(s.Words[strings.LastIndexByte(s.Words, '\n')+1:]); plea != nil && plea[1] == "ASK" {
+	if plea := lastPlea.FindStringSubmatch(text.LastLine(s.Words)); plea != nil && plea[1] == "ASK" {
 		s.Ask = text.Head(plea[2], reasonBytes)
 	} else if plea != nil {
 		s.GiveUp = text.Head(plea[2], reasonBytes)

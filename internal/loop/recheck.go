@@ -14,12 +14,16 @@ import (
 // Recheck names the remark that CheckLast leaves.
 const Recheck = "recheck"
 
-// CheckLast looks at the last loop in a workspace, before a new run takes the files
-// as it finds them. If that stopped in mid-lap, its agent may have changed protected
-// ones. They are put back, and the error says so: some may have been the user's edits.
-func CheckLast(ctx context.Context, e *engine.Engine, home, dir string) error {
+// CheckLast looks at the last loop in a workspace, before a new run that is or may start
+// one pins the files as it finds them. If that stopped in mid-lap, its agent may have changed
+// protected ones. They are put back, and the error says so: some may have been the user's edits.
+func CheckLast(ctx context.Context, e *engine.Engine, home string, next engine.Start) error {
+	if !slices.Contains(next.Grant, toolPin) {
+		return nil
+	}
+	dir := next.Workspace
 	runs, err := e.List("")
-	i := slices.IndexFunc(runs, func(run engine.Summary) bool { return run.Flow == Name && run.Workspace == dir })
+	i := slices.IndexFunc(runs, func(run engine.Summary) bool { return run.Flow == Name && run.Workspace == dir && e.Here(run.Machine) })
 	if err != nil || i < 0 {
 		return err
 	}

@@ -23,12 +23,7 @@ func (e childError) Error() string {
 
 // child drives a child run, and replies with what result makes of it if it succeeds.
 func (p *plan) child(q request, name string, start engine.Start, result func(engine.Ended) any) {
-	var risks []string
-	for _, tool := range p.Catalog.Tools {
-		if tool.Class.Irreversible() && slices.Contains(start.Grant, tool.Name) {
-			risks = append(risks, tool.Name)
-		}
-	}
+	risks := p.Catalog.Only(start.Grant).Irreversible()
 	p.guarded(name, risks, engine.Child(name, start), func(call *engine.Pending) {
 		var ended engine.Ended
 		if err := call.Result(&ended); err != nil {
@@ -133,13 +128,13 @@ func (p *plan) plan(q request, args planArgs) error {
 	return nil
 }
 
-type errandArgs struct {
+type bootstrapArgs struct {
 	Task   string
 	Uses   []string
 	Budget json.RawMessage
 }
 
-func (p *plan) bootstrap(q request, args errandArgs) error {
+func (p *plan) bootstrap(q request, args bootstrapArgs) error {
 	budget, err := allowance(args.Budget, program.Steps)
 	grant := p.held()
 	if err = cmp.Or(p.needs(q, program.ToolSurvey), err); err == nil && args.Uses != nil {
@@ -151,7 +146,7 @@ func (p *plan) bootstrap(q request, args errandArgs) error {
 	case p.DryRun:
 		return p.pretend(q, nil)
 	}
-	start, err := program.Errand{Task: args.Task, World: p.World, Budget: budget}.Start(grant)
+	start, err := program.Task{Text: args.Task, World: p.World, Budget: budget}.Start(grant)
 	if err == nil {
 		p.child(q, p.names.next(q.Op, q.Args), start, func(ended engine.Ended) any { return ended.Output })
 	}

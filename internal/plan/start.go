@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/service"
@@ -48,10 +49,9 @@ func Check(ctx context.Context, host *harness.Host, r Request, withInput bool) (
 	s.PinHosts(host.Env)
 	c = Checked{spec: s, Pinned: Pinned{Flags: s.Flags, Notify: s.Notify}}
 	c.Input, c.World, c.Rules = r.Input, WorldOf(s), s.Rules
-	if c.DryRun = r.DryRun; !c.Rules.Empty() {
-		if _, err := c.Rules.List(); err != nil {
-			return c, err
-		}
+	c.DryRun = r.DryRun
+	if _, err := c.Rules.List(); err != nil {
+		return c, err
 	}
 	var held []string
 	if r.Code != "" {
@@ -86,7 +86,7 @@ func (c *Checked) fromFile(ctx context.Context, host *harness.Host, path string)
 	if err != nil {
 		return err
 	}
-	if relative, err := filepath.Rel(c.Workspace, folder); err == nil && filepath.IsLocal(relative) {
+	if relative, inside := files.Below(c.Workspace, folder); inside {
 		c.Root, path = c.Workspace, filepath.Join(relative, filepath.Base(path))
 	} else {
 		c.Root, path = folder, filepath.Base(path)
@@ -116,10 +116,8 @@ func (c Checked) Start(host *harness.Host) (engine.Start, error) {
 			return engine.Start{}, err
 		}
 	}
-	budget := maps.Clone(s.Budget)
-	if delete(budget, engine.Laps); budget[engine.Steps].Default {
-		budget[engine.Steps] = engine.Limit{Max: program.Steps, Default: true}
-	}
+	budget := program.Budget(s.Budget)
+	delete(budget, engine.Laps)
 	start, err := c.Pinned.Start(c.Grant, budget)
 	start.Approvers = s.Approvers
 	return start, err

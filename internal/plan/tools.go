@@ -9,9 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
@@ -28,9 +27,9 @@ func Flow(host *harness.Host) engine.Flow {
 		err := json.Unmarshal(start.Input, &p)
 		p.World, p.Root = p.At(host, start.Grant, p.Root)
 		toolbox := p.Toolbox(host, run, start.Grant, p.Root)
-		toolbox.Tools[program.ToolChance] = engine.Tool{Class: engine.Read, Execute: engine.Func(chance)}
-		toolbox.Tools[program.ToolCache] = engine.Tool{Class: engine.Local, Execute: engine.Func(cacheIn(filepath.Join(host.Home, "cache")))}
-		toolbox.Tools[toolLoop] = engine.Tool{Class: engine.Read, Execute: engine.Func(readyLoop(host, p.World))}
+		toolbox.Tools[program.ToolChance] = engine.Plain(engine.Read, chance)
+		toolbox.Tools[program.ToolCache] = cacheIn(filepath.Join(host.Home, "cache"))
+		toolbox.Tools[toolLoop] = readyLoop(host, p.World)
 		if !p.Rules.Empty() {
 			oversee(&toolbox, host.Harness(run, p.Workspace, p.Reach), p)
 		}
@@ -46,11 +45,11 @@ func changes(grant []string) bool {
 	return slices.Contains(grant, tools.Write) || slices.Contains(grant, tools.Shell)
 }
 
-func chance(_ context.Context, _ engine.Attempt, op string) (engine.Reply, error) {
+func chance(_ context.Context, op string) (any, error) {
 	if op == "now" {
-		return engine.Reply{Value: time.Now().UnixMilli()}, nil
+		return time.Now().UnixMilli(), nil
 	}
-	return engine.Reply{Value: rand.Float64()}, nil
+	return rand.Float64(), nil
 }
 
 // cached is a question's digest, and its answer if that is to be kept.
@@ -61,22 +60,20 @@ type cached struct {
 
 // cacheIn keeps answers as files, which may be deleted at any time. A cache that
 // cannot be read or written is only an empty one.
-func cacheIn(dir string) func(context.Context, engine.Attempt, cached) (engine.Reply, error) {
-	return func(_ context.Context, _ engine.Attempt, c cached) (engine.Reply, error) {
+func cacheIn(dir string) engine.Tool {
+	return engine.Plain(engine.Local, func(_ context.Context, c cached) (any, error) {
 		path := filepath.Join(dir, c.Key[:2], c.Key)
 		if c.Answer == "" {
 			answer, _ := os.ReadFile(path)
-			return engine.Reply{Value: string(answer)}, nil
+			return string(answer), nil
 		}
-		if os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-			_ = renameio.WriteFile(path, []byte(c.Answer), 0o600, renameio.WithTempDir(dir))
-		}
-		return engine.Reply{}, nil
-	}
+		_ = files.Write(path, []byte(c.Answer), 0o600)
+		return nil, nil
+	})
 }
 
-func readyLoop(host *harness.Host, w program.World) func(context.Context, engine.Attempt, json.RawMessage) (engine.Reply, error) {
-	return func(ctx context.Context, _ engine.Attempt, options json.RawMessage) (engine.Reply, error) {
+func readyLoop(host *harness.Host, w program.World) engine.Tool {
+	return engine.Plain(engine.Read, func(ctx context.Context, options json.RawMessage) (Prepared, error) {
 		var start engine.Start
 		s, err := Settings(w)
 		if err == nil {
@@ -85,9 +82,6 @@ func readyLoop(host *harness.Host, w program.World) func(context.Context, engine
 		if err == nil {
 			start, err = loop.Start(ctx, host, s, w.Workspace)
 		}
-		if err != nil {
-			return engine.Reply{}, &engine.Failure{Message: err.Error()}
-		}
-		return engine.Reply{Value: Prepared{start, start.Input}}, nil
-	}
+		return Prepared{start, start.Input}, err
+	})
 }

@@ -32,8 +32,7 @@ type pinnedSettings struct {
 
 // PinSettings makes s the settings of the loops that start in w.
 func PinSettings(w *program.World, s spec.Spec) (err error) {
-	own := engine.Budget{engine.Laps: s.Budget[engine.Laps], engine.Steps: s.Budget[engine.Steps]}
-	w.Loops.Defaults, err = json.Marshal(pinnedSettings{s, own})
+	w.Loops.Defaults, err = json.Marshal(pinnedSettings{s, s.Budget.Own()})
 	return err
 }
 

@@ -36,13 +36,7 @@ type ExecuteArgs struct {
 }
 
 // Outside returns the grant of code that may use every outside tool of w, and nothing of the workspace.
-func (w World) Outside() []string {
-	grant := slices.Clone(Least)
-	for _, tool := range w.Catalog.Tools {
-		grant = append(grant, tool.Name)
-	}
-	return grant
-}
+func (w World) Outside() []string { return slices.Concat(Least, w.Catalog.Names()) }
 
 var (
 	exportsDefault = regexp.MustCompile(`\bexport\s+default\b`)
@@ -56,12 +50,7 @@ func (w World) FromCode(code string, held []string) string {
 	if exportsDefault.MatchString(code) && !isBody(code) {
 		return code
 	}
-	code, uses := ownImport.ReplaceAllString(code, ""), w.Builtins(held)
-	for _, tool := range w.Catalog.Tools {
-		if slices.Contains(held, tool.Name) {
-			uses = append(uses, tool.Name)
-		}
-	}
+	code, uses := ownImport.ReplaceAllString(code, ""), append(w.Builtins(held), w.Catalog.Only(held).Names()...)
 	quoted, _ := json.Marshal(uses) // strings always encode
 	return fmt.Sprintf("export default async function () { %s\n}\nexport const uses: string[] = %s;\n"+
 		`import { agent, approve, ask, audit, CallError, files, infer, log, loop, map, now, plan, random, sh, sleep, tools, z } from "lapwing";`+"\n",

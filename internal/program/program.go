@@ -22,6 +22,14 @@ const Flow = "plan"
 // Steps is a plan's default limit, since each of its calls is a step.
 const Steps = 1_000_000
 
+// Budget is that of a spec, with a plan's default on steps in place of a loop's.
+func Budget(b engine.Budget) engine.Budget {
+	if b = maps.Clone(b); b[engine.Steps].Default {
+		b[engine.Steps] = engine.Limit{Max: Steps, Default: true}
+	}
+	return b
+}
+
 // MaxInput is the size of the largest input.
 const MaxInput = 16 << 20
 

@@ -53,7 +53,7 @@ func streamTo(kit tools.Kit) func(string) {
 		mu.Lock()
 		defer mu.Unlock()
 		if line = text.Tail(line+more, 400); strings.TrimSpace(line) != "" {
-			kit.Live(text.OneLine(kit.Secrets.Strike(line[strings.LastIndexByte(strings.TrimRight(line, "\n"), '\n')+1:]), 400))
+			kit.Live(text.OneLine(kit.Secrets.Strike(text.LastLine(strings.TrimRight(line, "\n"))), 400))
 		}
 	}
 }

@@ -130,6 +130,9 @@ func FirstLine(prompt string) string {
 	return ""
 }
 
+// LastLine returns what follows the last newline.
+func LastLine(s string) string { return s[strings.LastIndexByte(s, '\n')+1:] }
+
 // Sections joins as paragraphs those of parts that say something.
 func Sections(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
