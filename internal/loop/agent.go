@@ -23,81 +23,81 @@ const (
 	errorsBytes = 2 << 10
 )
 
-// A shift is one attempt at a job.
-type shift struct {
+// An agentResult is what came of one attempt at a job.
+type agentResult struct {
 	Work
 	used  map[engine.Dimension]int64 // what the agent was able to report
 	limit *engine.Retry              // it met a usage limit
 }
 
-func (b *bench) runAgent(ctx context.Context, a engine.Attempt, job Job) (engine.Reply, error) {
-	b.taken, b.guarded = "", ""
-	s, err := b.shift(ctx, a, job)
-	if err = errors.Join(err, b.comeBack()); err != nil {
+func (x *executor) runAgent(ctx context.Context, a engine.Attempt, job Job) (engine.Reply, error) {
+	x.taken, x.guarded = "", ""
+	s, err := x.attemptAgent(ctx, a, job)
+	if err = errors.Join(err, x.revertToMark()); err != nil {
 		return engine.Reply{}, final(ctx, a, err)
 	}
 	// Nobody may come to finish this lap, and the next run must not pin its cheats.
 	if s.Ending == Interrupted {
-		g, err := b.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins})
+		g, err := x.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins})
 		if s.Guarded = err == nil; len(g.Violations) > 0 {
 			s.Undone = &g
 		}
 	}
-	return b.account(a, job, s)
+	return x.replyFor(a, job, s)
 }
 
 // recoverAgent closes a lap that a crash cut off. It counts, and is charged.
-func (b *bench) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply, bool, error) {
+func (x *executor) recoverAgent(_ context.Context, a engine.Attempt) (engine.Reply, bool, error) {
 	var job Job
 	if err := json.Unmarshal(a.Args, &job); err != nil {
 		return engine.Reply{}, false, err
 	}
-	reply, err := b.account(a, job, shift{Work: Work{Ending: Interrupted, Recovered: b.recovered}})
-	b.recovered = ""
+	reply, err := x.replyFor(a, job, agentResult{Work: Work{Ending: Interrupted, Recovered: x.recovered}})
+	x.recovered = ""
 	return reply, true, err
 }
 
-func (b *bench) desk(a engine.Attempt) desk { return desk(b.Scratch("desks", a.Key)) }
+func (x *executor) reportDir(a engine.Attempt) reportDir { return reportDir(x.Scratch("desks", a.Key)) }
 
-func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, err error) {
-	if b.spec.Hosted && !job.Review {
-		return b.sit(ctx, a, job)
+func (x *executor) attemptAgent(ctx context.Context, a engine.Attempt, job Job) (s agentResult, err error) {
+	if x.spec.Hosted && !job.Review {
+		return x.awaitSession(ctx, a, job)
 	}
-	desk, agent := b.desk(a), b.spec.agentFor(job)
-	notes := desk.notes(job.Notes) // an attempt that met a usage limit may have added to them
-	if _, err = b.Fresh("desks"); err == nil {
-		err = desk.lay(notes)
+	dir, agent := x.reportDir(a), x.spec.agentFor(job)
+	notes := dir.notes(job.Notes) // an attempt that met a usage limit may have added to them
+	if _, err = x.Fresh("desks"); err == nil {
+		err = dir.lay(notes)
 	}
-	role := harness.Role{Name: "agent", Writable: []string{string(desk)}, Hidden: job.Pinned.Hidden, Env: append(desk.env(), "LAPWING_LAP="+strconv.Itoa(job.Lap))}
+	role := harness.Role{Name: "agent", Writable: []string{string(dir)}, Hidden: job.Pinned.Hidden, Env: append(dir.env(), "LAPWING_LAP="+strconv.Itoa(job.Lap))}
 	if job.Review && err == nil {
-		role.Name, err = "reviewer", b.stepAside(ctx)
+		role.Name, err = "reviewer", x.markWorkspace(ctx)
 	}
 	if err != nil {
 		return s, err
 	}
-	var p *porter
-	if agent.Cmd == "" && !b.spec.Rules.Empty() {
+	var p *hookServer
+	if agent.Cmd == "" && !x.spec.Rules.Empty() {
 		var stop func()
-		if p, stop, err = b.post(ctx, job, &role); err != nil {
+		if p, stop, err = x.serveHook(ctx, job, &role); err != nil {
 			return s, err
 		}
 		defer p.report(&s.Work)
 		defer stop()
 	}
-	room, err := b.Room(b.withNeeds(role, agent))
+	room, err := x.Room(x.withNeeds(role, agent))
 	if err != nil {
 		return s, err
 	}
 	defer room.Close()
 
-	limited, cancel := context.WithTimeout(ctx, b.lapLimit(a))
+	limited, cancel := context.WithTimeout(ctx, x.lapLimit(a))
 	defer cancel()
 	began := time.Now()
 	var exit sandbox.Exit
 	if agent.Cmd != "" {
-		s, exit, err = b.runCommand(limited, room, agent, job)
+		s, exit, err = x.runCommand(limited, room, agent, job)
 	} else {
-		s, exit, err = b.runCLI(limited, room, agent, a, job, p)
+		s, exit, err = x.runCLI(limited, room, agent, a, job, p)
 	}
 	if err != nil && limited.Err() == nil {
 		return s, err
@@ -111,56 +111,56 @@ func (b *bench) shift(ctx context.Context, a engine.Attempt, job Job) (s shift, 
 	return s, nil
 }
 
-func (b *bench) lapLimit(a engine.Attempt) time.Duration {
-	return time.Duration(min(b.spec.LapTime.Milliseconds(), a.Left[engine.Time])) * time.Millisecond
+func (x *executor) lapLimit(a engine.Attempt) time.Duration {
+	return time.Duration(min(x.spec.LapTime.Milliseconds(), a.Left[engine.Time])) * time.Millisecond
 }
 
 // modelKeys are what a command of the user's own needs in order to reach a model.
 var modelKeys = []string{"ANTHROPIC_*", "OPENAI_*", "AZURE_OPENAI_*", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "XAI_API_KEY"}
 
 // withNeeds gives a role its agent's own login: that of the CLI which it is, or which its command names.
-func (b *bench) withNeeds(role harness.Role, agent spec.Agent) harness.Role {
+func (x *executor) withNeeds(role harness.Role, agent spec.Agent) harness.Role {
 	if agent.Cmd != "" {
 		role.Keep = modelKeys
 	}
 	if agent.Cmd != "" && agent.Model != "" {
 		role.Env = append(role.Env, "LAPWING_MODEL="+agent.Model)
 	}
-	for _, word := range append(words(agent.Cmd, b.Env), agent.Name) {
-		if cli, err := agentcli.Find(filepath.Base(word), b.Env); err == nil {
-			role = b.WithLogin(role, cli)
+	for _, word := range append(words(agent.Cmd, x.Env), agent.Name) {
+		if cli, err := agentcli.Find(filepath.Base(word), x.Env); err == nil {
+			role = x.WithLogin(role, cli)
 		}
 	}
 	return role
 }
 
-func (b *bench) runCommand(ctx context.Context, room *harness.Room, agent spec.Agent, job Job) (shift, sandbox.Exit, error) {
+func (x *executor) runCommand(ctx context.Context, room *harness.Room, agent spec.Agent, job Job) (agentResult, sandbox.Exit, error) {
 	words, errors := &text.Last{Max: wordsBytes}, &text.Last{Max: errorsBytes}
-	stdout, stderr := b.lines(words), b.lines(errors)
+	stdout, stderr := x.lines(words), x.lines(errors)
 	c := room.Command(sandbox.Shell(agent.Cmd)...)
 	c.Stdin, c.Stdout, c.Stderr = []byte(job.Prompt), stdout, stderr
 	exit, err := sandbox.Run(ctx, c)
 	stdout.Flush()
 	stderr.Flush()
-	return shift{Work: Work{Words: words.String(), Errors: errors.String()}}, exit, err
+	return agentResult{Work: Work{Words: words.String(), Errors: errors.String()}}, exit, err
 }
 
-func (b *bench) lines(into *text.Last) *text.Lines {
-	return &text.Lines{Secrets: b.Secrets, Each: func(line string) {
+func (x *executor) lines(into *text.Last) *text.Lines {
+	return &text.Lines{Secrets: x.Secrets, Each: func(line string) {
 		into.Add(line)
-		b.Live(line)
+		x.Live(line)
 	}}
 }
 
-// account adds what the agent left on its desk, and works out what to charge.
-func (b *bench) account(a engine.Attempt, job Job, s shift) (engine.Reply, error) {
-	desk, work := b.desk(a), s.Work
-	report, err := desk.report()
+// replyFor adds what the agent left in its report folder, and works out what to charge.
+func (x *executor) replyFor(a engine.Attempt, job Job, s agentResult) (engine.Reply, error) {
+	dir, work := x.reportDir(a), s.Work
+	report, err := dir.report()
 	if err != nil {
 		work.BadReport = text.OneLine(err.Error(), 200)
 	}
-	work.GiveUp, work.Ask = cmp.Or(work.GiveUp, b.Secrets.Clean(report.giveUp)), cmp.Or(work.Ask, b.Secrets.Clean(report.ask))
-	work.Notes = b.Secrets.Clean(desk.notes(job.Notes))
+	work.GiveUp, work.Ask = cmp.Or(work.GiveUp, x.Secrets.Clean(report.giveUp)), cmp.Or(work.Ask, x.Secrets.Clean(report.ask))
+	work.Notes = x.Secrets.Clean(dir.notes(job.Notes))
 	work.LastLap = a.Left[engine.Laps] == 0
 	if s.used != nil { // a CLI's own count, which the model cannot talk down
 		report.used = s.used

@@ -53,8 +53,8 @@ func (l *loop) baseline() (err error) {
 	return l.judgeAfresh(StepGate)
 }
 
-// takeStock snapshots, guards and gates the workspace as a person has left it.
-func (l *loop) takeStock() error {
+// rejudge snapshots, guards and gates the workspace as a person has left it.
+func (l *loop) rejudge() error {
 	before := l.latest
 	_, err := l.snapshot(StepRestock, engine.Usage{})
 	if err == nil {
@@ -64,7 +64,7 @@ func (l *loop) takeStock() error {
 		err = l.enforce(StepTidy, l.latest)
 	}
 	if err == nil && len(l.guard.Violations) > 0 {
-		err = l.plead(l.guard, l.guard.paths(), "protected files changed while the run was waiting")
+		err = l.askToRepin(l.guard, l.guard.paths(), "protected files changed while the run was waiting")
 	}
 	if err != nil {
 		return err

@@ -15,9 +15,9 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// employBuiltin gives a job to the built-in agent, as a child run. Its calls are
+// callBuiltin gives a job to the built-in agent, as a child run. Its calls are
 // its own to journal, so an interrupted lap goes on from the very turn.
-func (l *loop) employBuiltin(call engine.Call, who spec.Agent, job Job) (work Work, used engine.Usage, err error) {
+func (l *loop) callBuiltin(call engine.Call, who spec.Agent, job Job) (work Work, used engine.Usage, err error) {
 	world := program.World{
 		Workspace: l.spec.Workspace, Project: l.spec.Dir, Reach: l.spec.Reach, Hidden: l.pinned.Hidden,
 		Models: l.spec.Choices(who), Facts: l.spec.Models, Catalog: l.spec.Catalog,
@@ -26,7 +26,7 @@ func (l *loop) employBuiltin(call engine.Call, who spec.Agent, job Job) (work Wo
 	grant := agent.Reader
 	if !job.Review {
 		in.Task, in.Evidence, in.Background = job.brief.task, job.brief.evidence, job.brief.background
-		grant, in.Leads, in.Plans = slices.Concat(agent.All, l.spec.outside()), true, slices.Contains(l.spec.Uses, program.UsePlan)
+		grant, in.Leads, in.Plans = slices.Concat(agent.All, l.spec.Catalog.Names()), true, slices.Contains(l.spec.Uses, program.UsePlan)
 	}
 	start, err := in.Start(grant, engine.Budget{engine.Time: {Max: l.spec.LapTime.Milliseconds()}, engine.Steps: l.spec.ChildBudget[engine.Steps]})
 	if err != nil {
@@ -70,14 +70,6 @@ func WorkOf(r engine.Record) (work Work, err error) {
 	err = json.Unmarshal(r.Payload, &ended)
 	work, _ = builtinWork(ended)
 	return work, err
-}
-
-// outside names the tools of lapwing.yaml that the built-in agent has.
-func (in Input) outside() (names []string) {
-	for _, tool := range in.Catalog.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
 }
 
 // discover lists the tools of lapwing.yaml for the built-in agent: all, or those that the spec uses.

@@ -23,12 +23,12 @@ const (
 	unknownReset = 20 * time.Minute
 )
 
-func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job, p *porter) (shift, sandbox.Exit, error) {
-	cli, err := agentcli.Find(agent.Name, b.Env)
+func (x *executor) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent, a engine.Attempt, job Job, p *hookServer) (agentResult, sandbox.Exit, error) {
+	cli, err := agentcli.Find(agent.Name, x.Env)
 	if err != nil { // it was there when the run began
-		return shift{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
+		return agentResult{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: 127}, nil
 	}
-	j := b.Job(room, agentcli.Job{Prompt: job.Prompt, Model: strings.TrimPrefix(agent.Model, providers[agent.Name]), ReadOnly: job.Review, Scratch: string(b.desk(a))})
+	j := x.Job(room, agentcli.Job{Prompt: job.Prompt, Model: strings.TrimPrefix(agent.Model, providers[agent.Name]), ReadOnly: job.Review, Scratch: string(x.reportDir(a))})
 	if left := a.Left[engine.Cost]; left != engine.Unlimited {
 		j.MaxCostUSD = float64(left) / engine.Dollar
 	}
@@ -36,7 +36,7 @@ func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent
 		j.Hook, j.HookTimeout = p.command, hook.Timeout
 	}
 	r, err := cli.Work(ctx, j)
-	s := shift{used: b.meter(agent.Name, r), Work: Work{
+	s := agentResult{used: x.meter(agent.Name, r), Work: Work{
 		Words: text.Tail(r.Text, wordsBytes), Errors: text.Head(r.Message, errorsBytes), Fatal: r.Fault == agentcli.FaultLogin,
 	}}
 	if p != nil && r.Commands > 0 && !p.called.Load() && !r.Exit.Stopped {
@@ -55,14 +55,14 @@ func (b *bench) runCLI(ctx context.Context, room *harness.Room, agent spec.Agent
 }
 
 // meter returns what is known of a CLI's tokens and cost.
-func (b *bench) meter(cli string, r agentcli.Result) map[engine.Dimension]int64 {
+func (x *executor) meter(cli string, r agentcli.Result) map[engine.Dimension]int64 {
 	used := map[engine.Dimension]int64{}
 	if r.HasTokens {
 		used[engine.Tokens] = r.Tokens.Total()
 	}
 	if r.HasCost {
 		used[engine.Cost] = int64(r.CostUSD * engine.Dollar)
-	} else if price := b.spec.Facts(cliModel(cli, r.Model)).Price; price != nil && r.HasTokens {
+	} else if price := x.spec.Facts(cliModel(cli, r.Model)).Price; price != nil && r.HasTokens {
 		used[engine.Cost] = price.Cost(model.Usage{Input: r.Tokens.Input, CacheRead: r.Tokens.CachedInput, Output: r.Tokens.Output})
 	}
 	return used

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
@@ -28,7 +27,7 @@ func (l *loop) commit() (string, error) {
 			message += "Verified-by: " + text.OneLine(check.Run, 200) + "\n"
 		}
 	}
-	args := commitArgs{span{l.origin.ID, l.latest.ID}, l.litter, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
+	args := commitArgs{span{l.origin.ID, l.latest.ID}, l.gateOutput, message + "Lapwing-Run: " + l.run.ID() + "\n", l.pinned.Hidden}
 	for {
 		name, asked, err := l.tryCommit(args)
 		if _, failed := errors.AsType[*engine.Failure](err); failed {
@@ -56,7 +55,7 @@ func (l *loop) tryCommit(args commitArgs) (name string, asked bool, err error) {
 	case ruling.Deny:
 		err = &engine.Failure{Message: "that would break a rule: " + ruling.Reason}
 	case ruling.Ask:
-		asked, err = l.petition(findings)
+		asked, err = l.askAboutRules(findings)
 	default:
 		name, err = engine.Do[string](l.run, engine.Call{Name: l.name(StepCommit), Tool: toolCommit, Args: args, Free: true})
 	}
@@ -65,31 +64,31 @@ func (l *loop) tryCommit(args commitArgs) (name string, asked bool, err error) {
 
 type commitArgs struct {
 	span
-	Litter  span     `json:"litter"` // its untracked files are the gate's output, and stay out
-	Message string   `json:"message"`
-	Hidden  []string `json:"hidden,omitempty"`
+	GateOutput span     `json:"litter"` // its untracked files are the gate's output, and stay out
+	Message    string   `json:"message"`
+	Hidden     []string `json:"hidden,omitempty"`
 }
 
 // stage takes only the files that the run changed, so the user's other work stays
 // as it was, staged or not. It returns those that are yet to be committed, and
 // whether the run changed any.
-func (b *bench) stage(ctx context.Context, args commitArgs) (ours []string, worked bool, err error) {
-	paths, err := b.changed(args.From, args.To)
+func (x *executor) stage(ctx context.Context, args commitArgs) (ours []string, worked bool, err error) {
+	paths, err := x.changed(args.From, args.To)
 	if err != nil {
 		return nil, false, err
 	}
-	litter, err := b.litter(ctx, args.Litter)
+	gateOutput, err := x.gateOutput(ctx, args.GateOutput)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		_, found := slices.BinarySearch(litter, path)
+		_, found := slices.BinarySearch(gateOutput, path)
 		return found || workspace.IsSecret(path)
 	})
 	if err != nil || len(paths) == 0 {
 		return nil, false, err
 	}
-	if _, err = b.git(ctx, args.Hidden, strings.Join(paths, "\x00"), "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+	if _, err = x.git(ctx, args.Hidden, strings.Join(paths, "\x00"), "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
 		return nil, false, err
 	}
-	staged, err := b.git(ctx, args.Hidden, "", "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z")
+	staged, err := x.git(ctx, args.Hidden, "", "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z")
 	return slices.DeleteFunc(strings.Split(staged, "\x00"), func(path string) bool {
 		_, found := slices.BinarySearch(paths, path)
 		return !found
@@ -97,25 +96,25 @@ func (b *bench) stage(ctx context.Context, args commitArgs) (ours []string, work
 }
 
 // vet puts the commit to the rules, as if an agent were about to make it.
-func (b *bench) vet(ctx context.Context, args commitArgs) ([]rules.Finding, error) {
-	ours, _, err := b.stage(ctx, args)
+func (x *executor) vet(ctx context.Context, args commitArgs) ([]rules.Finding, error) {
+	ours, _, err := x.stage(ctx, args)
 	if err != nil || len(ours) == 0 {
 		return nil, err
 	}
 	words := append([]string{"git", "commit", "--no-gpg-sign", "--message", args.Message, "--"}, ours...)
 	for i, word := range words {
-		words[i] = hook.Quote(word)
+		words[i] = text.ShellWord(word)
 	}
-	findings, err := b.warden.Act(ctx, rules.Action{Command: strings.Join(words, " ")})
-	return b.keepable(findings), err
+	findings, err := x.warden.Act(ctx, rules.Action{Command: strings.Join(words, " ")})
+	return x.keepable(findings), err
 }
 
 // commit finds nothing left to commit if it is run again.
-func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
+func (x *executor) commit(ctx context.Context, args commitArgs) (string, error) {
 	git := func(stdin []string, words ...string) (string, error) {
-		return b.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
+		return x.git(ctx, args.Hidden, strings.Join(stdin, "\x00"), words...)
 	}
-	ours, worked, err := b.stage(ctx, args)
+	ours, worked, err := x.stage(ctx, args)
 	if err == nil && len(ours) > 0 {
 		commit := []string{"commit", "--quiet", "--no-gpg-sign", "--only", "--pathspec-from-file=-", "--pathspec-file-nul", "--message", args.Message}
 		if _, nameless := git(nil, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"); nameless != nil {
@@ -130,14 +129,14 @@ func (b *bench) commit(ctx context.Context, args commitArgs) (string, error) {
 	return strings.TrimSpace(name), err
 }
 
-// litter lists the gate's own output: the files that it changed in a span, and that
+// gateOutput lists the gate's own output: the files that it changed in a span, and that
 // git does not track. Where git tracks nothing, they are those that it added.
-func (b *bench) litter(ctx context.Context, s span) (paths []string, err error) {
-	changes, err := b.workspace.Changes(s.From, s.To)
+func (x *executor) gateOutput(ctx context.Context, s span) (paths []string, err error) {
+	changes, err := x.workspace.Changes(s.From, s.To)
 	if changes = slices.DeleteFunc(changes, func(c workspace.Change) bool { return c.Ignored }); len(changes) == 0 {
 		return nil, err
 	}
-	tracked := b.tracked(ctx, b.Dir)
+	tracked := x.tracked(ctx, x.Dir)
 	for _, c := range changes {
 		if _, found := slices.BinarySearch(tracked, c.Path); !found && (len(tracked) > 0 || c.Kind == workspace.Added) {
 			paths = append(paths, c.Path)
@@ -147,15 +146,15 @@ func (b *bench) litter(ctx context.Context, s span) (paths []string, err error) 
 }
 
 // git runs in the sandbox, since the repository's hooks may run the agent's code.
-func (b *bench) git(ctx context.Context, hidden []string, stdin string, args ...string) (string, error) {
-	room, err := b.Room(harness.Role{Name: "gate", Hidden: hidden})
+func (x *executor) git(ctx context.Context, hidden []string, stdin string, args ...string) (string, error) {
+	room, err := x.Room(harness.Role{Name: "gate", Hidden: hidden})
 	if err != nil {
 		return "", err
 	}
 	defer room.Close()
 	var out strings.Builder
 	complaint := &text.Last{Max: errorsBytes}
-	stderr := b.lines(complaint)
+	stderr := x.lines(complaint)
 	c := room.Command(append([]string{"git", "--literal-pathspecs"}, args...)...)
 	c.Stdin, c.Stdout, c.Stderr = []byte(stdin), &out, stderr
 	exit, err := sandbox.Run(ctx, c)

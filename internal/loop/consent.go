@@ -17,25 +17,25 @@ import (
 // If a note is lost, that is all that happens.
 
 // rule judges a call, and keeps in mind the edits that need a person.
-func (b *bench) rule(ctx context.Context, d engine.Deed) (engine.Ruling, error) {
+func (x *executor) rule(ctx context.Context, d engine.Deed) (engine.Ruling, error) {
 	edit := d.Tool == tools.Edit || d.Tool == tools.Write
-	if !edit && b.child && !b.spec.OwnRules { // it is judged from above
+	if !edit && x.child && !x.spec.OwnRules { // it is judged from above
 		return engine.Ruling{}, nil
 	}
-	ruling, err := b.warden.Rule(ctx, d)
+	ruling, err := x.warden.Rule(ctx, d)
 	if edit && ruling.Ask {
-		b.asked.Store([2]string{d.Run, d.Call}, ruling.Reason)
+		x.asked.Store([2]string{d.Run, d.Call}, ruling.Reason)
 	}
 	return ruling, err
 }
 
 // noteConsent is told of each deed. One that was asked about starts only once it is approved.
-func (b *bench) noteConsent(d engine.Deed) {
-	reasons, asked := b.asked.LoadAndDelete([2]string{d.Run, d.Call})
+func (x *executor) noteConsent(d engine.Deed) {
+	reasons, asked := x.asked.LoadAndDelete([2]string{d.Run, d.Call})
 	if !asked || d.Over {
 		return
 	}
-	path := b.Lasting("consents")
+	path := x.Lasting("consents")
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		_, _ = file.WriteString(reasons.(string) + "\n")
@@ -44,8 +44,8 @@ func (b *bench) noteConsent(d engine.Deed) {
 }
 
 // withoutConsent returns the findings that no person has approved at an edit.
-func (b *bench) withoutConsent(findings []rules.Finding) []rules.Finding {
-	data, _ := os.ReadFile(b.Lasting("consents"))
+func (x *executor) withoutConsent(findings []rules.Finding) []rules.Finding {
+	data, _ := os.ReadFile(x.Lasting("consents"))
 	consents := strings.Split(string(data), "\n")
 	return slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Ask && slices.Contains(consents, f.String()) })
 }

@@ -22,7 +22,7 @@ func (l *loop) decide(lap Lap) error {
 	if work.Ending != Interrupted {
 		l.crashes, l.worked = 0, true
 	}
-	asked, err := l.petition(lap.Work.Denied)
+	asked, err := l.askAboutRules(lap.Work.Denied)
 	switch {
 	case err != nil:
 		return err
@@ -40,10 +40,10 @@ func (l *loop) decide(lap Lap) error {
 		return nil
 	}
 	if paths := l.needed(lap); len(paths) > 0 {
-		if err := l.plead(lap.Guard, paths, "the agent keeps changing protected files"); err != nil {
+		if err := l.askToRepin(lap.Guard, paths, "the agent keeps changing protected files"); err != nil {
 			return err
 		}
-		return l.takeStock()
+		return l.rejudge()
 	}
 	better := l.gate.Better(l.best.gate.Result)
 	if better {
@@ -63,7 +63,7 @@ func (l *loop) fail(o engine.Outcome) error {
 		return err
 	}
 	l.worked = false // it may be another agent now
-	return l.takeStock()
+	return l.rejudge()
 }
 
 // consult parks the run until a person answers. They may change the workspace too.
@@ -75,7 +75,7 @@ func (l *loop) consult(step string, kind engine.Cause, question string) (answer 
 	if answer != "" {
 		l.talks = append(l.talks, talk{question, answer})
 	}
-	return answer, l.takeStock()
+	return answer, l.rejudge()
 }
 
 // The pauses after crashes in a row. An agent that has never worked is probably

@@ -73,11 +73,11 @@ type gateArgs struct {
 
 // runGate judges the workspace. Where the agent added to test files, it judges
 // it a second time with the originals in their place.
-func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err error) {
+func (x *executor) runGate(ctx context.Context, args gateArgs) (v Verdict, err error) {
 	var undone *Guard
-	recovered := b.recovered
-	if b.guarded != args.Guard.Snapshot {
-		g, err := b.guard(ctx, guardArgs{Pins: args.Pinned.Pins})
+	recovered := x.recovered
+	if x.guarded != args.Guard.Snapshot {
+		g, err := x.guard(ctx, guardArgs{Pins: args.Pinned.Pins})
 		if err != nil {
 			return v, err
 		}
@@ -85,19 +85,19 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 			undone = &g
 		}
 	}
-	b.guarded = ""
-	touched, err := b.changed(args.Origin, args.Guard.Snapshot)
+	x.guarded = ""
+	touched, err := x.changed(args.Origin, args.Guard.Snapshot)
 	if err != nil {
 		return v, err
 	}
 	touched = slices.DeleteFunc(touched, func(path string) bool { return !testFile.MatchString(path) })
 	defer func(work string) {
-		if v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, b.comeBack()); err == nil {
-			err = b.judgeState(ctx, &v, args.ruleArgs, work)
+		if v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, x.revertToMark()); err == nil {
+			err = x.judgeState(ctx, &v, args.ruleArgs, work)
 		}
 	}(args.Guard.Snapshot)
 
-	if v, err = b.judge(ctx, args); err != nil {
+	if v, err = x.judge(ctx, args); err != nil {
 		return v, err
 	}
 	if args.Guard.Stuck() {
@@ -106,14 +106,14 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 	if !v.Green || len(args.Guard.Extended) == 0 {
 		return v, nil
 	}
-	if err = errors.Join(b.comeBack(), b.stepAside(ctx)); err == nil {
-		err = args.Guard.UseOriginals(ctx, b.workspace)
+	if err = errors.Join(x.revertToMark(), x.markWorkspace(ctx)); err == nil {
+		err = args.Guard.UseOriginals(ctx, x.workspace)
 	}
 	if err != nil {
 		return v, err
 	}
 	args.Guard.Snapshot = args.Guard.Originals
-	original, err := b.judge(ctx, args)
+	original, err := x.judge(ctx, args)
 	if original.Millis += v.Millis; original.Green {
 		v.Millis = original.Millis
 		return v, err
@@ -127,36 +127,36 @@ func (b *bench) runGate(ctx context.Context, args gateArgs) (v Verdict, err erro
 }
 
 // judge runs the checks once, and watches the protected files meanwhile.
-func (b *bench) judge(ctx context.Context, args gateArgs) (v Verdict, err error) {
-	watcher, err := protect.Watch(ctx, b.workspace, args.Pinned.Pins, args.Guard.Snapshot)
+func (x *executor) judge(ctx context.Context, args gateArgs) (v Verdict, err error) {
+	watcher, err := protect.Watch(ctx, x.workspace, args.Pinned.Pins, args.Guard.Snapshot)
 	if err != nil {
 		return v, err
 	}
-	reports, err := b.Fresh("reports")
+	reports, err := x.Fresh("reports")
 	if err != nil {
 		return v, err
 	}
 	role := harness.Role{Name: "gate", Writable: []string{reports}, Hidden: args.Pinned.Hidden, Env: []string{"LAPWING_LAP=" + strconv.Itoa(args.Lap)}}
-	room, err := b.Room(role)
+	room, err := x.Room(role)
 	if err != nil {
 		return v, err
 	}
 	defer room.Close()
 
-	host := gate.Host{Dir: b.Dir, Scratch: reports, Env: room.Env, Roll: args.Roll, Secrets: b.Secrets, Live: b.Live, Shell: room.Shell}
+	host := gate.Host{Dir: x.Dir, Scratch: reports, Env: room.Env, Roll: args.Roll, Secrets: x.Secrets, Live: x.Live, Shell: room.Shell}
 	host.HiddenShell = func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-		return b.hiddenShell(ctx, role, script, env, out)
+		return x.hiddenShell(ctx, role, script, env, out)
 	}
-	if v.Result, err = gate.Run(ctx, host, b.spec.checks()); err != nil {
+	if v.Result, err = gate.Run(ctx, host, x.spec.checks()); err != nil {
 		return v, err
 	}
 	if v.Refused = room.Refused(); args.Roll == nil {
 		for _, check := range v.Red() {
-			v.Blame = append(v.Blame, b.Blame(ctx, room, check.Run, check.Digest)...)
+			v.Blame = append(v.Blame, x.Blame(ctx, room, check.Run, check.Digest)...)
 		}
 	}
 	if args.Roll == nil && len(v.Blame) == 0 && slices.ContainsFunc(v.Checks, func(c gate.Verdict) bool { return c.Waiting }) {
-		trial, err := gate.Run(ctx, host, slices.DeleteFunc(slices.Clone(b.spec.checks()), func(c gate.Check) bool { return !c.Hidden }))
+		trial, err := gate.Run(ctx, host, slices.DeleteFunc(slices.Clone(x.spec.checks()), func(c gate.Check) bool { return !c.Hidden }))
 		if v.Unseen = trial.Checks; err != nil {
 			return v, err
 		}
@@ -174,13 +174,13 @@ func (b *bench) judge(ctx context.Context, args gateArgs) (v Verdict, err error)
 }
 
 // hiddenShell runs a hidden check where nothing that it leaves behind reaches the agent.
-func (b *bench) hiddenShell(ctx context.Context, role harness.Role, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-	if err := b.stepAside(ctx); err != nil {
+func (x *executor) hiddenShell(ctx context.Context, role harness.Role, script string, env []string, out io.Writer) (sandbox.Exit, error) {
+	if err := x.markWorkspace(ctx); err != nil {
 		return sandbox.Exit{}, err
 	}
 	role.Name, role.Readable, role.Hidden = "hidden", role.Hidden, nil
 	role.Env = append(slices.Clip(role.Env), "PYTHONDONTWRITEBYTECODE=1") // snapshots leave caches alone
-	room, err := b.Room(role)
+	room, err := x.Room(role)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -191,31 +191,4 @@ func (b *bench) hiddenShell(ctx context.Context, role harness.Role, script strin
 // overrule makes the gate red over the protected files, whatever its checks said.
 func (v *Verdict) overrule(why, more string) {
 	v.Green, v.Overruled, v.Checks = false, true, append(v.Checks, gate.Verdict{Run: "protected files", Why: why, Digest: more})
-}
-
-// setup runs the spec's set-up commands, as the gate's own role.
-func (b *bench) setup(ctx context.Context, _ struct{}) (output string, err error) {
-	room, err := b.Room(harness.Role{Name: "gate"})
-	if err != nil {
-		return "", err
-	}
-	defer room.Close()
-	for _, script := range b.spec.Setup {
-		last := &text.Last{Max: errorsBytes}
-		out := b.lines(last)
-		limited, cancel := context.WithTimeout(ctx, gate.DefaultTimeout)
-		exit, err := room.Shell(limited, script, nil, out)
-		cancel()
-		if out.Flush(); err != nil || ctx.Err() != nil {
-			return "", errors.Join(err, context.Cause(ctx))
-		}
-		if output = last.String(); exit.Code != 0 || exit.Stopped {
-			message := fmt.Sprintf("setup failed at `%s` (exit %d):\n%s", text.OneLine(script, 200), exit.Code, text.Quote(output))
-			for _, reason := range b.Blame(ctx, room, script, output) {
-				message += "\nIn the sandbox, " + reason
-			}
-			return "", &engine.Failure{Code: codeBadInput, Message: message}
-		}
-	}
-	return output, nil
 }

@@ -88,8 +88,8 @@ func (l *loop) needed(lap Lap) []string {
 	return paths
 }
 
-// plead asks a person to pin anew files that g put back. Their no is passed on to the agent.
-func (l *loop) plead(g Guard, paths []string, why string) error {
+// askToRepin asks a person to pin anew files that g put back. Their no is passed on to the agent.
+func (l *loop) askToRepin(g Guard, paths []string, why string) error {
 	names := text.Some(paths, len(paths), 20)
 	ask := engine.Ask(l.name(StepPlead), engine.Approval, fmt.Sprintf(
 		"%s: %s.\nApproving pins them anew as they are in snapshot %.12s, or as you have edited them since. See the change with `lapwing diff %s %.12s`.",
@@ -141,14 +141,14 @@ func (in Input) commands() (commands []string) {
 	return slices.DeleteFunc(commands, func(command string) bool { return strings.TrimSpace(command) == "" })
 }
 
-func (b *bench) pin(ctx context.Context, snapshot string) (p Pinned, err error) {
-	config := protect.Config{Gates: b.spec.commands(), Spec: b.specFile(), Protect: b.spec.protected(), Editable: b.spec.Editable}
-	config.Dotenv = setup.ReadsDotenv(cmp.Or(b.spec.Dir, b.Dir), b.Env)
-	if p.Pins, err = protect.Pin(ctx, b.workspace, snapshot, config); err != nil {
+func (x *executor) pin(ctx context.Context, snapshot string) (p Pinned, err error) {
+	config := protect.Config{Gates: x.spec.commands(), Spec: x.specFile(), Protect: x.spec.protected(), Editable: x.spec.Editable}
+	config.Dotenv = setup.ReadsDotenv(cmp.Or(x.spec.Dir, x.Dir), x.Env)
+	if p.Pins, err = protect.Pin(ctx, x.workspace, snapshot, config); err != nil {
 		return p, err
 	}
-	b.guarded = snapshot
-	return p, b.hide(ctx, &p, snapshot)
+	x.guarded = snapshot
+	return p, x.hide(ctx, &p, snapshot)
 }
 
 type guardArgs struct {
@@ -157,20 +157,20 @@ type guardArgs struct {
 	Since    string       `json:"since,omitempty"`
 }
 
-func (b *bench) guard(ctx context.Context, args guardArgs) (g Guard, err error) {
+func (x *executor) guard(ctx context.Context, args guardArgs) (g Guard, err error) {
 	// After a resume, the workspace may have moved on from the snapshot.
-	if g.Found = args.Snapshot; g.Found == "" || g.Found != b.taken {
-		now, err := b.snapshot(ctx, snapshotArgs{})
+	if g.Found = args.Snapshot; g.Found == "" || g.Found != x.taken {
+		now, err := x.snapshot(ctx, snapshotArgs{})
 		if err != nil {
 			return g, err
 		}
 		g.Found = now.ID
 	}
-	if g.Report, err = protect.Enforce(ctx, b.workspace, args.Pins, g.Found); err == nil && len(g.Violations) > 0 {
-		g.Left, err = b.snapshot(ctx, snapshotArgs{args.Since})
+	if g.Report, err = protect.Enforce(ctx, x.workspace, args.Pins, g.Found); err == nil && len(g.Violations) > 0 {
+		g.Left, err = x.snapshot(ctx, snapshotArgs{args.Since})
 	}
 	if err == nil {
-		b.guarded = g.Snapshot
+		x.guarded = g.Snapshot
 	}
 	return g, err
 }
@@ -185,8 +185,8 @@ type repinArgs struct {
 }
 
 // repin prefers a person's own edit of a file to the agent's.
-func (b *bench) repin(ctx context.Context, args repinArgs) (protect.Pins, error) {
-	edited, err := b.changed(args.Asked, args.Now)
+func (x *executor) repin(ctx context.Context, args repinArgs) (protect.Pins, error) {
+	edited, err := x.changed(args.Asked, args.Now)
 	if err != nil {
 		return args.Pins, err
 	}
@@ -199,7 +199,7 @@ func (b *bench) repin(ctx context.Context, args repinArgs) (protect.Pins, error)
 		}
 	}
 	for snapshot, paths := range from {
-		if args.Pins, err = protect.Repin(ctx, b.workspace, args.Pins, snapshot, paths); err != nil {
+		if args.Pins, err = protect.Repin(ctx, x.workspace, args.Pins, snapshot, paths); err != nil {
 			break
 		}
 	}

@@ -18,32 +18,32 @@ import (
 
 // hide works out the files of the hidden checks: those that they list, and those
 // that their commands name, unless the work needs them.
-func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
-	if task := b.spec.Assignment; task != nil {
+func (x *executor) hide(ctx context.Context, p *Pinned, snapshot string) error {
+	if task := x.spec.Assignment; task != nil {
 		p.Hidden = task.Hidden
 		return nil
 	}
 	var named, shown []string
-	for _, check := range b.spec.checks() {
+	for _, check := range x.spec.checks() {
 		if p.Hidden = append(p.Hidden, check.Files...); check.Hidden {
-			named = append(named, b.pathsIn(check.Run)...)
+			named = append(named, x.pathsIn(check.Run)...)
 		} else {
-			shown = append(shown, b.pathsIn(check.Run)...)
+			shown = append(shown, x.pathsIn(check.Run)...)
 		}
 	}
-	if !slices.ContainsFunc(b.spec.checks(), isHidden) {
+	if !slices.ContainsFunc(x.spec.checks(), isHidden) {
 		return nil
 	}
-	all, err := b.workspace.Files(snapshot)
+	all, err := x.workspace.Files(snapshot)
 	if err != nil {
 		return err
 	}
 	for _, file := range all {
 		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored || p.Pins.Configures(file.Path) {
-			shown = append(shown, filepath.Join(b.Dir, file.Path))
+			shown = append(shown, filepath.Join(x.Dir, file.Path))
 		}
 	}
-	shown = slices.Concat(shown, []string{b.Dir, b.Getenv("HOME"), os.TempDir()}, filepath.SplitList(b.Getenv("PATH")), b.Reach.Writable)
+	shown = slices.Concat(shown, []string{x.Dir, x.Getenv("HOME"), os.TempDir()}, filepath.SplitList(x.Getenv("PATH")), x.Reach.Writable)
 	for _, path := range named {
 		if !slices.ContainsFunc(shown, func(needed string) bool { return files.Within(path, needed) }) && !isTool(path) {
 			p.Hidden = append(p.Hidden, path)
@@ -51,10 +51,10 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 	}
 	// What a hidden check runs is no less a secret than what it reads. But to mask a
 	// spec that git has would hide nothing, and have the agent commit it as empty.
-	for _, path := range []string{b.spec.File(), b.specFile(), filepath.Join(b.Dir, spec.ConfigFile)} {
+	for _, path := range []string{x.spec.File(), x.specFile(), filepath.Join(x.Dir, spec.ConfigFile)} {
 		if source, _ := text.ReadFile(path, path); !strings.Contains(source, "hidden") {
 			continue
-		} else if len(b.tracked(ctx, path)) == 0 {
+		} else if len(x.tracked(ctx, path)) == 0 {
 			p.Hidden = append(p.Hidden, path)
 		} else {
 			p.Warnings = append(p.Warnings, "The agent can read the hidden checks' commands in "+filepath.Base(path)+", which git tracks.")
@@ -62,47 +62,47 @@ func (b *bench) hide(ctx context.Context, p *Pinned, snapshot string) error {
 	}
 	slices.Sort(p.Hidden)
 	p.Hidden = slices.Compact(p.Hidden)
-	p.Warnings = append(slices.Compact(p.Warnings), b.leaks(ctx, p.Hidden)...)
+	p.Warnings = append(slices.Compact(p.Warnings), x.leaks(ctx, p.Hidden)...)
 	return nil
 }
 
 // leaks says how an agent could read hidden files all the same.
-func (b *bench) leaks(ctx context.Context, hidden []string) []string {
-	if b.Reach.Unconfined {
+func (x *executor) leaks(ctx context.Context, hidden []string) []string {
+	if x.Reach.Unconfined {
 		return []string{"With no sandbox, the agent can read the hidden checks' files."}
 	}
-	usual := b.Limits(harness.Role{})
-	leaks := slices.DeleteFunc(b.Limits(harness.Role{Hidden: hidden}), func(limit string) bool { return slices.Contains(usual, limit) })
-	if names := b.tracked(ctx, hidden...); len(names) > 0 {
+	usual := x.Limits(harness.Role{})
+	leaks := slices.DeleteFunc(x.Limits(harness.Role{Hidden: hidden}), func(limit string) bool { return slices.Contains(usual, limit) })
+	if names := x.tracked(ctx, hidden...); len(names) > 0 {
 		leaks = append(leaks, "The agent can read "+text.Some(names, len(names), 3)+" from git, and may commit that as deleted. Keep hidden checks outside the repository.")
 	}
 	return leaks
 }
 
 // tracked lists the files that git has at or below some paths.
-func (b *bench) tracked(ctx context.Context, paths ...string) []string {
-	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !files.Within(b.Dir, path) })
+func (x *executor) tracked(ctx context.Context, paths ...string) []string {
+	inside := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !files.Within(x.Dir, path) })
 	if len(inside) == 0 {
 		return nil
 	}
-	names, _ := b.git(ctx, nil, "", append([]string{"ls-files", "-z", "--"}, inside...)...) // there may be no repository
+	names, _ := x.git(ctx, nil, "", append([]string{"ls-files", "-z", "--"}, inside...)...) // there may be no repository
 	return strings.FieldsFunc(names, func(r rune) bool { return r == 0 })
 }
 
 // specFile is the spec's path in the workspace, which may be a worktree of its folder.
-func (b *bench) specFile() string {
-	if relative, err := filepath.Rel(b.spec.Dir, b.spec.File()); err == nil && filepath.IsLocal(relative) {
-		return filepath.Join(b.Dir, relative)
+func (x *executor) specFile() string {
+	if relative, inside := files.Below(x.spec.Dir, x.spec.File()); inside {
+		return filepath.Join(x.Dir, relative)
 	}
-	return b.spec.File()
+	return x.spec.File()
 }
 
 // pathsIn returns the files and folders that a script names outright.
-func (b *bench) pathsIn(script string) (paths []string) {
-	for _, word := range words(script, b.Env) {
+func (x *executor) pathsIn(script string) (paths []string) {
+	for _, word := range words(script, x.Env) {
 		word, _, _ = strings.Cut(strings.TrimSuffix(word[strings.LastIndexByte(word, '=')+1:], "/..."), "::")
 		if !filepath.IsAbs(word) {
-			word = filepath.Join(b.Dir, word)
+			word = filepath.Join(x.Dir, word)
 		}
 		matches, _ := filepath.Glob(word)
 		paths = append(paths, matches...)

@@ -29,9 +29,9 @@ func Socket(home, run string) string {
 // stopGrace is how long a session has to stop once its lap's time is up, at most.
 const stopGrace = 2 * time.Minute
 
-// A sitting is one lap of a session.
-type sitting struct {
-	*porter
+// A hostedLap is one lap of a session.
+type hostedLap struct {
+	*hookServer
 	job      Job
 	deadline time.Time
 	stopped  chan struct{}
@@ -42,10 +42,10 @@ type sitting struct {
 	over    bool
 }
 
-func (b *bench) sit(ctx context.Context, a engine.Attempt, job Job) (s shift, err error) {
-	limit := b.lapLimit(a)
-	t := &sitting{porter: &porter{bench: b, decided: job.Decided}, job: job, deadline: time.Now().Add(limit), stopped: make(chan struct{})}
-	stop, err := hook.Serve(ctx, Socket(b.Home, b.run), t.answer)
+func (x *executor) awaitSession(ctx context.Context, a engine.Attempt, job Job) (s agentResult, err error) {
+	limit := x.lapLimit(a)
+	t := &hostedLap{hookServer: &hookServer{executor: x, decided: job.Decided}, job: job, deadline: time.Now().Add(limit), stopped: make(chan struct{})}
+	stop, err := hook.Serve(ctx, Socket(x.Home, x.run), t.answer)
 	if err != nil {
 		return s, err
 	}
@@ -62,7 +62,7 @@ func (b *bench) sit(ctx context.Context, a engine.Attempt, job Job) (s shift, er
 	stop()
 
 	t.report(&s.Work)
-	s.Millis, s.Words = (limit - time.Until(t.deadline)).Milliseconds(), text.Tail(strings.TrimSpace(b.Secrets.Clean(t.last.Words())), wordsBytes)
+	s.Millis, s.Words = (limit - time.Until(t.deadline)).Milliseconds(), text.Tail(strings.TrimSpace(x.Secrets.Clean(t.last.Words())), wordsBytes)
 	if plea := lastPlea.FindStringSubmatch(text.LastLine(s.Words)); plea != nil && plea[1] == "ASK" {
 		s.Ask = text.Head(plea[2], reasonBytes)
 	} else if plea != nil {
@@ -70,14 +70,14 @@ func (b *bench) sit(ctx context.Context, a engine.Attempt, job Job) (s shift, er
 	}
 	s.used = map[engine.Dimension]int64{engine.Tokens: 0, engine.Cost: 0}
 	if t.session != "" {
-		s.used = b.meter(b.spec.Agent.Name, b.spentSince(t.last.Transcript))
+		s.used = x.meter(x.spec.Agent.Name, x.spentSince(t.last.Transcript))
 	}
 	return s, nil
 }
 
 var lastPlea = regexp.MustCompile(`^\W*(GIVE UP|ASK)\**:\**\s*(.+)$`)
 
-func (t *sitting) answer(ctx context.Context, e hook.Event) *hook.Answer {
+func (t *hostedLap) answer(ctx context.Context, e hook.Event) *hook.Answer {
 	if a, settled := t.follow(e); settled {
 		return a
 	}
@@ -85,7 +85,7 @@ func (t *sitting) answer(ctx context.Context, e hook.Event) *hook.Answer {
 }
 
 // follow moves the lap on by an event. It settles all but a tool call for the rules to judge.
-func (t *sitting) follow(e hook.Event) (a *hook.Answer, settled bool) {
+func (t *hostedLap) follow(e hook.Event) (a *hook.Answer, settled bool) {
 	t.turn.Lock()
 	defer t.turn.Unlock()
 	switch moment := e.Moment(); {
@@ -114,10 +114,10 @@ func (t *sitting) follow(e hook.Event) (a *hook.Answer, settled bool) {
 
 // spentSince returns what a transcript has gained since it was last read. So a
 // message that is written late is charged with the next lap.
-func (b *bench) spentSince(transcript string) agentcli.Result {
-	r := agentcli.Spent(b.spec.Agent.Name, transcript)
-	was, is := b.counted[transcript], r.Tokens
-	b.counted[transcript] = is
+func (x *executor) spentSince(transcript string) agentcli.Result {
+	r := agentcli.Spent(x.spec.Agent.Name, transcript)
+	was, is := x.counted[transcript], r.Tokens
+	x.counted[transcript] = is
 	r.Tokens = agentcli.Tokens{Input: max(is.Input-was.Input, 0), CachedInput: max(is.CachedInput-was.CachedInput, 0), Output: max(is.Output-was.Output, 0)}
 	return r
 }

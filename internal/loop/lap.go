@@ -1,9 +1,6 @@
 package loop
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -53,7 +50,7 @@ func (l *loop) ready() (Snapshot, error) {
 	before := l.latest
 	_, err := l.snapshot(StepStart, l.roomForLap())
 	if l.n == 1 {
-		l.litter = span{before.ID, l.latest.ID}
+		l.gateOutput = span{before.ID, l.latest.ID}
 	}
 	if err == nil && l.latest.ID != before.ID {
 		if err = l.keepSpec(before); err == nil {
@@ -68,8 +65,8 @@ func (l *loop) ready() (Snapshot, error) {
 
 // worthJudging spares a slow gate when the agent never got started.
 func (l *loop) worthJudging(lap Lap) bool {
-	stillborn := lap.Work.Fatal || lap.Work.Millis < 1000 && l.slowest > 2000
-	return !lap.crashed() || !stillborn || lap.End.ID != lap.Start.ID
+	neverBegan := lap.Work.Fatal || lap.Work.Millis < 1000 && l.slowest > 2000
+	return !lap.crashed() || !neverBegan || lap.End.ID != lap.Start.ID
 }
 
 // roomForLap is the least budget with which a lap is worth beginning: enough to
@@ -80,23 +77,23 @@ func (l *loop) roomForLap() engine.Usage {
 
 func (l *loop) work() (Work, engine.Usage, error) {
 	brief := l.brief()
-	job := Job{Prompt: l.prompt(brief), brief: brief, Notes: l.notes, Estimate: l.dearest}
+	job := Job{Prompt: l.prompt(brief), brief: brief, Notes: l.notes, Estimate: l.costliest}
 	if l.spec.Hosted {
 		job.Standing = text.OneLine(l.gate.String(), 300)
 	}
-	work, used, err := l.employ(StepAgent, job)
+	work, used, err := l.callAgent(StepAgent, job)
 	l.notes, l.undone = work.Notes, nil
 	if work.Undone != nil {
 		l.undone = append(l.undone, *work.Undone)
 	}
 	for _, d := range engine.Dimensions {
-		l.dearest[d] = max(l.dearest[d], used[d])
+		l.costliest[d] = max(l.costliest[d], used[d])
 	}
 	return work, used, err
 }
 
-// employ gives a job to the agent, or to the reviewer.
-func (l *loop) employ(step string, job Job) (work Work, used engine.Usage, err error) {
+// callAgent gives a job to the agent, or to the reviewer.
+func (l *loop) callAgent(step string, job Job) (work Work, used engine.Usage, err error) {
 	job.Lap, job.Pinned, job.Decided = l.n, l.pinned, l.decided
 	call := engine.Call{Name: l.name(step), Tool: toolAgent, Args: job}
 	if !job.Review {
@@ -104,7 +101,7 @@ func (l *loop) employ(step string, job Job) (work Work, used engine.Usage, err e
 		call.Headroom[engine.Laps], call.Headroom[engine.Steps] = 0, 1
 	}
 	if who := l.spec.agentFor(job); who.Name == spec.Builtin {
-		return l.employBuiltin(call, who, job)
+		return l.callBuiltin(call, who, job)
 	}
 	p := l.run.Start(call)
 	if err = l.run.Await(p); err == nil {
@@ -132,48 +129,4 @@ func (lap Lap) crashed() bool {
 func (lap Lap) completed() bool {
 	w := lap.Work
 	return w.Ending == Exited && w.Ask == "" && w.GiveUp == "" && (w.Exit == 0 || lap.End.Tree != lap.Start.Tree && !lap.crashed())
-}
-
-// The steps of a lap, which name its calls: "lap/3/agent".
-const (
-	StepSetup    = "setup"
-	StepPin      = "pin"
-	StepStart    = "start"
-	StepAgent    = "agent"
-	StepSnapshot = "snapshot"
-	StepGuard    = "guard"
-	StepGate     = "gate"
-	StepDiff     = "diff"
-	StepReview   = "review"
-	StepVet      = "vet" // the rules on the commit to come
-	StepCommit   = "commit"
-	StepAsk      = "ask"
-	StepPlead    = "plead"
-	StepPetition = "petition" // a rule asks for a person
-	StepKeep     = "keep"     // a person's edit of the spec
-	StepRepin    = "repin"
-	StepRestock  = "restock" // the snapshot after a person or a task has been at work
-	StepTidy     = "tidy"    // the guard on what was not the agent's doing
-	StepRegate   = "regate"  // and the gate on it
-	StepTask     = "task"
-	StepSetAside = "set-aside" // the work of a task that was not verified
-)
-
-// name names the next call for a step. One that a lap takes again is numbered: "lap/3/review/2".
-func (l *loop) name(step string) string {
-	name := fmt.Sprintf("lap/%d/%s", l.n, step)
-	if l.names[name]++; l.names[name] > 1 {
-		name += "/" + strconv.Itoa(l.names[name])
-	}
-	return name
-}
-
-// Step splits the name of one of the loop's calls.
-func Step(call string) (lap int, step string, ok bool) {
-	parts := strings.Split(call, "/")
-	if len(parts) < 3 || parts[0] != "lap" {
-		return 0, "", false
-	}
-	lap, err := strconv.Atoi(parts[1])
-	return lap, parts[2], err == nil
 }

@@ -1,5 +1,9 @@
-// Package loop is the flow that keeps an agent working until a gate passes.
-// lap.go is one lap; tools.go lists what its calls do.
+// Package loop is the flow that keeps an agent working until a gate passes. Start at
+// lap.go, which is one lap.
+//
+// A file has the two sides of one step. The methods of loop are the flow: they do no I/O,
+// and are played again on each resume. The methods of executor are the bodies of its calls,
+// which tools.go lists.
 package loop
 
 import (
@@ -45,7 +49,7 @@ func (in Input) start(budget engine.Budget) (engine.Start, error) {
 	input, err := json.Marshal(in)
 	return engine.Start{
 		Flow: Name, Title: text.OneLine(in.title(), 80), Workspace: in.Workspace, Input: input,
-		Budget: budget, Grant: slices.Concat(Grant, in.outside()), Approvers: in.Approvers, Hosted: in.Hosted,
+		Budget: budget, Grant: slices.Concat(Grant, in.Catalog.Names()), Approvers: in.Approvers, Hosted: in.Hosted,
 	}, err
 }
 
@@ -55,16 +59,16 @@ type loop struct {
 	spec  Input
 	names map[string]int // how often each call name has been used
 
-	n       int      // the lap under way; 0 before the first
-	origin  Snapshot // what the work is measured from
-	litter  span     // what the first gate did to the workspace
-	latest  Snapshot
-	gate    Verdict // the latest
-	slowest int64   // the gate's longest run, in milliseconds
-	laps    []Lap
-	notes   string
-	talks   []talk
-	dearest engine.Usage // the most that one lap has used
+	n          int      // the lap under way; 0 before the first
+	origin     Snapshot // what the work is measured from
+	gateOutput span     // what the first gate did to the workspace
+	latest     Snapshot
+	gate       Verdict // the latest
+	slowest    int64   // the gate's longest run, in milliseconds
+	laps       []Lap
+	notes      string
+	talks      []talk
+	costliest  engine.Usage // the most that one lap has used
 
 	pinned Pinned
 	guard  Guard          // the latest
@@ -72,7 +76,7 @@ type loop struct {
 	needs  map[string]int // how many laps have changed each protected file
 	roll   gate.Roll
 
-	firstGate span // litter, but also for a loop whose tasks come before its laps
+	firstGate span // gateOutput, but also for a loop whose tasks come before its laps
 	decided   Decided
 
 	beganGreen bool

@@ -34,7 +34,7 @@ func (l *loop) brief() brief {
 // prompt is the brief for an agent that takes one text, and has files in place of tools.
 func (l *loop) prompt(b brief) string {
 	last := text.Sections(l.memory(), howToReport)
-	if l.spec.Hosted { // it remembers, and its own sandbox may keep it from a desk
+	if l.spec.Hosted { // it remembers, and its own sandbox may keep it from a report folder
 		last = howToPlead
 	}
 	return text.Sections(b.task+"\n\n---", strings.TrimSpace(b.background), b.evidence, last)

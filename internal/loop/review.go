@@ -24,7 +24,7 @@ func (l *loop) review(lap Lap) (accepted bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		work, _, err := l.employ(StepReview, Job{Prompt: l.reviewPrompt(lap, diff), Review: true})
+		work, _, err := l.callAgent(StepReview, Job{Prompt: l.reviewPrompt(lap, diff), Review: true})
 		sound, given := work.Verdict()
 		switch {
 		case err != nil:
@@ -104,14 +104,14 @@ type span struct {
 	To   string `json:"to"`
 }
 
-func (b *bench) diff(_ context.Context, s span) (string, error) {
+func (x *executor) diff(_ context.Context, s span) (string, error) {
 	var kept strings.Builder
-	lines := &text.Lines{Secrets: b.Secrets, Each: func(line string) {
+	lines := &text.Lines{Secrets: x.Secrets, Each: func(line string) {
 		if kept.Len() <= diffBytes {
 			kept.WriteString(line + "\n")
 		}
 	}}
-	err := b.workspace.Diff(lines, s.From, s.To)
+	err := x.workspace.Diff(lines, s.From, s.To)
 	if lines.Flush(); kept.Len() > diffBytes {
 		kept.WriteString("[The rest is cut; read the files.]")
 	}

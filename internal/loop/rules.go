@@ -16,7 +16,7 @@ import (
 )
 
 // Rules meet a loop in three places: on the call path (tools.go), in an agent
-// CLI's pre-tool hook (porter.go), and here, on the state after each lap.
+// CLI's pre-tool hook (hook.go), and here, on the state after each lap.
 
 const (
 	findingsKept = 20 // in one receipt
@@ -40,9 +40,9 @@ func (d Decided) standing(findings []rules.Finding) (left []rules.Finding) {
 	return left
 }
 
-// petition puts to a person what the rules asked about, among some actions and
+// askAboutRules puts to a person what the rules asked about, among some actions and
 // in the latest verdict, and judges the workspace again. It reports whether it asked.
-func (l *loop) petition(actions []rules.Finding) (asked bool, err error) {
+func (l *loop) askAboutRules(actions []rules.Finding) (asked bool, err error) {
 	for findings := slices.Concat(actions, l.gate.Broken); ; findings = l.gate.Broken { // a verdict holds only so many
 		var questions []rules.Finding
 		var calls []*engine.Pending
@@ -71,17 +71,17 @@ func (l *loop) petition(actions []rules.Finding) (asked bool, err error) {
 			}
 			l.talks = append(l.talks, talk{"May this go ahead? " + f.String(), answer})
 		}
-		if asked, err = true, l.takeStock(); err != nil {
+		if asked, err = true, l.rejudge(); err != nil {
 			return asked, err
 		}
 	}
 }
 
 // witness keeps the warden up with the run, in this process and after a resume.
-func (b *bench) witness(d engine.Deed) {
-	b.warden.Witness(d)
-	b.noteConsent(d)
-	if d.Run != b.run || !d.Over {
+func (x *executor) witness(d engine.Deed) {
+	x.warden.Witness(d)
+	x.noteConsent(d)
+	if d.Run != x.run || !d.Over {
 		return
 	}
 	var result struct {
@@ -90,9 +90,9 @@ func (b *bench) witness(d engine.Deed) {
 	}
 	switch {
 	case d.Call == "lap/0/"+StepSnapshot && json.Unmarshal(d.Result, &result) == nil:
-		b.warden.Since(result.ID)
+		x.warden.Since(result.ID)
 	case d.Tool == toolPin && json.Unmarshal(d.Result, &result) == nil:
-		b.warden.Hidden = result.Hidden
+		x.warden.Hidden = result.Hidden
 	}
 }
 
@@ -104,17 +104,17 @@ type ruleArgs struct {
 }
 
 // judgeState adds the rules to a verdict, as one more check.
-func (b *bench) judgeState(ctx context.Context, v *Verdict, args ruleArgs, snapshot string) error {
-	if b.spec.Rules.Empty() {
+func (x *executor) judgeState(ctx context.Context, v *Verdict, args ruleArgs, snapshot string) error {
+	if x.spec.Rules.Empty() {
 		return nil
 	}
 	check := gate.Verdict{Run: "rules", Green: true}
-	broken, err := b.broken(ctx, args, snapshot)
+	broken, err := x.broken(ctx, args, snapshot)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		check.Green, check.Why, check.Digest = false, "they could not be checked", b.Secrets.Clean(text.Head(err.Error(), errorsBytes))
+		check.Green, check.Why, check.Digest = false, "they could not be checked", x.Secrets.Clean(text.Head(err.Error(), errorsBytes))
 	case len(broken) > 0:
 		v.Broken = broken[:min(len(broken), findingsKept)]
 		check.Green, check.Why, check.Digest = false, "broken: "+text.OneLine(broken[0].Sentence, 200), listFindings(v.Broken)
@@ -130,33 +130,33 @@ func (b *bench) judgeState(ctx context.Context, v *Verdict, args ruleArgs, snaps
 }
 
 // broken lists what the work up to a snapshot breaks, denials first.
-func (b *bench) broken(ctx context.Context, args ruleArgs, snapshot string) ([]rules.Finding, error) {
+func (x *executor) broken(ctx context.Context, args ruleArgs, snapshot string) ([]rules.Finding, error) {
 	from := args.FirstGate.To
 	if from == "" {
 		return nil, nil
 	}
-	litter, err := b.litter(ctx, args.FirstGate)
+	gateOutput, err := x.gateOutput(ctx, args.FirstGate)
 	if err != nil {
 		return nil, err
 	}
 	var edits []workspace.Edit
-	for _, path := range litter {
+	for _, path := range gateOutput {
 		edits = append(edits, workspace.Edit{Path: path, From: from})
 	}
-	if snapshot, err = b.workspace.Derive(ctx, snapshot, edits); err != nil {
+	if snapshot, err = x.workspace.Derive(ctx, snapshot, edits); err != nil {
 		return nil, err
 	}
-	findings, err := b.warden.State(ctx, from, snapshot)
-	findings = args.Decided.standing(b.keepable(b.withoutConsent(findings)))
+	findings, err := x.warden.State(ctx, from, snapshot)
+	findings = args.Decided.standing(x.keepable(x.withoutConsent(findings)))
 	asks := slices.DeleteFunc(slices.Clone(findings), func(f rules.Finding) bool { return !f.Ask })
 	return append(slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Ask }), asks...), err
 }
 
 // keepable makes findings fit for the journal. Those that differ stay different,
 // so that approving one approves no other.
-func (b *bench) keepable(findings []rules.Finding) []rules.Finding {
+func (x *executor) keepable(findings []rules.Finding) []rules.Finding {
 	for i, f := range findings {
-		if findings[i].Detail = text.Head(b.Secrets.Clean(f.Detail), detailBytes); findings[i].Detail != f.Detail {
+		if findings[i].Detail = text.Head(x.Secrets.Clean(f.Detail), detailBytes); findings[i].Detail != f.Detail {
 			findings[i].Detail += fmt.Sprintf(" [%.8x]", sha256.Sum256([]byte(f.Detail)))
 		}
 	}

@@ -51,21 +51,21 @@ type snapshotArgs struct {
 	Since string `json:"since,omitempty"`
 }
 
-func (b *bench) snapshot(ctx context.Context, args snapshotArgs) (Snapshot, error) {
-	taken, err := b.workspace.Snapshot(ctx)
-	s := Snapshot{Snapshot: taken, Recovered: b.recovered}
-	b.taken, b.recovered = s.ID, ""
+func (x *executor) snapshot(ctx context.Context, args snapshotArgs) (Snapshot, error) {
+	taken, err := x.workspace.Snapshot(ctx)
+	s := Snapshot{Snapshot: taken, Recovered: x.recovered}
+	x.taken, x.recovered = s.ID, ""
 	if err != nil || args.Since == "" {
 		return s, err
 	}
-	paths, err := b.changed(args.Since, s.ID)
+	paths, err := x.changed(args.Since, s.ID)
 	s.Changes, s.Changed = len(paths), paths[:min(len(paths), namesKept)]
 	return s, err
 }
 
 // changed lists the work that differs between two snapshots.
-func (b *bench) changed(from, to string) (paths []string, err error) {
-	changes, err := b.workspace.Changes(from, to)
+func (x *executor) changed(from, to string) (paths []string, err error) {
+	changes, err := x.workspace.Changes(from, to)
 	for _, change := range changes {
 		if !change.Ignored {
 			paths = append(paths, change.Path)
@@ -81,6 +81,6 @@ type RestoreArgs struct {
 	Lap  int    `json:"lap"` // that To is the end of
 }
 
-func (b *bench) restore(ctx context.Context, args RestoreArgs) (workspace.Restored, error) {
-	return b.workspace.Restore(ctx, args.From, args.To)
+func (x *executor) restore(ctx context.Context, args RestoreArgs) (workspace.Restored, error) {
+	return x.workspace.Restore(ctx, args.From, args.To)
 }

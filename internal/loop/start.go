@@ -29,7 +29,7 @@ func StartHosted(ctx context.Context, host *harness.Host, s spec.Spec) (engine.S
 }
 
 func describe(ctx context.Context, host *harness.Host, s spec.Spec, dir string, hosted bool) (engine.Start, error) {
-	if err := hire(host, &s, hosted); err != nil {
+	if err := chooseAgents(host, &s, hosted); err != nil {
 		return engine.Start{}, err
 	}
 	if _, err := s.Rules.List(); err != nil {
@@ -40,16 +40,11 @@ func describe(ctx context.Context, host *harness.Host, s spec.Spec, dir string, 
 		return engine.Start{}, err
 	}
 	s.PinHosts(host.Env)
-	return Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: childBudget(s.Budget), Hosted: hosted}.start(s.Budget)
+	return Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: s.Budget.Own(), Hosted: hosted}.start(s.Budget)
 }
 
-// childBudget is the part of a budget that is each run's own. The rest is shared.
-func childBudget(b engine.Budget) engine.Budget {
-	return engine.Budget{engine.Laps: b[engine.Laps], engine.Steps: b[engine.Steps]}
-}
-
-// hire chooses the agents that s leaves open, and checks that all are installed.
-func hire(host *harness.Host, s *spec.Spec, hosted bool) error {
+// chooseAgents settles the agents that s leaves open, and checks that all are installed.
+func chooseAgents(host *harness.Host, s *spec.Spec, hosted bool) error {
 	if !s.Agent.Chosen() && model.IsName(s.Agent.Model) {
 		s.Agent.Name = spec.Builtin
 	} else if !s.Agent.Chosen() {
@@ -97,12 +92,12 @@ func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.Raw
 		fresh.Agent = in.Agent
 	}
 	if err == nil {
-		err = hire(host, &fresh, in.Hosted)
+		err = chooseAgents(host, &fresh, in.Hosted)
 	}
 	if err != nil {
 		return nil, err
 	}
-	in.Prompt, in.Agent, in.LapTime, in.Flags, in.ChildBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, childBudget(fresh.Budget)
+	in.Prompt, in.Agent, in.LapTime, in.Flags, in.ChildBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, fresh.Budget.Own()
 	in.Models = fresh.Models
 	if in.Review != nil && fresh.Review != nil {
 		in.Review = fresh.Review

@@ -81,9 +81,9 @@ func (l *loop) tasks() (engine.Outcome, error) {
 			}
 		}
 	}
-	err := l.takeStock()
+	err := l.rejudge()
 	if err == nil {
-		_, err = l.petition(nil)
+		_, err = l.askAboutRules(nil)
 	}
 	if l.origin, l.beganGreen = l.latest, false; err != nil || !l.gate.Green {
 		return engine.Outcome{}, err

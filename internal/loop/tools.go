@@ -39,31 +39,31 @@ var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDif
 func Flow(host *harness.Host) engine.Flow {
 	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		in, err := InputOf(start)
-		b := &bench{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in, counted: map[string]agentcli.Tokens{}}
-		toolbox := engine.Toolbox{Open: b.open, Tools: map[string]engine.Tool{
-			toolSetup:    local(b.setup),
-			toolSnapshot: local(b.snapshot),
-			toolRestore:  local(b.restore),
-			toolDiff:     local(b.diff),
-			toolPin:      local(b.pin),
-			toolRepin:    local(b.repin),
-			toolGuard:    local(b.guard),
-			toolAgent:    {Class: engine.Local, Execute: engine.Func(b.runAgent), Lookup: b.recoverAgent},
-			toolGate:     local(b.runGate),
-			toolVet:      local(b.vet),
-			toolCommit:   local(b.commit),
+		x := &executor{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in, counted: map[string]agentcli.Tokens{}}
+		toolbox := engine.Toolbox{Open: x.open, Tools: map[string]engine.Tool{
+			toolSetup:    local(x.setup),
+			toolSnapshot: local(x.snapshot),
+			toolRestore:  local(x.restore),
+			toolDiff:     local(x.diff),
+			toolPin:      local(x.pin),
+			toolRepin:    local(x.repin),
+			toolGuard:    local(x.guard),
+			toolAgent:    {Class: engine.Local, Execute: engine.Func(x.runAgent), Lookup: x.recoverAgent},
+			toolGate:     local(x.runGate),
+			toolVet:      local(x.vet),
+			toolCommit:   local(x.commit),
 		}}
-		b.warden = rules.NewWarden(in.Rules, b.Harness)
-		b.ledger = &hook.Ledger{Path: b.Lasting("calls"), Warden: b.warden}
+		x.warden = rules.NewWarden(in.Rules, x.Harness)
+		x.ledger = &hook.Ledger{Path: x.Lasting("calls"), Warden: x.warden}
 		if !in.Rules.Empty() {
-			toolbox.Rule, toolbox.Witness = b.rule, b.witness
+			toolbox.Rule, toolbox.Witness = x.rule, x.witness
 		}
 		return toolbox, err
 	}}
 }
 
-// A bench is one run's place of work: the bodies of its calls, and what they share.
-type bench struct {
+// An executor has the bodies of one run's calls, and what they share.
+type executor struct {
 	*harness.Harness
 	run       string
 	child     bool
@@ -78,8 +78,8 @@ type bench struct {
 	// journal may be older than a resume, and the workspace may have changed since.
 	taken, guarded string
 
-	aside     chan struct{} // open between stepAside and comeBack
-	recovered string        // the snapshot of what recoverAside undid, until a receipt has it
+	marked    chan struct{} // open between markWorkspace and revertToMark
+	recovered string        // the snapshot of what revertAfterCrash undid, until a receipt has it
 }
 
 // local makes a tool of a body that works on this machine, and is safe to run again.
@@ -107,35 +107,35 @@ func final(ctx context.Context, a engine.Attempt, err error) error {
 const codeBadInput = "bad_input"
 
 // open claims the workspace, and clears up after a crashed owner.
-func (b *bench) open() (release func(engine.State), err error) {
-	if b.spec.Agent.Name == spec.Builtin { // better now than in mid-lap
-		if err := model.Check(b.spec.Agent.Model, b.Env); err != nil {
+func (x *executor) open() (release func(engine.State), err error) {
+	if x.spec.Agent.Name == spec.Builtin { // better now than in mid-lap
+		if err := model.Check(x.spec.Agent.Model, x.Env); err != nil {
 			return nil, err
 		}
 	}
-	if b.workspace, err = workspace.Open(b.Home, b.Dir); err != nil {
+	if x.workspace, err = workspace.Open(x.Home, x.Dir); err != nil {
 		return nil, err
 	}
 	unclaim := func() {}
 	switch {
-	case !b.child:
-		if unclaim, err = b.workspace.Claim(b.run); err != nil {
+	case !x.child:
+		if unclaim, err = x.workspace.Claim(x.run); err != nil {
 			return nil, err
 		}
-	case b.spec.Assignment == nil: // a plan's loops work under its claim, one at a time
-		b.Turn.Lock()
-		unclaim = b.Turn.Unlock
+	case x.spec.Assignment == nil: // a plan's loops work under its claim, one at a time
+		x.Turn.Lock()
+		unclaim = x.Turn.Unlock
 	}
-	if err = b.Open(true); err == nil {
-		err = b.recoverAside()
+	if err = x.Open(true); err == nil {
+		err = x.revertAfterCrash()
 	}
 	if err != nil {
 		unclaim()
 		return nil, err
 	}
 	return func(state engine.State) {
-		b.warden.Close()
-		b.Release(state)
+		x.warden.Close()
+		x.Release(state)
 		unclaim()
 	}, nil
 }

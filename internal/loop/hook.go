@@ -14,10 +14,10 @@ import (
 	"github.com/lapwing/lapwing/internal/rules"
 )
 
-// A porter answers an agent CLI's pre-tool hook for one lap. Whoever reaches it
+// A hookServer answers an agent CLI's pre-tool hook for one lap. Whoever reaches it
 // can ask for rulings, and nothing else.
-type porter struct {
-	*bench
+type hookServer struct {
+	*executor
 	command string // the hook, for a CLI that Lapwing starts
 
 	decided Decided
@@ -27,20 +27,20 @@ type porter struct {
 	denied []rules.Finding
 }
 
-// post opens a socket for the hook, and lets a role at it.
-func (b *bench) post(ctx context.Context, job Job, role *harness.Role) (p *porter, stop func(), err error) {
+// serveHook opens a socket for the hook, and lets a role at it.
+func (x *executor) serveHook(ctx context.Context, job Job, role *harness.Role) (p *hookServer, stop func(), err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, nil, err
 	}
-	socket := b.Scratch("hook", "socket")
-	p = &porter{bench: b, decided: job.Decided, command: hook.Relay(program, socket)}
+	socket := x.Scratch("hook", "socket")
+	p = &hookServer{executor: x, decided: job.Decided, command: hook.Relay(program, socket)}
 	role.Readable, role.Sockets = append(role.Readable, program), append(role.Sockets, socket)
 	stop, err = hook.Serve(ctx, socket, p.rule)
 	return p, stop, err
 }
 
-func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
+func (p *hookServer) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	if e.Moment() != hook.Tool {
 		return nil
 	}
@@ -78,8 +78,8 @@ func (p *porter) rule(ctx context.Context, e hook.Event) *hook.Answer {
 	return new(e.Refuse(hook.Refusal(left)))
 }
 
-// report adds what the porter saw to the lap's work.
-func (p *porter) report(w *Work) {
+// report adds what the hookServer saw to the lap's work.
+func (p *hookServer) report(w *Work) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	w.Denied = p.denied

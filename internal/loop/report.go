@@ -10,13 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -26,16 +26,16 @@ const (
 	reasonBytes = 4 << 10
 )
 
-// A desk is the folder, outside the workspace, where an agent leaves its report
+// A reportDir is the folder, outside the workspace, where an agent leaves its report
 // and its notes. Everything in it is the agent's doing, and is read warily.
-type desk string
+type reportDir string
 
 const (
 	reportFile = "report.json"
 	notesFile  = "notes.md"
 )
 
-func (d desk) lay(notes string) error {
+func (d reportDir) lay(notes string) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
@@ -45,34 +45,25 @@ func (d desk) lay(notes string) error {
 	return os.WriteFile(filepath.Join(string(d), notesFile), []byte(notes), 0o600)
 }
 
-func (d desk) env() []string {
+func (d reportDir) env() []string {
 	return []string{"LAPWING_REPORT=" + filepath.Join(string(d), reportFile), "LAPWING_NOTES=" + filepath.Join(string(d), notesFile)}
 }
 
 // tail returns at most the last limit bytes of a file, and whether that is all of it.
-// It follows no link off the desk, and waits on no pipe.
-func (d desk) tail(name string, limit int64) (data []byte, whole bool, err error) {
-	root, err := os.OpenRoot(string(d))
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = root.Close() }()
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// It follows no link out of the folder, and waits on no pipe.
+func (d reportDir) tail(name string, limit int64) (data []byte, whole bool, err error) {
+	f, info, err := files.Open(files.In(string(d)), name)
 	if err != nil {
 		return nil, false, err
 	}
 	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, false, errors.Join(err, errors.New("not a regular file"))
-	}
 	section := io.NewSectionReader(f, max(info.Size()-limit, 0), limit)
 	data, err = io.ReadAll(transform.NewReader(section, unicode.BOMOverride(transform.Nop)))
 	return data, info.Size() <= limit, err
 }
 
 // notes returns the agent's notes, or the earlier ones if these cannot be read.
-func (d desk) notes(earlier string) string {
+func (d reportDir) notes(earlier string) string {
 	data, _, err := d.tail(notesFile, 2*notesBytes)
 	if err != nil {
 		return earlier
@@ -88,7 +79,7 @@ type report struct {
 }
 
 // report returns every sound part of the agent's report, and an error for the rest.
-func (d desk) report() (report, error) {
+func (d reportDir) report() (report, error) {
 	r := report{used: map[engine.Dimension]int64{}}
 	data, whole, err := d.tail(reportFile, reportBytes)
 	switch {
