@@ -99,3 +99,42 @@ func FuzzDamagedIndex(f *testing.F) {
 		}
 	})
 }
+
+// Whatever is in the files of refs, each ref that is read fits on a line of a snapshot's
+// list. And each that git lists under refs/ is read with the hash that git gives it.
+func FuzzRefs(f *testing.F) {
+	dir := f.TempDir()
+	_, err := testenv.Git(dir, "", "init", "-q", "--object-format=sha1")
+	must(f, err)
+	var blobs [2]string
+	for i := range blobs {
+		hash, err := testenv.Git(dir, fmt.Sprint(i), "hash-object", "-w", "--stdin")
+		must(f, err)
+		blobs[i] = strings.TrimSpace(hash)
+	}
+	f.Add("# pack-refs with: peeled \n$0 refs/tags/a\n^$1\n$1 refs/tags/b\n", "$1\n")
+	f.Add("$0 refs/tags/b\n$0 refs/tags/c d\n", "ref: refs/tags/b\r\n")
+	f.Add("", "ref:\trefs/tags/b")
+	f.Add("$0 refs/tags/a\n", "$1 \n")
+	f.Add("", strings.ToUpper(blobs[0]))
+	f.Fuzz(func(t *testing.T, packed, loose string) {
+		fill := strings.NewReplacer("$0", blobs[0], "$1", blobs[1]).Replace
+		must(t, os.WriteFile(dir+"/.git/packed-refs", []byte(fill(packed)), 0o600))
+		must(t, os.WriteFile(dir+"/.git/refs/tags/a", []byte(fill(loose)), 0o600))
+		got, err := At(dir).Refs()
+		must(t, err)
+		for name, value := range got {
+			if strings.ContainsAny(name, " \n") || strings.Contains(value, "\n") {
+				t.Errorf("%q is %q", name, value)
+			}
+		}
+		listed, err := testenv.Git(dir, "", "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+		for line := range strings.Lines(listed) {
+			// Git never writes a ref twice, and which of two it finds depends on the search.
+			ref := strings.Fields(line)
+			if err == nil && len(ref) == 2 && strings.HasPrefix(line, "refs/") && strings.Count(packed, ref[0]) <= 1 && got[ref[0]] != ref[1] {
+				t.Errorf("%s is %q, and git says %s", ref[0], got[ref[0]], ref[1])
+			}
+		}
+	})
+}

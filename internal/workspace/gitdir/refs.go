@@ -18,7 +18,8 @@ func (r *Repo) Refs() (map[string]string, error) {
 	// Loose refs are read first, and win: git packs a ref before it removes
 	// the loose file, so this order misses none.
 	add := func(name, value string) {
-		if _, seen := refs[name]; !seen && isRefName(name) && r.isRefValue(value) {
+		value, ok := r.parseRefValue(value)
+		if _, seen := refs[name]; !seen && isRefName(name) && ok {
 			refs[name] = value
 		}
 	}
@@ -73,11 +74,17 @@ func isRefName(name string) bool {
 		!strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || c == 0x7f })
 }
 
-func (r *Repo) isRefValue(value string) bool {
-	if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
-		return isRefName(target)
+// parseRefValue returns a ref's value as git writes it, from any spelling that git reads.
+func (r *Repo) parseRefValue(text string) (value string, ok bool) {
+	if target, symbolic := strings.CutPrefix(text, "ref:"); symbolic {
+		target = strings.Trim(target, spaces)
+		return "ref: " + target, isRefName(target)
 	}
-	return len(value) == 2*r.hashSize() && isHex(value)
+	if end := strings.IndexAny(text, spaces+"\x00"); end >= 0 {
+		text = text[:end]
+	}
+	hash := strings.ToLower(text)
+	return hash, len(hash) == 2*r.hashSize() && isHex(hash)
 }
 
 func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
