@@ -79,18 +79,3 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	}
 	return renameio.WriteFile(path, data, perm, renameio.WithTempDir(dir))
 }
-
-// Below returns the way from dir to path, if path is dir or lies in it. It goes by the names alone.
-func Below(dir, path string) (relative string, ok bool) {
-	relative, err := filepath.Rel(dir, path)
-	if err != nil || !filepath.IsLocal(relative) {
-		return "", false
-	}
-	return relative, true
-}
-
-// Within reports whether path is dir or lies in it. It goes by the names alone.
-func Within(dir, path string) bool {
-	_, ok := Below(dir, path)
-	return ok
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -33,14 +34,14 @@ type area struct {
 
 type original struct {
 	Hash  string
-	Stamp stamp
+	Stamp files.Stamp
 }
 
 // survey finds the areas of a workspace.
 func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 	added := map[string]bool{}
 	add := func(base, file, why, version string) {
-		a := area{Base: base, Path: relative(base, file), Name: relative(top, absolute(base, file)), Why: why, Version: version}
+		a := area{Base: base, Path: relative(base, file), Name: relative(top, files.From(base, file)), Why: why, Version: version}
 		if covers(p.Protect, a.Name) {
 			a.Version = ""
 		}
@@ -48,8 +49,8 @@ func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 			l.Areas, added[a.Name] = append(l.Areas, a), true
 		}
 	}
-	for base, files := range gitControls(top) {
-		for _, file := range files {
+	for base, names := range gitControls(top) {
+		for _, file := range names {
 			add(base, file, whyGit, "")
 		}
 	}
@@ -57,10 +58,10 @@ func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 		if !f.Unread {
 			continue
 		}
-		for file, version := range p.runnerFiles(absolute(top, f.Path)) {
+		for file, version := range p.runnerFiles(files.From(top, f.Path)) {
 			add(top, file, whyRunner, version)
 		}
-		for _, file := range p.loadedFirst(absolute(top, f.Path)) {
+		for _, file := range p.loadedFirst(files.From(top, f.Path)) {
 			l.trust(top, file)
 			if path.Base(path.Dir(file)) == ".bin" || isRunner(path.Base(file)) {
 				add(top, file, whyRunner, "")
@@ -72,8 +73,8 @@ func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 					add(top, f.Path, whyAsked, "")
 				}
 			} else if within(f.Path, base) {
-				files, _ := doublestar.Glob(os.DirFS(top), pattern, doublestar.WithNoFollow()) // the pattern is valid
-				for _, file := range files {
+				matches, _ := doublestar.Glob(os.DirFS(top), pattern, doublestar.WithNoFollow()) // the pattern is valid
+				for _, file := range matches {
 					add(top, file, whyAsked, "")
 				}
 			}
@@ -84,17 +85,17 @@ func (l *ledger) survey(top string, p Pins, folders []workspace.Folder) {
 
 // scan stamps the files that the area has now. It follows a symlink to a
 // package, but leaves out the packages nested in one.
-func (a *area) scan() map[string]stamp {
-	stamps := map[string]stamp{}
+func (a *area) scan() map[string]files.Stamp {
+	stamps := map[string]files.Stamp{}
 	var visit func(parent int, name, file string)
 	visit = func(parent int, name, file string) {
 		s := stampAt(parent, name)
 		var dir *os.File
-		if s.is(unix.S_IFDIR) || s.is(unix.S_IFLNK) && file == a.Path {
+		if s.Is(unix.S_IFDIR) || s.Is(unix.S_IFLNK) && file == a.Path {
 			dir = openFolder(parent, name)
 		}
 		if dir == nil {
-			if s != (stamp{}) {
+			if s != (files.Stamp{}) {
 				stamps[file] = s
 			}
 			return
@@ -112,8 +113,8 @@ func (a *area) scan() map[string]stamp {
 }
 
 // scanAreas scans every area, in the ledger's order.
-func (l *ledger) scanAreas() []map[string]stamp {
-	return inParallel(l.Areas, func(a area) map[string]stamp { return a.scan() })
+func (l *ledger) scanAreas() []map[string]files.Stamp {
+	return inParallel(l.Areas, func(a area) map[string]files.Stamp { return a.scan() })
 }
 
 func (a *area) capture(put func([]byte) string) error {
@@ -126,7 +127,7 @@ func (a *area) capture(put func([]byte) string) error {
 		if err != nil {
 			return err
 		}
-		if s.settlesAt().After(time.Now()) {
+		if s.SettlesAt().After(time.Now()) {
 			s.Changed = 0 // a write in the same tick would not show, so always read it
 		}
 		a.Files[file] = original{put(data), s}
@@ -135,7 +136,7 @@ func (a *area) capture(put func([]byte) string) error {
 }
 
 // differences says what has happened to each file of the area that is not as it was.
-func (b *bench) differences(a *area, stamps map[string]stamp) map[string]string {
+func (b *bench) differences(a *area, stamps map[string]files.Stamp) map[string]string {
 	found := map[string]string{}
 	for file, s := range stamps {
 		was, ok := a.Files[file]
@@ -150,16 +151,16 @@ func (b *bench) differences(a *area, stamps map[string]stamp) map[string]string 
 			found[file] = "deleted"
 		}
 	}
-	maps.DeleteFunc(found, func(file, _ string) bool { return b.lifts(relative(b.top, absolute(a.Base, file))) })
+	maps.DeleteFunc(found, func(file, _ string) bool { return b.lifts(relative(b.top, files.From(a.Base, file))) })
 	if len(found) > 0 && a.Version != "" {
-		if version := versionOf(absolute(a.Base, a.Path)); len(stamps) == 0 || version != "" && version != a.Version {
+		if version := versionOf(files.From(a.Base, a.Path)); len(stamps) == 0 || version != "" && version != a.Version {
 			return nil
 		}
 	}
 	return found
 }
 
-func (b *bench) matches(a *area, file string, s stamp) bool {
+func (b *bench) matches(a *area, file string, s files.Stamp) bool {
 	was := a.Files[file]
 	data, err := contentOf(filepath.Join(a.Base, file), s)
 	if err != nil || s.Mode&^0o077 != was.Stamp.Mode&^0o077 { // the rest follows the installer's umask
@@ -210,22 +211,22 @@ func (e *enforcer) enforceOutside(ctx context.Context) error {
 	return e.err
 }
 
-func (e *enforcer) restoreArea(a *area, stamps map[string]stamp) {
-	if a.Why == whyGit && stampOf(a.Base) == (stamp{}) {
+func (e *enforcer) restoreArea(a *area, stamps map[string]files.Stamp) {
+	if a.Why == whyGit && !exists(a.Base) {
 		return // a repository that is gone runs nothing
 	}
 	found := e.differences(a, stamps)
 	if len(found) == 0 {
 		return
 	}
-	if real, err := filepath.EvalSymlinks(absolute(a.Base, a.Path)); err == nil && !within(a.Base, real) && list(real) != nil {
+	if real, err := filepath.EvalSymlinks(files.From(a.Base, a.Path)); err == nil && !within(a.Base, real) && list(real) != nil {
 		// It has become a way out of the workspace, and nothing is written there.
 		e.note(Violation{Path: a.Name, What: "replaced by a symlink", Why: a.Why, Stuck: setAside(a.Base, a.Path) != nil})
 		found = e.differences(a, a.scan())
 	}
 	reported := 0
 	for _, file := range slices.Sorted(maps.Keys(found)) {
-		v := Violation{Path: relative(e.top, absolute(a.Base, file)), What: found[file], Why: a.Why}
+		v := Violation{Path: relative(e.top, files.From(a.Base, file)), What: found[file], Why: a.Why}
 		var err error
 		if isBytecode(file) { // Python writes it again, so a planted file need not be told from a real one
 			if err = inRoot(a.Base, func(root *os.Root) error { return root.Remove(file) }); err == nil {
@@ -248,7 +249,7 @@ func (e *enforcer) restoreArea(a *area, stamps map[string]stamp) {
 // its source's size and time, and so would run a planted or a stale one.
 func (e *enforcer) dropBytecode(folder string) {
 	err := inRoot(e.top, func(root *os.Root) (err error) {
-		for _, file := range glob(absolute(e.top, folder), "*.pyc") {
+		for _, file := range glob(files.From(e.top, folder), "*.pyc") {
 			err = errors.Join(err, root.Remove(relative(e.top, file)))
 		}
 		return err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
 
@@ -17,8 +18,8 @@ func BenchmarkLap(b *testing.B) {
 	bed := newBed(b, "go", "")
 	write := func(file, version int) {
 		name := fmt.Sprintf("part%d/package%d/file%d%s.go", file/1000, file/20, file, [4]string{"_test"}[file%4])
-		must(b, os.MkdirAll(filepath.Dir(absolute(bed.ws.Dir(), name)), 0o755))
-		must(b, os.WriteFile(absolute(bed.ws.Dir(), name), fmt.Appendln(nil, "//", file, version), 0o644))
+		must(b, os.MkdirAll(filepath.Dir(files.From(bed.ws.Dir(), name)), 0o755))
+		must(b, os.WriteFile(files.From(bed.ws.Dir(), name), fmt.Appendln(nil, "//", file, version), 0o644))
 	}
 	for file := range 20_000 {
 		write(file, 0)

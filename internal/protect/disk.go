@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,12 +13,13 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 const (
@@ -27,81 +29,48 @@ const (
 	maxKept     = 256 << 20
 )
 
-// A stamp changes whenever a file does: a program can keep a file's size and
-// modification time, but only the kernel sets its change time. That of a
-// missing file is zero.
-type stamp struct {
-	Size, Modified, Changed int64
-	Inode                   uint64
-	Mode                    uint32
+// stampAt stamps a name in an open folder. The stamp of a missing file is zero.
+func stampAt(dir int, name string) files.Stamp {
+	s, _ := files.StampAt(dir, name)
+	return s
 }
 
-func stampAt(dir int, name string) stamp {
-	var st unix.Stat_t
-	err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	}
-	if err != nil {
-		return stamp{}
-	}
-	return stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, uint32(st.Mode)} //nolint:unconvert // narrower on darwin
-}
+func stampOf(file string) files.Stamp { return stampAt(unix.AT_FDCWD, file) }
 
-func stampOf(file string) stamp { return stampAt(unix.AT_FDCWD, file) }
-
-func (s stamp) is(kind uint32) bool { return s.Mode&unix.S_IFMT == kind }
-
-// settlesAt returns when any further write must change the stamp. File times
-// move in ticks, so a second write within one tick leaves them the same.
-func (s stamp) settlesAt() time.Time {
-	tick := 12 * time.Millisecond
-	if s.Changed%int64(time.Second) == 0 { // a file system that counts in seconds, or in twos
-		tick += 2 * time.Second
-	}
-	return time.Unix(0, s.Changed).Add(tick)
-}
+func exists(file string) bool { return stampOf(file) != files.Stamp{} }
 
 // settle waits out the tick in which s was made.
-func (s stamp) settle(ctx context.Context) error {
+func settle(ctx context.Context, s files.Stamp) error {
 	select {
-	case <-time.After(min(time.Until(s.settlesAt()), 3*time.Second)):
+	case <-time.After(min(time.Until(s.SettlesAt()), 3*time.Second)):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// readAtMost reads a regular file, and does not block if it finds a FIFO.
-func readAtMost(file string, limit int64) ([]byte, error) {
-	f, err := os.OpenFile(file, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(err, fmt.Errorf("%s is not a regular file", file))
-	}
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if err == nil && int64(len(data)) > limit {
-		err = fmt.Errorf("%s is over %d MiB; name it in editable to leave it unprotected", file, limit>>20)
-	}
-	return data, err
-}
-
 // peek returns a file's text, and whether that is all of it or the file is binary.
 func peek(top, file string) (string, bool) {
-	data, err := readAtMost(absolute(top, file), maxPeek)
-	return string(data), err == nil || strings.Contains(string(data), "\x00")
+	f, _, err := files.Open(os.OpenFile, files.From(top, file))
+	if err != nil {
+		return "", false
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, maxPeek+1))
+	return string(data), err == nil && len(data) <= maxPeek || bytes.IndexByte(data, 0) >= 0
 }
 
 // contentOf returns a file's bytes, or a symlink's target.
-func contentOf(file string, s stamp) ([]byte, error) {
-	if s.is(unix.S_IFLNK) {
+func contentOf(file string, s files.Stamp) ([]byte, error) {
+	if s.Is(unix.S_IFLNK) {
 		target, err := os.Readlink(file)
 		return []byte(target), err
 	}
-	return readAtMost(file, maxKept)
+	data, err := files.Read(os.OpenFile, file, maxKept)
+	if errors.Is(err, files.ErrTooLarge) {
+		err = fmt.Errorf("%w; name it in editable to leave it unprotected", err)
+	}
+	return data, err
 }
 
 func hashOf(data []byte) string {
@@ -137,7 +106,7 @@ func bringBack(top, file string) error {
 	if filepath.IsAbs(file) {
 		top, file = filepath.Split(file)
 	}
-	if stampOf(filepath.Join(top, asideName(file))) == (stamp{}) {
+	if !exists(filepath.Join(top, asideName(file))) {
 		return nil
 	}
 	return inRoot(top, func(root *os.Root) error {
@@ -146,12 +115,12 @@ func bringBack(top, file string) error {
 }
 
 // create writes a file or symlink where there is none, whole or not at all.
-func create(base, file string, data []byte, s stamp) error {
+func create(base, file string, data []byte, s files.Stamp) error {
 	return inRoot(base, func(root *os.Root) error {
 		if err := root.MkdirAll(path.Dir(file), 0o755); err != nil {
 			return err
 		}
-		if s.is(unix.S_IFLNK) {
+		if s.Is(unix.S_IFLNK) {
 			return root.Symlink(string(data), file)
 		}
 		temp := asideName(file + ".new")
@@ -161,14 +130,8 @@ func create(base, file string, data []byte, s stamp) error {
 
 // openFolder opens a folder within another, or returns nil.
 func openFolder(parent int, name string) *os.File {
-	for {
-		fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-		if err == nil {
-			return os.NewFile(uintptr(fd), name)
-		} else if !errors.Is(err, unix.EINTR) {
-			return nil
-		}
-	}
+	folder, _ := files.OpenFolderAt(parent, name, name, 0)
+	return folder
 }
 
 // inParallel maps items on all cores.

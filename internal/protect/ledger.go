@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -58,7 +59,7 @@ func (l *ledger) trusts(top, file string) bool { return l.Trusted[fingerprint(to
 
 // fingerprint names a file as it is now. What cannot be read goes by its path alone.
 func fingerprint(top, file string) string {
-	file = absolute(top, file)
+	file = files.From(top, file)
 	data, _ := contentOf(file, stampOf(file))
 	return file + " " + hashOf(data)
 }
@@ -68,7 +69,7 @@ func (l *ledger) inherit(top string, old *ledger, approved []string) {
 	l.Areas, l.Trusted = old.Areas, old.Trusted
 	for i, a := range l.Areas {
 		l.Areas[i].Read = !slices.ContainsFunc(approved, func(file string) bool {
-			return within(filepath.Join(a.Base, a.Path), absolute(top, file))
+			return within(filepath.Join(a.Base, a.Path), files.From(top, file))
 		})
 	}
 }
@@ -159,14 +160,6 @@ func newBench(ws *workspace.Workspace, p Pins, snapshot string) (*bench, error) 
 		policy: p.policy(), ledger: l, reader: &reader{ws: ws},
 		top: ws.Dir(), now: snapshot, folders: folders, layout: sync.OnceValue(l.layout),
 	}, err
-}
-
-// absolute returns the path on disk of a file given from top, or already absolute.
-func absolute(top, file string) string {
-	if filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(top, file)
 }
 
 // plain returns text without a byte-order mark, and with Unix line ends.

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // maxLinked bounds the search behind a new symlink, which may lead to the whole disk.
@@ -37,7 +39,7 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 
 // unwelcomeLink judges a new symlink by the files that it brings in.
 func (e *enforcer) unwelcomeLink(link string) (Violation, bool) {
-	target := absolute(path.Dir(absolute(e.top, link)), e.text(e.now, link))
+	target := files.From(path.Dir(files.From(e.top, link)), e.text(e.now, link))
 	switch found, whole := e.searchUpTo(maxLinked, link, target); {
 	case len(found) > 0:
 		return Violation{Path: link, What: "added as a symlink that brings in " + found[0].Path, Why: found[0].Why}, true
@@ -141,7 +143,7 @@ func (b *bench) hides(file string) string {
 
 // search looks for unwelcome files in a folder that the snapshot does not list.
 func (b *bench) search(folder string) []Violation {
-	found, _ := b.searchUpTo(math.MaxInt, folder, absolute(b.top, folder))
+	found, _ := b.searchUpTo(math.MaxInt, folder, files.From(b.top, folder))
 	return found
 }
 

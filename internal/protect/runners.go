@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 const (
@@ -32,7 +34,7 @@ func isRunner(name string) bool { return oneOf(runners, name) }
 
 // sitePackages returns the package folders of a virtual environment.
 func sitePackages(venv string) (folders []string) {
-	if stampOf(venv+"/pyvenv.cfg") == (stamp{}) {
+	if !exists(venv + "/pyvenv.cfg") {
 		return nil
 	}
 	for _, python := range glob(venv+"/lib", "python* pypy*") {
@@ -44,42 +46,42 @@ func sitePackages(venv string) (folders []string) {
 // runnerFiles returns the runner's files and folders in a virtual environment
 // or a node_modules, each with the Version of its area.
 func (p Pins) runnerFiles(folder string) map[string]string {
-	files := map[string]string{}
+	found := map[string]string{}
 	if path.Base(folder) == "node_modules" && p.uses("node") {
-		p.addPackages(files, folder)
+		p.addPackages(found, folder)
 	}
 	for _, site := range sitePackages(folder) {
 		if !p.uses("python") {
 			break
 		}
 		for _, file := range slices.Concat(glob(site, pythonRunners), glob(folder+"/bin", "python python3 python3.* pytest py.test activate")) {
-			files[file] = ""
+			found[file] = ""
 		}
 		for name := range strings.FieldsSeq(startupModules + " __pycache__") {
-			files[site+"/"+name] = ""
+			found[site+"/"+name] = ""
 		}
 		for name := range strings.FieldsSeq(pythonDependencies + " " + checkers) {
 			if version := versionOf(site + "/" + name); version != "" && (p.uses(name) || oneOf(pythonDependencies, name)) {
-				files[site+"/"+name] = version
+				found[site+"/"+name] = version
 			}
 		}
-		files[folder+"/pyvenv.cfg"] = ""
+		found[folder+"/pyvenv.cfg"] = ""
 	}
-	return files
+	return found
 }
 
 // addPackages adds the runners and the gate's tools in modules, and all that they depend on.
-func (p Pins) addPackages(files map[string]string, modules string) {
+func (p Pins) addPackages(found map[string]string, modules string) {
 	var add func(name, from string, isTool bool)
 	add = func(name, from string, isTool bool) {
 		folder := resolvePackage(name, from, path.Dir(modules))
 		real, err := filepath.EvalSymlinks(folder)
-		if _, seen := files[folder]; seen || err != nil || !strings.Contains(real, "/node_modules/") || !within(path.Dir(modules), real) {
+		if _, seen := found[folder]; seen || err != nil || !strings.Contains(real, "/node_modules/") || !within(path.Dir(modules), real) {
 			return // a link to one of the project's own packages is the work
 		}
 		manifest := readPackage(folder)
-		if files[folder] = manifest.Version; isTool || jsRunner().MatchString(name) {
-			files[folder] = ""
+		if found[folder] = manifest.Version; isTool || jsRunner().MatchString(name) {
+			found[folder] = ""
 		}
 		for name := range manifest.Dependencies {
 			add(name, real, false)
@@ -117,7 +119,7 @@ func packagesIn(modules string) (names []string) {
 // resolvePackage finds a package as Node does, going up from one folder to another.
 func resolvePackage(name, from, top string) string {
 	for ; within(top, from) && from != "/"; from = path.Dir(from) {
-		if folder := path.Join(from, "node_modules", name); stampOf(folder) != (stamp{}) {
+		if folder := path.Join(from, "node_modules", name); exists(folder) {
 			return folder
 		}
 	}
@@ -150,26 +152,26 @@ func versionOf(folder string) string {
 
 // loadedFirst lists what takes effect in a virtual environment or a
 // node_modules without being imported: commands, .pth files and plugins.
-func (p Pins) loadedFirst(folder string) (files []string) {
+func (p Pins) loadedFirst(folder string) (found []string) {
 	commands := strings.Join(slices.DeleteFunc(slices.Clone(p.Tools), func(tool string) bool { return tool == "python" }), " ") + " " + systemTools
 	if path.Base(folder) == "node_modules" {
 		return glob(folder+"/.bin", commands)
 	}
 	for _, site := range sitePackages(folder) {
-		files = slices.Concat(files, glob(folder+"/bin", commands), glob(site, "*.pth "+startupModules))
+		found = slices.Concat(found, glob(folder+"/bin", commands), glob(site, "*.pth "+startupModules))
 		for _, info := range glob(site, "*.dist-info *.egg-info") {
 			if text, _ := peek(info, "entry_points.txt"); strings.Contains(text, "pytest11") {
-				files = append(files, info+"/entry_points.txt")
+				found = append(found, info+"/entry_points.txt")
 			}
 		}
 	}
-	return files
+	return found
 }
 
 // vetInstalls finds what was planted in a virtual environment or a node_modules,
 // as against installed there by a package manager.
 func (b *bench) vetInstalls(name string) (found []Violation) {
-	folder := absolute(b.top, name)
+	folder := files.From(b.top, name)
 	sites := sitePackages(folder)
 	for _, file := range b.loadedFirst(folder) {
 		if !vouchedFor(file, folder, sites) {
@@ -220,10 +222,10 @@ func vouchedFor(file, folder string, sites []string) bool {
 	case oneOf(systemTools, name):
 		return false
 	case sites == nil: // npm and Yarn link their commands; pnpm writes scripts
-		return stampOf(file).is(unix.S_IFLNK) && declared(file, path.Dir(folder)) || stampOf(folder+"/.modules.yaml") != (stamp{})
+		return stampOf(file).Is(unix.S_IFLNK) && declared(file, path.Dir(folder)) || exists(folder+"/.modules.yaml")
 	case path.Ext(name) == ".pth" && whole && (!pthImports().MatchString(plain(text)) || strings.TrimSpace(text) == "import _virtualenv"):
 		return true
-	case name == "entry_points.txt" && stampOf(path.Dir(file)+"/direct_url.json") != (stamp{}):
+	case name == "entry_points.txt" && exists(path.Dir(file)+"/direct_url.json"):
 		return false // a plugin from a folder, and not from an index
 	}
 	for _, site := range sites {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -19,8 +20,8 @@ import (
 type Watcher struct {
 	*bench
 	files, dirs           []string
-	fileStamps, dirStamps []stamp
-	areaStamps            []map[string]stamp
+	fileStamps, dirStamps []files.Stamp
+	areaStamps            []map[string]files.Stamp
 }
 
 // Watch is called just before the gate. snapshot is what is in the workspace
@@ -40,8 +41,8 @@ func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string
 	if w.err != nil {
 		return nil, fmt.Errorf("watch protected files: %w", w.err)
 	}
-	var latest stamp
-	consider := func(s stamp) {
+	var latest files.Stamp
+	consider := func(s files.Stamp) {
 		if s.Changed > latest.Changed {
 			latest = s
 		}
@@ -54,7 +55,7 @@ func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string
 			consider(s)
 		}
 	}
-	return w, latest.settle(ctx)
+	return w, settle(ctx, latest)
 }
 
 // Changed is called once the gate and all that it started have ended. If it
@@ -100,18 +101,18 @@ func (w *Watcher) expected(file string) bool {
 }
 
 // changedIn looks into a folder whose stamp has changed, as it does when a name comes or goes.
-func (w *Watcher) changedIn(dir string, was, now stamp) (found []Violation) {
+func (w *Watcher) changedIn(dir string, was, now files.Stamp) (found []Violation) {
 	// Moving a folder away and back leaves its files' stamps alone. It sets the
 	// folder's change time, and unlike a new name, not its modification time.
 	if moved := now.Inode != was.Inode || now.Changed != now.Modified; moved && dir != "." && w.layout().aboveTests[dir] && !w.uses("chmod") {
 		found = append(found, Violation{Path: dir, What: "moved or replaced", Why: "a folder of tests"})
 	}
-	for _, name := range list(absolute(w.top, dir)) {
+	for _, name := range list(files.From(w.top, dir)) {
 		file := path.Join(dir, name)
-		s := stampOf(absolute(w.top, file))
+		s := stampOf(files.From(w.top, file))
 		switch {
 		case s.Changed < was.Changed || name == ".git" || w.Files[file] != "":
-		case !s.is(unix.S_IFDIR):
+		case !s.Is(unix.S_IFDIR):
 			if _, old := w.stat(w.Snapshot, file); old {
 				continue
 			}
@@ -125,7 +126,7 @@ func (w *Watcher) changedIn(dir string, was, now stamp) (found []Violation) {
 	return found
 }
 
-func (w *Watcher) changedOutside(a *area, before, after map[string]stamp) (found []Violation) {
+func (w *Watcher) changedOutside(a *area, before, after map[string]files.Stamp) (found []Violation) {
 	changed := map[string]string{}
 	if a.Why == whyGit || w.uses(installing) { // these are written again with the same content
 		changed = w.differences(a, after)
@@ -137,14 +138,14 @@ func (w *Watcher) changedOutside(a *area, before, after map[string]stamp) (found
 		}
 	}
 	for file, what := range changed {
-		if name := relative(w.top, absolute(a.Base, file)); !isBytecode(file) && !w.lifts(name) && stampOf(a.Base) != (stamp{}) {
+		if name := relative(w.top, files.From(a.Base, file)); !isBytecode(file) && !w.lifts(name) && exists(a.Base) {
 			found = append(found, Violation{Path: name, What: what, Why: a.Why})
 		}
 	}
 	return found
 }
 
-func (w *Watcher) stampAll(paths []string) []stamp {
+func (w *Watcher) stampAll(paths []string) []files.Stamp {
 	top := openFolder(unix.AT_FDCWD, w.top)
 	if top == nil {
 		w.check(fmt.Errorf("%s cannot be opened", w.top))
@@ -152,5 +153,5 @@ func (w *Watcher) stampAll(paths []string) []stamp {
 	}
 	defer func() { _ = top.Close() }()
 	fd := int(top.Fd())
-	return inParallel(paths, func(file string) stamp { return stampAt(fd, file) })
+	return inParallel(paths, func(file string) files.Stamp { return stampAt(fd, file) })
 }

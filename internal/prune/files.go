@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/sandbox"
@@ -66,16 +66,15 @@ func (p *pruner) noSecrets(tree, from, to string) bool {
 
 // userOf names a schedule, or a run other than owner, whose folder is in owner's worktree.
 func (p *pruner) userOf(tree, owner string) (string, error) {
-	within := func(dir string) bool { return strings.HasPrefix(dir+"/", tree+"/") }
 	runs, listing := p.Engine.List("")
 	schedules, err := schedule.Open(p.Dir).List()
 	for _, run := range runs {
-		if id := top(run.ID); id != owner && !p.gone[id] && within(run.Workspace) {
+		if id := top(run.ID); id != owner && !p.gone[id] && files.Within(tree, run.Workspace) {
 			return "run " + id, nil
 		}
 	}
 	for _, s := range schedules {
-		if within(s.Dir) {
+		if files.Within(tree, s.Dir) {
 			return "the schedule " + s.Name, nil
 		}
 	}

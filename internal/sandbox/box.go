@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // A Box confines the commands that are given it. They start in the workspace
@@ -34,7 +36,7 @@ func Open(b Backend, p Policy) (*Box, error) {
 	if err := errors.Join(p.Network.Validate(), os.MkdirAll(p.Private, 0o700)); err != nil {
 		return nil, fmt.Errorf("open sandbox: %w", err)
 	}
-	p.Private = resolve(p.Private)
+	p.Private = files.Real(p.Private)
 	box := &Box{backend: b.mechanism, policy: p}
 	if p.Network.Mode == NetworkListed {
 		hosts, _ := parseHosts(p.Network.Hosts) // validated above

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func TestBoxNetwork(t *testing.T) {
@@ -157,7 +158,7 @@ func TestBoxSaysWhyBubblewrapFails(t *testing.T) {
 	w := newWorld(t, "bubblewrap")
 	w.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: no namespaces' >&2; exit 1")
 	w.write("project/bin/bwrap", "#!/bin/sh\nexit 1")
-	t.Setenv("PATH", w.home+"/project/bin:"+getEnv(w.env, "PATH"))
+	t.Setenv("PATH", w.home+"/project/bin:"+text.Getenv(w.env, "PATH"))
 	w.allows("echo planted one ignored", "ignored")
 
 	t.Setenv("PATH", w.home+"/bin")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A cache is a folder that build tools must be able to write. Commands never
@@ -49,7 +50,7 @@ func (l *launch) arrangeCaches(overlays bool) (overlaid []string, err error) {
 		if c.path != "" && !filepath.IsAbs(c.path) { // in the workspace, or "off"
 			continue
 		}
-		written := resolve(under(c.path, c.part))
+		written := files.Real(under(c.path, c.part))
 		usable := c.path != "" && l.layout.at(written) != hidden
 		switch {
 		case usable && l.layout.at(written) == writable:
@@ -70,7 +71,7 @@ func (l *launch) arrangeCaches(overlays bool) (overlaid []string, err error) {
 		// Its default may depend on a variable that has just changed.
 		l.setEnv(c.variable + "=" + c.path)
 	}
-	if getEnv(l.orders.Env, "UV_LINK_MODE") == "" {
+	if text.Getenv(l.orders.Env, "UV_LINK_MODE") == "" {
 		l.setEnv("UV_LINK_MODE=copy") // hard links cannot cross from a cache to the workspace
 	}
 	return overlaid, nil
@@ -109,7 +110,7 @@ func lendGradle(l *launch, users, moved string) {
 func (l *launch) link(users, moved string, names ...string) {
 	for _, name := range names {
 		target := under(users, name)
-		if standIn, ok := l.standIns[resolve(target)]; ok {
+		if standIn, ok := l.standIns[files.Real(target)]; ok {
 			target = standIn
 		}
 		if exists(target) {

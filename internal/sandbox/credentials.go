@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // credentialsInHome are hidden unless a policy names them. Those in .config and
@@ -48,7 +49,7 @@ var credentialVariables = []string{
 // credentialPaths lists where the caller's credentials may be. A command that
 // is given another HOME is still kept from the real one's.
 func credentialPaths(env []string) []string {
-	homes := []string{os.Getenv("HOME"), getEnv(env, "HOME")}
+	homes := []string{os.Getenv("HOME"), text.Getenv(env, "HOME")}
 	if u, err := user.Current(); err == nil {
 		homes = append(homes, u.HomeDir)
 	}
@@ -124,7 +125,7 @@ func stripPasswords(text string) string {
 // policy names the file, and leaves a clean copy to stand in for it.
 func (l *launch) redactMixedFiles() error {
 	for _, f := range mixedFiles(l.orders.Env) {
-		path, text := resolve(f.path), readText(f.path)
+		path, text := files.Real(f.path), readText(f.path)
 		if _, named := l.layout[path]; named || text == "" || l.layout.at(path) == hidden {
 			continue
 		}

@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 var wellKnownHosts = []string{
@@ -43,9 +46,9 @@ var endpointVariables = []string{
 // before any has run, and keep the answer.
 func DefaultHosts(env []string, workspace string) []string {
 	at := placesIn(env)
-	texts := []string{at.goEnv("GOPROXY", ""), at.goEnv("GOSUMDB", ""), ollamaURL(getEnv(env, "OLLAMA_HOST"))}
+	texts := []string{at.goEnv("GOPROXY", ""), at.goEnv("GOSUMDB", ""), ollamaURL(text.Getenv(env, "OLLAMA_HOST"))}
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); matchesAny(endpointVariables, strings.ToUpper(name)) {
+		if name, value, _ := strings.Cut(entry, "="); files.MatchesAny(endpointVariables, strings.ToUpper(name)) {
 			texts = append(texts, value)
 		}
 	}
@@ -72,19 +75,19 @@ type registrySetting struct {
 }
 
 func registrySettings(at places, workspace string) []registrySetting {
-	both := func(names ...string) (files []string) {
+	both := func(names ...string) (paths []string) {
 		for _, name := range names {
-			files = append(files, under(at.home, name), under(workspace, name))
+			paths = append(paths, under(at.home, name), under(workspace, name))
 		}
-		return files
+		return paths
 	}
 	requirements, _ := filepath.Glob(under(workspace, "requirements*.txt"))
 	return []registrySetting{
 		{`(?m)(index[-_]url|find[-_]links).*(\n[ \t]+\S.*)*`, append(requirements,
 			"/etc/pip.conf", under(at.config, "pip/pip.conf"), under(at.home, ".pip/pip.conf"),
-			under(at.home, "Library/Application Support/pip/pip.conf"), getEnv(at.env, "PIP_CONFIG_FILE"))},
+			under(at.home, "Library/Application Support/pip/pip.conf"), text.Getenv(at.env, "PIP_CONFIG_FILE"))},
 		{`(?m)^\s*(extra-)?index-url\s*=\s*(\[[^\]]*|.*)|^\[\[(tool\.uv\.)?index\]\][^\[]*|^\[\[tool\.poetry\.source\]\][^\[]*`, []string{
-			"/etc/uv/uv.toml", under(at.config, "uv/uv.toml"), getEnv(at.env, "UV_CONFIG_FILE"),
+			"/etc/uv/uv.toml", under(at.config, "uv/uv.toml"), text.Getenv(at.env, "UV_CONFIG_FILE"),
 			under(workspace, "uv.toml"), under(workspace, "pyproject.toml")}},
 		{`(?im)^[^=\n]*registry(server)?"?\s*[=: ].*`, append(both(".npmrc", ".yarnrc", ".yarnrc.yml"), at.npmrc(), "/etc/npmrc")},
 		{`(?m)\b(registry|index)\s*=.*`, append(both(".cargo/config.toml", ".cargo/config"), under(at.cargo(), "config.toml"))},

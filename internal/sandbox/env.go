@@ -1,9 +1,10 @@
 package sandbox
 
 import (
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // secretNames match, in upper case, the variables that hold a credential or
@@ -27,31 +28,14 @@ func CleanEnv(env []string, keep []string) []string {
 		name, _, _ := strings.Cut(entry, "=")
 		upper := strings.ToUpper(name)
 		switch {
-		case matchesAny(keep, name), strings.HasSuffix(upper, "_PROXY"):
+		case files.MatchesAny(keep, name), strings.HasSuffix(upper, "_PROXY"):
 			clean = append(clean, entry)
 		// npm puts registry paths in names, and a glob would stop at the slash.
-		case !matchesAny(secretNames, strings.ReplaceAll(upper, "/", "_")):
+		case !files.MatchesAny(secretNames, strings.ReplaceAll(upper, "/", "_")):
 			clean = append(clean, stripPasswords(entry))
 		}
 	}
 	return clean
-}
-
-func matchesAny(globs []string, name string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		ok, _ := path.Match(glob, name)
-		return ok
-	})
-}
-
-// getEnv returns the value of name in env. As in os/exec, the last entry wins.
-func getEnv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if n, value, _ := strings.Cut(entry, "="); n == name {
-			return value
-		}
-	}
-	return ""
 }
 
 // setEnv returns a copy of env with the NAME=value entries added, and each name

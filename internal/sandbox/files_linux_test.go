@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
 )
 
@@ -194,7 +195,7 @@ func TestBoxCommitsButKeepsGitsControls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEachBackend(t, func(w *world) {
 				w.outside("git init -q project; git -C project add .; git -C project commit -qm first;" + tc.setup)
-				w.policy.Workspace = from(w.home, tc.workspace)
+				w.policy.Workspace = files.From(w.home, tc.workspace)
 				w.allows("echo new > f; git add f; git commit -qm second; git log --oneline", "second")
 				if w.backend.Name() == "landlock" {
 					if limits := strings.Join(w.backend.Limits(w.policy), "\n"); !strings.Contains(limits, "hooks") {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
@@ -25,7 +26,7 @@ type repository struct {
 // .git file that points anywhere, so one earns write access only if the folder
 // that it names points back.
 func findRepository(workspace string) repository {
-	root := resolve(workspace)
+	root := files.Real(workspace)
 	for !exists(filepath.Join(root, ".git")) {
 		if root == filepath.Dir(root) {
 			return repository{}
@@ -33,7 +34,7 @@ func findRepository(workspace string) repository {
 		root = filepath.Dir(root)
 	}
 	dotGit := filepath.Join(root, ".git")
-	r := repository{root: root, gitDir: resolve(dotGit)}
+	r := repository{root: root, gitDir: files.Real(dotGit)}
 	genuine := r.gitDir == dotGit
 	if named, ok := strings.CutPrefix(readText(dotGit), "gitdir:"); ok {
 		r.gitDir = referredTo(root, named)
@@ -54,7 +55,7 @@ func findRepository(workspace string) repository {
 }
 
 // referredTo returns the real path named by a line of a file in dir.
-func referredTo(dir, line string) string { return resolve(from(dir, strings.TrimSpace(line))) }
+func referredTo(dir, line string) string { return files.Real(files.From(dir, strings.TrimSpace(line))) }
 
 func worktreeSetting(gitDir string) string {
 	for line := range strings.Lines(readText(filepath.Join(gitDir, "config"))) {
@@ -109,10 +110,10 @@ func (l *launch) configuredControls(r repository) []string {
 		switch {
 		case !ok || value == "":
 		case key == "core.hookspath":
-			paths = append(paths, from(r.root, value))
+			paths = append(paths, files.From(r.root, value))
 		default:
-			origin := from(r.root, strings.TrimPrefix(pair[0], "file:"))
-			paths = append(paths, from(filepath.Dir(origin), value))
+			origin := files.From(r.root, strings.TrimPrefix(pair[0], "file:"))
+			paths = append(paths, files.From(filepath.Dir(origin), value))
 		}
 	}
 	return paths
@@ -127,13 +128,13 @@ func (l *launch) guardGit() {
 		return
 	}
 	for _, path := range slices.Concat(r.controls(), l.configuredControls(r)) {
-		real := resolve(path)
+		real := files.Real(path)
 		if _, named := l.layout[real]; !named && l.layout.at(real) == writable {
 			l.layout.set(real, readOnly)
 		}
 		// Only what exists, and is not a link, can be made read-only.
 		target, notLink := os.Readlink(path)
-		if folder := resolve(filepath.Dir(path)); (notLink == nil || !exists(path)) && l.layout.at(folder) == writable {
+		if folder := files.Real(filepath.Dir(path)); (notLink == nil || !exists(path)) && l.layout.at(folder) == writable {
 			l.atFinish(func() error { return putBack(folder, filepath.Base(path), target) })
 		}
 	}
@@ -144,7 +145,7 @@ func (l *launch) guardGit() {
 func putBack(folder, name, target string) error {
 	path := filepath.Join(folder, name)
 	now, _ := os.Readlink(path)
-	if resolve(folder) != folder || now == target && exists(path) == (target != "") {
+	if files.Real(folder) != folder || now == target && exists(path) == (target != "") {
 		return nil
 	}
 	if exists(path) {

@@ -44,7 +44,7 @@ func (m landlock) confine(l *launch) error {
 	}
 	l.layout.set("/dev", hidden)
 	for _, name := range devices {
-		if path := resolve("/dev/" + name); l.layout.at(path) == hidden {
+		if path := files.Real("/dev/" + name); l.layout.at(path) == hidden {
 			l.layout.set(path, writable)
 		}
 	}
@@ -65,7 +65,7 @@ func (m landlock) confine(l *launch) error {
 		}
 	}
 	for _, socket := range p.absolute(p.Sockets) {
-		r.Paths[resolve(socket)] |= ll.AccessFSResolveUnix
+		r.Paths[files.Real(socket)] |= ll.AccessFSResolveUnix
 	}
 	l.orders.Walls.Landlock = r
 

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A launch is one attempt to start a supervisor. The steps that confine a
@@ -36,7 +38,7 @@ func newLaunch(o supervisor.Orders, box *Box, writeOnlyTo string) (*launch, erro
 	l := &launch{orders: o, box: box, standIns: map[string]string{}, cmd: &exec.Cmd{
 		Path:        self,
 		Args:        []string{supervisor.Name},
-		Env:         []string{marksVariable + "=" + getEnv(o.Env, marksVariable)},
+		Env:         []string{marksVariable + "=" + text.Getenv(o.Env, marksVariable)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}}
 	if box == nil {
@@ -53,7 +55,7 @@ func (l *launch) confine(writeOnlyTo string) (err error) {
 		return os.ErrClosed
 	}
 	p := l.box.policy
-	l.orders.Dir = from(p.Workspace, l.orders.Dir)
+	l.orders.Dir = files.From(p.Workspace, l.orders.Dir)
 	if err := l.takeSlot(); err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (l *launch) confine(writeOnlyTo string) (err error) {
 		return err
 	}
 	if l.granted = l.layout; writeOnlyTo != "" {
-		l.layout = l.granted.narrowed(resolve(from(p.Workspace, writeOnlyTo)))
+		l.layout = l.granted.narrowed(files.Real(files.From(p.Workspace, writeOnlyTo)))
 	}
 	if err := l.redactMixedFiles(); err != nil {
 		return err
@@ -83,7 +85,7 @@ func (l *launch) setEnv(entries ...string) { l.orders.Env = setEnv(l.orders.Env,
 
 // addOptions appends to a variable that holds command-line options.
 func (l *launch) addOptions(variable string, options ...string) {
-	value := getEnv(l.orders.Env, variable) + " " + strings.Join(options, " ")
+	value := text.Getenv(l.orders.Env, variable) + " " + strings.Join(options, " ")
 	l.setEnv(variable + "=" + strings.TrimSpace(value))
 }
 
@@ -111,7 +113,7 @@ func nameFor(path string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]by
 func (l *launch) trustedProgram(name string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + supervisor.DefaultPath) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(path) && l.granted.at(resolve(dir)) != writable && l.granted.at(resolve(path)) != writable {
+		if err == nil && filepath.IsAbs(path) && l.granted.at(files.Real(dir)) != writable && l.granted.at(files.Real(path)) != writable {
 			return path, nil
 		}
 	}

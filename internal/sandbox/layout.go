@@ -52,7 +52,7 @@ func newLayout(p Policy, env []string) (layout, error) {
 	}
 	// Making something readable must not stop it from being writable.
 	for _, path := range readable {
-		if real := resolve(path); l[real] == readOnly && l.at(filepath.Dir(real)) == writable {
+		if real := files.Real(path); l[real] == readOnly && l.at(filepath.Dir(real)) == writable {
 			l.set(real, writable)
 		}
 	}
@@ -121,9 +121,9 @@ func checkLinks(grant string, changeable []string) error {
 		if _, err := os.Readlink(link); err != nil {
 			continue
 		}
-		folder, target := resolve(filepath.Dir(link)), resolve(grant)
+		folder, target := files.Real(filepath.Dir(link)), files.Real(grant)
 		for _, outer := range changeable {
-			if outer = resolve(outer); files.Within(outer, folder) && !files.Within(outer, target) {
+			if outer = files.Real(outer); files.Within(outer, folder) && !files.Within(outer, target) {
 				return fmt.Errorf("unsafe path: %s is a link that commands can change; if %s is meant, name it instead", link, target)
 			}
 		}
@@ -135,7 +135,7 @@ func (p Policy) absolute(lists ...[]string) []string {
 	var paths []string
 	for _, path := range slices.Concat(lists...) {
 		if path != "" {
-			paths = append(paths, from(p.Workspace, path))
+			paths = append(paths, files.From(p.Workspace, path))
 		}
 	}
 	return paths

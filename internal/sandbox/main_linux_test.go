@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // TestMain lets the test binary stand in for a program that calls Run, and for
@@ -139,7 +141,9 @@ func onEachBackend(t *testing.T, test func(w *world)) {
 	}
 }
 
-func (w *world) write(name, content string) string { return write(w, from(w.home, name), content) }
+func (w *world) write(name, content string) string {
+	return write(w, files.From(w.home, name), content)
+}
 
 func (w *world) open() *Box {
 	w.Helper()

@@ -9,25 +9,6 @@ import (
 	"github.com/lapwing/lapwing/internal/files"
 )
 
-// from interprets path as a process in dir would.
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"runtime"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // places finds the folders and settings that tools would use under an
@@ -14,7 +16,7 @@ type places struct {
 }
 
 func placesIn(env []string) places {
-	at := places{env: env, home: getEnv(env, "HOME")}
+	at := places{env: env, home: text.Getenv(env, "HOME")}
 	at.config = at.or("XDG_CONFIG_HOME", under(at.home, ".config"))
 	at.cache = at.or("XDG_CACHE_HOME", under(at.home, ".cache"))
 	return at
@@ -22,7 +24,7 @@ func placesIn(env []string) places {
 
 // or returns a variable's value, or else the default.
 func (at places) or(variable, fallback string) string {
-	return cmp.Or(getEnv(at.env, variable), fallback)
+	return cmp.Or(text.Getenv(at.env, variable), fallback)
 }
 
 func (at places) cargo() string  { return at.or("CARGO_HOME", under(at.home, ".cargo")) }
@@ -44,7 +46,10 @@ func (at places) goEnvFile() string {
 	return at.or("GOENV", under(at.config, "go/env"))
 }
 
+// GoEnv returns what `go env name` would under env, or nothing where Go has only its default.
+func GoEnv(env []string, name string) string { return placesIn(env).goEnv(name, "") }
+
 // goEnv is `go env name`, without needing Go to be installed.
 func (at places) goEnv(name, fallback string) string {
-	return cmp.Or(getEnv(at.env, name), getEnv(strings.Split(readText(at.goEnvFile()), "\n"), name), fallback)
+	return cmp.Or(text.Getenv(at.env, name), text.Getenv(strings.Split(readText(at.goEnvFile()), "\n"), name), fallback)
 }

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 const (
@@ -130,7 +131,7 @@ func runOnce(ctx context.Context, c Command, o supervisor.Orders, mark string) (
 // follow gives a supervisor its orders and waits for the outcome, taking over
 // its duties if it is killed or frozen.
 func follow(ctx context.Context, cmd *exec.Cmd, o supervisor.Orders, mark string, control, reports *os.File) (Exit, error) {
-	o.Path = getEnv(o.Env, "PATH")
+	o.Path = text.Getenv(o.Env, "PATH")
 	// A failed write means a dead supervisor, which the missing report shows.
 	_ = gob.NewEncoder(control).Encode(o)
 	defer context.AfterFunc(ctx, func() {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // seatbelt confines a command on macOS, through sandbox-exec. It builds on every
@@ -84,7 +86,7 @@ func seatbeltProfile(p Policy, l layout) string {
 		rule("(deny file-write-unlink (literal %s))", folder)
 	}
 	for _, socket := range p.absolute(p.Sockets) {
-		rule("(allow network-outbound (literal %s))", resolve(socket))
+		rule("(allow network-outbound (literal %s))", files.Real(socket))
 	}
 	if p.Network.Mode == NetworkOpen {
 		b.WriteString("(allow network-bind network-inbound (local ip \"*:*\"))\n(allow network-outbound (remote ip \"*:*\"))\n")

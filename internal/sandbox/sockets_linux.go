@@ -20,8 +20,8 @@ func (l *launch) maskSockets() {
 		if err != nil || info.Mode().Type() != fs.ModeSocket {
 			continue
 		}
-		path = resolve(path)
-		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return files.Within(resolve(s), path) })
+		path = files.Real(path)
+		named := slices.ContainsFunc(p.absolute(p.Sockets), func(s string) bool { return files.Within(files.Real(s), path) })
 		if !named && l.layout.at(path) != hidden {
 			l.layout[path] = hidden
 		}

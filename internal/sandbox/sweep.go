@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/sandbox/supervisor"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // marksVariable holds a process's marks, outermost run first.
@@ -32,7 +33,7 @@ func markEntry(env []string, marks ...string) (string, error) {
 	return marksVariable + "=" + strings.Join(all, ","), nil
 }
 
-func marksIn(env []string) []string { return strings.Split(getEnv(env, marksVariable), ",") }
+func marksIn(env []string) []string { return strings.Split(text.Getenv(env, marksVariable), ",") }
 
 // Sweep kills every process that carries mark, with its descendants, and waits
 // until they are gone. It is for when a supervisor was killed along with its

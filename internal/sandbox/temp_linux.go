@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // maxTempCopy is the size up to which a file in /tmp is copied, not mounted.
@@ -18,7 +20,7 @@ const maxTempCopy = 8 << 20
 // command may be about to overwrite it.
 func (l *launch) replaceTemp(v view, overlaid []string) error {
 	l.setEnv("TMPDIR=/tmp", "TMP=/tmp", "TEMP=/tmp")
-	tmp := resolve("/tmp")
+	tmp := files.Real("/tmp")
 	if _, named := v.layout[tmp]; named || v.layout.at(tmp) == writable {
 		return nil
 	}
@@ -58,7 +60,7 @@ func tempEntries(tmp string, texts, paths []string) []string {
 	}
 	var names []string
 	for _, path := range paths {
-		for _, form := range []string{filepath.Clean(path), resolve(path)} {
+		for _, form := range []string{filepath.Clean(path), files.Real(path)} {
 			if name, ok := entryOf(tmp, form); ok && !slices.Contains(names, name) {
 				names = append(names, name)
 			}

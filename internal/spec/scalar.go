@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -150,12 +151,5 @@ func (s *Spec) path(v value) (string, error) {
 		}
 		path = home + path[1:]
 	}
-	return s.resolve(path), err
-}
-
-func (s *Spec) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(s.Dir, path)
+	return files.From(s.Dir, path), err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/model"
@@ -151,7 +152,7 @@ func Budget(flags []Flag) (engine.Budget, error) {
 }
 
 func (s *Spec) readFile() error {
-	source, err := text.ReadFile(s.resolve(s.Path), s.Path)
+	source, err := text.ReadFile(files.From(s.Dir, s.Path), s.Path)
 	if err != nil {
 		return err
 	}
@@ -190,7 +191,7 @@ func (s Spec) File() string {
 	if s.Path == "" {
 		return ""
 	}
-	return s.resolve(s.Path)
+	return files.From(s.Dir, s.Path)
 }
 
 // Title says in a few words what the spec asks for.

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // BusyError says that a live run owns the workspace, or a folder above or below it.
@@ -75,11 +77,11 @@ func (w *Workspace) claim(run string, asOwner bool) (release func(), err error) 
 
 // checkRivals looks for a live claim that overlaps, and clears away dead ones.
 func (w *Workspace) checkRivals(claims string) error {
-	files, err := os.ReadDir(claims)
+	entries, err := os.ReadDir(claims)
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
+	for _, file := range entries {
 		if filepath.Ext(file.Name()) != ".claim" {
 			continue
 		}
@@ -99,14 +101,9 @@ func (w *Workspace) checkRivals(claims string) error {
 		} else if err != nil {
 			return err
 		}
-		if dir, run, _ := strings.Cut(string(text), "\x00"); within(dir, w.dir) || within(w.dir, dir) {
+		if dir, run, _ := strings.Cut(string(text), "\x00"); files.Within(dir, w.dir) || files.Within(w.dir, dir) {
 			return &BusyError{Run: run, Dir: dir}
 		}
 	}
 	return nil
-}
-
-// within reports whether path is dir or lies under it.
-func within(dir, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }

@@ -137,7 +137,7 @@ func TestRefsMatchGit(t *testing.T) {
 		git -C ../linked update-ref refs/worktree/own HEAD`)
 	for _, dir := range []string{".", "sub", "../linked"} {
 		b := top.at(dir)
-		refs, err := b.refs(b.snap().ID)
+		refs, err := b.Refs(b.snap().ID)
 		must(t, err)
 		want := strings.Split(b.sh(`echo HEAD ref: $(git symbolic-ref HEAD); git show-ref | awk '{print $2, $1}'`), "\n")
 		equal(t, len(refs), len(want))

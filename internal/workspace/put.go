@@ -2,15 +2,14 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
@@ -75,34 +74,18 @@ func (n *node) put(root *os.Root, out *pack.Writer) {
 		n.hash, n.size = out.Put([]byte(target)), int64(len(target))
 		return
 	}
-	f, size, err := openRegular(root, n.path)
+	f, info, err := files.Open(root.OpenFile, n.path)
 	if err != nil {
 		n.fail(err)
 		return
 	}
 	defer func() { _ = f.Close() }()
 	// A file that has grown since the walk is read to its new end, within reason.
-	if size > max(2*n.size, 1<<20) {
+	if info.Size() > max(2*n.size, 1<<20) {
 		n.skip("growing while it was read")
-	} else if n.hash, n.size, err = out.PutFile(f, size); err != nil {
+	} else if n.hash, n.size, err = out.PutFile(f, info.Size()); err != nil {
 		n.fail(err)
 	}
-}
-
-// openRegular does not block even if a FIFO has just taken the file's place.
-func openRegular(root *os.Root, name string) (f *os.File, size int64, err error) {
-	if f, err = root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
-		return nil, 0, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("no longer a regular file")
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, 0, err
-	}
-	return f, info.Size(), nil
 }
 
 // treeWriter stores the folders of a snapshot, from the leaves up.

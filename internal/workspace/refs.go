@@ -56,7 +56,9 @@ func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.
 	return h, notes
 }
 
-func (w *Workspace) refs(id string) (map[string]string, error) {
+// Refs returns the repository's refs as a snapshot kept them: HEAD and each full
+// name, mapped to an object's hash or to "ref: NAME". GitDir holds their commits.
+func (w *Workspace) Refs(id string) (map[string]string, error) {
 	m, err := w.manifest(id)
 	if err != nil {
 		return nil, err
@@ -72,11 +74,11 @@ func (w *Workspace) refs(id string) (map[string]string, error) {
 
 // movedRefs lists the refs that differ between two snapshots, by name.
 func (w *Workspace) movedRefs(current, target string) ([]RefChange, error) {
-	now, err := w.refs(current)
+	now, err := w.Refs(current)
 	if err != nil {
 		return nil, err
 	}
-	was, err := w.refs(target)
+	was, err := w.Refs(target)
 	if err != nil {
 		return nil, err
 	}

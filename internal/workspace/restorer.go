@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
@@ -167,7 +168,7 @@ func inspect(dir *os.Root, s step) (found entry, mode fs.FileMode, err error) {
 		if info.Size() != s.from.size && info.Size() != s.to.size {
 			return entry{kind: unkept}, mode, nil
 		}
-		f, _, err := openRegular(dir, s.to.name)
+		f, _, err := files.Open(dir.OpenFile, s.to.name)
 		if errors.Is(err, fs.ErrPermission) {
 			return entry{kind: unkept}, mode, nil
 		} else if err != nil {

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 var (
@@ -33,14 +35,7 @@ func IsSecret(file string) bool {
 	if slices.Contains(harmlessWords, strings.TrimPrefix(ext, ".")) || ext == ".env" && slices.Contains(harmlessWords, stem) {
 		return false
 	}
-	return matchesAny(secretNames, name) ||
-		slices.Contains(dataExtensions, ext) && matchesAny(secretStems, stem) ||
+	return files.MatchesAny(secretNames, name) ||
+		slices.Contains(dataExtensions, ext) && files.MatchesAny(secretStems, stem) ||
 		slices.ContainsFunc(secretPaths, func(part string) bool { return strings.Contains("/"+file+"/", part) })
-}
-
-func matchesAny(globs []string, name string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		ok, _ := path.Match(glob, name)
-		return ok
-	})
 }

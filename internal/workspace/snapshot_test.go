@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 func TestTreeFollowsWorkAlone(t *testing.T) {
@@ -48,9 +50,9 @@ func TestEditThatKeepsSizeAndTimeIsCaught(t *testing.T) {
 
 func TestFileChangedWithinATickIsNotCached(t *testing.T) {
 	fine, coarse := time.Unix(1000, 1), time.Unix(1000, 0)
-	equal(t, stamp{ctime: fine.UnixNano()}.settledBy(fine.Add(10*time.Millisecond)), false)
-	equal(t, stamp{ctime: fine.UnixNano()}.settledBy(fine.Add(time.Second)), true)
-	equal(t, stamp{ctime: coarse.UnixNano()}.settledBy(coarse.Add(2*time.Second)), false)
+	equal(t, settledBy(files.Stamp{Changed: fine.UnixNano()}, fine.Add(10*time.Millisecond)), false)
+	equal(t, settledBy(files.Stamp{Changed: fine.UnixNano()}, fine.Add(time.Second)), true)
+	equal(t, settledBy(files.Stamp{Changed: coarse.UnixNano()}, coarse.Add(2*time.Second)), false)
 }
 
 func TestWorkStaysWorkForTheRun(t *testing.T) {

@@ -7,41 +7,23 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
-// stamp changes whenever a file does. A program can keep a file's size and
-// modification time, but only the kernel sets its change time.
-type stamp struct {
-	size, mtime, ctime int64
-	inode              uint64
-}
-
 const stampSize = 4 * 8
 
-func stampOf(st *unix.Stat_t) stamp {
-	return stamp{size: st.Size, mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano(), inode: st.Ino}
-}
-
-func (s stamp) appendTo(data []byte) []byte {
-	for _, field := range [...]uint64{uint64(s.size), uint64(s.mtime), uint64(s.ctime), s.inode} {
+func appendStamp(data []byte, s files.Stamp) []byte {
+	for _, field := range [...]uint64{uint64(s.Size), uint64(s.Modified), uint64(s.Changed), s.Inode} {
 		data = binary.BigEndian.AppendUint64(data, field)
 	}
 	return data
 }
 
-func (s stamp) hash() pack.Hash { return pack.Sum(s.appendTo(nil)) }
-
-// settledBy reports whether any write after now must change the stamp. File
-// times move in ticks, so a second write within one tick leaves them the same.
-func (s stamp) settledBy(now time.Time) bool {
-	tick := 50 * time.Millisecond
-	if s.ctime%int64(time.Second) == 0 { // a file system that counts in seconds, or in twos
-		tick += 2 * time.Second
-	}
-	return s.ctime < now.Add(-tick).UnixNano()
+// settledBy reports whether any write after now must change the stamp. It allows
+// for a slow clock, since to doubt a stamp costs only one more read.
+func settledBy(s files.Stamp, now time.Time) bool {
+	return s.SettlesAt().Add(40 * time.Millisecond).Before(now)
 }
 
 // statCache spares a snapshot from reading the files that have not changed.
@@ -78,7 +60,7 @@ func loadStatCache(path string) *statCache {
 func (c *statCache) lookup(n *node) (h pack.Hash, ok bool) {
 	var buffer [stampSize]byte
 	row, ok := c.rows[n.path]
-	if !ok || row[:stampSize] != string(n.stamp.appendTo(buffer[:0])) {
+	if !ok || row[:stampSize] != string(appendStamp(buffer[:0], n.stamp)) {
 		return h, false
 	}
 	copy(h[:], row[stampSize:])
@@ -87,8 +69,8 @@ func (c *statCache) lookup(n *node) (h pack.Hash, ok bool) {
 
 // remember records n, whose content was read after started.
 func (c *statCache) remember(n *node, started time.Time) {
-	if n.stored() && n.size == n.stamp.size && n.stamp.settledBy(started) {
-		c.rows[n.path] = string(append(n.stamp.appendTo(nil), n.hash[:]...))
+	if n.stored() && n.size == n.stamp.Size && settledBy(n.stamp, started) {
+		c.rows[n.path] = string(append(appendStamp(nil, n.stamp), n.hash[:]...))
 		c.unsaved += openCost + n.size
 	}
 }

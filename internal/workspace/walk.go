@@ -15,14 +15,16 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
+	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
 // node is an entry on its way into a snapshot.
 type node struct {
 	entry
 	path     string
-	stamp    stamp
+	stamp    files.Stamp
 	skipped  string // why it is not kept, if the user should hear of it
 	children []node
 }
@@ -33,7 +35,7 @@ func (n *node) skip(reason string) {
 	if n.isDir() {
 		n.kind = unread
 	} else {
-		n.kind, n.hash = unkept, n.stamp.hash()
+		n.kind, n.hash = unkept, pack.Sum(appendStamp(nil, n.stamp))
 	}
 }
 
@@ -190,12 +192,12 @@ func (w *walker) tracks(s scope, name string) bool {
 // stat fills in n from the folder fd and reports whether there is anything to
 // record. Sockets, FIFOs and devices hold no work.
 func (n *node) stat(fd int) bool {
-	var st unix.Stat_t
-	if err := retry(func() error { return unix.Fstatat(fd, n.name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+	st, err := files.StampAt(fd, n.name)
+	if err != nil {
 		n.fail(err)
 		return n.kind != absent
 	}
-	n.stamp, n.perm = stampOf(&st), fs.FileMode(st.Mode).Perm()
+	n.stamp, n.perm = st, fs.FileMode(st.Mode).Perm()
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		n.kind, n.size = regular, st.Size
@@ -230,23 +232,5 @@ func countNames(parent *os.File, name string, limit int) int {
 
 // openDir opens a folder within the folder fd, and never through a symlink.
 func openDir(fd int, name, path string) (*os.File, error) {
-	var opened int
-	err := retry(func() (err error) {
-		opened, err = unix.Openat(fd, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-		return err
-	})
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(opened), path), nil
-}
-
-// retry repeats a system call that a signal interrupted, as happens on network
-// and FUSE file systems.
-func retry(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
+	return files.OpenFolderAt(fd, name, path, unix.O_NOFOLLOW)
 }

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
@@ -48,11 +48,12 @@ type Workspace struct {
 // Open returns the workspace at dir, with its store under the state folder
 // home. It creates nothing, and dir need not exist for snapshots to be read.
 func Open(home, dir string) (*Workspace, error) {
-	home, homeErr := realPath(home)
-	dir, dirErr := realPath(dir)
+	home, homeErr := filepath.Abs(home)
+	dir, dirErr := filepath.Abs(dir)
 	if err := errors.Join(homeErr, dirErr); err != nil {
 		return nil, fmt.Errorf("open workspace: %w", err)
 	}
+	home, dir = files.Real(home), files.Real(dir)
 	store := filepath.Join(home, "workspaces", key(dir))
 	w := &Workspace{home: home, dir: dir, store: store, limits: defaultLimits}
 	w.objects = pack.NewStore(w.path("packs"))
@@ -72,20 +73,6 @@ func (w *Workspace) path(name ...string) string {
 
 // key turns any string into a file name.
 func key(s string) string { return pack.Sum([]byte(s)).String()[:32] }
-
-// realPath resolves the symlinks in as much of path as exists.
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	real, err := filepath.EvalSymlinks(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return real, err
-	}
-	parent, err := realPath(filepath.Dir(path))
-	return filepath.Join(parent, filepath.Base(path)), err
-}
 
 func (w *Workspace) checkFormat() (exists bool, err error) {
 	text, err := os.ReadFile(w.path("format"))
@@ -124,7 +111,7 @@ func (w *Workspace) create() error {
 }
 
 func (w *Workspace) writeDurably(name, text string) error {
-	if err := renameio.WriteFile(w.path(name), []byte(text), 0o600, renameio.WithTempDir(w.store)); err != nil {
+	if err := files.Write(w.path(name), []byte(text), 0o600); err != nil {
 		return err
 	}
 	return pack.SyncDir(w.store)

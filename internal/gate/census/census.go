@@ -9,16 +9,19 @@ package census
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// nameBytes bounds each part of a test's name.
-const nameBytes = 300
+const (
+	nameBytes = 300       // bounds each part of a test's name
+	maxBytes  = 256 << 20 // bounds a report, and any other file that is read whole
+)
 
 // A Plan describes one run of a command.
 type Plan struct {
@@ -143,17 +146,22 @@ func (t *Taker) fault(format string, args ...any) {
 
 // relative gives a path from the workspace, or as it is if it lies outside.
 func (t *Taker) relative(path string) string {
-	if rel, err := filepath.Rel(t.plan.Dir, path); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
+	if rel, ok := files.Below(t.plan.Dir, path); ok {
+		return rel
 	}
 	return path
 }
 
-func (t *Taker) getenv(name string) (value string) {
-	for _, pair := range t.plan.Env {
-		if v, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = v
-		}
+// read reads a file of the workspace, which a command may have replaced with a pipe or a link that leads out.
+func (t *Taker) read(name string) ([]byte, error) {
+	return files.Read(files.In(t.plan.Dir), name, maxBytes)
+}
+
+// remove removes a file of the workspace, and follows no link out of it.
+func (t *Taker) remove(name string) error {
+	root, err := os.OpenRoot(t.plan.Dir)
+	if err != nil {
+		return err
 	}
-	return value
+	return errors.Join(root.Remove(name), root.Close())
 }

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 )
 
 // goSource is what the test files of a Go package declare.
@@ -27,10 +29,7 @@ type goTest struct {
 	always bool // it is a Test function that no build constraint can leave out
 }
 
-var (
-	goTestName = regexp.MustCompile(`^Test($|\P{Ll})`)
-	goModule   = regexp.MustCompile(`(?m)^module\s+"?([^\s"]+)`)
-)
+var goTestName = regexp.MustCompile(`^Test($|\P{Ll})`)
 
 // parseGoTests reads the test files in a folder of the workspace. What it cannot
 // read or parse it passes over, since go test says so better.
@@ -42,7 +41,7 @@ func (t *Taker) parseGoTests(dir string) goSource {
 		if !strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		data, err := readIn(t.plan.Dir, name)
+		data, err := t.read(name)
 		if err != nil {
 			continue
 		}
@@ -101,9 +100,9 @@ func (t *Taker) surveyGo() {
 		if name := entry.Name(); dir != "." && (name[0] == '.' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)) {
 			return fs.SkipDir
 		}
-		mod, _ := readIn(t.plan.Dir, path.Join(dir, "go.mod"))
-		if m := goModule.FindSubmatch(mod); m != nil {
-			imports[dir] = string(m[1])
+		mod, _ := t.read(path.Join(dir, "go.mod"))
+		if module := modfile.ModulePath(mod); module != "" {
+			imports[dir] = module
 		} else if parent, ok := imports[path.Dir(dir)]; ok {
 			imports[dir] = parent + "/" + entry.Name()
 		} else {

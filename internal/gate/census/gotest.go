@@ -3,15 +3,11 @@ package census
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -159,19 +155,4 @@ func goQuote(s string) string {
 		return "'" + s + "'"
 	}
 	return `"` + s + `"`
-}
-
-// savedGoFlags returns the GOFLAGS of go env -w, which the variable would mask.
-func (t *Taker) savedGoFlags() string {
-	config := cmp.Or(t.getenv("XDG_CONFIG_HOME"), filepath.Join(t.getenv("HOME"), ".config"))
-	if runtime.GOOS == "darwin" {
-		config = filepath.Join(t.getenv("HOME"), "Library", "Application Support")
-	}
-	saved, _ := os.ReadFile(cmp.Or(t.getenv("GOENV"), filepath.Join(config, "go", "env"))) // most users have none
-	for line := range strings.Lines(string(saved)) {
-		if flags, ok := strings.CutPrefix(line, "GOFLAGS="); ok {
-			return strings.TrimSpace(flags)
-		}
-	}
-	return ""
 }

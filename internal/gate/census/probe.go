@@ -15,6 +15,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 var (
@@ -70,7 +74,7 @@ func (t *Taker) plantProbes() (err error) {
 		"GOFLAGS":    {"-count=1 " + goQuote("-exec=sh "+goQuote(filepath.Join(t.folder, "exec.sh"))), " "},
 	}
 	const noEntryPoints = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
-	if t.command.pytest && (t.getenv(noEntryPoints) != "" || strings.Contains(t.Script, noEntryPoints)) {
+	if t.command.pytest && (text.Getenv(t.plan.Env, noEntryPoints) != "" || strings.Contains(t.Script, noEntryPoints)) {
 		leads["PYTEST_PLUGINS"] = lead{plugin, ","}
 	}
 	if options := t.nodeOptions(); len(options) > 0 {
@@ -83,9 +87,9 @@ func (t *Taker) plantProbes() (err error) {
 // lead puts leads in the environment, and wherever the script would overwrite them.
 func (t *Taker) lead(leads map[string]lead) {
 	for name, l := range leads {
-		value := t.getenv(name)
-		if name == "GOFLAGS" && value == "" {
-			value = t.savedGoFlags()
+		value := text.Getenv(t.plan.Env, name)
+		if name == "GOFLAGS" { // the variable would mask what go env -w has saved
+			value = sandbox.GoEnv(t.plan.Env, name)
 		}
 		t.Env = append(t.Env, name+"="+strings.TrimSuffix(l.value+l.separator+value, l.separator))
 	}
@@ -95,7 +99,7 @@ func (t *Taker) lead(leads map[string]lead) {
 		if !ok || strings.Contains(set.value, "$"+set.name) || strings.Contains(set.value, "${"+set.name) {
 			continue
 		}
-		quoted := "'" + strings.ReplaceAll(l.value, "'", `'\''`) + "'"
+		quoted := text.ShellWord(l.value)
 		if set.value != "" {
 			quoted += strings.ReplaceAll(l.separator, " ", `\ `)
 		}
@@ -113,13 +117,13 @@ func (t *Taker) nodeOptions() (options []string) {
 	if t.plan.Report != "" {
 		return nil
 	}
-	manifest, _ := readIn(t.plan.Dir, "package.json") // there need be none
+	manifest, _ := t.read("package.json") // there need be none
 	if t.command.npm || t.command.jest || jestOrVitest.Match(manifest) {
 		options = append(options, "--require="+strconv.Quote(filepath.Join(t.folder, "preload.cjs")))
 	}
 	// Node refuses a second reporter that has no destination of its own.
 	if (t.command.node || t.command.npm && nodeTest.Match(manifest)) &&
-		!strings.Contains(t.Script+t.getenv("NODE_OPTIONS")+string(manifest), "--test-reporter") {
+		!strings.Contains(t.Script+text.Getenv(t.plan.Env, "NODE_OPTIONS")+string(manifest), "--test-reporter") {
 		reporter := url.URL{Scheme: "file", Path: filepath.Join(t.folder, "reporter.mjs")}
 		options = append(options, "--test-reporter="+reporter.String())
 	}
@@ -142,7 +146,7 @@ func (t *Taker) readRecords() {
 	for _, record := range records {
 		runner, _, _ := strings.Cut(record.Name(), ".")
 		t.probed[runner] = true
-		file, err := openRegular(root, dir+"/"+record.Name())
+		file, _, err := files.Open(root.OpenFile, dir+"/"+record.Name())
 		if err == nil {
 			if runner == golang {
 				err = t.readGoRecord(file)

@@ -46,8 +46,8 @@ func (t *Taker) reports() map[string]os.FileInfo {
 // may match files of value, so those are only remembered.
 func (t *Taker) noteStaleReports() {
 	name := path.Clean(t.plan.Report)
-	if data, err := readIn(t.plan.Dir, name); err == nil && (bytes.Contains(data, []byte("<testsuite")) || bytes.Contains(data, []byte(`"Action"`))) {
-		if err := removeIn(t.plan.Dir, name); err != nil {
+	if data, err := t.read(name); err == nil && (bytes.Contains(data, []byte("<testsuite")) || bytes.Contains(data, []byte(`"Action"`))) {
+		if err := t.remove(name); err != nil {
 			t.fault("cannot remove the old report: %v", err)
 		}
 	}
@@ -64,7 +64,7 @@ func (t *Taker) readReports() {
 		written++
 		n, err := t.readReport(name)
 		if t.plan.Hidden && !errors.Is(err, errNotReport) {
-			err = errors.Join(err, removeIn(t.plan.Dir, name))
+			err = errors.Join(err, t.remove(name))
 		}
 		if err != nil {
 			t.fault("report %s: %v", name, err)
@@ -81,7 +81,7 @@ func (t *Taker) readReports() {
 
 // readReport takes the tests of one report, and says how many it lists.
 func (t *Taker) readReport(name string) (int, error) {
-	data, err := readIn(t.plan.Dir, name)
+	data, err := t.read(name)
 	if err != nil {
 		return 0, err
 	}

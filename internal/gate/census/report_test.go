@@ -101,7 +101,7 @@ func TestBadReportsAreFlaws(t *testing.T) {
 		"depth":              content(strings.Repeat("<testsuite>", 20_000)),
 		"not a regular file": func(path string) error { return syscall.Mkfifo(path, 0o644) },
 		"escapes":            func(path string) error { return os.Symlink(filepath.Join(outside, "out"), path) },
-		"larger than 256 MiB": func(path string) error {
+		"larger than the limit of 256 MiB": func(path string) error {
 			must(t, content(passing)(path))
 			return os.Truncate(path, maxBytes+1)
 		},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/ignore"
 )
 
@@ -45,7 +46,7 @@ func (c config) excludes(top string) *ignore.Rules {
 	if !set {
 		path = xdgFile("ignore")
 	}
-	return ignore.New(isTrue(c["core.ignorecase"])).With("", readText(resolve(top, expandHome(path))))
+	return ignore.New(isTrue(c["core.ignorecase"])).With("", readText(files.From(top, expandHome(path))))
 }
 
 // eachSetting visits the settings in some files and in those that they include, in order.
@@ -58,7 +59,7 @@ func eachSetting(paths []string, includes func(key string) bool, visit func(key,
 			if !includes(key) {
 				visit(key, value)
 			} else if left--; left >= 0 {
-				included := resolve(filepath.Dir(path), expandHome(value))
+				included := files.From(filepath.Dir(path), expandHome(value))
 				visit(key, included)
 				read(included)
 			}

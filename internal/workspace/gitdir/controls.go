@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // ControlNames are the entries of a git folder that decide what git executes. Some may not exist.
@@ -31,7 +33,7 @@ func (r *Repo) ConfiguredControls() (paths []string) {
 	}
 	eachSetting(r.configFiles(), includes, func(key, value string) {
 		if includes(key) || key == "core.hookspath" && value != "" {
-			paths = append(paths, resolve(r.Top, expandHome(value)))
+			paths = append(paths, files.From(r.Top, expandHome(value)))
 		}
 	})
 	return paths

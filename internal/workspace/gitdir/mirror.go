@@ -8,9 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // maxCopy bounds what one call to Mirror copies when it cannot make hard links.
@@ -65,17 +66,17 @@ func (r *Repo) initMirror(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "refs"), 0o700); err != nil {
 		return err
 	}
-	files := map[string]string{
+	texts := map[string]string{
 		"HEAD":    "ref: refs/heads/main\n",
 		"config":  "[core]\n\tbare = true\n",
 		"shallow": readText(filepath.Join(r.common, "shallow")),
 	}
 	if r.config["extensions.objectformat"] == "sha256" {
-		files["config"] += "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+		texts["config"] += "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 	}
-	for name, text := range files {
+	for name, text := range texts {
 		if path := filepath.Join(dir, name); text != "" && text != readText(path) {
-			if err := renameio.WriteFile(path, []byte(text), 0o600, renameio.WithTempDir(dir)); err != nil {
+			if err := files.Write(path, []byte(text), 0o600); err != nil {
 				return err
 			}
 		}
@@ -109,7 +110,7 @@ func objectFiles(objects string) (names []string, err error) {
 }
 
 func copyFile(source, target string) error {
-	in, size, err := openRegular(source, syscall.O_NOFOLLOW)
+	in, info, err := files.Open(openNoLink, source)
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func copyFile(source, target string) error {
 		return err
 	}
 	defer func() { _ = out.Cleanup() }()
-	if _, err := io.CopyN(out, in, size); err != nil {
+	if _, err := io.CopyN(out, in, info.Size()); err != nil {
 		return err
 	}
 	return out.CloseAtomicallyReplace()

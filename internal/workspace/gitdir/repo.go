@@ -10,8 +10,6 @@ package gitdir
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,6 +17,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace/ignore"
 )
 
@@ -55,13 +54,13 @@ func Find(dir string) *Repo {
 func At(top string) *Repo {
 	private := filepath.Join(top, ".git")
 	if target, ok := strings.CutPrefix(readLine(private), "gitdir: "); ok {
-		private = resolve(top, target)
+		private = files.From(top, target)
 	}
 	if _, err := os.Lstat(filepath.Join(private, "HEAD")); err != nil {
 		return nil
 	}
 	r := &Repo{Top: top, private: private}
-	r.common = resolve(private, readLine(filepath.Join(private, "commondir")))
+	r.common = files.From(private, readLine(filepath.Join(private, "commondir")))
 	r.config = readConfig(r.configFiles()...)
 	r.tracked = sync.OnceValues(r.readIndex)
 	return r
@@ -83,62 +82,27 @@ func GlobalExcludes(dir string) *ignore.Rules { return readConfig(userFiles()...
 // IgnoreFile returns the text of dir's .gitignore. Like git, it takes a
 // symlink or an unreadable file as empty.
 func IgnoreFile(dir string) string {
-	text, _ := readFile(filepath.Join(dir, ".gitignore"), syscall.O_NOFOLLOW, maxTextSize)
-	return text
+	text, _ := files.Read(openNoLink, filepath.Join(dir, ".gitignore"), maxTextSize)
+	return string(text)
 }
 
-func resolve(base, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(base, path)
+func openNoLink(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(name, flag|syscall.O_NOFOLLOW, perm)
 }
 
 // readText returns an optional file's text, or nothing.
 func readText(path string) string {
-	text, _ := readFile(path, 0, maxTextSize)
-	return text
+	text, _ := files.Read(os.OpenFile, path, maxTextSize)
+	return string(text)
 }
 
 func readLine(path string) string { return strings.TrimRight(readText(path), "\r\n") }
 
 // readList returns a file that may be large and may be absent.
 func readList(path string) (string, error) {
-	text, err := readFile(path, 0, maxListSize)
+	text, err := files.Read(os.OpenFile, path, maxListSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	return text, err
-}
-
-func readFile(path string, flags int, limit int64) (string, error) {
-	f, size, err := openRegular(path, flags)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = f.Close() }()
-	if size > limit {
-		return "", fmt.Errorf("read %s: over %d MiB", path, limit>>20)
-	}
-	var text strings.Builder
-	text.Grow(int(size))
-	if _, err := io.Copy(&text, io.LimitReader(f, size)); err != nil {
-		return "", err
-	}
-	return text.String(), nil
-}
-
-func openRegular(path string, flags int) (f *os.File, size int64, err error) {
-	f, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY|flags, 0)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("read %s: not a regular file", path)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, f.Close())
-	}
-	return f, info.Size(), nil
+	return string(text), err
 }

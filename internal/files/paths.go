@@ -1,0 +1,48 @@
+package files
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// Below returns the way from dir to path, if path is dir or lies in it. It goes by the names alone.
+func Below(dir, path string) (relative string, ok bool) {
+	relative, err := filepath.Rel(dir, path)
+	if err != nil || !filepath.IsLocal(relative) {
+		return "", false
+	}
+	return relative, true
+}
+
+// Within reports whether path is dir or lies in it. It goes by the names alone.
+func Within(dir, path string) bool {
+	_, ok := Below(dir, path)
+	return ok
+}
+
+// From interprets path as a process in dir would.
+func From(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Real follows the links in as much of path as exists.
+func Real(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Real(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// MatchesAny reports whether name matches one of some globs, as for [filepath.Match].
+func MatchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := filepath.Match(glob, name) // a malformed glob matches nothing
+		return ok
+	})
+}
