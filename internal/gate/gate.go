@@ -40,7 +40,7 @@ type Check struct {
 // Validate reports the first thing in c that Run would refuse.
 func (c Check) Validate() error {
 	if c.Score != nil {
-		if err := c.Score.validate(); err != nil {
+		if err := c.Score.Validate(); err != nil {
 			return err
 		}
 	}

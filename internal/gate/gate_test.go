@@ -131,7 +131,7 @@ func TestScore(t *testing.T) {
 func TestBadChecksAreRefused(t *testing.T) {
 	one := new(1.0)
 	for want, check := range map[string]Check{
-		"min or max":           {Score: &Score{}},
+		"has no goal":          {Score: &Score{}},
 		"finite":               {Score: &Score{Min: new(math.NaN())}},
 		"above max":            {Score: &Score{Min: new(2.0), Max: one}},
 		"missing closing":      {Score: &Score{Min: one, Pattern: "("}},

@@ -31,26 +31,24 @@ var (
 	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 )
 
-func (s Score) validate() error {
-	for _, bound := range []*float64{s.Min, s.Max} {
-		if bound != nil && !finite(*bound) {
-			return errors.New("score: min and max must be finite")
-		}
-	}
+// Validate says why no run could be judged by s, if none could.
+func (s Score) Validate() error {
 	switch {
 	case s.Min == nil && s.Max == nil:
-		return errors.New("score needs min or max")
+		return errors.New("the score has no goal; add `min: NUMBER` or `max: NUMBER`")
+	case s.Min != nil && !finite(*s.Min), s.Max != nil && !finite(*s.Max):
+		return errors.New("the score's min and max must be finite")
 	case s.Min != nil && s.Max != nil && *s.Min > *s.Max:
-		return errors.New("score: min is above max")
+		return errors.New("no score can pass, since min is above max")
 	case s.Pattern == "":
 		return nil
 	}
 	pattern, err := regexp.Compile(s.Pattern)
 	if err != nil {
-		return fmt.Errorf("score pattern: %w", err)
+		return fmt.Errorf("the score's pattern: %w", err)
 	}
 	if pattern.NumSubexp() == 0 {
-		return errors.New(`score pattern needs a group around the number, as in "total: (\S+)"`)
+		return errors.New("the score's pattern needs a group around the number, as in 'coverage: ([0-9.]+)'")
 	}
 	return nil
 }

@@ -44,8 +44,8 @@ func (v value) agentName() (string, error) {
 	return strings.ToLower(name), err
 }
 
-// yield forgets a model that was chosen for one agent when a layer chooses another.
-func (a *Agent) yield(layer value) {
+// dropModelIfReplaced forgets a model that was chosen for one agent when a layer chooses another.
+func (a *Agent) dropModelIfReplaced(layer value) {
 	for _, v := range layer.items {
 		if v.key == "agent_cmd" || v.key == "agent" && !strings.EqualFold(v.text, cmp.Or(a.Name, Builtin)) {
 			a.Model, a.Fallback = "", nil

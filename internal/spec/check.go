@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -84,24 +83,10 @@ func score(c *gate.Check, v value) (err error) {
 	err = fields(v, c.Score, map[string]func(*gate.Score, value) error{
 		"min":     func(s *gate.Score, v value) (err error) { s.Min, err = v.number(); return },
 		"max":     func(s *gate.Score, v value) (err error) { s.Max, err = v.number(); return },
-		"pattern": scorePattern,
+		"pattern": func(s *gate.Score, v value) (err error) { s.Pattern, err = v.word(); return },
 	})
-	switch least, most := c.Score.Min, c.Score.Max; {
-	case err != nil:
-	case least == nil && most == nil:
-		err = v.errorf("the score has no goal; add `min: NUMBER` or `max: NUMBER`")
-	case least != nil && most != nil && *least > *most:
-		err = v.errorf("no score can pass, since min is above max")
+	if invalid := c.Score.Validate(); err == nil && invalid != nil {
+		err = v.errorf("%w", invalid)
 	}
 	return err
-}
-
-func scorePattern(s *gate.Score, v value) (err error) {
-	if s.Pattern, err = v.word(); err != nil {
-		return err
-	}
-	if pattern, err := regexp.Compile(s.Pattern); err != nil || pattern.NumSubexp() == 0 {
-		return v.bad(`a regular expression with a group for the number, such as 'coverage: ([0-9.]+)'`)
-	}
-	return nil
 }

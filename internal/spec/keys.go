@@ -51,15 +51,12 @@ var rivals = [][2]string{{"allow_green", "work_first"}, {"agent", "agent_cmd"}}
 
 func (s *Spec) apply(root value, known keys) error {
 	for _, pair := range rivals {
-		set := slices.DeleteFunc(slices.Clone(root.items), func(v value) bool {
-			on, err := v.boolean()
-			return !slices.Contains(pair[:], v.key) || err == nil && !on
-		})
+		set := slices.DeleteFunc(slices.Clone(root.items), func(v value) bool { return !slices.Contains(pair[:], v.key) || v.isOff() })
 		if len(set) == 2 {
 			return set[1].errorf("cannot be used with %s; choose one", strings.TrimSuffix(set[0].key+" at "+set[0].where, " at "))
 		}
 	}
-	s.Agent.yield(root)
+	s.Agent.dropModelIfReplaced(root)
 	return fields(root, s, known)
 }
 

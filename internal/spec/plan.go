@@ -3,40 +3,9 @@ package spec
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/text"
 )
-
-// configProfiles reads sets of settings that --profile lays over lapwing.yaml.
-func (s *Spec) configProfiles(v value) error {
-	if v.shape != mapping {
-		return v.errorf("expected a profile's name, a colon, and its settings")
-	}
-	s.profiles = map[string]value{}
-	for _, item := range v.items {
-		s.profiles[item.key] = item
-	}
-	return nil
-}
-
-func (s *Spec) useProfile(flags []Flag) error {
-	i := slices.IndexFunc(flags, func(f Flag) bool { return f.Name == "profile" })
-	if i < 0 {
-		return nil
-	}
-	name := flags[i].Values[0]
-	if len(s.profiles) == 0 {
-		return fmt.Errorf("--profile: %s has no `profiles`", ConfigFile)
-	} else if _, ok := s.profiles[name]; !ok {
-		return fmt.Errorf("--profile: no profile %q; %s", name, text.Suggest(name, slices.Sorted(maps.Keys(s.profiles))))
-	}
-	return s.apply(s.profiles[name], profileKeys)
-}
 
 // ForPlan reads the settings under which a plan runs in the workspace dir.
 func ForPlan(dir string, flags []Flag) (Spec, error) {
@@ -78,34 +47,4 @@ func Allowance(limits json.RawMessage) (engine.Budget, error) {
 		err = fields(root, &s, budgetKeys)
 	}
 	return s.Budget, err
-}
-
-// parseJSON reads settings that were never in a file, so that where is their only place.
-func parseJSON(where string, data json.RawMessage) (value, error) {
-	var convert func(decoded any) value
-	convert = func(decoded any) value {
-		v := value{where: where}
-		switch decoded := decoded.(type) {
-		case map[string]any:
-			v.shape = mapping
-			for _, key := range slices.Sorted(maps.Keys(decoded)) {
-				item := convert(decoded[key])
-				item.key = key
-				v.items = append(v.items, item)
-			}
-		case []any:
-			v.shape = list
-			for _, item := range decoded {
-				v.items = append(v.items, convert(item))
-			}
-		case float64:
-			v.text = strconv.FormatFloat(decoded, 'f', -1, 64)
-		case string, bool:
-			v.text = fmt.Sprint(decoded)
-		}
-		return v
-	}
-	var decoded any
-	err := json.Unmarshal(data, &decoded)
-	return convert(decoded), err
 }

@@ -80,6 +80,11 @@ func (v value) boolean() (bool, error) {
 	return false, v.bad("true or false")
 }
 
+func (v value) isOff() bool {
+	on, err := v.boolean()
+	return err == nil && !on
+}
+
 func (v value) count(least int64) (int64, error) {
 	n, err := strconv.ParseInt(strings.ReplaceAll(strings.TrimSpace(v.text), "_", ""), 10, 64)
 	if err != nil || n < least {

@@ -1,5 +1,6 @@
-// Package spec reads what a user asks of a loop. Three layers say it in the
-// same words: lapwing.yaml, then a spec's front matter, then flags.
+// Package spec reads a run's settings. Three layers give them under the same keys:
+// lapwing.yaml with any profile, then a spec's front matter, then flags. Each layer
+// is parsed into values (parse.go), and a table of keys applies them (keys.go).
 package spec
 
 import (
@@ -115,7 +116,8 @@ func Config(dir string) (s Spec, err error) {
 	if err != nil {
 		return s, err
 	}
-	return s, s.apply(root, configKeys)
+	err = s.apply(root, configKeys)
+	return s, err
 }
 
 // Load reads a loop's spec for the workspace dir. path may be empty.

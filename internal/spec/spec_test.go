@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -162,10 +163,40 @@ func TestBadInputNamesFileLineAndFix(t *testing.T) {
 		"\n---\nuntil: make\nGo.\n":             `task.md:2: the front matter is never closed`,
 		"---\nuntil: make\n---\n \n":            `task.md:1: no prompt`,
 		strings.Repeat("x", 1<<20+1):            `task.md: larger than the limit of 1 MiB`,
-		front(strings.Repeat("# x\n", MaxYAML)): `more than the limit of 64 KiB`,
+		front(strings.Repeat("# x\n", maxYAML)): `more than the limit of 64 KiB`,
 	} {
 		if _, err := load(t, t.TempDir(), "", source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q:\n got %v\nwant %s", source, err, want)
+		}
+	}
+}
+
+// The parser's memory grows by the square of the depth.
+func TestDeepNestingIsRefusedHoweverItIsWritten(t *testing.T) {
+	for _, level := range []string{"[", "[ ", "[{a: ", "[\n ", "- "} {
+		if _, err := parseYAML("x", 0, "until:\n "+strings.Repeat(level, 100)); err == nil || !strings.Contains(err.Error(), "nest too deeply") {
+			t.Errorf("%q: %v", level, err)
+		}
+	}
+	for _, shallow := range []string{"'" + strings.Repeat("[", 100) + "'", "\n" + strings.Repeat("- [a]\n", 100)} {
+		if _, err := parseYAML("x", 0, "until: "+shallow); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestASavedSpecMeansWhatItsFileAndFlagsDid(t *testing.T) {
+	const source = "---\nuntil: x\nagent: claude\nmodel: opus\nfallback: openai/a\nallow_green: true\nprotect: a\n---\nGo.\n"
+	for _, flags := range [][]Flag{
+		{flag("agent", "codex")}, {flag("agent", "claude")}, {flag("agent-cmd", "x")}, {flag("model", "m"), flag("agent", "codex")},
+		{flag("work-first", "true")}, {flag("work-first", "false")}, {flag("protect", "b"), flag("max-laps", "2")},
+	} {
+		dir := t.TempDir()
+		want, err := load(t, dir, "", source, flags...)
+		saved, saveErr := want.Markdown()
+		got, loadErr := load(t, dir, "", saved)
+		if want.Flags = nil; errors.Join(err, saveErr, loadErr) != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%v is saved as\n%s%v", flags, saved, errors.Join(err, saveErr, loadErr))
 		}
 	}
 }

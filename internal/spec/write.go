@@ -45,7 +45,10 @@ func (s Spec) Markdown() (string, error) {
 	for _, v := range flagValues(s.Flags).items {
 		root.lay(v)
 	}
-	root.items = slices.DeleteFunc(root.items, func(v value) bool { return v.key == "prompt" || v.key == "profile" })
+	root.items = slices.DeleteFunc(root.items, func(v value) bool {
+		return v.key == "prompt" || v.key == "profile" ||
+			v.key == "model" && now.Agent.Model == "" || v.key == "fallback" && now.Agent.Fallback == nil // a flag chose another agent
+	})
 	front, err = write(root.plain().(yaml.MapSlice))
 	return fmt.Sprintf("---\n%s---\n%s\n", front, strings.TrimRight(s.Prompt, "\n")), err
 }
@@ -53,7 +56,7 @@ func (s Spec) Markdown() (string, error) {
 // lay sets a field of a mapping, as a later layer does.
 func (v *value) lay(field value) {
 	for _, pair := range rivals {
-		if i := slices.Index(pair[:], field.key); i >= 0 {
+		if i := slices.Index(pair[:], field.key); i >= 0 && !field.isOff() {
 			v.items = slices.DeleteFunc(v.items, func(item value) bool { return item.key == pair[1-i] })
 		}
 	}

@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// MaxYAML is the most YAML that a spec or lapwing.yaml may hold.
-const MaxYAML = 64 << 10
-
 // split parts a spec into its front matter, the number of lines above that, and its prompt.
 func split(name, source string) (front string, offset int, body string, err error) {
 	opened, start, at := false, 0, 0
