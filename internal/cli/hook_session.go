@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/hook/setup"
@@ -65,7 +64,7 @@ func (t tie) write(path string) error {
 
 func saveJSON(path string, v any) error {
 	data, _ := json.Marshal(v) // plain data always encodes
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
+	return files.Write(path, data, 0o600)
 }
 
 // follow answers for a session that a loop holds.

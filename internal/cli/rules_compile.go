@@ -15,6 +15,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/compile"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/script"
@@ -33,7 +34,7 @@ func (a *app) compileCommand() *cobra.Command {
 Plainly worded sentences compile with no model. The model of lapwing.yaml, or of
 --model, is given the rest. Only sentences that have changed compile again, and
 rules that you edited are kept. If a run stops halfway, the same command goes on with it.`,
-		RunE: func(command *cobra.Command, files []string) error {
+		RunE: func(command *cobra.Command, policies []string) error {
 			dir, err := workspaceDir()
 			if err != nil {
 				return err
@@ -42,7 +43,7 @@ rules that you edited are kept. If a run stops halfway, the same command goes on
 			if err != nil {
 				return usageError{err}
 			}
-			return a.compile(command.Context(), s, files, !noModel && len(s.Choices(s.Agent)) > 0)
+			return a.compile(command.Context(), s, policies, !noModel && len(s.Choices(s.Agent)) > 0)
 		},
 	}
 	flags := settings{command.Flags()}
@@ -61,8 +62,8 @@ type compiled struct {
 	Run *report `json:"run,omitempty"`
 }
 
-func (a *app) compile(ctx context.Context, s spec.Spec, files []string, withModel bool) error {
-	standing, err := compile.SurveyWith(s.Dir, files)
+func (a *app) compile(ctx context.Context, s spec.Spec, policies []string, withModel bool) error {
+	standing, err := compile.SurveyWith(s.Dir, policies)
 	if err == nil && !withModel && s.Agent.Model != "" && len(s.Choices(s.Agent)) == 0 {
 		a.console.say(warning, fmt.Sprintf("The model %s is not PROVIDER/NAME, so only plain sentences compile.", s.Agent.Model))
 	}
@@ -90,7 +91,7 @@ func (a *app) compile(ctx context.Context, s spec.Spec, files []string, withMode
 		_ = json.Unmarshal(status.Output, &written) // a run that is not over has none
 		run := a.reportOf(status)
 		run.Output, result.Run, a.exit = nil, &run, status.State.ExitCode()
-		if standing, err = compile.SurveyWith(s.Dir, files); err != nil { // minutes have passed
+		if standing, err = compile.SurveyWith(s.Dir, policies); err != nil { // minutes have passed
 			return err
 		}
 	}
@@ -133,9 +134,10 @@ func (a *app) compileRun(ctx context.Context, s spec.Spec, catalog service.Catal
 		if start.Approvers, verb = s.Approvers, "Run"; err == nil {
 			a.run, err = a.engine.Create("", start)
 		}
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(marker), 0o700)); err != nil {
-			return status, nil, err
-		} else if err := os.WriteFile(marker, []byte(a.run), 0o600); err != nil {
+		if err == nil {
+			err = files.Write(marker, []byte(a.run), 0o600)
+		}
+		if err != nil {
 			return status, nil, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
@@ -55,8 +54,9 @@ func commandLine(words []string) string {
 	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !strings.Contains(word, "=") || strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()") {
-			quoted[i], _ = syntax.Quote(word, syntax.LangBash) // no argument holds a NUL
+		quoted[i] = text.ShellWord(word)
+		if name, value, ok := strings.Cut(word, "="); ok { // NAME=value must stay an assignment
+			quoted[i] = text.ShellWord(name) + "=" + text.ShellWord(value)
 		}
 	}
 	return strings.Join(quoted, " ")

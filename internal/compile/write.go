@@ -9,8 +9,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -32,10 +31,10 @@ func (s Standing) Write(outputs ...Output) (Report, error) {
 	if err := makeFolder(s.dir); err != nil {
 		return r, err
 	}
-	entries, files := map[string]Entry{}, map[string]string{}
+	entries, sources := map[string]Entry{}, map[string]string{}
 	maps.Copy(entries, s.known)
 	for _, out := range outputs {
-		maps.Copy(files, out.Files)
+		maps.Copy(sources, out.Files)
 		for _, entry := range out.Account {
 			if known, ok := entries[entry.ID]; !ok || known.Status == NeedsModel && (entry.Status != NeedsModel || entry.Why != "") {
 				entries[entry.ID] = entry
@@ -50,7 +49,7 @@ func (s Standing) Write(outputs ...Output) (Report, error) {
 		}
 		if entry.Line = sentence.Line; !placed[entry.ID] {
 			placed[entry.ID], l.Sentences = true, append(l.Sentences, entry)
-			if on, err := s.place(entry, files[entry.Rule], &r); err != nil {
+			if on, err := s.place(entry, sources[entry.Rule], &r); err != nil {
 				return r, err
 			} else if !on {
 				continue
@@ -127,6 +126,5 @@ func (s Standing) put(name, content string) error {
 	if old, err := s.read(name); err == nil && old == content {
 		return nil
 	}
-	file := filepath.Join(s.dir, name)
-	return renameio.WriteFile(file, []byte(content), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	return files.Write(filepath.Join(s.dir, name), []byte(content), 0o644)
 }

@@ -50,14 +50,7 @@ func (h *Host) Backend() (sandbox.Backend, error) {
 }
 
 // Getenv returns one of the user's variables.
-func (h *Host) Getenv(name string) string {
-	for _, entry := range slices.Backward(h.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (h *Host) Getenv(name string) string { return text.Getenv(h.Env, name) }
 
 // A Reach is what a run's commands may touch beyond the workspace. It is pinned
 // in the journal when the run starts.

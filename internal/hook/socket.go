@@ -10,10 +10,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/hook/relay"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // maxCallers bounds the events that are read or answered at once.
@@ -106,13 +106,5 @@ func withAddress[T any](socket string, use func(address string) (T, error)) (non
 // Relay returns the shell command of a pre-tool hook that asks the socket. It
 // denies even if program cannot be run.
 func Relay(program, socket string) string {
-	return fmt.Sprintf("%s %s %s %s || exit %d", Quote(program), relay.Word, Quote(socket), Patience, relay.ExitDeny)
-}
-
-// Quote makes one word for any shell.
-func Quote(word string) string {
-	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return fmt.Sprintf("%s %s %s %s || exit %d", text.ShellWord(program), relay.Word, text.ShellWord(socket), Patience, relay.ExitDeny)
 }

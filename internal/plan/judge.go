@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -46,14 +44,11 @@ func (p *plan) judgeChanges() error {
 	if err != nil || len(after.Broken) == 0 {
 		return err
 	}
-	var lines []string
-	for _, finding := range after.Broken {
-		lines = append(lines, finding.String())
+	ruling := rules.Ruling(after.Broken)
+	if ruling.Deny {
+		return &engine.Failure{Code: engine.CodeDenied, Message: "the plan's changes break a rule:\n" + ruling.Reason}
 	}
-	if slices.ContainsFunc(after.Broken, func(f rules.Finding) bool { return !f.Ask }) {
-		return &engine.Failure{Code: engine.CodeDenied, Message: "the plan's changes break a rule:\n" + strings.Join(lines, "\n")}
-	}
-	_, err = engine.Do[string](p.run, engine.Ask(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+strings.Join(lines, "\n")))
+	_, err = engine.Do[string](p.run, engine.Ask(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+ruling.Reason))
 	return err
 }
 

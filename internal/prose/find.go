@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace/ignore"
 )
@@ -26,15 +27,15 @@ const MaxSentences = 5000
 // Read returns the sentences of the workspace's rules files, and of the named
 // policies. A policy that is gone has none.
 func Read(dir string, policies []string) (all []Sentence, err error) {
-	files := Find(dir)
+	found := Find(dir)
 	for _, policy := range policies {
-		if !slices.Contains(files, policy) {
-			files = append(files, policy)
+		if !slices.Contains(found, policy) {
+			found = append(found, policy)
 		}
 	}
 	// What CLAUDE.md repeats of the AGENTS.md beside it counts once.
 	saidIn := map[string]string{}
-	for _, file := range files {
+	for _, file := range found {
 		source, err := text.ReadFile(filepath.Join(dir, file), file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -67,17 +68,20 @@ func isImport(s Sentence) bool {
 	return ok && slices.Contains(Names, path.Clean(name))
 }
 
+// maxIgnore is the size of the largest ignore file that is read.
+const maxIgnore = 16 << 20
+
 // Find lists the workspace's rules files.
 func Find(dir string) []string {
-	excluded, _ := os.ReadFile(filepath.Join(dir, ".git", "info", "exclude"))
+	excluded, _ := files.Read(os.OpenFile, filepath.Join(dir, ".git", "info", "exclude"), maxIgnore)
 	return find(dir, "", ignore.New(false).With("", string(excluded)))
 }
 
 // find lists the rules files in a folder, which is empty or ends in a slash, and then those below it.
-func find(dir, folder string, ignored *ignore.Rules) (files []string) {
+func find(dir, folder string, ignored *ignore.Rules) (found []string) {
 	entries, _ := os.ReadDir(filepath.Join(dir, folder)) // an agent could not read it either
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }) {
-		patterns, _ := os.ReadFile(filepath.Join(dir, folder, ".gitignore"))
+		patterns, _ := files.Read(os.OpenFile, filepath.Join(dir, folder, ".gitignore"), maxIgnore)
 		ignored = ignored.With(folder, string(patterns))
 	}
 	var below []string
@@ -88,10 +92,10 @@ func find(dir, folder string, ignored *ignore.Rules) (files []string) {
 		case e.IsDir() && !slices.Contains(foreign, name) && !ignored.Match(folder+name, true):
 			below = append(below, find(dir, folder+name+"/", ignored)...)
 		case slices.Contains(Names, name) && IsFileOf(dir, folder+name):
-			files = append(files, folder+name)
+			found = append(found, folder+name)
 		}
 	}
-	return append(files, below...)
+	return append(found, below...)
 }
 
 // IsFileOf reports whether name leads to a regular file within dir. A link that
@@ -99,7 +103,6 @@ func find(dir, folder string, ignored *ignore.Rules) (files []string) {
 func IsFileOf(dir, name string) bool {
 	top, topErr := filepath.EvalSymlinks(dir)
 	file, fileErr := filepath.EvalSymlinks(filepath.Join(dir, name))
-	relative, relErr := filepath.Rel(top, file)
 	info, err := os.Stat(file)
-	return errors.Join(topErr, fileErr, relErr, err) == nil && filepath.IsLocal(relative) && info.Mode().IsRegular()
+	return errors.Join(topErr, fileErr, err) == nil && files.Within(top, file) && info.Mode().IsRegular()
 }

@@ -61,8 +61,11 @@ func (w *Warden) addCommands(s *scene, a Action, commits bool) (err error) {
 		return err
 	}
 	for i, c := range s.Commands {
+		if below, atHome := strings.CutPrefix(c.Dir, "~"); atHome {
+			c.Dir = w.h.Getenv("HOME") + below
+		}
 		if c.Dir != "." {
-			s.Commands[i].Dir, _ = w.disk.locate("", strings.Replace(c.Dir, "~", w.h.Getenv("HOME"), 1))
+			s.Commands[i].Dir, _ = w.disk.locate("", c.Dir)
 		}
 	}
 	if commits && slices.ContainsFunc(s.Commands, isCommit) {

@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // cached keeps the last build of a set in a file, since a hook is a new process
@@ -41,9 +40,7 @@ func cached(file string, set Set, build func() (built, error)) (built, error) {
 
 // keep saves data under a key, if it can: it only saves time.
 func keep(file string, key, data []byte) {
-	if os.MkdirAll(filepath.Dir(file), 0o700) == nil {
-		_ = renameio.WriteFile(file, slices.Concat(key, data), 0o600, renameio.WithTempDir(filepath.Dir(file)))
-	}
+	_ = files.Write(file, slices.Concat(key, data), 0o600)
 }
 
 func recall(file string, key []byte) ([]byte, bool) {

@@ -49,9 +49,9 @@ func (w *Warden) export(ctx context.Context, t tree, entries map[string]entry, d
 			}
 		}
 	}
-	files, err := now.ws.Files(now.id)
+	all, err := now.ws.Files(now.id)
 	ignored := map[string]entry{}
-	for _, f := range files {
+	for _, f := range all {
 		if _, err := root.Lstat(f.Path); f.Ignored && f.Hash != "" && errors.Is(err, fs.ErrNotExist) {
 			ignored[f.Path] = entry{f.Hash, f.Mode}
 		}

@@ -108,9 +108,9 @@ func stageScript(commands []shell.Command) string {
 		// A step that fails would stop the real command, or leave it to commit what it has.
 		step := func(words string, paths ...string) {
 			for _, path := range paths {
-				words += " " + quote(path)
+				words += " " + text.ShellWord(path)
 			}
-			script = append(script, "git -C "+quote(c.Dir)+" "+words+" >/dev/null || :")
+			script = append(script, "git -C "+text.ShellWord(c.Dir)+" "+words+" >/dev/null || :")
 		}
 		verb, paths := c.Operands[0], c.Operands[1:]
 		if strings.Contains(strings.Join(paths, ""), shell.Unknown) {
@@ -134,8 +134,6 @@ func stageScript(commands []shell.Command) string {
 	}
 	return strings.Join(append(script, "git write-tree"), "\n")
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // confined runs git in the sandbox, since the repository's config may name programs.
 func (w *Warden) confined(ctx context.Context, stdin string, args []string) (string, error) {

@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"syscall"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -40,9 +40,9 @@ type snapshot struct {
 }
 
 func (s snapshot) list(context.Context) (map[string]entry, error) {
-	files, err := s.ws.Files(s.id)
+	all, err := s.ws.Files(s.id)
 	entries := map[string]entry{}
-	for _, f := range files {
+	for _, f := range all {
 		if !f.Ignored {
 			entries[f.Path] = entry{f.Hash, f.Mode}
 		}
@@ -103,12 +103,7 @@ func (d disk) read(_ context.Context, paths ...string) (map[string][]byte, error
 		case info.Size() > maxText:
 			contents[path] = unread
 		case info.Mode().IsRegular():
-			f, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe by now
-			if err != nil {
-				return nil, err
-			}
-			contents[path], err = io.ReadAll(io.LimitReader(f, maxText))
-			if err = errors.Join(err, f.Close()); err != nil {
+			if contents[path], err = files.Read(root.OpenFile, path, maxText); err != nil {
 				return nil, err
 			}
 		}

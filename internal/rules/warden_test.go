@@ -124,6 +124,12 @@ func TestADisguisedCommandIsRefusedInTheRulesOwnWords(t *testing.T) {
 	}
 }
 
+func TestOnlyALeadingTildeIsTheHomeFolder(t *testing.T) {
+	b := newBed(t, "", `within("old~", forbidCommand("rm"))`)
+	b.wantAct(Action{Command: "cd old~; rm a"}, "the command runs `rm a`")
+	b.wantAct(Action{Command: "cd; rm a"}, "")
+}
+
 func TestASlowRuleDeniesInTime(t *testing.T) {
 	b := newBed(t, "", `[
 		{ command: (c) => { while (c.name === "spin"); } },

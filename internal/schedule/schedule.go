@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
@@ -108,11 +108,11 @@ func (st Store) Get(name string) (Schedule, error) {
 
 // List returns the schedules by name, and an error for any that cannot be read.
 func (st Store) List() (all []Schedule, err error) {
-	files, err := os.ReadDir(st.dir)
+	entries, err := os.ReadDir(st.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	for _, file := range files {
+	for _, file := range entries {
 		name, ok := strings.CutSuffix(file.Name(), ".json")
 		if !ok {
 			continue
@@ -174,7 +174,7 @@ func (st Store) write(s Schedule) error {
 	s.Format = format
 	data, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
-		err = renameio.WriteFile(st.path(s.Name), append(data, '\n'), 0o600, renameio.WithTempDir(st.dir))
+		err = files.Write(st.path(s.Name), append(data, '\n'), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("write schedule: %w", err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -55,7 +56,7 @@ func isChecker(path string) bool {
 	return err == nil && info.Path == checkerPackage
 }
 
-// trustedPath is PATH without the workspace, where an agent can write programs.
+// trustedPath is PATH without the workspace, where an agent can write programs. The root folder is nobody's workspace.
 func trustedPath() (dirs []string) {
 	workspace, err := os.Getwd()
 	if err == nil {
@@ -66,7 +67,7 @@ func trustedPath() (dirs []string) {
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		dir, err := filepath.EvalSymlinks(dir)
-		if err == nil && filepath.IsAbs(dir) && !strings.HasPrefix(dir+"/", workspace+"/") {
+		if err == nil && filepath.IsAbs(dir) && (workspace == "/" || !files.Within(workspace, dir)) {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -1,13 +1,13 @@
 package script
 
 import (
-	"crypto/rand"
 	_ "embed"
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 const libraryName = "lapwing"
@@ -41,7 +41,7 @@ func (l Library) Write(dir string) error {
 	}
 	defer func() { _ = root.Close() }()
 	for name, content := range files {
-		if err := refresh(root, filepath.FromSlash(path.Join("node_modules", libraryName, name)), content); err != nil {
+		if err := refresh(root, filepath.Join("node_modules", libraryName, name), content); err != nil {
 			return fmt.Errorf("write declarations: %w", err)
 		}
 	}
@@ -59,9 +59,5 @@ func refresh(root *os.Root, name, content string) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	draft := name + "." + rand.Text()
-	if err := root.WriteFile(draft, []byte(content), 0o644); err != nil {
-		return err
-	}
-	return root.Rename(draft, name)
+	return renameio.WriteFile(name, []byte(content), 0o644, renameio.WithRoot(root))
 }

@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/hook/relay"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // CLIs lists those that have a stop hook.
@@ -53,7 +53,7 @@ const guard = `[ -n "$` + agentcli.Started + `" ] || `
 
 // command fails closed before a tool. Elsewhere that would trap the user.
 func (s Site) command(program string, m hook.Moment) string {
-	command, exit := guard+hook.Quote(program)+" hook answer "+s.CLI, 1
+	command, exit := guard+text.ShellWord(program)+" hook answer "+s.CLI, 1
 	if s.User {
 		command += " --user"
 	}
@@ -113,7 +113,10 @@ func (s Site) Install(program string) error {
 	if old, err := os.ReadFile(path); err == nil && !isOurs(old) {
 		return fmt.Errorf("%s is a command of your own with Lapwing's name; rename it, and try again", path)
 	}
-	return cmp.Or(d.save(), write(path, content))
+	if err := d.save(); err != nil {
+		return err
+	}
+	return write(path, content)
 }
 
 // Uninstall takes out what Install added.
