@@ -151,7 +151,7 @@ func (d *document) indentation() string {
 	return "  "
 }
 
-// remove takes out the value at a path, and whatever that leaves empty.
+// remove takes out the value at a path, and whatever that leaves empty. Comments beside it stay.
 func (d *document) remove(path string) {
 	parent, last := split(path)
 	outer := d.get(parent)
@@ -168,6 +168,8 @@ func (d *document) remove(path string) {
 	})
 	switch {
 	case at < 0:
+	case d.hasComment(outer.Index, outer.Index+len(outer.Raw)):
+		d.removeMember(starts[at], ends[at])
 	case at > 0:
 		d.splice(ends[at-1], ends[at], "")
 	case len(starts) > 1:
@@ -176,6 +178,25 @@ func (d *document) remove(path string) {
 		d.remove(parent)
 	default:
 		d.splice(outer.Index, outer.Index+len(outer.Raw), "{}")
+	}
+}
+
+func (d *document) hasComment(from, to int) bool {
+	return strings.Count(d.source[from:to], "/") > strings.Count(d.plain()[from:to], "/")
+}
+
+// removeMember takes out one member of an object or a list, and the comma on one side of it.
+func (d *document) removeMember(from, to int) {
+	plain := d.plain()
+	before, after := strings.TrimRight(plain[:from], " \t\n"), strings.TrimLeft(plain[to:], " \t\n")
+	if strings.HasPrefix(after, ",") && !strings.HasSuffix(before, ",") {
+		d.splice(len(plain)-len(after), len(plain)-len(after)+1, "")
+	}
+	if strings.TrimSpace(d.source[len(before):from]) == "" {
+		from = len(before)
+	}
+	if d.splice(from, to, ""); strings.HasSuffix(before, ",") {
+		d.splice(len(before)-1, len(before), "")
 	}
 }
 

@@ -36,7 +36,7 @@ const theirs = `{
 
 func TestInstallKeepsWhatIsThereAndUninstallGivesItBack(t *testing.T) {
 	for _, cli := range CLIs {
-		for _, settings := range []string{"", `{"a":[]}`, "{\n    \"a\": 1\n}\n", theirs, strings.ReplaceAll(theirs, "\n", "\r\n")} {
+		for _, settings := range []string{"", `{"a":[]}`, "{\n    \"a\": 1\n}\n", "{\n  // \"a\": 1\n}\n", `{"hooks": { /* none */ }}`, theirs, strings.ReplaceAll(theirs, "\n", "\r\n")} {
 			s := site(t, cli, settings)
 			must(t, s.Install("/old place/lapwing"))
 			must(t, s.Install("lapwing"))
@@ -53,6 +53,16 @@ func TestInstallKeepsWhatIsThereAndUninstallGivesItBack(t *testing.T) {
 				t.Errorf("%s: left %v with\n%s\nwant\n%s", cli, left, s.read(), settings)
 			}
 		}
+	}
+}
+
+func TestUninstallKeepsCommentsThatWereAddedBesideTheHooks(t *testing.T) {
+	s := site(t, "gemini", `{"a": 1}`)
+	must(t, s.Install("lapwing"))
+	must(t, write(s.File(), strings.NewReplacer(`"a": 1,`, `"a": 1, // one`, `"BeforeTool"`, "/* two */ \"BeforeTool\"").Replace(s.read())))
+	must(t, s.Uninstall())
+	if left := s.read(); s.Installed() || !strings.Contains(left, "// one\n") || !strings.Contains(left, "/* two */") || len(meaning(t, left)) != 1 {
+		t.Errorf("it left\n%s", left)
 	}
 }
 
