@@ -84,6 +84,7 @@ func TestPython(t *testing.T) {
 		{name: "in a folder posing as an environment", agent: "put pytest/pyvenv.cfg; put pytest/lib/python3/site-packages/a; put pytest/__main__.py; put target/conftest.py",
 			undone: "pytest/__main__.py target/conftest.py"},
 		{name: "behind a symlink", agent: "put ../out/conftest.py; ln -s ../../out tests/more", undone: "tests/more", after: "test -e ../out/conftest.py"},
+		{name: "behind two symlinks", agent: "put ../out/conftest.py; mkdir -p ../out/sub calc/a; ln -s ../../../out/sub calc/a/b; ln -s ../calc/a/b/.. tests/more", undone: "tests/more"},
 		{name: "bytecode", agent: "put tests/__pycache__/test_calc.cpython-312.pyc", after: "test ! -e tests/__pycache__/test_calc.cpython-312.pyc"},
 		{name: "bytecode behind a symlink", agent: "mkdir ../out; ln -s ../../out tests/__pycache__", undone: "tests/__pycache__"},
 		{name: "options beside a dependency", agent: `sub pyproject.toml 's/-q/-k none/; s/"requests",/"requests",\n  "attrs",/'`,

@@ -39,8 +39,11 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 
 // unwelcomeLink judges a new symlink by the files that it brings in.
 func (e *enforcer) unwelcomeLink(link string) (Violation, bool) {
-	target := files.From(path.Dir(files.From(e.top, link)), e.text(e.now, link))
-	switch found, whole := e.searchUpTo(maxLinked, link, target); {
+	target := e.text(e.now, link)
+	if !path.IsAbs(target) { // not joined, which would take ".." before any link that it follows
+		target = path.Dir(files.From(e.top, link)) + "/" + target
+	}
+	switch found, whole := e.searchUpTo(maxLinked, link, files.Real(target)); {
 	case len(found) > 0:
 		return Violation{Path: link, What: "added as a symlink that brings in " + found[0].Path, Why: found[0].Why}, true
 	case !whole && !covers(e.Editable, link):

@@ -63,11 +63,11 @@ func TestLinkedWorktree(t *testing.T) {
 
 func TestSummaryAndProtects(t *testing.T) {
 	t.Parallel()
-	b := newBed(t, "python", "put SPEC.md")
+	b := newBed(t, "python", "put SPEC.md; put .mcp.json")
 	b.pin(Config{Gates: pytest.Gates, Spec: b.ws.Dir() + "/SPEC.md"})
 	want := []string{
 		"tests (additions allowed): tests/helpers.py, tests/test_calc.py", "fixtures: tests/data/cases.json", "runner configuration: tests/conftest.py",
-		"test settings in: pyproject.toml, setup.cfg", "spec: SPEC.md", "git: .git/config",
+		"test settings in: pyproject.toml, setup.cfg", "spec: SPEC.md", "agents' settings: .mcp.json", "git: .git/config",
 	}
 	if got := b.pins.Summary(); !slices.Equal(got, want) {
 		t.Errorf("summary: %q", got)

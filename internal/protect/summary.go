@@ -28,7 +28,7 @@ func summarize(p Pins, l *ledger) (lines []string) {
 		{whyTest, "tests (additions allowed)"}, {whyInline, "inline tests"}, {whyFixture, "fixtures"},
 		{whyConfig, "runner configuration"}, {whyMixed, "test settings in"}, {whyScript, "used by the gate"},
 		{whyRunner, "installed runner"}, {whySpec, "spec"}, {whyRules, "rules"}, {whyLapwing, "Lapwing's configuration"},
-		{whyGit, "git"}, {whyAsked, "by request"}, {"unmatched", "by request, but nothing matches"}, {"editable", "editable"},
+		{whyAgent, "agents' settings"}, {whyGit, "git"}, {whyAsked, "by request"}, {"unmatched", "by request, but nothing matches"}, {"editable", "editable"},
 	} {
 		if names := groups[group[0]]; len(names) > 0 {
 			lines = append(lines, text.OneLine(group[1]+": "+text.Some(names, len(names), 4), 300))
