@@ -152,8 +152,8 @@ func (p *pruner) unchecked(id string) bool {
 			return false
 		}
 		_, missing := os.Stat(run.Workspace)
-		account, _ := loop.Read(p.Engine.Records(run.ID, 0))
-		return account.Unchecked && missing == nil
+		account, err := loop.Read(p.Engine.Records(run.ID, 0))
+		return (account.Unchecked || err != nil) && missing == nil
 	})
 }
 
