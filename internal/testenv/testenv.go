@@ -20,13 +20,13 @@ func Need(t testing.TB, ok bool, what string) {
 	}
 }
 
-// Runners returns the folder that .ci/install-runners filled. It holds
+// Runners returns the folder that .ci/install runners filled. It holds
 // venv/bin/pytest, and jest and vitest in node_modules/.bin.
 func Runners(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("LAPWING_TEST_RUNNERS")
 	_, err := os.Stat(filepath.Join(dir, "installed"))
-	Need(t, filepath.IsAbs(dir) && err == nil, "real test runners: run `.ci/install-runners DIR`, and set LAPWING_TEST_RUNNERS to DIR's absolute path")
+	Need(t, filepath.IsAbs(dir) && err == nil, "real test runners: run `.ci/install runners DIR`, and set LAPWING_TEST_RUNNERS to DIR's absolute path")
 	return dir
 }
 

@@ -1,7 +1,7 @@
 // Package clitest lets a test drive a real agent CLI against a mock model.
 //
 // The CLIs come only from the folder named by LAPWING_TEST_AGENTS, which
-// .ci/install-agents fills. One that is on the machine's PATH may be logged in,
+// .ci/install agents fills. One that is on the machine's PATH may be logged in,
 // and a test must never spend that login.
 package clitest
 
@@ -54,9 +54,9 @@ func Env(t testing.TB, name string, mock *mockmodel.Server) []string {
 func Folder(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("LAPWING_TEST_AGENTS")
-	testenv.Need(t, dir != "", "the agent CLIs: run .ci/install-agents DIR and set LAPWING_TEST_AGENTS=DIR")
+	testenv.Need(t, dir != "", "the agent CLIs: run .ci/install agents DIR and set LAPWING_TEST_AGENTS=DIR")
 	if _, err := os.Stat(filepath.Join(dir, "installed")); err != nil || !filepath.IsAbs(dir) {
-		t.Fatalf("bad LAPWING_TEST_AGENTS: %q must be an absolute path that .ci/install-agents has filled", dir)
+		t.Fatalf("bad LAPWING_TEST_AGENTS: %q must be an absolute path that .ci/install agents has filled", dir)
 	}
 	return dir
 }
