@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,24 +22,37 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/*.txtar. Each is a workspace, and what a user types there.
-func TestScripts(t *testing.T) { runScripts(t, "testdata", false) }
+func TestScripts(t *testing.T) { runScripts(t, func(*user) {}, "*") }
 
 // TestPlanScripts runs those that need the type checker.
 func TestPlanScripts(t *testing.T) {
 	testenv.Checker(t, script.Checker)
-	runScripts(t, "testdata/plans", true)
+	runScripts(t, (*user).withChecker, "plans/*")
 }
 
-func runScripts(t *testing.T, dir string, plans bool) {
+// TestScriptsOnPostgres runs again, on a shared store, the scripts that lean most on the journal.
+func TestScriptsOnPostgres(t *testing.T) {
+	testenv.Checker(t, script.Checker)
+	postgres := testenv.StartPostgres(t)
+	runScripts(t, func(u *user) {
+		u.withChecker()
+		u.env = append(u.env, "LAPWING_STORE="+postgres.Database())
+	}, "budget", "decide", "lap", "snapshots", "plans/repair")
+}
+
+func runScripts(t *testing.T, equip func(*user), globs ...string) {
+	var files []string
+	for _, glob := range globs {
+		matches, _ := filepath.Glob("testdata/" + glob + ".txtar")
+		files = append(files, matches...)
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 dir,
+		Files:               files,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			extracted := env.WorkDir
 			u := newUser(t)
-			if plans {
-				u.withChecker()
-			}
+			equip(u)
 			env.Vars, env.WorkDir, env.Cd = append(u.env, "WORK="+u.dir), u.dir, u.dir
 			return os.CopyFS(u.dir, os.DirFS(extracted))
 		},

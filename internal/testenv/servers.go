@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -33,7 +34,7 @@ func newServer(t testing.TB) (s *Server, installed, port string) {
 	t.Helper()
 	installed = os.Getenv("LAPWING_TEST_CLUSTER")
 	_, err := os.Stat(filepath.Join(installed, "installed"))
-	Need(t, filepath.IsAbs(installed) && err == nil, "Postgres and Temporal: run `.ci/install-cluster DIR`, and set LAPWING_TEST_CLUSTER to DIR's absolute path")
+	Need(t, filepath.IsAbs(installed) && err == nil, "Postgres and Temporal: run `.ci/install cluster DIR`, and set LAPWING_TEST_CLUSTER to DIR's absolute path")
 	s = &Server{t: t}
 	s.dir, err = os.MkdirTemp("", "server")
 	s.must(err)
@@ -131,6 +132,13 @@ func StartPostgres(t testing.TB) *Postgres {
 func (p *Postgres) Empty() string {
 	p.SQL(`DROP SCHEMA IF EXISTS lapwing CASCADE`)
 	return p.URL
+}
+
+// Database makes another, and returns its URL.
+func (p *Postgres) Database() string {
+	name := "d" + strings.ToLower(rand.Text())
+	p.run(p.bin+"/createdb", name)
+	return strings.TrimSuffix(p.URL, "postgres") + name
 }
 
 // SQL runs statements on Lapwing's tables, and returns what they print.
