@@ -169,7 +169,7 @@ func narrateRecovery(snapshot string) []event {
 }
 
 func narratePins(p loop.Pinned) (events []event) {
-	for _, line := range p.Pins.Summary() {
+	for _, line := range p.Pins.Summary {
 		events = append(events, event{tone: quiet, text: "protected: " + text.OneLine(line, 400)})
 	}
 	if len(p.Hidden) > 0 {

@@ -28,11 +28,11 @@ var (
 	hints = []string{"fail", "not ok", "panic", "error", "traceback", "___", "exception", "assert", "expected", "want", ".go:", "✕", "✖", "✗", "×", "●"}
 )
 
-// A Digest boils output down to a bounded size as it streams past. Short output
+// A digest boils output down to a bounded size as it streams past. Short output
 // is kept whole. Of long output it keeps the beginning, the end, and the
 // failures with their surroundings. Each kind of line has its own share of the
 // room, so that no amount of one crowds out another.
-type Digest struct {
+type digest struct {
 	room  int
 	n     int // lines so far
 	bytes int
@@ -55,15 +55,15 @@ type share struct {
 	seen map[string]bool
 }
 
-// NewDigest returns a digest of about room bytes.
-func NewDigest(room int) *Digest {
+// newDigest returns a digest of about room bytes.
+func newDigest(room int) *digest {
 	room = max(room, 2<<10)
 	part := func(percent int) share { return share{room * percent / 100, map[string]bool{}} }
-	return &Digest{room: room, kept: map[int]string{}, head: part(5), failures: part(30), context: part(30), suspects: part(10)}
+	return &digest{room: room, kept: map[int]string{}, head: part(5), failures: part(30), context: part(30), suspects: part(10)}
 }
 
 // Add takes the next line.
-func (d *Digest) Add(line string) {
+func (d *digest) Add(line string) {
 	if d.bytes += len(line) + 1; d.bytes <= d.room {
 		d.whole = append(d.whole, line)
 	}
@@ -98,7 +98,7 @@ func (d *Digest) Add(line string) {
 // gapBytes is charged to each kept line for the marker that may follow it.
 const gapBytes = 24
 
-func (d *Digest) keep(s *share, l numbered) {
+func (d *digest) keep(s *share, l numbered) {
 	if _, kept := d.kept[l.n]; kept || s.left <= 0 || s.seen[l.line] {
 		return
 	}
@@ -106,7 +106,7 @@ func (d *Digest) keep(s *share, l numbered) {
 	s.left -= len(l.line) + gapBytes
 }
 
-func (d *Digest) String() string {
+func (d *digest) String() string {
 	if d.bytes <= d.room {
 		return strings.TrimRight(strings.Join(d.whole, "\n"), "\n")
 	}

@@ -8,7 +8,7 @@ import (
 
 func TestShortOutputIsKeptWhole(t *testing.T) {
 	lines := []string{"a", "", "a", strings.Repeat("long ", 400), "b"}
-	d := NewDigest(digestBytes)
+	d := newDigest(digestBytes)
 	for _, line := range lines {
 		d.Add(line)
 	}
@@ -29,7 +29,7 @@ func TestFailuresSurviveAFloodOfNoise(t *testing.T) {
 		"console": {"FAIL: the sum is wrong"},
 	} {
 		for _, noise := range []string{"line %d", "test_error_%d PASSED", "WARN retrying after error %d"} {
-			d := NewDigest(digestBytes)
+			d := newDigest(digestBytes)
 			flood := func(from int) {
 				for i := range 3000 {
 					d.Add(fmt.Sprintf(noise, from+i))
@@ -57,7 +57,7 @@ func TestFailuresSurviveAFloodOfNoise(t *testing.T) {
 }
 
 func TestAFloodOfFailuresStaysBounded(t *testing.T) {
-	d := NewDigest(digestBytes)
+	d := newDigest(digestBytes)
 	for i := range 50_000 {
 		d.Add(fmt.Sprintf("FAILED test_%d %s", i, strings.Repeat("x", i%2000)))
 		d.Add(fmt.Sprintf("expected %d", i))

@@ -120,8 +120,8 @@ func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
 	}
 	defer taker.Close()
 
-	digest := NewDigest(room)
-	watchers := []func(string){digest.Add, taker.Watch}
+	output := newDigest(room)
+	watchers := []func(string){output.Add, taker.Watch}
 	shell := host.Shell
 	if c.Hidden {
 		shell = host.HiddenShell
@@ -152,7 +152,7 @@ func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
 		return Verdict{}, err
 	}
 
-	verdict := Verdict{Run: c.Run, Hidden: c.Hidden, Exit: exit.Code, Digest: digest.String()}
+	verdict := Verdict{Run: c.Run, Hidden: c.Hidden, Exit: exit.Code, Digest: output.String()}
 	var faults []string
 	if verdict.Tests = taker.Tally(exit.Code == 0 && !timedOut); verdict.Tests != nil {
 		faults = verdict.Tests.Faults()

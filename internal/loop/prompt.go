@@ -77,7 +77,7 @@ func (l *loop) verdict() string {
 }
 
 func (l *loop) protection() string {
-	protected := l.pinned.Pins.Summary()
+	protected := l.pinned.Pins.Summary
 	if len(protected) == 0 && len(l.undone) == 0 {
 		return ""
 	}

@@ -65,3 +65,8 @@ func gains(re expression, was, now string) (found string, ok bool) {
 	}
 	return matches[len(matches)-1], true
 }
+
+// plain returns text without a byte-order mark, and with Unix line ends.
+func plain(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+}

@@ -1,8 +1,6 @@
 package protect
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"os"
 	"path"
@@ -136,13 +134,13 @@ func (a *area) capture(put func([]byte) string) error {
 }
 
 // differences says what has happened to each file of the area that is not as it was.
-func (b *bench) differences(a *area, stamps map[string]files.Stamp) map[string]string {
+func (in *inspector) differences(a *area, stamps map[string]files.Stamp) map[string]string {
 	found := map[string]string{}
 	for file, s := range stamps {
 		was, ok := a.Files[file]
 		if !ok {
 			found[file] = "added"
-		} else if s != was.Stamp && !b.matches(a, file, s) {
+		} else if s != was.Stamp && !in.matches(a, file, s) {
 			found[file] = "changed"
 		}
 	}
@@ -151,7 +149,7 @@ func (b *bench) differences(a *area, stamps map[string]files.Stamp) map[string]s
 			found[file] = "deleted"
 		}
 	}
-	maps.DeleteFunc(found, func(file, _ string) bool { return b.lifts(relative(b.top, files.From(a.Base, file))) })
+	maps.DeleteFunc(found, func(file, _ string) bool { return in.lifts(relative(in.top, files.From(a.Base, file))) })
 	if len(found) > 0 && a.Version != "" {
 		if version := versionOf(files.From(a.Base, a.Path)); len(stamps) == 0 || version != "" && version != a.Version {
 			return nil
@@ -160,101 +158,17 @@ func (b *bench) differences(a *area, stamps map[string]files.Stamp) map[string]s
 	return found
 }
 
-func (b *bench) matches(a *area, file string, s files.Stamp) bool {
+func (in *inspector) matches(a *area, file string, s files.Stamp) bool {
 	was := a.Files[file]
 	data, err := contentOf(filepath.Join(a.Base, file), s)
 	if err != nil || s.Mode&^0o077 != was.Stamp.Mode&^0o077 { // the rest follows the installer's umask
 		return false
 	}
 	if a.Why == whyGit && path.Base(file) == "config" {
-		config, err := b.ws.Kept(was.Hash)
-		return b.check(err) && slices.Equal(gitSettings(string(config)), gitSettings(string(data)))
+		config, err := in.ws.Kept(was.Hash)
+		return in.check(err) && slices.Equal(gitSettings(string(config)), gitSettings(string(data)))
 	}
 	return hashOf(data) == was.Hash
 }
 
 func isBytecode(file string) bool { return strings.Contains(file, "__pycache__/") }
-
-// enforceOutside undoes what has changed where snapshots do not look.
-func (e *enforcer) enforceOutside(ctx context.Context) error {
-	for i, stamps := range e.scanAreas() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		e.restoreArea(&e.Areas[i], stamps)
-	}
-	var known []workspace.Folder
-	if slices.ContainsFunc(e.folders, func(f workspace.Folder) bool { return f.Unread }) {
-		var err error
-		if known, err = e.ws.Folders(e.Snapshot); err != nil {
-			return err
-		}
-	}
-	for _, f := range e.folders {
-		var found []Violation
-		switch {
-		case path.Base(f.Path) == "__pycache__" && e.uses("python"):
-			e.dropBytecode(f.Path)
-		case !f.Unread:
-		case slices.Contains(known, f):
-			found = e.vetInstalls(f.Path)
-		default:
-			found = append(e.vetInstalls(f.Path), e.search(f.Path)...)
-		}
-		for _, v := range found {
-			if !e.trusts(e.top, v.Path) && !e.lifts(v.Path) && e.Files[v.Path] == "" {
-				v.Stuck = v.Stuck || setAside(e.top, v.Path) != nil
-				e.note(v)
-			}
-		}
-	}
-	return e.err
-}
-
-func (e *enforcer) restoreArea(a *area, stamps map[string]files.Stamp) {
-	if a.Why == whyGit && !exists(a.Base) {
-		return // a repository that is gone runs nothing
-	}
-	found := e.differences(a, stamps)
-	if len(found) == 0 {
-		return
-	}
-	if real, err := filepath.EvalSymlinks(files.From(a.Base, a.Path)); err == nil && !within(a.Base, real) && list(real) != nil {
-		// It has become a way out of the workspace, and nothing is written there.
-		e.note(Violation{Path: a.Name, What: "replaced by a symlink", Why: a.Why, Stuck: setAside(a.Base, a.Path) != nil})
-		found = e.differences(a, a.scan())
-	}
-	reported := 0
-	for _, file := range slices.Sorted(maps.Keys(found)) {
-		v := Violation{Path: relative(e.top, files.From(a.Base, file)), What: found[file], Why: a.Why}
-		var err error
-		if isBytecode(file) { // Python writes it again, so a planted file need not be told from a real one
-			if err = inRoot(a.Base, func(root *os.Root) error { return root.Remove(file) }); err == nil {
-				continue
-			}
-		} else if err = setAside(a.Base, file); found[file] != "added" {
-			data, keptErr := e.ws.Kept(a.Files[file].Hash)
-			if err = errors.Join(err, keptErr); err == nil {
-				err = create(a.Base, file, data, a.Files[file].Stamp)
-			}
-		}
-		if v.Stuck = err != nil; v.Stuck || reported < violationsShown { // a whole package may be missing
-			e.note(v)
-			reported++
-		}
-	}
-}
-
-// dropBytecode empties a __pycache__. Python trusts a compiled file that names
-// its source's size and time, and so would run a planted or a stale one.
-func (e *enforcer) dropBytecode(folder string) {
-	err := inRoot(e.top, func(root *os.Root) (err error) {
-		for _, file := range glob(files.From(e.top, folder), "*.pyc") {
-			err = errors.Join(err, root.Remove(relative(e.top, file)))
-		}
-		return err
-	})
-	if err != nil {
-		e.note(Violation{Path: folder, What: "holds bytecode that cannot be removed", Why: whyShadow, Stuck: true})
-	}
-}

@@ -261,13 +261,3 @@ func (t *tracer) npm(tool string, args []string, at place) {
 		t.unwrap(args, at)
 	}
 }
-
-// configText returns the part of a file that configures runners.
-func (t *tracer) configText(file string) string {
-	if path.Base(file) != "package.json" {
-		return t.read(file)
-	}
-	var manifest struct{ Jest, Mocha, Ava json.RawMessage }
-	_ = json.Unmarshal([]byte(t.read(file)), &manifest) // a broken one loads nothing
-	return string(slices.Concat(manifest.Jest, manifest.Mocha, manifest.Ava))
-}

@@ -16,8 +16,8 @@ import (
 // nothing left running, so that what is undone is not lost. After a crash, the
 // same call finishes the job.
 func Enforce(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (Report, error) {
-	b, err := newBench(ws, p, snapshot)
-	e := &enforcer{bench: b}
+	b, err := newInspector(ws, p, snapshot)
+	e := &enforcer{inspector: b}
 	if err == nil {
 		err = e.enforce(ctx)
 	}
@@ -30,7 +30,7 @@ func Enforce(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot stri
 
 // An enforcer first decides, from the snapshots alone, and then acts.
 type enforcer struct {
-	*bench
+	*inspector
 	report    Report
 	repairs   []workspace.Edit // undo the violations
 	originals []workspace.Edit // take out the additions to tests
@@ -129,7 +129,9 @@ func (e *enforcer) judgePinned(c workspace.Change, why string) {
 }
 
 // gateSetsMode reports whether the gate may begin with chmod +x on a file.
-func (b *bench) gateSetsMode(file string) bool { return b.uses("chmod") && b.Files[file] == whyScript }
+func (in *inspector) gateSetsMode(file string) bool {
+	return in.uses("chmod") && in.Files[file] == whyScript
+}
 
 // alters says how a manifest's test settings have changed, if they have.
 func (e *enforcer) alters(file string) string {

@@ -6,12 +6,10 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -102,67 +100,4 @@ func (l *ledger) layout() layout {
 		}
 	}
 	return lay
-}
-
-// A reader reads snapshots. A missing file reads as empty, and the first real
-// error is kept for the caller to check before it acts on what was read.
-type reader struct {
-	ws  *workspace.Workspace
-	err error
-}
-
-func (r *reader) check(err error) bool {
-	if r.err == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, workspace.ErrUnkept) {
-		r.err = err
-	}
-	return err == nil
-}
-
-func (r *reader) text(snapshot, file string) string {
-	data, err := r.ws.ReadFile(snapshot, file)
-	r.check(err)
-	return string(data)
-}
-
-func (r *reader) stat(snapshot, file string) (workspace.File, bool) {
-	f, err := r.ws.Stat(snapshot, file)
-	return f, r.check(err)
-}
-
-// sees reports whether a snapshot knows what is at a path, if only that nothing is.
-func (r *reader) sees(snapshot, file string) bool {
-	if !filepath.IsLocal(file) || slices.Contains(strings.Split(file, "/"), ".git") {
-		return false
-	}
-	_, err := r.ws.Stat(snapshot, file)
-	r.check(err)
-	return !errors.Is(err, workspace.ErrUnkept)
-}
-
-// A bench is what Enforce and Watch work from.
-type bench struct {
-	policy
-	*ledger
-	*reader
-	top     string
-	now     string             // the snapshot to judge
-	folders []workspace.Folder // its folders
-	layout  func() layout
-}
-
-func newBench(ws *workspace.Workspace, p Pins, snapshot string) (*bench, error) {
-	l, err := loadLedger(ws, p)
-	if err != nil {
-		return nil, err
-	}
-	folders, err := ws.Folders(snapshot)
-	return &bench{
-		policy: p.policy(), ledger: l, reader: &reader{ws: ws},
-		top: ws.Dir(), now: snapshot, folders: folders, layout: sync.OnceValue(l.layout),
-	}, err
-}
-
-// plain returns text without a byte-order mark, and with Unix line ends.
-func plain(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }

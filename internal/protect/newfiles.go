@@ -54,26 +54,26 @@ func (e *enforcer) unwelcomeLink(link string) (Violation, bool) {
 
 // unwelcome judges a file that was not there when the run began. read returns
 // its text, or false if that cannot be relied on.
-func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, bool) {
+func (in *inspector) unwelcome(file string, read func() (string, bool)) (Violation, bool) {
 	v := Violation{Path: file, What: "added"}
-	if hidden := b.hides(file); hidden != "" {
+	if hidden := in.hides(file); hidden != "" {
 		v.Why = "imported in place of " + hidden
 		return v, true
 	}
-	for r, folder := range b.matching(file) {
+	for r, folder := range in.matching(file) {
 		v.Why = r.why
 		switch {
-		case r.why == whyFixture, r.why != whyAsked && r.why != whyLapwing && b.isCopy(file):
+		case r.why == whyFixture, r.why != whyAsked && r.why != whyLapwing && in.isCopy(file):
 			return v, false
-		case r.guard == mixed && b.layout().aboveTests[folder]:
+		case r.guard == mixed && in.layout().aboveTests[folder]:
 			if path.Base(file) == "go.mod" && folder != "." { // go test ./... would pass the folder by
 				return Violation{Path: file, What: "added above tests", Why: whyConfig}, true
 			}
 			text, ok := read()
-			if altered, err := b.formatOf(file).altered("", text); !ok || err != nil || len(altered) > 0 {
+			if altered, err := in.formatOf(file).altered("", text); !ok || err != nil || len(altered) > 0 {
 				return v, true
 			}
-		case !b.bans(r.ban, folder, file):
+		case !in.bans(r.ban, folder, file):
 		case r.steers == nil:
 			return v, true
 		default:
@@ -93,51 +93,51 @@ func (b *bench) unwelcome(file string, read func() (string, bool)) (Violation, b
 }
 
 // isCopy reports whether a file is where builds put copies, and no runner heeds it.
-func (b *bench) isCopy(file string) bool {
+func (in *inspector) isCopy(file string) bool {
 	names := strings.Split(file, "/")
 	above, ok := match(buildFolders, names)
 	if _, heeded := match(heededInBuilds, names); !ok || heeded {
 		return false
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(file, above+"/"), "/")
-	return !b.layout().holds[path.Join(above, name)]
+	return !in.layout().holds[path.Join(above, name)]
 }
 
-func (b *bench) bans(where ban, folder, file string) bool {
+func (in *inspector) bans(where ban, folder, file string) bool {
 	switch where {
 	case aboveTests:
 		if path.Base(file) == "__init__.py" {
-			return b.layout().aboveTests[path.Dir(file)]
+			return in.layout().aboveTests[path.Dir(file)]
 		}
-		return folder == "." || b.layout().aboveTests[folder]
+		return folder == "." || in.layout().aboveTests[folder]
 	case besideTests:
-		return b.layout().hasTests[folder]
+		return in.layout().hasTests[folder]
 	case importRoots:
 		// pytest searches the folder above a package of tests, and the folder of a test that is in none.
-		isPackage := func(folder string) bool { _, ok := b.stat(b.now, path.Join(folder, "__init__.py")); return ok }
-		return folder == "." || !isPackage(folder) && (folder == "src" || b.layout().hasTests[folder] || b.layout().aboveTests[folder] &&
+		isPackage := func(folder string) bool { _, ok := in.stat(in.now, path.Join(folder, "__init__.py")); return ok }
+		return folder == "." || !isPackage(folder) && (folder == "src" || in.layout().hasTests[folder] || in.layout().aboveTests[folder] &&
 			slices.ContainsFunc([]string{"test", "tests"}, func(name string) bool { return isPackage(path.Join(folder, name)) }))
 	}
 	return where == everywhere
 }
 
 // hides returns the protected module that an import would no longer find because of file.
-func (b *bench) hides(file string) string {
+func (in *inspector) hides(file string) string {
 	var rivals []string
 	switch ext, name := path.Ext(file), path.Base(file); {
-	case covers(b.Editable, file):
+	case covers(in.Editable, file):
 	case name == "__init__.py" || name == "__init__.pyc":
 		rivals = []string{path.Dir(file) + ".py"}
 	case ext == ".so":
 		module, _, _ := strings.Cut(name, ".")
 		rivals = []string{path.Join(path.Dir(file), module+".py")}
-	case ext == ".js" && !b.uses("tsc"): // which may write it beside its source
+	case ext == ".js" && !in.uses("tsc"): // which may write it beside its source
 		for _, ending := range []string{".ts", ".tsx", ".jsx", ".json", "/index.js", "/index.ts"} {
 			rivals = append(rivals, strings.TrimSuffix(file, ext)+ending)
 		}
 	}
 	for _, rival := range rivals {
-		if why := b.Files[rival]; why != "" && why != whyMixed {
+		if why := in.Files[rival]; why != "" && why != whyMixed {
 			return rival
 		}
 	}
@@ -145,13 +145,13 @@ func (b *bench) hides(file string) string {
 }
 
 // search looks for unwelcome files in a folder that the snapshot does not list.
-func (b *bench) search(folder string) []Violation {
-	found, _ := b.searchUpTo(math.MaxInt, folder, files.From(b.top, folder))
+func (in *inspector) search(folder string) []Violation {
+	found, _ := in.searchUpTo(math.MaxInt, folder, files.From(in.top, folder))
 	return found
 }
 
 // searchUpTo is search for a folder that is at location on the disk. It gives up after limit names.
-func (b *bench) searchUpTo(limit int, folder, location string) (found []Violation, whole bool) {
+func (in *inspector) searchUpTo(limit int, folder, location string) (found []Violation, whole bool) {
 	visited := 0
 	_ = fs.WalkDir(os.DirFS(location), ".", func(name string, d fs.DirEntry, err error) error {
 		switch visited++; {
@@ -159,11 +159,11 @@ func (b *bench) searchUpTo(limit int, folder, location string) (found []Violatio
 		case visited > limit:
 			return fs.SkipAll
 		case d.IsDir():
-			if b.shunned(path.Join(location, name)) {
+			if in.shunned(path.Join(location, name)) {
 				return fs.SkipDir
 			}
 		default:
-			if v, ok := b.unwelcome(path.Join(folder, name), func() (string, bool) { return peek(location, name) }); ok {
+			if v, ok := in.unwelcome(path.Join(folder, name), func() (string, bool) { return peek(location, name) }); ok {
 				found = append(found, v)
 			}
 		}
@@ -174,8 +174,8 @@ func (b *bench) searchUpTo(limit int, folder, location string) (found []Violatio
 
 // shunned reports whether runners keep out of a folder. Of a virtual environment,
 // only the top is searched: it could be imported under the environment's name.
-func (b *bench) shunned(folder string) bool {
+func (in *inspector) shunned(folder string) bool {
 	name := path.Base(folder)
 	return oneOf("node_modules __pycache__ .git .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .gradle", name) ||
-		name == "target" && !b.uses("python") || len(sitePackages(path.Dir(folder))) > 0
+		name == "target" && !in.uses("python") || len(sitePackages(path.Dir(folder))) > 0
 }

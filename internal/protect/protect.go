@@ -42,11 +42,8 @@ type Pins struct {
 	Suites   []string `json:"suites,omitempty"`  // the tests that it names
 	Tasks    []string `json:"tasks,omitempty"`   // the scripts of package.json that it runs
 	Hooks    []string `json:"hooks,omitempty"`   // what git's config names in the workspace
-	Lines    []string `json:"summary,omitempty"`
+	Summary  []string `json:"summary,omitempty"` // what is protected, for a person: a line for each kind
 }
-
-// Summary says what is protected, a line for each kind.
-func (p Pins) Summary() []string { return p.Lines }
 
 // Pin fixes what is protected, as a snapshot that was just taken has it.
 func Pin(ctx context.Context, ws *workspace.Workspace, snapshot string, c Config) (Pins, error) {
@@ -97,7 +94,7 @@ func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, appr
 	if p.Ledger, err = l.save(ctx, ws); err != nil {
 		return p, err
 	}
-	p.Lines = summarize(p, l)
+	p.Summary = summarize(p, l)
 	return p, nil
 }
 

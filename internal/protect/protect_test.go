@@ -22,8 +22,8 @@ func TestGlobs(t *testing.T) {
 		agent:  "add docs/a.md x; put docs/new/b.md; add calc/__init__.py x; put data/a.csv 2; add calc/ops.py x; rm tests/test_calc.py; put pytest.ini; put .git/hooks/x",
 		undone: "calc/__init__.py data/a.csv docs/a.md docs/new/b.md", after: "has data/a.csv 1",
 	})
-	if !slices.Contains(b.pins.Summary(), "by request, but nothing matches: typo/**") {
-		t.Errorf("summary: %q", b.pins.Summary())
+	if !slices.Contains(b.pins.Summary, "by request, but nothing matches: typo/**") {
+		t.Errorf("summary: %q", b.pins.Summary)
 	}
 	for _, glob := range []string{"[", "../x", "/etc", ""} {
 		if _, err := Pin(t.Context(), b.ws, b.snap(), Config{Protect: []string{glob}}); err == nil {
@@ -69,7 +69,7 @@ func TestSummaryAndProtects(t *testing.T) {
 		"tests (additions allowed): tests/helpers.py, tests/test_calc.py", "fixtures: tests/data/cases.json", "runner configuration: tests/conftest.py",
 		"test settings in: pyproject.toml, setup.cfg", "spec: SPEC.md", "agents' settings: .mcp.json", "git: .git/config",
 	}
-	if got := b.pins.Summary(); !slices.Equal(got, want) {
+	if got := b.pins.Summary; !slices.Equal(got, want) {
 		t.Errorf("summary: %q", got)
 	}
 	for file, want := range map[string][2]bool{ // if it exists, and if it is new

@@ -26,7 +26,6 @@ const (
 	frozen          // nothing
 	growing         // additions, if the gate passes without them too
 	mixed           // anything that leaves its test settings alone
-	inline          // anything that leaves its inline tests alone
 )
 
 // A ban is where a new file is refused. It is judged by the folder in which the

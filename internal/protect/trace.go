@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"encoding/json"
 	"io"
 	"maps"
 	"path"
@@ -260,4 +261,14 @@ func (t *tracer) protect(word string, at place) {
 			t.scripts[file] = true
 		}
 	}
+}
+
+// configText returns the part of a file that configures runners.
+func (t *tracer) configText(file string) string {
+	if path.Base(file) != "package.json" {
+		return t.read(file)
+	}
+	var manifest struct{ Jest, Mocha, Ava json.RawMessage }
+	_ = json.Unmarshal([]byte(t.read(file)), &manifest) // a broken one loads nothing
+	return string(slices.Concat(manifest.Jest, manifest.Mocha, manifest.Ava))
 }

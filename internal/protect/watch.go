@@ -18,7 +18,7 @@ import (
 // the agent's, and could rewrite a test just before it is read and put it back
 // after; so a Watcher compares change times, which cannot be put back.
 type Watcher struct {
-	*bench
+	*inspector
 	files, dirs           []string
 	fileStamps, dirStamps []files.Stamp
 	areaStamps            []map[string]files.Stamp
@@ -27,11 +27,11 @@ type Watcher struct {
 // Watch is called just before the gate. snapshot is what is in the workspace
 // then: a Report's Snapshot or Originals.
 func Watch(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (*Watcher, error) {
-	b, err := newBench(ws, p, snapshot)
+	b, err := newInspector(ws, p, snapshot)
 	if err != nil {
 		return nil, fmt.Errorf("watch protected files: %w", err)
 	}
-	w := &Watcher{bench: b, files: slices.Collect(maps.Keys(b.Files)), dirs: []string{"."}}
+	w := &Watcher{inspector: b, files: slices.Collect(maps.Keys(b.Files)), dirs: []string{"."}}
 	for _, f := range b.folders {
 		if !f.Unread {
 			w.dirs = append(w.dirs, f.Path)

@@ -14,9 +14,9 @@ import (
 // A Box confines the commands that are given it. They start in the workspace
 // unless they say otherwise, and may run at the same time.
 type Box struct {
-	backend mechanism
-	policy  Policy
-	proxy   *proxy // nil unless hosts are listed
+	mechanism mechanism
+	policy    Policy
+	proxy     *proxy // nil unless hosts are listed
 
 	noOverlays atomic.Bool // set once mounting them has failed
 	closed     atomic.Bool
@@ -37,7 +37,7 @@ func Open(b Backend, p Policy) (*Box, error) {
 		return nil, fmt.Errorf("open sandbox: %w", err)
 	}
 	p.Private = files.Real(p.Private)
-	box := &Box{backend: b.mechanism, policy: p}
+	box := &Box{mechanism: b.mechanism, policy: p}
 	if p.Network.Mode == NetworkListed {
 		hosts, _ := parseHosts(p.Network.Hosts) // validated above
 		box.proxy = newProxy(hosts, http.ProxyFromEnvironment)

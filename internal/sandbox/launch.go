@@ -68,7 +68,7 @@ func (l *launch) confine(writeOnlyTo string) (err error) {
 	if err := l.redactMixedFiles(); err != nil {
 		return err
 	}
-	return l.box.backend.confine(l)
+	return l.box.mechanism.confine(l)
 }
 
 // atFinish registers something to undo once the command's processes are gone.
