@@ -45,11 +45,11 @@ func (a *app) spawn(id string, args []string, env ...string) (going bool, err er
 	if err != nil {
 		return false, err
 	}
-	if err := os.MkdirAll(filepath.Join(a.home.Dir, "detached"), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(a.home.DetachedLog(id)), 0o700); err != nil {
 		return false, err
 	}
 	// The journal has all that the run does. This has any reason that it could not be written.
-	log, err := os.OpenFile(filepath.Join(a.home.Dir, "detached", filepath.Base(id)+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(a.home.DetachedLog(id), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return false, err
 	}

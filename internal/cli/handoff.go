@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,14 +18,12 @@ import (
 
 const handoffFiles = 100
 
-func (a *app) handoffPath(id string) string { return filepath.Join(a.home.Dir, "handoffs", id+".md") }
-
 // handoffOf returns the path of a run's hand-off, if it has one on this machine.
 func (a *app) handoffOf(id string) string {
-	if _, err := os.Stat(a.handoffPath(id)); err != nil {
+	if _, err := os.Stat(a.home.HandoffPath(id)); err != nil {
 		return ""
 	}
-	return a.handoffPath(id)
+	return a.home.HandoffPath(id)
 }
 
 // leaveHandoff writes down, for whoever takes a run over, what changed, what
@@ -57,7 +54,7 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	section("What it cost", nil, spentBy(s)+".")
 	section("Next", next(s), "")
 
-	return files.Write(a.handoffPath(s.ID), []byte(page), 0o600)
+	return files.Write(a.home.HandoffPath(s.ID), []byte(page), 0o600)
 }
 
 func (a *app) loopStory(id string) (changed, failing, tried []string, err error) {

@@ -40,7 +40,7 @@ func (a *app) notify(s engine.Status) {
 	}
 	event := notify.Event{
 		Key: fmt.Sprintf("%s-%d-%d", s.ID, stop.At, stop.Seq), Dir: s.Start.Workspace,
-		Env: []string{"LAPWING_RUN=" + s.ID, "LAPWING_STATE=" + string(s.State), "LAPWING_CAUSE=" + string(s.Cause), "LAPWING_HANDOFF=" + a.handoffPath(s.ID)},
+		Env: []string{"LAPWING_RUN=" + s.ID, "LAPWING_STATE=" + string(s.State), "LAPWING_CAUSE=" + string(s.Cause), "LAPWING_HANDOFF=" + a.home.HandoffPath(s.ID)},
 	}
 	// Chat services show the text, so no agent's words are in it.
 	event.JSON, err = json.Marshal(struct {

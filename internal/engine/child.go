@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/journal"
 )
@@ -19,6 +20,12 @@ const maxDepth = 32
 // result is an Ended, also when the child fails or meets a limit of its own.
 func Child(name string, s Start) Call {
 	return Call{Name: name, Tool: ToolChild, Args: s, builtin: builtin{child: &s}}
+}
+
+// TopID returns the id of the top-level run that a run is, or is beneath. A child's id is its parent's, a slash and a number.
+func TopID(id string) string {
+	top, _, _ := strings.Cut(id, "/")
+	return top
 }
 
 // Ended is the result of a Child call.

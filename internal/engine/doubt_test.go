@@ -3,8 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/lapwing/lapwing/internal/journal"
 )
 
 var errLost = errors.New("reply lost")
@@ -116,4 +119,29 @@ func TestKeysDifferByCallAndByRun(t *testing.T) {
 		})
 	}
 	equal(t, "keys of two runs with one id", len(keys), 4)
+}
+
+// elsewhere is the journal as another machine has it.
+type elsewhere struct{ Store }
+
+func (s elsewhere) Own(run string) (*journal.Lease, error) {
+	l, err := s.Store.Own(run)
+	if err == nil {
+		l.Foreign = true
+	}
+	return l, err
+}
+
+func TestAPersonIsToldThatASilentMachineMayYetSendAnEffect(t *testing.T) {
+	absent := func(context.Context, Attempt) (Reply, bool, error) { return Reply{}, false, nil }
+	for name, tool := range map[string]Tool{"opaque": {}, "lookup": {Class: Lookup, Lookup: absent}} {
+		subscene(t, name, func(g *rig) {
+			g.tool("send", tool, echo)
+			g.begin(nil, inTurn(call("a", "send")))
+			g.crashBefore(KindReceipt, "a")
+			g.Store = elsewhere{g.Store}
+			equal(g, "warned", strings.Contains(g.drive("needs_human/in_doubt").Detail, "may send it yet"), true)
+			g.executed("a")
+		})
+	}
 }

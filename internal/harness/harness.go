@@ -130,8 +130,7 @@ func (h *Harness) Fresh(name string) (string, error) {
 
 // shared is the folder of a whole tree of runs, so that a child finds caches warm.
 func (h *Harness) shared() string {
-	top, _, _ := strings.Cut(h.run, "/")
-	return filepath.Join(h.Home, "scratch", h.tag(top))
+	return filepath.Join(h.Home, "scratch", h.tag(engine.TopID(h.run)))
 }
 
 // Worktree returns where a run's git worktree goes.

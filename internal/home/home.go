@@ -79,6 +79,14 @@ func (h *Home) Close() {
 	_ = h.Journal.Close() // every commit is on disk already
 }
 
+// HandoffPath is where a run's hand-off is written.
+func (h *Home) HandoffPath(id string) string { return filepath.Join(h.Dir, "handoffs", id+".md") }
+
+// DetachedLog is where the process that drives a run in the background has its standard error.
+func (h *Home) DetachedLog(id string) string {
+	return filepath.Join(h.Dir, "detached", filepath.Base(id)+".log")
+}
+
 // CheckOutside refuses a state folder that an agent in the workspace would have to hand.
 func CheckOutside(dir, workspace string) error {
 	if files.Within(workspace, dir) {

@@ -22,8 +22,7 @@ import (
 
 // Socket is where a hosted run listens while a lap waits for its session.
 func Socket(home, run string) string {
-	top, _, _ := strings.Cut(run, "/")
-	return filepath.Join(home, "sessions", top+".sock")
+	return filepath.Join(home, "sessions", engine.TopID(run)+".sock")
 }
 
 // stopGrace is how long a session has to stop once its lap's time is up, at most.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/protect"
@@ -36,8 +35,7 @@ func CheckLast(ctx context.Context, e *engine.Engine, home string, next engine.S
 	if err != nil {
 		return err
 	}
-	top, _, _ := strings.Cut(last, "/")
-	release, err := ws.Claim(top)
+	release, err := ws.Claim(engine.TopID(last))
 	if err != nil {
 		return err
 	}

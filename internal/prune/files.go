@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -69,7 +68,7 @@ func (p *pruner) userOf(tree, owner string) (string, error) {
 	runs, listing := p.Engine.List("")
 	schedules, err := schedule.Open(p.Dir).List()
 	for _, run := range runs {
-		if id := top(run.ID); id != owner && !p.gone[id] && files.Within(tree, run.Workspace) {
+		if id := engine.TopID(run.ID); id != owner && !p.gone[id] && files.Within(tree, run.Workspace) {
 			return "run " + id, nil
 		}
 	}
@@ -83,7 +82,7 @@ func (p *pruner) userOf(tree, owner string) (string, error) {
 
 func (p *pruner) removeFiles(id string) (err error) {
 	p.Host.Harness(id, "", harness.Reach{}).Release(engine.Succeeded) // any scratch folder that a crash left
-	for _, path := range []string{p.Host.Worktree(id), filepath.Join(p.Dir, "handoffs", id+".md"), filepath.Join(p.Dir, "detached", id+".log")} {
+	for _, path := range []string{p.Host.Worktree(id), p.HandoffPath(id), p.DetachedLog(id)} {
 		err = errors.Join(err, sandbox.Discard(path))
 	}
 	return err
@@ -117,7 +116,7 @@ func (p *pruner) sweep(ctx context.Context) error {
 
 func (p *pruner) needs(runs []string, mention func([]byte)) ([]string, error) {
 	for _, id := range runs {
-		if top(id) == id && p.Journal.Owned(id) { // one that only reads takes snapshots with no claim
+		if engine.TopID(id) == id && p.Journal.Owned(id) { // one that only reads takes snapshots with no claim
 			return nil, fmt.Errorf("run %s is at work", id)
 		}
 		for r, err := range p.Engine.Store.Read(id, 0) {
@@ -149,13 +148,13 @@ func (x *index) refresh(p *pruner) error {
 	}
 	*x = index{revision, map[string]map[string]bool{}, map[string][]string{}}
 	for _, run := range runs {
-		if p.DryRun && p.gone[top(run.ID)] {
+		if p.DryRun && p.gone[engine.TopID(run.ID)] {
 			continue
 		} else if x.tops[run.Workspace] == nil {
 			x.tops[run.Workspace] = map[string]bool{}
 		}
-		x.tops[run.Workspace][top(run.ID)] = true
-		x.members[top(run.ID)] = append(x.members[top(run.ID)], run.ID)
+		x.tops[run.Workspace][engine.TopID(run.ID)] = true
+		x.members[engine.TopID(run.ID)] = append(x.members[engine.TopID(run.ID)], run.ID)
 	}
 	return nil
 }

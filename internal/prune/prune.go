@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -148,18 +147,13 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 func (p *pruner) unchecked(id string) bool {
 	runs, err := p.Engine.List(id)
 	return err != nil || slices.ContainsFunc(runs, func(run engine.Summary) bool {
-		if top(run.ID) != id || run.Flow != loop.Name {
+		if engine.TopID(run.ID) != id || run.Flow != loop.Name {
 			return false
 		}
 		_, missing := os.Stat(run.Workspace)
 		account, err := loop.Read(p.Engine.Records(run.ID, 0))
 		return (account.Unchecked || err != nil) && missing == nil
 	})
-}
-
-func top(id string) string {
-	id, _, _ = strings.Cut(id, "/")
-	return id
 }
 
 func (p *pruner) journalSize() (size int64) {

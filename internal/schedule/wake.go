@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -135,8 +134,8 @@ func (w *Waker) wakes(run engine.Summary) bool {
 func withDecisions(runs []engine.Summary) []engine.Summary {
 	decided := map[string]bool{}
 	for _, run := range runs {
-		if top, _, _ := strings.Cut(run.ID, "/"); run.Decided && run.State == engine.NeedsHuman {
-			decided[top] = true
+		if run.Decided && run.State == engine.NeedsHuman {
+			decided[engine.TopID(run.ID)] = true
 		}
 	}
 	for i, run := range runs {
