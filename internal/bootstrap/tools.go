@@ -40,5 +40,5 @@ func Flow(host *harness.Host) engine.Flow {
 
 // Library returns the library of the workspace dir.
 func Library(host *harness.Host, dir string) library.Library {
-	return library.Library{Dir: dir, Private: host.Harness("", dir, harness.Reach{}).Note("library")}
+	return library.Library{Dir: dir, Private: host.Harness("", dir, harness.Reach{}).WorkspaceFile("library")}
 }

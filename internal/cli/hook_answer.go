@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/hook"
 	"github.com/lapwing/lapwing/internal/hook/relay"
 	"github.com/lapwing/lapwing/internal/hook/setup"
@@ -35,7 +35,7 @@ func (a *app) hookAnswerCommand() *cobra.Command {
 		}
 		ctx := command.Context()
 		if sentry != "" {
-			return (&hookCall{a, e, site}).standSentry(ctx, sentry, within)
+			return (&hookCall{a, e, site}).serveSentry(ctx, sentry, within)
 		} else if within > 0 {
 			var cancel func()
 			ctx, cancel = context.WithTimeout(ctx, within)
@@ -66,16 +66,14 @@ func (c *hookCall) answer(ctx context.Context) (hook.Answer, error) {
 		}
 		return answer, nil
 	}
-	for _, file := range []string{pinFile, ledgerFile} {
-		if path, err := c.kept(file); err == nil && c.Moment() == hook.End {
-			_ = os.Remove(path) // most sessions have none
-		}
+	if c.Moment() == hook.End {
+		c.forgetRules()
 	}
-	switch answer, held, err := c.follow(ctx); {
+	switch answer, held, err := c.answerForLoop(ctx); {
 	case held || err != nil:
 		return answer, err
 	case c.Moment() == hook.Tool:
-		return c.judge(ctx)
+		return c.answerWithoutLoop(ctx)
 	}
 	return hook.Answer{}, nil
 }
@@ -86,6 +84,5 @@ func (c *hookCall) project() string {
 	if c.site.CLI == "claude" { // whose hooks follow the agent's cd
 		dir = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)
 	}
-	real, _ := filepath.EvalSymlinks(dir)
-	return cmp.Or(real, dir)
+	return files.Real(dir)
 }

@@ -26,13 +26,22 @@ type pin struct {
 	Reach harness.Reach `json:"reach"`
 }
 
-// kept returns the path of one of the files that last as long as the session.
-func (c *hookCall) kept(extension string) (string, error) {
+// sessionFile returns the path of one of the files that last as long as the session.
+func (c *hookCall) sessionFile(extension string) (string, error) {
 	path, err := tiePath(c.site.CLI, fmt.Sprint(c.Session, c.site.User))
 	return strings.TrimSuffix(path, ".json") + extension, err
 }
 
 const pinFile, ledgerFile = ".rules", ".calls"
+
+// forgetRules removes the session's pinned rules and their history.
+func (c *hookCall) forgetRules() {
+	for _, file := range []string{pinFile, ledgerFile} {
+		if path, err := c.sessionFile(file); err == nil {
+			_ = os.Remove(path) // most sessions have none
+		}
+	}
+}
 
 func readPin(path string) (p pin, err error) {
 	data, err := os.ReadFile(path)
@@ -44,7 +53,7 @@ func readPin(path string) (p pin, err error) {
 
 // pinned returns the session's rules: the nearest to its project, unless it has some already.
 func (c *hookCall) pinned() (p pin, err error) {
-	path, lost := c.kept(pinFile)
+	path, lost := c.sessionFile(pinFile)
 	if p, err := readPin(path); err == nil && lost == nil {
 		return p, nil
 	}
@@ -69,8 +78,8 @@ func (c *hookCall) pinned() (p pin, err error) {
 	return p, saveJSON(path, p)
 }
 
-// judge enforces the rules in a session that has no run.
-func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
+// answerWithoutLoop enforces the rules in a session that has no run.
+func (c *hookCall) answerWithoutLoop(ctx context.Context) (answer hook.Answer, err error) {
 	if action, err := c.Action(); action == nil && err == nil {
 		return answer, nil
 	}
@@ -83,14 +92,14 @@ func (c *hookCall) judge(ctx context.Context) (answer hook.Answer, err error) {
 		return answer, err
 	}
 	defer release()
-	defer c.postSentry()
-	return c.rule(ctx, ledger)
+	defer c.startSentry()
+	return c.applyRules(ctx, ledger)
 }
 
 // ledger readies a session's rules, with their history.
 func (c *hookCall) ledger(p pin) (ledger *hook.Ledger, release func(), err error) {
 	state, err := home.Folder()
-	path, _ := c.kept(ledgerFile) // which fails only if that did
+	path, _ := c.sessionFile(ledgerFile) // which fails only if that did
 	h := harness.NewHost(state, os.Environ(), func(string) {}).Harness(fmt.Sprint("hook-", os.Getpid()), p.Dir, p.Reach)
 	if err := errors.Join(err, h.Open(false)); err != nil {
 		return nil, nil, err
@@ -102,7 +111,7 @@ func (c *hookCall) ledger(p pin) (ledger *hook.Ledger, release func(), err error
 	}, nil
 }
 
-func (c *hookCall) rule(ctx context.Context, ledger *hook.Ledger) (answer hook.Answer, err error) {
+func (c *hookCall) applyRules(ctx context.Context, ledger *hook.Ledger) (answer hook.Answer, err error) {
 	action, err := c.Action()
 	if action == nil {
 		return answer, err

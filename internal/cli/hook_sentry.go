@@ -20,8 +20,8 @@ import (
 
 const sentryFlag = "sentry"
 
-// postSentry starts one in the background, if this hook would have asked it.
-func (c *hookCall) postSentry() {
+// startSentry starts one in the background, if this hook would have asked it.
+func (c *hookCall) startSentry() {
 	self, err := os.Executable()
 	if err != nil || relay.Sentry == "" {
 		return
@@ -35,10 +35,10 @@ func (c *hookCall) postSentry() {
 	}
 }
 
-// standSentry answers on a socket until the session ends or has asked nothing for
+// serveSentry answers on a socket until the session ends or has asked nothing for
 // as long as one answer may take.
-func (c *hookCall) standSentry(ctx context.Context, socket string, within time.Duration) error {
-	path, err := c.kept(pinFile)
+func (c *hookCall) serveSentry(ctx context.Context, socket string, within time.Duration) error {
+	path, err := c.sessionFile(pinFile)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *hookCall) standSentry(ctx context.Context, socket string, within time.D
 		asked.Store(time.Now().Unix())
 		limited, cancel := context.WithTimeout(ctx, within)
 		defer cancel()
-		answer, err := (&hookCall{c.app, e, c.site}).rule(limited, ledger)
+		answer, err := (&hookCall{c.app, e, c.site}).applyRules(limited, ledger)
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {

@@ -67,8 +67,8 @@ func saveJSON(path string, v any) error {
 	return files.Write(path, data, 0o600)
 }
 
-// follow answers for a session that a loop holds.
-func (c *hookCall) follow(ctx context.Context) (answer hook.Answer, held bool, err error) {
+// answerForLoop answers for a session that a loop holds.
+func (c *hookCall) answerForLoop(ctx context.Context) (answer hook.Answer, held bool, err error) {
 	path, err := tiePath(c.site.CLI, c.Session)
 	if err != nil {
 		return answer, false, nil // with no state folder there is no run
@@ -107,14 +107,14 @@ func (c *hookCall) follow(ctx context.Context) (answer hook.Answer, held bool, e
 			return answer, true, err
 		}
 	}
-	if answer, err = c.converse(ctx, path, t); adopted {
-		answer.Message += "\n" + weaker(c.site.CLI)
+	if answer, err = c.askRun(ctx, path, t); adopted {
+		answer.Message += "\n" + weakerGuarantees(c.site.CLI)
 	}
 	return answer, true, err
 }
 
-// converse puts the event to the run, and waits through its gate for a lap to answer or for the run to stop.
-func (c *hookCall) converse(ctx context.Context, path string, t tie) (answer hook.Answer, err error) {
+// askRun puts the event to the run, and waits through its gate for a lap to answer or for the run to stop.
+func (c *hookCall) askRun(ctx context.Context, path string, t tie) (answer hook.Answer, err error) {
 	for revived, pause := false, time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		if answer, err := hook.Ask(loop.Socket(c.home.Dir, t.Run), c.Event); err == nil {
 			return answer, nil
@@ -156,7 +156,7 @@ func (c *hookCall) outcome(s engine.Status) string {
 	return strings.ReplaceAll("Lapwing: "+strings.Join(lines, "\n"), "  lapwing resume "+s.ID, "  "+setup.Command(c.site.CLI)+" resume "+s.ID)
 }
 
-func weaker(cli string) string {
+func weakerGuarantees(cli string) string {
 	return "Lapwing did not start this agent, so some guarantees are weaker: the agent is not in Lapwing's sandbox, and can reach hidden checks, " +
 		"the journal and your approval key; what it leaves running is not ended; and tokens and cost are checked only between laps. " +
 		"`" + setup.Command(cli) + " cancel` lets the session go."

@@ -70,7 +70,7 @@ func (a *app) hookStartCommand() *cobra.Command {
 				return err
 			}
 			a.announce("Run", id, start, true)
-			a.console.say(warning, weaker(cli))
+			a.console.say(warning, weakerGuarantees(cli))
 			a.console.say(plain, fmt.Sprintf("The next session of %s that you send a message to in this folder takes the loop.", agentcli.Title(cli)))
 			return a.conclude(s, true)
 		},
@@ -161,7 +161,7 @@ func (c *hookCall) slash(ctx context.Context, typed string) (answer hook.Answer,
 	if err != nil {
 		return answer, err
 	}
-	if answer, err = c.converse(ctx, path, t); err != nil {
+	if answer, err = c.askRun(ctx, path, t); err != nil {
 		return answer, err
 	}
 	s, err := c.engine.Status(t.Run)
@@ -170,7 +170,7 @@ func (c *hookCall) slash(ctx context.Context, typed string) (answer hook.Answer,
 	} else if answer.Specific.Context == "" { // it stopped before any lap
 		return c.Refuse(answer.Message), err
 	}
-	answer.Message += fmt.Sprintf("\nBudget: %s.\n%s", limits(s.Start.Budget), weaker(c.site.CLI))
+	answer.Message += fmt.Sprintf("\nBudget: %s.\n%s", limits(s.Start.Budget), weakerGuarantees(c.site.CLI))
 	return answer, err
 }
 

@@ -63,7 +63,7 @@ type compiled struct {
 }
 
 func (a *app) compile(ctx context.Context, s spec.Spec, policies []string, withModel bool) error {
-	standing, err := compile.SurveyWith(s.Dir, policies)
+	standing, err := compile.Survey(s.Dir, policies...)
 	if err == nil && !withModel && s.Agent.Model != "" && len(s.Choices(s.Agent)) == 0 {
 		a.console.say(warning, fmt.Sprintf("The model %s is not PROVIDER/NAME, so only plain sentences compile.", s.Agent.Model))
 	}
@@ -91,7 +91,7 @@ func (a *app) compile(ctx context.Context, s spec.Spec, policies []string, withM
 		_ = json.Unmarshal(status.Output, &written) // a run that is not over has none
 		run := a.reportOf(status)
 		run.Output, result.Run, a.exit = nil, &run, status.State.ExitCode()
-		if standing, err = compile.SurveyWith(s.Dir, policies); err != nil { // minutes have passed
+		if standing, err = compile.Survey(s.Dir, policies...); err != nil { // minutes have passed
 			return err
 		}
 	}

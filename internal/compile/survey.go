@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/compile/plain"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/text"
@@ -34,10 +35,8 @@ type Standing struct {
 }
 
 // Survey reads the rules files of the workspace dir, and its lock. It runs nothing.
-func Survey(dir string) (Standing, error) { return SurveyWith(dir, nil) }
-
-// SurveyWith is Survey with more policies, named as a user would name them.
-func SurveyWith(dir string, named []string) (s Standing, err error) {
+// More policies may be named, as a user would name them.
+func Survey(dir string, named ...string) (s Standing, err error) {
 	l, err := readLock(dir)
 	if err != nil {
 		return s, err
@@ -83,16 +82,12 @@ func SurveyWith(dir string, named []string) (s Standing, err error) {
 }
 
 func policyOf(dir, name string) (string, error) {
-	file := name
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(dir, name)
-	}
+	file := files.From(dir, name)
 	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s: no such file", name)
 	}
-	folder, _ := filepath.EvalSymlinks(filepath.Dir(file))
-	policy, err := filepath.Rel(dir, filepath.Join(folder, filepath.Base(file)))
-	if err != nil || !isPolicy(policy) || !prose.IsFileOf(dir, policy) {
+	policy, inside := files.Below(dir, filepath.Join(files.Real(filepath.Dir(file)), filepath.Base(file)))
+	if !inside || !isPolicy(policy) || !prose.IsFileOf(dir, policy) {
 		return "", fmt.Errorf("%s: a policy is a .md or .txt file inside the workspace, so that every run can check its rules against it; copy it there", name)
 	}
 	return filepath.ToSlash(policy), nil
@@ -135,10 +130,10 @@ func (s Standing) Warnings() (lines []string) {
 
 // counted writes "3 sentences of AGENTS.md".
 func counted(sentences []Sentence) string {
-	var files []string
+	var names []string
 	for _, s := range sentences {
-		files = append(files, s.File)
+		names = append(names, s.File)
 	}
-	files = slices.Compact(files)
-	return text.Count(len(sentences), "sentence") + " of " + text.Some(files, len(files), 2)
+	names = slices.Compact(names)
+	return text.Count(len(sentences), "sentence") + " of " + text.Some(names, len(names), 2)
 }

@@ -28,7 +28,7 @@ func (p project) read(name string) string {
 
 func (p project) compile(policies ...string) Report {
 	p.Helper()
-	standing, err := SurveyWith(p.dir, policies)
+	standing, err := Survey(p.dir, policies...)
 	must(p, err)
 	out, err := Plainly(p.Context(), p.dir, standing.Missing, nil)
 	must(p, err)

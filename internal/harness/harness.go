@@ -1,5 +1,9 @@
 // Package harness turns what a run was granted into sandboxes on this machine.
 // Every flow that runs a command in a workspace does so in one of its rooms.
+//
+// A [Host] is the machine. A [Harness] is one run on it, with the paths, hosts and
+// variables that the run may reach. A [Room] is the sandbox and environment of one
+// [Role] in that run, such as its agent or its gate.
 package harness
 
 import (
@@ -136,8 +140,8 @@ func (h *Harness) shared() string {
 // Worktree returns where a run's git worktree goes.
 func (h *Host) Worktree(run string) string { return filepath.Join(h.Home, "worktrees", run) }
 
-// Note returns a path for a file that belongs to the workspace, whichever run is in it.
-func (h *Harness) Note(kind string) string { return filepath.Join(h.Home, kind, h.tag(h.Dir)) }
+// WorkspaceFile returns a path for a file that belongs to the workspace, whichever run is in it.
+func (h *Harness) WorkspaceFile(kind string) string { return filepath.Join(h.Home, kind, h.tag(h.Dir)) }
 
 // tag names a run among all those of the machine.
 func (h *Host) tag(run string) string {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/hook/relay"
 	"github.com/lapwing/lapwing/internal/rules"
 )
 
@@ -56,24 +57,17 @@ func (e Event) Action() (*rules.Action, error) {
 		return nil, fmt.Errorf("the arguments of %s: %w", e.Tool, err)
 	}
 	a := translate(in)
-	a.Dir = e.locate(cmp.Or(in.Workdir, in.DirPath))
+	a.Dir = files.From(e.Dir, cmp.Or(in.Workdir, in.DirPath))
 	for i, edit := range a.Edits {
 		if edit.Path == "" {
 			return nil, fmt.Errorf("the arguments of %s name no file", e.Tool)
 		}
-		a.Edits[i].Path = e.locate(edit.Path)
+		a.Edits[i].Path = files.From(e.Dir, edit.Path)
 	}
 	if a.Command == "" && len(a.Edits) == 0 && !strings.EqualFold(e.Tool, "monitor") {
 		return nil, fmt.Errorf("the arguments of %s hold no command or change", e.Tool)
 	}
 	return &a, nil
-}
-
-func (e Event) locate(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(e.Dir, path)
 }
 
 // translators are by the tool's name, in lower case.
@@ -106,9 +100,7 @@ func replace(in input) (a rules.Action) {
 }
 
 // Unchecked is the reason for refusing a tool call that could not be judged.
-func Unchecked(err error) string {
-	return "Lapwing refused this, because its rules could not be checked: " + err.Error()
-}
+func Unchecked(err error) string { return relay.Unchecked + err.Error() }
 
 // Refusal is the reason for refusing a tool call that rules objected to.
 func Refusal(findings []rules.Finding) string {

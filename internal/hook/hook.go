@@ -1,5 +1,8 @@
 // Package hook speaks to the hooks of agent CLIs: it reads their events, turns
 // their tool calls into actions for rules to judge, and words the answers.
+//
+// A hook is a short-lived process. Package relay hands its event to a socket that
+// a longer-lived one serves (socket.go), and package setup installs it.
 package hook
 
 import (

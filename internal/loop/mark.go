@@ -107,4 +107,4 @@ func (x *executor) undo(chosen func(path string) bool) (kept string, err error) 
 	return kept, os.Remove(x.mark())
 }
 
-func (x *executor) mark() string { return x.Note("aside") }
+func (x *executor) mark() string { return x.WorkspaceFile("aside") }

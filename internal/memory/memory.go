@@ -20,8 +20,8 @@ import (
 // version is the format of memory.db.
 const version = 1
 
-// MaxNote is the size of the longest note, in bytes.
-const MaxNote = 2000
+// maxNote is the size of the longest note, in bytes.
+const maxNote = 2000
 
 const schema = `
 CREATE TABLE notes (
@@ -98,8 +98,8 @@ func (m *Memory) Close() { _ = m.db.Close() }
 
 // Keep adds a note, unless the workspace has the same one.
 func (m *Memory) Keep(run, text string) error {
-	if text = strings.TrimSpace(text); text == "" || len(text) > MaxNote {
-		return fmt.Errorf("a note holds from 1 to %d bytes", MaxNote)
+	if text = strings.TrimSpace(text); text == "" || len(text) > maxNote {
+		return fmt.Errorf("a note holds from 1 to %d bytes", maxNote)
 	}
 	_, err := m.db.Exec(`INSERT INTO notes (workspace, text, run, created) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, m.workspace, text, run, time.Now().Unix())
 	return err

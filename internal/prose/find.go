@@ -21,8 +21,8 @@ var Names = []string{"AGENTS.md", "CLAUDE.md"}
 // foreign folders hold other people's projects, whose rules are not this one's.
 var foreign = []string{".git", ".lapwing", ".venv", "venv", "node_modules", "vendor", "third_party", "third-party", "site-packages", "testdata"}
 
-// MaxSentences is the most that one workspace's rules files may hold.
-const MaxSentences = 5000
+// maxSentences is the most that one workspace's rules files may hold.
+const maxSentences = 5000
 
 // Read returns the sentences of the workspace's rules files, and of the named
 // policies. A policy that is gone has none.
@@ -52,7 +52,7 @@ func Read(dir string, policies []string) (all []Sentence, err error) {
 				saidIn[words], all = file, append(all, s)
 			}
 		}
-		if len(all) > MaxSentences {
+		if len(all) > maxSentences {
 			return nil, tooMany(file)
 		}
 	}
@@ -60,7 +60,7 @@ func Read(dir string, policies []string) (all []Sentence, err error) {
 }
 
 func tooMany(file string) error {
-	return fmt.Errorf("%s: past the limit of %d sentences in all; move what is not a rule to another file", file, MaxSentences)
+	return fmt.Errorf("%s: past the limit of %d sentences in all; move what is not a rule to another file", file, maxSentences)
 }
 
 func isImport(s Sentence) bool {

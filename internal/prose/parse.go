@@ -38,7 +38,7 @@ func Parse(file, source string) ([]Sentence, error) {
 		r.folder = strings.TrimSuffix(strings.TrimSuffix(folder, ".claude"), "/") // .claude/CLAUDE.md governs the folder above
 	}
 	r.read(roundBullet.ReplaceAllString(frontMatter.ReplaceAllStringFunc(source, onlyLines), "$1- "), 1, nil)
-	if len(r.found) > MaxSentences {
+	if len(r.found) > maxSentences {
 		return nil, tooMany(file)
 	}
 	return withCaveats(r.found), nil
@@ -91,7 +91,7 @@ func (r *reader) lineAt(offset int) int {
 
 func (r *reader) children(parent ast.Node, leads []string, depth int) {
 	under := leads // with the lead of the block at hand
-	for n := parent.FirstChild(); n != nil && len(r.found) <= MaxSentences; n = n.NextSibling() {
+	for n := parent.FirstChild(); n != nil && len(r.found) <= maxSentences; n = n.NextSibling() {
 		r.blocks++
 		switch n := n.(type) {
 		case *ast.Heading:

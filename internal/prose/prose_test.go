@@ -114,7 +114,7 @@ func TestWhichFilesAreRead(t *testing.T) {
 
 func TestInputPastALimitIsRefused(t *testing.T) {
 	for source, want := range map[string]string{
-		strings.Repeat("Be kind. ", MaxSentences+1): "AGENTS.md: past the limit of 5000 sentences",
+		strings.Repeat("Be kind. ", maxSentences+1): "AGENTS.md: past the limit of 5000 sentences",
 		"\n" + strings.Repeat("> - ", 1000):         "AGENTS.md:2: lists and quotes may nest no more",
 		"a\n\xff":                                   "AGENTS.md:2: not UTF-8",
 	} {

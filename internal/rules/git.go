@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 // maxCommits is the most that are judged at once.
@@ -147,4 +150,43 @@ func (r repo) addCommits(ctx context.Context, s *scene, branch string, revisions
 		s.addCommit(c, r.tree(cmp.Or(parents[i]...)), r.tree(hashes[i]))
 	}
 	return err
+}
+
+// confined runs git in the sandbox, since the repository's config may name programs.
+func (w *Warden) confined(ctx context.Context, stdin string, args []string) (string, error) {
+	room, err := w.room()
+	if err != nil {
+		return "", err
+	}
+	defer room.Close()
+	var stdout, stderr bytes.Buffer
+	c := room.Command(args...)
+	c.Stdin, c.Stdout, c.Stderr = []byte(stdin), &stdout, &stderr
+	exit, err := sandbox.Run(ctx, c)
+	if err == nil && (exit.Code != 0 || exit.Stopped) {
+		return "", fmt.Errorf("git exited %d: %s", exit.Code, text.OneLine(stderr.String(), 400))
+	}
+	return stdout.String(), err
+}
+
+// headOf returns the branch that is checked out and its commit. Either may be empty.
+func headOf(refs map[string]string) (branch, hash string) {
+	name, symbolic := strings.CutPrefix(refs["HEAD"], "ref: ")
+	if !symbolic {
+		return "", name
+	}
+	return strings.TrimPrefix(name, "refs/heads/"), refs[name]
+}
+
+func (d disk) branch() (name string) {
+	if found := gitdir.Find(d.dir); found != nil {
+		refs, _ := found.Refs() // with none, there is no branch
+		name, _ = headOf(refs)
+	}
+	return name
+}
+
+// prefixIn returns the way from a repository's top to dir, for [repo].
+func prefixIn(found *gitdir.Repo, dir string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(files.Real(dir), files.Real(found.Top))+"/", "/")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
@@ -68,10 +69,10 @@ func (w *Warden) run(ctx context.Context, t tree, command string) (outcome, erro
 		return outcome{Output: string(output)}, nil
 	}
 	defer func() { _ = sandbox.Discard(dir) }()
-	if err := w.export(ctx, t, entries, dir); err != nil {
+	if err := w.checkOut(ctx, t, entries, dir); err != nil {
 		return outcome{}, fmt.Errorf("copy the files for `%s`: %w", command, err)
 	}
-	result, err := w.runIn(ctx, resolve(dir, 0), command)
+	result, err := w.runIn(ctx, files.Real(dir), command)
 	if err == nil && result.Exit == 0 {
 		keep(record, key, []byte(result.Output))
 	}

@@ -1,6 +1,15 @@
 // Package rules enforces a project's rules: TypeScript files that answer allow,
 // deny or ask. A [Set] is their source, and a [Warden] judges by it.
 // library/api.ts is what a rule's author sees.
+//
+// Every judgement builds a scene (scene.go), which says what is being judged and
+// answers the rules' questions about files, and shows it to the rules' own
+// process (machine.go). Scenes come from:
+//
+//	act.go       a command, edit or call that is about to be made
+//	state.go     the work between two snapshots
+//	review.go    a change in git, for `lapwing rules check`
+//	examples.go  a rule's own examples
 package rules
 
 import (

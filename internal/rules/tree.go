@@ -113,29 +113,22 @@ func (d disk) read(_ context.Context, paths ...string) (map[string][]byte, error
 
 // locate returns the path from the workspace's top that name leads to, through any links.
 func (d disk) locate(from, name string) (path string, inside bool) {
-	for _, base := range []string{from, d.dir} {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(base, name)
-		}
-	}
-	path, err := filepath.Rel(resolve(d.dir, 0), resolve(filepath.Clean(name), 0))
+	path, err := filepath.Rel(files.Real(d.dir), destination(files.From(files.From(d.dir, from), name)))
 	return path, err == nil && filepath.IsLocal(path)
 }
 
-// resolve follows links, even to what does not exist yet.
-func resolve(path string, hops int) string {
-	if path == filepath.Dir(path) || hops > 40 {
-		return path
+// destination returns the file that a write to path would change. A link may lead to one that does not exist yet.
+func destination(path string) string {
+	const maxLinks = 40 // as in Linux
+	for range maxLinks {
+		path = files.Real(path)
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		path = files.From(filepath.Dir(path), target)
 	}
-	parent := resolve(filepath.Dir(path), hops)
-	target, err := os.Readlink(path)
-	switch {
-	case err != nil:
-		return filepath.Join(parent, filepath.Base(path))
-	case !filepath.IsAbs(target):
-		target = filepath.Join(parent, target)
-	}
-	return resolve(target, hops+8)
+	return path
 }
 
 // An overlay is a tree, or nothing, with some files changed. Nil deletes one.

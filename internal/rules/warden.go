@@ -31,7 +31,7 @@ type Warden struct {
 
 // NewWarden returns a warden for h's workspace. It starts nothing until it is used.
 func NewWarden(set Set, h *harness.Harness) *Warden {
-	return &Warden{h: h, m: newMachine(set, h.Note("rules")), disk: disk{h.Home, h.Dir}}
+	return &Warden{h: h, m: newMachine(set, h.WorkspaceFile("rules")), disk: disk{h.Home, h.Dir}}
 }
 
 // Since names the snapshot from before the work. Without it, an edit that only

@@ -130,6 +130,12 @@ func TestOnlyALeadingTildeIsTheHomeFolder(t *testing.T) {
 	b.wantAct(Action{Command: "cd; rm a"}, "")
 }
 
+func TestAnEditIsJudgedWhereAChainOfLinksLeads(t *testing.T) {
+	b := newBed(t, `mkdir vendor; ln -s vendor/new 0; for i in $(seq 20); do ln -s $((i-1)) $i; done; ln -s loop loop`, `forbidPaths("vendor/")`)
+	b.wantAct(edits(Edit{Path: "20", New: "x", Whole: true}), "vendor/new is added")
+	b.wantAct(edits(Edit{Path: "loop", New: "x", Whole: true}), "")
+}
+
 func TestASlowRuleDeniesInTime(t *testing.T) {
 	b := newBed(t, "", `[
 		{ command: (c) => { while (c.name === "spin"); } },
@@ -343,7 +349,7 @@ func TestABuildIsKeptOnlyForTheSameRules(t *testing.T) {
 	b := newBed(t, "", `forbidCommand("rm")`)
 	b.wantAct(Action{Command: "ls"}, "")
 	build := func(set Set) (fresh bool) {
-		_, _ = cached(b.h.Note("rules"), set, func() (built, error) { fresh = true; return built{}, errClosed })
+		_, _ = cached(b.h.WorkspaceFile("rules"), set, func() (built, error) { fresh = true; return built{}, errClosed })
 		return fresh
 	}
 	if build(b.m.set) || !build(b.m.set.With(map[string]string{"r0.ts": ""})) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -77,7 +78,8 @@ func trustedPath() (dirs []string) {
 // isDevelopmentBuild recognises the places where `go run` puts a program: a temporary
 // folder, or the build cache. A test is not one, since the build would outlast its time limit.
 func isDevelopmentBuild(self string) bool {
-	return (strings.Contains(self, "/go-build") || strings.HasSuffix(filepath.Dir(self), "-d")) && !strings.HasSuffix(self, ".test")
+	built, _ := regexp.MatchString(`/go-build|/[0-9a-f]{64}-d/`, self) // the pattern is sound
+	return built && !strings.HasSuffix(self, ".test")
 }
 
 var moduleChecker = sync.OnceValues(func() (string, error) {

@@ -21,6 +21,9 @@ const Word = "lapwing-hook"
 // ExitDeny is the one exit code at which every CLI holds a tool back.
 const ExitDeny = 2
 
+// Unchecked begins the reason for refusing a tool call that could not be judged.
+const Unchecked = "Lapwing refused this, because its rules could not be checked: "
+
 func init() {
 	if len(os.Args) != 4 || os.Args[1] != Word {
 		return
@@ -43,7 +46,7 @@ func denyAfter(limit time.Duration) {
 }
 
 func deny(err error) {
-	_, _ = os.Stderr.WriteString("Lapwing refused this, because its rules could not be checked: " + err.Error() + "\n")
+	_, _ = os.Stderr.WriteString(Unchecked + err.Error() + "\n")
 	syscall.Exit(ExitDeny)
 }
 

@@ -15,8 +15,8 @@ func Typed(prompt string) (rest string, ok bool) {
 	return rest, word == "/lapwing" || word == "$lapwing"
 }
 
-// Verbs are the words after /lapwing that start no loop.
-var Verbs = []string{"status", "cancel", "resume"}
+// verbs are the words after /lapwing that start no loop.
+var verbs = []string{"status", "cancel", "resume"}
 
 // Split turns what follows /lapwing into arguments, with no shell. Flags and a
 // spec come first. Quotes group their words, and nothing is expanded or escaped.
@@ -40,7 +40,7 @@ func Split(typed string, flag func(name string) (known, valued bool)) (args []st
 				return nil, fmt.Errorf("a quote is never closed in: %s", typed)
 			}
 		case len(args) == 0 && word == "resume", len(args) == 1 && args[0] == "resume",
-			len(args) == 0 && rest == "" && slices.Contains(Verbs, word):
+			len(args) == 0 && rest == "" && slices.Contains(verbs, word):
 		case closed && !specified && strings.EqualFold(filepath.Ext(word), ".md") && (rest == "" || strings.HasPrefix(rest, "--")):
 			specified = true
 		default:

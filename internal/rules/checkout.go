@@ -25,9 +25,9 @@ git clone -q --shared --no-checkout --template= "$FROM" .git-history && mv .git-
 mkdir -p .git/info && printf '%s\n' node_modules .venv venv vendor >.git/info/exclude &&
 { git read-tree HEAD; git add -A; }`
 
-// export writes a tree to dir, with what a checkout needs to build: the
+// checkOut writes a tree to dir, with what a checkout needs to build: the
 // workspace's installed packages, and its small ignored files.
-func (w *Warden) export(ctx context.Context, t tree, entries map[string]entry, dir string) error {
+func (w *Warden) checkOut(ctx context.Context, t tree, entries map[string]entry, dir string) error {
 	now, err := w.disk.snapshot(ctx)
 	if err = errors.Join(err, sandbox.Discard(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
