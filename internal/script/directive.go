@@ -16,7 +16,7 @@ var (
 
 func (f file) directives() (problems Problems) {
 	for _, c := range f.comments {
-		if match := directive.FindStringSubmatch(c.text); match != nil {
+		if match := directive.FindStringSubmatch(c.text); match != nil && len(problems) < problemsSought {
 			problems = append(problems, f.problem(c, "%s is not allowed: it changes what the type checker sees; remove it, and fix any error that it hid", match[1]+match[2]))
 		}
 	}

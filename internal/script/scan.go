@@ -48,6 +48,7 @@ var (
 func scan(name, content string) file {
 	f := file{name: name, content: content}
 	var resumesTemplate []bool // for each brace that is open
+	searched := 0              // the end of a line in which a slash began no regular expression
 	for rest := content; ; {
 		if rest = strings.TrimLeftFunc(rest, isSpace); rest == "" {
 			return f
@@ -74,9 +75,11 @@ func scan(name, content string) file {
 			}
 		case isWord(first):
 			kind, size = word, span(rest, isWord)
-		case first == '/' && f.expectsValue():
+		case first == '/' && len(content)-len(rest) >= searched && f.expectsValue():
 			if literal := regexpLiteral.FindString(rest); literal != "" {
 				kind, size = opaque, len(literal)
+			} else { // to search the line again from each slash would take the square of its length
+				searched = len(content) - len(rest) + span(rest, func(r rune) bool { return r != '\n' })
 			}
 		}
 		if first == '{' || kind == opening {

@@ -61,6 +61,9 @@ func Load(entry string, read func(name string) (string, error)) (Source, error) 
 	for ; len(queue) > 0; queue = queue[1:] {
 		file := scan(queue[0], src.Files[queue[0]])
 		for _, specifier := range file.imports() {
+			if len(problems) == problemsSought {
+				break
+			}
 			target, ok := specifier.literal()
 			if !ok {
 				problems = append(problems, file.problem(specifier, "an import must name its file in a plain string"))

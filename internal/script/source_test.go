@@ -166,3 +166,17 @@ func TestWriteLeavesCurrentFilesAloneAndFollowsNoLink(t *testing.T) {
 		t.Errorf(".gitignore holds %q", ignore)
 	}
 }
+
+// Each of these would outlast the tests if its time grew with the square of the size.
+func TestAHugeScriptOfMistakesIsRefused(t *testing.T) {
+	for _, mistake := range []string{"(/[", "import(a);", "/*@ts-ignore*/"} {
+		source := strings.Repeat(mistake, (1<<20)/len(mistake)) + "\n// @ts-ignore"
+		src, err := Load("a.ts", func(string) (string, error) { return source, nil })
+		if err == nil {
+			err = Check(t.Context(), src, nil)
+		}
+		if _, ok := errors.AsType[Problems](err); !ok {
+			t.Errorf("%s: %v", mistake, err)
+		}
+	}
+}
