@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/graph"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -114,11 +114,9 @@ func (g Graph[S]) open(o Options) (*session, graph.Input, error) {
 }
 
 func (g Graph[S]) start(ctx context.Context, s *session, in graph.Input) (start engine.Start, err error) {
-	start = engine.Start{Flow: graph.FlowOf(g.Name), Title: g.Name, Workspace: s.Workspace, Budget: engine.Budget{
-		engine.Steps: {Max: 10_000, Default: true},
-		engine.Time:  {Max: (4 * time.Hour).Milliseconds(), Default: true},
-		engine.Cost:  {Max: 20 * engine.Dollar, Default: true},
-	}}
+	start = engine.Start{Flow: graph.FlowOf(g.Name), Title: g.Name, Workspace: s.Workspace, Budget: spec.DefaultBudget()}
+	start.Budget[engine.Steps] = engine.Limit{Max: 10_000, Default: true}
+	delete(start.Budget, engine.Laps)
 	limits, err := g.Budget.limits()
 	if err != nil {
 		return start, err

@@ -82,7 +82,7 @@ func (r *Run) permit(p *Pending) bool {
 			r.deny(p, "a rule could not be checked: "+err.Error())
 			return false
 		case ruling.Deny:
-			r.deny(p, "denied by a rule: "+ruling.Reason)
+			r.deny(p, RuleDenial+ruling.Reason)
 			return false
 		case ruling.Ask:
 			ask, why = true, "needs approval: "+ruling.Reason

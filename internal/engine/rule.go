@@ -18,6 +18,9 @@ type Ruling struct {
 	Reason    string
 }
 
+// RuleDenial begins the error of a call that a rule denied. The reason follows.
+const RuleDenial = "denied by a rule: "
+
 // A Deed is a call to a tool, as rules see it.
 type Deed struct {
 	Run, Call, Tool string

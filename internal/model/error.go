@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/lapwing/lapwing/internal/service"
 )
 
 // An ErrorKind says what to do about an Error.
@@ -54,7 +55,7 @@ func refusal(status int, header http.Header, body []byte, now time.Time) *Error 
 	return &Error{
 		Kind:       classify(status, codes+" "+message),
 		Message:    fmt.Sprintf("HTTP %d: %s", status, cmp.Or(message, http.StatusText(status))),
-		RetryAfter: retryAfter(header, now),
+		RetryAfter: service.RetryAfter(header, now),
 		// After a timeout or a gateway's failure, the model may have run.
 		Unbilled: status <= http.StatusInternalServerError && status != http.StatusRequestTimeout ||
 			status == http.StatusServiceUnavailable || status == statusOverloaded,
@@ -110,27 +111,4 @@ func classify(status int, words string) ErrorKind {
 		return Transient
 	}
 	return Invalid
-}
-
-// longestWait bounds what a server can ask for.
-const longestWait = 31 * 24 * time.Hour
-
-// retryAfter is how long a response asks its client to wait, or 0.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	for _, form := range []struct {
-		name string
-		unit time.Duration
-	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
-		if n, err := strconv.ParseFloat(header.Get(form.name), 64); err == nil && n >= 0 {
-			return time.Duration(min(n*float64(form.unit), float64(longestWait)))
-		}
-	}
-	then, err := http.ParseTime(header.Get("Retry-After"))
-	if err != nil {
-		return 0
-	}
-	if theirs, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = theirs // the two clocks may differ
-	}
-	return min(max(then.Sub(now), 0), longestWait)
 }

@@ -90,7 +90,7 @@ func (s site) send(request *http.Request, effect bool) (_ *http.Response, sent b
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 2*maxMessage)) // the status is the answer
 	location, _ := response.Location()
-	return nil, true, &statusError{response.StatusCode, strings.TrimSpace(string(body)), location, response.Header.Get("Retry-After")}
+	return nil, true, &statusError{response.StatusCode, strings.TrimSpace(string(body)), location, RetryAfter(response.Header, time.Now())}
 }
 
 // maxRedirects is how many a read follows.
@@ -134,7 +134,7 @@ type statusError struct {
 	code       int
 	body       string
 	location   *url.URL
-	retryAfter string
+	retryAfter time.Duration
 }
 
 func (e *statusError) Error() string {
@@ -157,13 +157,7 @@ func (e *statusError) meaning() error {
 	code := "http_" + strconv.Itoa(e.code)
 	switch {
 	case e.code == http.StatusTooManyRequests:
-		var after time.Duration
-		if seconds, err := strconv.ParseInt(e.retryAfter, 10, 32); err == nil {
-			after = time.Duration(seconds) * time.Second
-		} else if when, err := http.ParseTime(e.retryAfter); err == nil {
-			after = time.Until(when)
-		}
-		return &engine.Retry{Code: code, Message: e.Error(), After: min(max(after, 0), time.Hour), Park: after > time.Minute}
+		return &engine.Retry{Code: code, Message: e.Error(), After: min(e.retryAfter, time.Hour), Park: e.retryAfter > time.Minute}
 	case e.code/100 == 4:
 		return failure(code, e.Error())
 	}

@@ -91,12 +91,17 @@ func Override(earlier, later []Flag) []Flag {
 
 func defaults(dir string) Spec {
 	reach := harness.Reach{Network: sandbox.Network{Mode: sandbox.NetworkListed}}
-	return Spec{Dir: dir, LapTime: 45 * time.Minute, Reach: reach, defaultHosts: true, Budget: engine.Budget{
+	return Spec{Dir: dir, LapTime: 45 * time.Minute, Reach: reach, defaultHosts: true, Budget: DefaultBudget()}
+}
+
+// DefaultBudget is that of a loop that sets none.
+func DefaultBudget() engine.Budget {
+	return engine.Budget{
 		engine.Laps:  {Max: 15, Default: true},
 		engine.Steps: {Max: 100_000, Default: true},
 		engine.Time:  {Max: (4 * time.Hour).Milliseconds(), Default: true},
 		engine.Cost:  {Max: 20 * engine.Dollar, Default: true},
-	}}
+	}
 }
 
 // Config reads the defaults of the workspace dir, which need not have any.

@@ -42,7 +42,7 @@ func denialsIn(r engine.Record) []rules.Finding {
 	if r.Kind != engine.KindReceipt {
 		return nil
 	}
-	if why, ok := strings.CutPrefix(r.Error, "denied by a rule: "); ok && r.Code == engine.CodeDenied {
+	if why, ok := strings.CutPrefix(r.Error, engine.RuleDenial); ok && r.Code == engine.CodeDenied {
 		return []rules.Finding{{Sentence: why}}
 	}
 	var told struct{ Broken, Denied []rules.Finding }
