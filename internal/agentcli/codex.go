@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 var codexCLI = cli{
@@ -46,7 +48,7 @@ func (*codex) start(l *launch) error {
 	}
 	if l.Hook != "" {
 		// This trusts our hook alone. The flag that bypasses trust would run the workspace's too.
-		command, seconds := plainJSON(l.Hook), int64(l.HookTimeout.Seconds())
+		command, seconds := string(text.JSON(l.Hook)), int64(l.HookTimeout.Seconds()) // a JSON string is a TOML one too
 		l.add("-c", "features.hooks=true",
 			"-c", fmt.Sprintf(`hooks.PreToolUse=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, command, seconds),
 			"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={enabled=true,trusted_hash=%q}}`, CodexHash("pre_tool_use", l.Hook, seconds)))

@@ -1,11 +1,8 @@
 package agentcli
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -56,14 +53,5 @@ func ReadSettings(path string) gjson.Result {
 // The event is named as in "pre_tool_use".
 func CodexHash(event, command string, seconds int64) string {
 	identity := object{"event_name": event, "hooks": []object{{"type": "command", "command": command, "timeout": seconds, "async": false}}}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(plainJSON(identity))))
-}
-
-// plainJSON leaves <, > and & unescaped. A string in it is also a TOML string.
-func plainJSON(v any) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data always encodes
-	return strings.TrimSpace(out.String())
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(text.JSON(identity)))
 }

@@ -63,7 +63,7 @@ func readInput(input string) (json.RawMessage, error) {
 	where := "--input"
 	if path, ok := strings.CutPrefix(input, "@"); ok {
 		var err error
-		if input, err = text.ReadUpTo(path, path, program.MaxInput); err != nil {
+		if input, err = text.ReadNamed(path, path, program.MaxInput); err != nil {
 			return nil, usageError{err}
 		}
 		where = path

@@ -112,7 +112,7 @@ func (x *executor) pathsIn(script string) (paths []string) {
 
 // words returns the words of a script, as far as they can be told without running it.
 func words(script string, env []string) (all []string) {
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	parsed, err := text.ParseShell(script)
 	if err != nil {
 		return nil
 	}

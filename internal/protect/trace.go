@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -92,7 +93,7 @@ func (t *tracer) shell(code string, at place) {
 	if !t.first("shell", code, at.dir, at.home) {
 		return
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(plain(code)), "")
+	file, err := text.ParseShell(plain(code))
 	if err == nil {
 		t.walk(file, code, &at)
 	} else if strings.Contains(code, "\n") { // another shell's dialect: take what can be read

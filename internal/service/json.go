@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // An object is a decoded JSON object. Numbers in it are json.Number, so that none loses a digit.
@@ -27,13 +29,7 @@ func decode(data []byte) (value any, err error) {
 }
 
 // encode writes a value that came from JSON, and so cannot fail to be JSON.
-func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
-}
+func encode(value any) json.RawMessage { return text.JSON(value) }
 
 // plain turns a library's value into what decode would give.
 func plain(value any) any {

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/files"
@@ -47,7 +46,7 @@ func (v value) command() (string, error) {
 	if first, _ := utf8.DecodeRuneInString(script); strings.ContainsRune("“”‘’", first) {
 		return "", v.errorf("the command is in curly quotes; use straight ones")
 	}
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	parsed, err := text.ParseShell(script)
 	if err != nil {
 		return "", v.errorf("sh cannot read the command: %w; check its quotes and brackets", err)
 	}
@@ -63,7 +62,7 @@ func (v value) steps() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	parsed, _ := syntax.NewParser().Parse(strings.NewReader(script), "") // command has read it
+	parsed, _ := text.ParseShell(script) // command has read it
 	if first, last := parsed.Stmts[0], parsed.Stmts[len(parsed.Stmts)-1]; first != last && last.Pos().Line() > first.End().Line() {
 		script = "set -e; " + script
 	}

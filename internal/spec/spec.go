@@ -159,7 +159,7 @@ func Budget(flags []Flag) (engine.Budget, error) {
 }
 
 func (s *Spec) readFile() error {
-	source, err := text.ReadFile(files.From(s.Dir, s.Path), s.Path)
+	source, err := text.ReadNamed(files.From(s.Dir, s.Path), s.Path, text.MaxFile)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // MaxFile is the largest file that ReadFile accepts.
@@ -22,7 +24,26 @@ func ReadFile(path, name string) (string, error) { return ReadUpTo(path, name, M
 
 // ReadUpTo is ReadFile with a limit of its own, in bytes.
 func ReadUpTo(path, name string, limit int) (string, error) {
-	data, err := readUpTo(path, int64(limit)+1)
+	f, _, err := files.Open(os.OpenFile, path)
+	return read(f, err, name, limit)
+}
+
+// ReadNamed is ReadUpTo for a file that the user named, which may be a pipe. One
+// that Lapwing comes across may not, or an agent could leave it waiting for ever.
+func ReadNamed(path, name string, limit int) (string, error) {
+	f, err := os.Open(path)
+	return read(f, err, name, limit)
+}
+
+func read(f *os.File, err error, name string, limit int) (string, error) {
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(f, int64(limit)+1))
+		_ = f.Close()
+	}
+	if errors.Is(err, files.ErrNotRegular) {
+		return "", fmt.Errorf("%s: %w", name, files.ErrNotRegular)
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: %w", name, pathErr.Err)
 	}
@@ -40,13 +61,4 @@ func ReadUpTo(path, name string, limit int) (string, error) {
 		return "", fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", name, 1+strings.Count(source[:at], "\n"))
 	}
 	return source, nil
-}
-
-func readUpTo(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, limit))
 }

@@ -112,14 +112,6 @@ func Ends(s string, n int) string {
 // Quote sets off words that are not Lapwing's own, so that none can pass for its messages.
 func Quote(s string) string { return "  │ " + strings.ReplaceAll(s, "\n", "\n  │ ") }
 
-// ShellWord makes s one word for any POSIX shell.
-func ShellWord(s string) string {
-	if s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
 // FirstLine returns the first line of a prompt that has words, without any marks of a heading.
 func FirstLine(prompt string) string {
 	for line := range strings.Lines(prompt) {

@@ -1,9 +1,13 @@
 package text
 
 import (
+	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unicode"
@@ -103,6 +107,28 @@ func TestAShellReadsAShellWordBack(t *testing.T) {
 	for _, word := range []string{"", "plain/a.md", "a b", "it's", "$(exit 1) `x` \"*\"\n~"} {
 		if got, err := exec.Command("sh", "-c", "printf %s "+ShellWord(word)).Output(); err != nil || string(got) != word {
 			t.Errorf("%q came back as %q, %v", word, got, err)
+		}
+	}
+}
+
+func TestOnlyAFileThatTheUserNamedMayBeAPipe(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadFile(pipe, "lapwing.yaml"); err == nil || err.Error() != "lapwing.yaml: not a regular file" {
+		t.Errorf("got %v", err)
+	}
+	go func() { _ = os.WriteFile(pipe, []byte("a\r\n"), 0o600) }()
+	if got, err := ReadNamed(pipe, "spec", MaxFile); err != nil || got != "a\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAScriptThatWouldFillTheStackIsRefused(t *testing.T) {
+	for _, script := range []string{strings.Repeat("$(", 1e6), "echo $((" + strings.Repeat("1+", 1e5) + "1))"} {
+		if _, err := ParseShell(script); !errors.Is(err, ErrTooDeep) {
+			t.Errorf("%.10s: %v", script, err)
 		}
 	}
 }

@@ -5,8 +5,6 @@
 package plain
 
 import (
-	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/prose"
 	"github.com/lapwing/lapwing/internal/service"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A Draft is a rule, less its sentence and source.
@@ -161,11 +160,7 @@ func Literal(v any) string {
 		}
 		return "{ " + strings.Join(parts, ", ") + " }"
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data always encodes
-	return strings.TrimSpace(out.String())
+	return string(text.JSON(v))
 }
 
 // regex writes a regular expression as a literal.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A command is what the text of a script tells of the tests that it runs.
@@ -43,7 +45,7 @@ var (
 // parseCommand reads a script. One that does not parse is left to the shell to
 // judge, and one that wants a runner to fail gets no probes.
 func parseCommand(script string) command {
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	file, err := text.ParseShell(script)
 	if err != nil {
 		return command{mayTest: true}
 	}

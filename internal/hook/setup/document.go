@@ -121,11 +121,8 @@ func (d *document) set(path string, value any) {
 	unit := d.indentation()
 	indent := strings.Repeat(unit, strings.Count(path, ".")+1)
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(indent, unit)
-	_ = encoder.Encode(value) // plain data always encodes
-	member := strings.TrimSpace(encoded.String())
+	_ = json.Indent(&encoded, text.JSON(value), indent, unit) // it is JSON
+	member := encoded.String()
 	if old := d.get(path); old.Exists() {
 		d.splice(old.Index, old.Index+len(old.Raw), member)
 		return

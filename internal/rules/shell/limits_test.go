@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 func TestACommandThatWouldUseUpMemoryOrStackIsRefused(t *testing.T) {
@@ -23,7 +25,7 @@ func TestACommandThatWouldUseUpMemoryOrStackIsRefused(t *testing.T) {
 		"a variable by name":   big + "n=a; echo " + times("${!n}", 1e4),
 		"commands within find": "find " + times("-exec ", 1e5),
 	} {
-		if _, err := Parse(script, "."); !errors.Is(err, errTooMuch) {
+		if _, err := Parse(script, "."); !errors.Is(err, errTooMuch) && !errors.Is(err, text.ErrTooDeep) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // Unknown stands for text that only running the command would give.
@@ -49,11 +51,11 @@ func (r *reader) subshell() *reader {
 	return &sub
 }
 
-func (r *reader) script(text, stdin string) string {
-	if r.spend(len(text)); r.err != nil {
+func (r *reader) script(source, stdin string) string {
+	if r.spend(len(source)); r.err != nil {
 		return ""
 	}
-	file, err := parse(text)
+	file, err := text.ParseShell(source)
 	if err != nil {
 		r.err = err
 		return ""
