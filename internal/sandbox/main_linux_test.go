@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 // TestMain lets the test binary stand in for a program that calls Run, and for
@@ -107,11 +108,7 @@ var detected = map[string]func() (Backend, error){
 func backendFor(t testing.TB, name string) Backend {
 	t.Helper()
 	b, err := detected[name]()
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
+	testenv.Need(t, err == nil, fmt.Sprint(name, ": ", err))
 	return b
 }
 
