@@ -50,7 +50,7 @@ func (a *app) checkConfig(ctx context.Context, l launch) error {
 	var catalog service.Catalog
 	dir, err := filepath.Abs(filepath.Dir(l.path))
 	if _, missing := os.Stat(l.path); missing != nil {
-		return usageError{missing}
+		return asUsage(missing)
 	}
 	s, invalid := spec.ForPlan(dir, l.flags)
 	if err = cmp.Or(err, invalid); err == nil {
@@ -58,7 +58,7 @@ func (a *app) checkConfig(ctx context.Context, l launch) error {
 	}
 	switch {
 	case err != nil:
-		return usageError{err}
+		return asUsage(err)
 	case a.json:
 		return a.printJSON(mayDo{File: l.path, Tools: toolsOf(catalog)})
 	}
@@ -73,7 +73,7 @@ func (a *app) checkSpec(ctx context.Context, l launch) error {
 		start, err = loop.Start(ctx, a.host, s, l.dir)
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	in, err := loop.InputOf(start)
 	if a.announceLoop(in, start); a.json {

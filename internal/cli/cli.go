@@ -96,7 +96,7 @@ func (a *app) open() error {
 	}
 	dir, err := home.Folder()
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	if a.home, err = home.Open(dir, a.console.echo); err != nil {
 		return err
@@ -186,13 +186,13 @@ func (a *app) openOutside(dir string) error {
 		err = home.CheckOutside(folder, dir)
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	if err := a.open(); err != nil {
 		return err
 	}
 	if err := home.CheckOutside(a.home.Dir, dir); err != nil { // by way of a link
-		return usageError{err}
+		return asUsage(err)
 	}
 	return nil
 }

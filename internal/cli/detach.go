@@ -80,7 +80,7 @@ func (a *app) spawn(id string, args []string, env ...string) (going bool, err er
 	complaint, complained := strings.CutPrefix(strings.TrimSpace(string(said)), "lapwing: ")
 	switch {
 	case child.ProcessState.ExitCode() == exitUsage:
-		return false, usageError{errors.New(complaint)}
+		return false, usage("%s", complaint)
 	case complained:
 		return false, errors.New(complaint)
 	}

@@ -23,7 +23,7 @@ func (a *app) diffCommand() *cobra.Command {
 		from, to := account.Laps[0].End.ID, account.Latest
 		if len(rest) > 0 && isSnapshot(rest[0]) {
 			if to, err = ws.Resolve(rest[0]); err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 		} else if len(rest) > 0 {
 			lap, err := lapOf(account, rest[0], 1)

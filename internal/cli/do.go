@@ -58,14 +58,14 @@ func (a *app) startBootstrap(command *cobra.Command, l launch, task, entry strin
 		err = errors.New("`worktree` is for `lapwing run`; make one with `git worktree add`, and start this there")
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	if err := a.prepare(&s); err != nil {
 		return err
 	}
 	start, err := bootstrap.Start(ctx, a.host, bootstrap.Request{Spec: s, Task: task, Entry: entry, Input: input})
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	return a.begin(ctx, l, start)
 }

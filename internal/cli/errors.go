@@ -19,18 +19,12 @@ import (
 // exitUsage means bad usage or input: no agent or tool ran.
 const exitUsage = 2
 
-// A usageError is the user's to mend, and came before anything ran.
-type usageError struct{ error }
+// usage makes an error that is the user's to mend, and came before anything ran.
+func usage(format string, args ...any) error { return engine.Refuse(format, args...) }
 
-func (u usageError) Unwrap() error { return u.error }
+func asUsage(err error) error { return usage("%w", err) }
 
-func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// refused reports whether err came before any work.
-func refused(err error) bool {
-	_, ok := errors.AsType[usageError](err)
-	return ok || errors.Is(err, engine.ErrRefused)
-}
+func refused(err error) bool { return errors.Is(err, engine.ErrRefused) }
 
 // complain reports an error with what to do about it, and returns the exit code.
 func (a *app) complain(err error) int {

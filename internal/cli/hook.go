@@ -23,7 +23,7 @@ func (a *app) hookCommand() *cobra.Command {
 		onSite("install", "Add Lapwing's hooks and the /lapwing command to a CLI's settings", a.installHooks),
 		onSite("uninstall", "Take out what install added", func(site setup.Site) error {
 			if err := site.Uninstall(); err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			a.printf("%s has no hooks of Lapwing's now.\n", site.File())
 			return nil
@@ -65,7 +65,7 @@ func (a *app) installHooks(site setup.Site) error {
 		err = site.Install(program)
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	a.printf("Installed Lapwing's hooks in %s.\nIn a new session of %s, they enforce the rules in .lapwing/rules, and `%s SPEC.md` starts a loop.\n",
 		site.File(), agentcli.Title(site.CLI), setup.Command(site.CLI))

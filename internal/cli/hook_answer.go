@@ -31,7 +31,7 @@ func (a *app) hookAnswerCommand() *cobra.Command {
 	command = onSite("answer", "Answer the hook's event on standard input", func(site setup.Site) error {
 		e, err := hook.Read(relay.Input)
 		if err != nil {
-			return usageError{err}
+			return asUsage(err)
 		}
 		ctx := command.Context()
 		if sentry != "" {

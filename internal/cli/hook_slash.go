@@ -95,7 +95,7 @@ func (a *app) startHosted(ctx context.Context, cli string, l launch) (id string,
 		id, err = a.home.Create(ctx, l.id, start)
 	}
 	if err != nil {
-		return "", start, usageError{err}
+		return "", start, asUsage(err)
 	}
 	if _, err = a.spawn(id, nil); refused(err) {
 		err = errors.Join(err, a.engine.Discard(id))
@@ -109,7 +109,7 @@ func (a *app) badInput(s engine.Status) error {
 		return nil
 	}
 	_ = a.engine.Discard(s.ID) // its process may not have let go yet
-	return usageError{errors.New(s.Detail)}
+	return usage("%s", s.Detail)
 }
 
 // slash carries out /lapwing. The model hears of it only if there is a lap to work on.

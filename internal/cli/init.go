@@ -23,7 +23,7 @@ func (a *app) initCommand() *cobra.Command {
 			if errors.Is(err, fs.ErrExist) {
 				return usage("%s exists, and was left alone; name another file, as in `lapwing init other.md`", path)
 			} else if err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			_, err = f.WriteString(draft)
 			if err := errors.Join(err, f.Close()); err != nil {

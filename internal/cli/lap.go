@@ -52,7 +52,7 @@ Once the run has ended, the exit code is its outcome's, as for run.`,
 			}
 			budget, err := spec.Budget(l.flags)
 			if err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			status, err := a.drive(command.Context(), l.id, engine.Options{Budget: budget, Laps: l.laps})
 			if err != nil {

@@ -85,7 +85,7 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 		status, err = a.drive(ctx, id, engine.Options{Began: announce, Laps: l.laps})
 	}
 	if err == nil && status.BadInput {
-		err = usageError{errors.New(status.Detail)}
+		err = usage("%s", status.Detail)
 	}
 	if refused(err) {
 		return errors.Join(err, a.engine.Discard(id))

@@ -78,7 +78,7 @@ func (a *app) listEntries(lib library.Library) error {
 func (a *app) showEntry(lib library.Library, name string) error {
 	e, err := lib.Find(name)
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	} else if a.json {
 		return a.printJSON(e)
 	}
@@ -99,7 +99,7 @@ func (a *app) showEntry(lib library.Library, name string) error {
 func (a *app) runEntry(command *cobra.Command, lib library.Library, l launch, name string) (err error) {
 	e, err := lib.Find(name)
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	given := command.Flags().Changed
 	if e.Harness == nil || l.dryRun && e.Kind == spec.KindPlan {
@@ -136,7 +136,7 @@ func (a *app) saveEntry(lib library.Library, run, name string) error {
 		return usage("run %s cannot be saved: %w", id, err)
 	}
 	if err := lib.Save(name, files, s); err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	a.console.say(good, fmt.Sprintf("Saved as %s. Commit it, and run it again with `lapwing library run %s`.", path.Join(library.Folder, name), name))
 	return nil

@@ -31,13 +31,13 @@ the budget given here. The client cannot approve anything.`,
 			}
 			m := &codeMode{app: a}
 			if m.spec, err = spec.ForPlan(dir, specFlags(command)); err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			if err := a.prepare(&m.spec); err != nil {
 				return err
 			}
 			if m.catalog, err = program.Discover(command.Context(), a.host, dir, m.spec.Services, nil); err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			return m.serve(command.Context())
 		},

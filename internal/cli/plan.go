@@ -38,7 +38,7 @@ func (a *app) startPlan(ctx context.Context, l launch) error {
 	}
 	start, err := checked.Start(a.host)
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	return a.begin(ctx, l, start)
 }
@@ -50,7 +50,7 @@ func planRequest(l launch) (r plan.Request, err error) {
 		}
 	}
 	if r.Spec, err = spec.ForPlan(l.dir, l.flags); err != nil {
-		return r, usageError{err}
+		return r, asUsage(err)
 	}
 	if r.Path, r.DryRun = l.path, l.dryRun; l.input != nil {
 		r.Input, err = readInput(*l.input)
@@ -64,7 +64,7 @@ func readInput(input string) (json.RawMessage, error) {
 	if path, ok := strings.CutPrefix(input, "@"); ok {
 		var err error
 		if input, err = text.ReadNamed(path, path, program.MaxInput); err != nil {
-			return nil, usageError{err}
+			return nil, asUsage(err)
 		}
 		where = path
 	}
@@ -82,5 +82,5 @@ func unchecked(err error) error {
 	if _, ok := errors.AsType[script.Problems](err); ok {
 		return usage("the plan does not check, so nothing ran:\n%w", err)
 	}
-	return usageError{err}
+	return asUsage(err)
 }

@@ -27,7 +27,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		flags := specFlags(command)
 		budget, err := spec.Budget(flags)
 		if err != nil {
-			return usageError{err}
+			return asUsage(err)
 		}
 		o := engine.Options{Budget: budget, Unasked: unasked}
 		var args []string

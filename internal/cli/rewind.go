@@ -24,7 +24,7 @@ func (a *app) rewindCommand() *cobra.Command {
 		moment := "in snapshot " + rest[0]
 		if isSnapshot(rest[0]) {
 			if args.To, err = ws.Resolve(rest[0]); err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 		} else {
 			lap, err := lapOf(account, rest[0], 0)
@@ -39,7 +39,7 @@ func (a *app) rewindCommand() *cobra.Command {
 		}
 		release, err := ws.Claim(id)
 		if err != nil {
-			return usageError{err}
+			return asUsage(err)
 		}
 		defer release()
 		current, err := ws.Snapshot(ctx)

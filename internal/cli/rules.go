@@ -31,7 +31,7 @@ func ownRules() (dir string, set rules.Set, err error) {
 		return "", set, err
 	}
 	if set, err = rules.Load(dir); err != nil {
-		return "", set, usageError{err}
+		return "", set, asUsage(err)
 	}
 	if set.Empty() {
 		err = errNoRules
@@ -46,7 +46,7 @@ func (a *app) rulesHarness(command *cobra.Command, dir string) (*harness.Harness
 	}
 	s, err := spec.ForPlan(dir, specFlags(command))
 	if err != nil {
-		return nil, usageError{err}
+		return nil, asUsage(err)
 	}
 	s.PinHosts(a.host.Env)
 	h := a.host.Harness("rules-"+engine.NewID(), dir, s.Reach)

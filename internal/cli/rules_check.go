@@ -35,7 +35,7 @@ The rules from before the change judge it too, so it cannot excuse itself.`,
 			}
 			review, err := rules.NewReview(command.Context(), h, cmp.Or(args...), skip)
 			if err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			if len(review.Sets) == 0 && len(skip) == 0 {
 				return errNoRules

@@ -41,7 +41,7 @@ rules that you edited are kept. If a run stops halfway, the same command goes on
 			}
 			s, err := spec.ForPlan(dir, specFlags(command))
 			if err != nil {
-				return usageError{err}
+				return asUsage(err)
 			}
 			return a.compile(command.Context(), s, policies, !noModel && len(s.Choices(s.Agent)) > 0)
 		},
@@ -74,7 +74,7 @@ func (a *app) compile(ctx context.Context, s spec.Spec, policies []string, withM
 		}
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	first, err := compile.Plainly(ctx, s.Dir, standing.Missing, catalog.Tools)
 	if err != nil {

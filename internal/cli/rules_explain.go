@@ -73,7 +73,7 @@ var judgesWords = map[string]string{
 func (a *app) explainRules(set rules.Set, names []string) error {
 	infos, err := set.List()
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	var known []string
 	var rows [][]string

@@ -61,7 +61,7 @@ func (a *app) start(command *cobra.Command, l launch) error {
 func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 	s, err := spec.Load(l.dir, l.path, l.flags)
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	if err := a.prepare(&s); err != nil {
 		return err
@@ -84,7 +84,7 @@ func (a *app) startLoop(ctx context.Context, l launch) (err error) {
 	}
 	start, err := loop.Start(ctx, a.host, s, l.dir)
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	return a.begin(ctx, l, start)
 }

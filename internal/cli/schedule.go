@@ -125,7 +125,7 @@ func (a *app) checkSchedule(ctx context.Context, s schedule.Schedule) error {
 		_, err = spec.Load(s.Dir, s.File, s.Flags)
 	}
 	if err != nil {
-		return usageError{err}
+		return asUsage(err)
 	}
 	return nil
 }

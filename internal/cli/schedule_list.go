@@ -83,7 +83,7 @@ func (a *app) schedulePrint() *cobra.Command {
 		}
 		printed, err := write(s)
 		if err != nil {
-			return usageError{err}
+			return asUsage(err)
 		}
 		a.printf("%s", printed)
 		return nil

@@ -112,12 +112,6 @@ func (a *app) pageCommands() web.Commands {
 		Listing: func(s engine.Summary) any { return listingOf(s) },
 		Next:    next,
 		Cancel:  a.cancel,
-		Resume: func(id string, flags []string) (bool, error) {
-			going, err := a.resumeForServer(id, flags)
-			if refused(err) {
-				err = engine.Refuse("%w", err)
-			}
-			return going, err
-		},
+		Resume:  a.resumeForServer,
 	}
 }
