@@ -38,12 +38,39 @@ type entry struct {
 // hears how often the very same call to a tool has been allowed before.
 func (l *Ledger) Judge(ctx context.Context, a rules.Action, allow func(findings []rules.Finding, before int) bool) error {
 	if a.Tool == "" {
-		findings, err := l.Warden.Act(ctx, a)
-		if err == nil {
-			allow(findings, 0)
-		}
-		return err
+		return l.judgeUncounted(ctx, a, allow)
 	}
+	return l.hold(ctx, func(file *os.File) error {
+		call := entry{a.Tool, string(a.Args)}
+		findings, err := l.Warden.Act(ctx, a)
+		if err != nil || !allow(findings, l.times[call]) {
+			return err
+		}
+		line, _ := json.Marshal(call) // plain data always encodes
+		if _, err := file.WriteAt(append([]byte{'\n'}, line...), l.read); err != nil {
+			return err
+		}
+		return errors.Join(file.Sync(), l.catchUp(file)) // the warden may next be asked directly, about the state
+	})
+}
+
+// judgeUncounted judges a command or an edit. Its rules may recall the calls so far,
+// but may also take minutes, so the ledger is not held meanwhile.
+func (l *Ledger) judgeUncounted(ctx context.Context, a rules.Action, allow func([]rules.Finding, int) bool) error {
+	if info, err := os.Stat(l.Path); err == nil && info.Size() > 0 {
+		if err := l.hold(ctx, func(*os.File) error { return nil }); err != nil {
+			return err
+		}
+	}
+	findings, err := l.Warden.Act(ctx, a)
+	if err == nil {
+		allow(findings, 0)
+	}
+	return err
+}
+
+// hold locks the file, and brings the warden up to date with it for use.
+func (l *Ledger) hold(ctx context.Context, use func(*os.File) error) error {
 	if err := os.MkdirAll(filepath.Dir(l.Path), 0o700); err != nil {
 		return err
 	}
@@ -62,17 +89,7 @@ func (l *Ledger) Judge(ctx context.Context, a rules.Action, allow func(findings 
 	if err := l.catchUp(file); err != nil {
 		return fmt.Errorf("read the earlier calls in %s: %w", l.Path, err)
 	}
-
-	call := entry{a.Tool, string(a.Args)}
-	findings, err := l.Warden.Act(ctx, a)
-	if err != nil || !allow(findings, l.times[call]) {
-		return err
-	}
-	line, _ := json.Marshal(call) // plain data always encodes
-	if _, err := file.WriteAt(append([]byte{'\n'}, line...), l.read); err != nil {
-		return err
-	}
-	return file.Sync()
+	return use(file)
 }
 
 // catchUp tells the warden of the calls that were allowed since it last did, here or in another process.

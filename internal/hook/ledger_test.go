@@ -38,3 +38,39 @@ func TestCallsAtOnceShareATotalAndThoseHeldBackDoNotCount(t *testing.T) {
 		t.Errorf("%d calls were allowed", allowed.Load())
 	}
 }
+
+func TestARuleOnCommandsRecallsEveryCallSoFar(t *testing.T) {
+	set := rules.Set{Files: map[string]string{"once.ts": `import { rule, remember, deny } from "lapwing";
+		const refunded = remember("shop.refund", () => false, () => true);
+		export default rule({ sentence: "No command after a refund.", allow: [],
+			check: { command: (_, context) => context.recall(refunded) ? deny("refunded") : undefined } });`}}
+	h := harness.NewHost(t.TempDir(), nil, nil).Harness("r", t.TempDir(), harness.Reach{})
+	if err := h.Open(false); err != nil {
+		t.Fatal(err)
+	}
+	open := func() *Ledger {
+		l := &Ledger{Path: h.Lasting("calls"), Warden: rules.NewWarden(set, h)}
+		t.Cleanup(l.Warden.Close)
+		return l
+	}
+	allows := func(l *Ledger, a rules.Action) (allowed bool) {
+		err := l.Judge(t.Context(), a, func(findings []rules.Finding, _ int) bool {
+			allowed = len(findings) == 0
+			return allowed
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return allowed
+	}
+	l, command := open(), rules.Action{Command: "ls"}
+	if !allows(l, command) || !allows(l, rules.Action{Tool: "shop.refund"}) {
+		t.Fatal("refused too early")
+	}
+	if findings, _ := l.Warden.Act(t.Context(), command); len(findings) == 0 { // as for the state after a lap
+		t.Error("the warden has not heard of the last call")
+	}
+	if allows(open(), command) {
+		t.Error("another process has not heard of it")
+	}
+}
