@@ -59,5 +59,11 @@ func refresh(root *os.Root, name, content string) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(name, []byte(content), 0o644, renameio.WithRoot(root))
+	// renameio drafts at the top of its root, and node_modules may be on another file system.
+	folder, err := root.OpenRoot(filepath.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = folder.Close() }()
+	return renameio.WriteFile(filepath.Base(name), []byte(content), 0o644, renameio.WithRoot(folder))
 }

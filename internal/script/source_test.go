@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func from(files map[string]string) func(string) (string, error) {
@@ -178,5 +179,16 @@ func TestAHugeScriptOfMistakesIsRefused(t *testing.T) {
 		if _, ok := errors.AsType[Problems](err); !ok {
 			t.Errorf("%s: %v", mistake, err)
 		}
+	}
+}
+
+// node_modules is often a volume of its own, into which no file can be renamed from outside.
+func TestWriteKeepsItsDraftsBesideItsFiles(t *testing.T) {
+	dir, then := t.TempDir(), time.Unix(1e9, 0)
+	must(t, os.Mkdir(filepath.Join(dir, "node_modules"), 0o755))
+	must(t, os.Chtimes(dir, then, then))
+	must(t, testLibrary.Write(dir))
+	if info, err := os.Stat(dir); err != nil || !info.ModTime().Equal(then) {
+		t.Errorf("a file was made outside node_modules (%v)", err)
 	}
 }
