@@ -117,16 +117,21 @@ func (d disk) locate(from, name string) (path string, inside bool) {
 	return path, err == nil && filepath.IsLocal(path)
 }
 
-// destination returns the file that a write to path would change. A link may lead to one that does not exist yet.
+// destination returns the file that a write to path would change. A link may lead to a file or folder that does not exist yet.
 func destination(path string) string {
 	const maxLinks = 40 // as in Linux
 	for range maxLinks {
 		path = files.Real(path)
-		target, err := os.Readlink(path)
+		link := path
+		target, err := os.Readlink(link)
+		for errors.Is(err, fs.ErrNotExist) && link != filepath.Dir(link) {
+			link = filepath.Dir(link)
+			target, err = os.Readlink(link)
+		}
 		if err != nil {
 			break
 		}
-		path = files.From(filepath.Dir(path), target)
+		path = files.From(filepath.Dir(link), target) + path[len(link):]
 	}
 	return path
 }

@@ -131,7 +131,8 @@ func TestOnlyALeadingTildeIsTheHomeFolder(t *testing.T) {
 }
 
 func TestAnEditIsJudgedWhereAChainOfLinksLeads(t *testing.T) {
-	b := newBed(t, `mkdir vendor; ln -s vendor/new 0; for i in $(seq 20); do ln -s $((i-1)) $i; done; ln -s loop loop`, `forbidPaths("vendor/")`)
+	b := newBed(t, `mkdir vendor; ln -s vendor/new 0; for i in $(seq 20); do ln -s $((i-1)) $i; done; ln -s loop loop; ln -s vendor/later folder`, `forbidPaths("vendor/")`)
+	b.wantAct(edits(Edit{Path: "folder/new", New: "x", Whole: true}), "vendor/later/new is added")
 	b.wantAct(edits(Edit{Path: "20", New: "x", Whole: true}), "vendor/new is added")
 	b.wantAct(edits(Edit{Path: "loop", New: "x", Whole: true}), "")
 }
