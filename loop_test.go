@@ -1,11 +1,13 @@
 package lapwing_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lapwing/lapwing"
 	"github.com/lapwing/lapwing/internal/script"
@@ -111,4 +113,30 @@ func TestAGraphRefusesALimitOnLaps(t *testing.T) {
 	g.Budget.Laps = 1
 	_, err := g.Run(t.Context(), state{}, options(t))
 	says(t, err, "Budget of each Loop")
+}
+
+func TestRunFindsItsIDTakenBeforeItLooksAtTheWorkspace(t *testing.T) {
+	t.Parallel()
+	testenv.Checker(t, script.Checker)
+	o, plan := options(t), lapwing.Plan[any, any]{Path: "plan.ts"}
+	write(t, o, "plan.ts", `import { loop } from "lapwing";
+		export const uses = ["loop"];
+		export default () => loop({ prompt: "Wait.", until: "false", agent_cmd: "echo >began; sleep 600" });`)
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { _, err := plan.Run(ctx, nil, o); ended <- err }()
+	for began := false; !began; {
+		select {
+		case err := <-ended:
+			t.Fatal(err)
+		case <-time.After(10 * time.Millisecond):
+			_, err := os.Stat(filepath.Join(o.Workspace, "began"))
+			began = err == nil
+		}
+	}
+	if _, err := plan.Run(t.Context(), nil, o); !errors.Is(err, lapwing.ErrExists) {
+		t.Error(err)
+	}
+	cancel()
+	<-ended
 }

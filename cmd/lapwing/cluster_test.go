@@ -215,3 +215,18 @@ func TestALoopInMidLapOnAnotherMachineIsNoConcernOfThisOne(t *testing.T) {
 	u.awaitFile("began") // as on two machines that have the project at one path
 	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -f done", "--agent-cmd", "touch done")
 }
+
+func TestARemotePlanIsQueuedWhileALoopHasItsWorkspace(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.withChecker()
+	u.env = append(u.env, "LAPWING_STORE="+testenv.StartPostgres(t).URL)
+	u.write(`-- plan.ts --
+import { loop } from "lapwing";
+export const uses = ["loop"];
+export default () => loop({ prompt: "Work.", until: "test -f done", agent_cmd: "touch done" });
+`)
+	u.start("run", "--prompt", "Wait.", "--until", "false", "--agent-cmd", "echo >began; sleep 600")
+	u.awaitFile("began")
+	u.sh("lapwing run plan.ts --remote --detach")
+}
