@@ -138,5 +138,5 @@ func TestRunFindsItsIDTakenBeforeItLooksAtTheWorkspace(t *testing.T) {
 		t.Error(err)
 	}
 	cancel()
-	<-ended
+	says(t, <-ended, "cancelled")
 }
