@@ -166,7 +166,7 @@ func (d *document) remove(path string) {
 	switch {
 	case at < 0:
 	case d.hasComment(outer.Index, outer.Index+len(outer.Raw)):
-		d.removeMember(starts[at], ends[at])
+		d.removeMember(starts[at], ends[at], outer.Index+len(outer.Raw)-1)
 	case at > 0:
 		d.splice(ends[at-1], ends[at], "")
 	case len(starts) > 1:
@@ -182,9 +182,9 @@ func (d *document) hasComment(from, to int) bool {
 	return strings.Count(d.source[from:to], "/") > strings.Count(d.plain()[from:to], "/")
 }
 
-// removeMember takes out one member of an object or a list, and the comma on one side of it.
-func (d *document) removeMember(from, to int) {
-	plain := d.plain()
+// removeMember takes out one member of an object or a list that closes at end, and the comma on one side of it.
+func (d *document) removeMember(from, to, end int) {
+	plain := string(pretty.Spec([]byte(d.source[:end]))) // without its bracket, a last comma is not blanked
 	before, after := strings.TrimRight(plain[:from], " \t\n"), strings.TrimLeft(plain[to:], " \t\n")
 	if strings.HasPrefix(after, ",") && !strings.HasSuffix(before, ",") {
 		d.splice(len(plain)-len(after), len(plain)-len(after)+1, "")

@@ -66,6 +66,18 @@ func TestUninstallKeepsCommentsThatWereAddedBesideTheHooks(t *testing.T) {
 	}
 }
 
+func TestUninstallLeavesNoCommaOnItsOwn(t *testing.T) {
+	for ending, want := range map[string]string{", // a, b\n}": "{ // a, b\n}", " /* a, b */,}": "{ /* a, b */}", ",}": ""} {
+		s := site(t, "gemini", "")
+		must(t, s.Install("lapwing"))
+		must(t, write(s.File(), strings.TrimSuffix(s.read(), "\n}\n")+ending+"\n"))
+		must(t, s.Uninstall())
+		if left := strings.TrimSpace(s.read()); left != want {
+			t.Errorf("it left %q, want %q", left, want)
+		}
+	}
+}
+
 func TestSettingsThatCannotBeReadAreLeftAlone(t *testing.T) {
 	for settings, want := range map[string]string{
 		"{\n\"a\": }": "settings.json:2:", "[]": "JSON objects", "null": "JSON objects", `{"hooks": []}`: "JSON objects", `{"hooks": {"Stop": {}}}`: "not a list",
