@@ -16,9 +16,10 @@ func (a *app) demoCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
 		Use: "demo", Short: "Watch the gate send back a scripted agent that claims success too soon", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
+			project := demo.Go
 			cache, err := exec.Command("go", "env", "GOCACHE").Output()
 			if err != nil {
-				return usage("the demo's gate is `go test`, and go is not on PATH; install Go from https://go.dev/dl")
+				project = demo.Shell
 			}
 			dir, err := os.MkdirTemp("", "lapwing-demo-")
 			if err != nil {
@@ -27,7 +28,7 @@ func (a *app) demoCommand() *cobra.Command {
 			if dir, err = filepath.EvalSymlinks(dir); err != nil {
 				return err
 			}
-			if err := demo.Write(dir); err != nil {
+			if err := project.Write(dir); err != nil {
 				return err
 			}
 			a.console.say(plain, "This demo uses a scripted agent, not a model: it needs no key and no network.\n"+

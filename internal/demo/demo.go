@@ -1,4 +1,4 @@
-// Package demo holds a small Go project with failing tests, a spec for it, and
+// Package demo holds small projects with failing tests, each with a spec and
 // a scripted agent that needs two laps.
 package demo
 
@@ -9,15 +9,24 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-// Spec is the name of the project's spec.
+// Spec is the name of a project's spec.
 const Spec = "task.md"
 
-//go:embed project.txtar
-var project []byte
+// A Project is an archive of files.
+type Project string
+
+var (
+	// Go is gated by go test, and so shows the census of tests.
+	//go:embed go.txtar
+	Go Project
+	// Shell is the same task, for a machine that has no Go.
+	//go:embed shell.txtar
+	Shell Project
+)
 
 // Write puts the project in dir.
-func Write(dir string) error {
-	files, err := txtar.FS(txtar.Parse(project))
+func (p Project) Write(dir string) error {
+	files, err := txtar.FS(txtar.Parse([]byte(p)))
 	if err != nil {
 		return err
 	}
