@@ -109,7 +109,11 @@ func (a *app) examineJournal() (string, error) {
 	if len(damaged) > 0 {
 		return "", fmt.Errorf("%d of %s cannot be read; the rest are sound:\n  %s", len(damaged), text.Count(len(runs), "run"), strings.Join(damaged, "\n  "))
 	}
-	return text.Count(len(runs), "run") + ", every chain sound", a.home.Journal.Check()
+	found := text.Count(len(runs), "run") + ", every chain sound"
+	if a.engine.Machine != "" {
+		found += "; on the shared store, where this is the machine " + a.engine.Machine
+	}
+	return found, a.home.Journal.Check()
 }
 
 func (a *app) examineKey() (string, error) {
