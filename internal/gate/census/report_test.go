@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/lapwing/lapwing/internal/testenv"
 )
 
 func must(t *testing.T, err error) {
@@ -43,7 +41,9 @@ func read(t *testing.T, content string) *Tally {
 
 func TestReportsOfRealRunners(t *testing.T) {
 	reports, _ := filepath.Glob("../../../../shared/data/junit/*.xml")
-	testenv.Need(t, len(reports) > 0, "the sample reports in ../shared/data/junit")
+	if len(reports) == 0 {
+		t.Skip("needs ../shared/data/junit, beside the clone")
+	}
 	want := map[string][3]int{ // tests, failed, skipped
 		"empty-java-junit.xml":      {0, 0, 0},
 		"empty-jest-junit.xml":      {0, 0, 0},
