@@ -19,7 +19,7 @@ const restorePause = 5 * time.Second
 // and which is started only once the summonses are safe in the outbox.
 func (w *Worker) restore(ctx context.Context) error {
 	canary := "lapwing/" + w.Outbox.Store
-	_, err := w.Temporal.DescribeWorkflowExecution(ctx, canary, "")
+	_, err := w.Temporal.DescribeWorkflow(ctx, canary, "")
 	if _, lost := errors.AsType[*serviceerror.NotFound](err); !lost {
 		return err
 	}
