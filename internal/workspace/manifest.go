@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -43,13 +44,13 @@ func (w *Workspace) manifest(id string) (manifest, error) {
 		return manifest{}, err
 	}
 	var rootHex, refsHex string
-	_, err = fmt.Sscanf(string(data), manifestLayout, &rootHex, &refsHex)
-	root, rootOK := pack.ParseHash(rootHex)
-	refs, refsOK := pack.ParseHash(refsHex)
-	if err != nil || !rootOK || !refsOK {
-		return manifest{}, missing
+	_, _ = fmt.Sscanf(string(data), manifestLayout, &rootHex, &refsHex) // only what encodes back to the same is one
+	root, _ := pack.ParseHash(rootHex)
+	refs, _ := pack.ParseHash(refsHex)
+	if m := (manifest{root, refs}); bytes.Equal(m.encode(), data) {
+		return m, nil
 	}
-	return manifest{root, refs}, nil
+	return manifest{}, missing
 }
 
 // tops pairs the top folders of two snapshots.

@@ -27,6 +27,7 @@ func (r *Repo) Refs() (map[string]string, error) {
 	looseErr := errors.Join(readLoose(r.private, add), r.readShared(add))
 	packed, err := readList(filepath.Join(r.common, "packed-refs"))
 	for line := range strings.Lines(packed) {
+		line, _, _ = strings.Cut(line, "\x00") // git reads it as a C string
 		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		add(name, hash)
 	}
