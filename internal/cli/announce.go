@@ -48,17 +48,16 @@ func (a *app) announce(verb, id string, start engine.Start, first bool) {
 			a.announceRules(in.Dir, in.Rules)
 		}
 		a.announceSandbox(id, start.Workspace, in.Reach)
-	case bootstrap.Name:
+	default:
 		if first {
 			a.term(plain, "budget", limits(start.Budget))
 		}
 		var task program.Task
-		if _, missing := a.host.Backend(); json.Unmarshal(start.Input, &task) == nil && (missing == nil || task.Reach.Unconfined) { // or its work is refused
-			a.announceSandbox(id, start.Workspace, task.Reach)
+		if start.Flow != bootstrap.Name || json.Unmarshal(start.Input, &task) != nil {
+			return
 		}
-	default:
-		if first {
-			a.term(plain, "budget", limits(start.Budget))
+		if _, missing := a.host.Backend(); missing == nil || task.Reach.Unconfined { // or its work is refused
+			a.announceSandbox(id, start.Workspace, task.Reach)
 		}
 	}
 }

@@ -36,12 +36,7 @@ func (a *app) leaveHandoff(s engine.Status) error {
 		}
 		page += otherwise + "\n"
 	}
-	story := a.planStory
-	work, start := a.deputyOf(s)
-	if start.Flow == loop.Name {
-		story = a.loopStory
-	}
-	changed, failing, tried, err := story(work)
+	changed, failing, tried, err := a.story(s)
 	if s.State == engine.Succeeded {
 		failing = nil
 	}
@@ -57,10 +52,23 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	return files.Write(a.home.HandoffPath(s.ID), []byte(page), 0o600)
 }
 
-func (a *app) loopStory(id string) (changed, failing, tried []string, err error) {
-	s, err := a.engine.Status(id)
-	account, unread := loop.Read(a.engine.Records(id, 0))
-	if err = cmp.Or(err, unread); err != nil {
+// story tells of the run that does the work of s.
+func (a *app) story(s engine.Status) (changed, failing, tried []string, err error) {
+	work, start := a.deputyOf(s)
+	if start.Flow != loop.Name {
+		return a.planStory(work)
+	}
+	if work != s.ID {
+		if s, err = a.engine.Status(work); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	return a.loopStory(s)
+}
+
+func (a *app) loopStory(s engine.Status) (changed, failing, tried []string, err error) {
+	account, err := loop.Read(a.engine.Records(s.ID, 0))
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	changed, tried, failing = a.changes(s, account), attempts(account), account.Gate.Failing()

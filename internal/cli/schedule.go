@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/plan"
 	"github.com/lapwing/lapwing/internal/schedule"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -142,7 +141,7 @@ func (a *app) scheduleResume() *cobra.Command {
 		switch {
 		case anew && a.home.Journal.Owned(s.Run):
 			return usage("run %s is at work; first stop it with `lapwing cancel %[1]s`", s.Run)
-		case anew && (run.State == engine.NeedsHuman || run.State.Unfinished()):
+		case anew && !run.State.Ended():
 			return usage("run %s could still go on beside a new one; first stop it with `lapwing cancel %[1]s`", s.Run)
 		case anew:
 		case err != nil:

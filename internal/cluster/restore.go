@@ -29,7 +29,7 @@ func (w *Worker) restore(ctx context.Context) error {
 	}
 	var ids, queues []string
 	for _, run := range runs {
-		if run.Parent == "" && run.Queue != "" && (run.State.Unfinished() || run.State == engine.NeedsHuman) {
+		if run.Parent == "" && run.Queue != "" && !run.State.Ended() {
 			ids, queues = append(ids, run.ID), append(queues, engine.QueueOf(run.Queue, run.Machine))
 		}
 	}

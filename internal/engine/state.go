@@ -98,6 +98,9 @@ func (s State) ExitCode() int { return transitions[s].exit }
 // Unfinished reports whether s is none of the five outcomes.
 func (s State) Unfinished() bool { return s.ExitCode() == exitUnfinished }
 
+// Ended reports whether a run in s has nothing to do, and waits for no timer or decision.
+func (s State) Ended() bool { return !s.Unfinished() && s != NeedsHuman }
+
 func (s State) leadsTo(next State) bool { return slices.Contains(transitions[s].next, next) }
 
 func checkTransition(from State, to Outcome) error {

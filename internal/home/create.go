@@ -25,8 +25,10 @@ func (h *Home) checkLast(ctx context.Context, id string, start engine.Start) err
 		return nil // no run begins: the caller must hear that the id is taken, and resume that one
 	}
 	isPlan := start.Flow == program.Flow
-	if p, _ := plan.PinnedOf(start); isPlan && p.DryRun {
-		return nil
+	if isPlan {
+		if p, _ := plan.PinnedOf(start); p.DryRun {
+			return nil
+		}
 	}
 	err := loop.CheckLast(ctx, h.Engine, h.Dir, start)
 	if _, busy := errors.AsType[*workspace.BusyError](err); busy && isPlan && start.Queue != "" {

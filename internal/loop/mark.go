@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -107,4 +108,7 @@ func (x *executor) undo(chosen func(path string) bool) (kept string, err error) 
 	return kept, os.Remove(x.mark())
 }
 
-func (x *executor) mark() string { return x.WorkspaceFile("aside") }
+func (x *executor) mark() string { return MarkFile(x.Harness) }
+
+// MarkFile is where a workspace's mark is. It holds the id of the snapshot to go back to.
+func MarkFile(h *harness.Harness) string { return h.WorkspaceFile("aside") }

@@ -100,7 +100,7 @@ func (p *pruner) sweep(ctx context.Context) error {
 			if err := trees.refresh(p); err != nil {
 				return nil, err
 			}
-			aside, _ := os.ReadFile(p.Host.Harness("", ws.Dir(), harness.Reach{}).WorkspaceFile("aside")) // where a crash left it to come back to
+			aside, _ := os.ReadFile(loop.MarkFile(p.Host.Harness("", ws.Dir(), harness.Reach{}))) // where a crash left it to come back to
 			mention(aside)
 			return p.needs(trees.at(ws.Dir()), mention)
 		})

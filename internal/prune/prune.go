@@ -67,7 +67,7 @@ func Run(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	runs, err := h.Engine.List("")
 	before := p.journalSize()
 	for _, run := range slices.Backward(runs) {
-		if err == nil && run.Parent == "" && h.Engine.Here(run.Machine) && finished(run.State) && o.Now.Sub(time.UnixMilli(run.Created)) >= o.OlderThan {
+		if err == nil && run.Parent == "" && h.Engine.Here(run.Machine) && run.State.Ended() && o.Now.Sub(time.UnixMilli(run.Created)) >= o.OlderThan {
 			err = errors.Join(p.consider(ctx, run.ID), ctx.Err())
 		}
 	}
@@ -81,10 +81,6 @@ func Run(ctx context.Context, h *home.Home, o Options) (Report, error) {
 		p.Bytes += max(before-p.journalSize(), 0)
 	}
 	return p.Report, err
-}
-
-func finished(s engine.State) bool {
-	return s != engine.NeedsHuman && !s.Unfinished()
 }
 
 func (p *pruner) keep(what, why string) { p.Kept = append(p.Kept, Kept{what, why}) }
@@ -113,7 +109,7 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 	switch age := p.Now.Sub(last.Time()); {
 	case err != nil:
 		why = err.Error()
-	case !finished(run.State) || age < p.OlderThan:
+	case !run.State.Ended() || age < p.OlderThan:
 		return nil
 	case run.State != engine.Succeeded && age < Grace && !p.Resumable:
 		why = "it could still be resumed; pass --resumable to remove it"

@@ -126,8 +126,7 @@ func (w *Waker) look(now time.Time) error {
 
 func (w *Waker) wakes(run engine.Summary) bool {
 	_, known := w.Engine.Flows[run.Flow]
-	unfinished := run.State == engine.NeedsHuman || run.State.Unfinished()
-	return known && unfinished && !run.Paused && !run.Manual && !run.Hosted && run.Queue == "" && w.Engine.Here(run.Machine)
+	return known && !run.State.Ended() && !run.Paused && !run.Manual && !run.Hosted && run.Queue == "" && w.Engine.Here(run.Machine)
 }
 
 // withDecisions shows each decision on the top-level run that waits for it.
