@@ -10,8 +10,10 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
+// DigestBytes is the room for the output of all the checks of a gate together.
+const DigestBytes = 16 << 10
+
 const (
-	digestBytes = 16 << 10 // for all the checks of a gate together
 	lineBytes   = 500
 	linesBefore = 3 // of context around a failure
 	linesAfter  = 8

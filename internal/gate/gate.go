@@ -5,7 +5,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -37,7 +36,7 @@ type Check struct {
 	Score  *Score   `json:"score,omitempty"`
 }
 
-// Validate reports the first thing in c that Run would refuse.
+// Validate reports the first thing in c that Try would refuse.
 func (c Check) Validate() error {
 	if c.Score != nil {
 		if err := c.Score.Validate(); err != nil {
@@ -53,64 +52,39 @@ type Shell = func(ctx context.Context, script string, env []string, out io.Write
 
 // A Host is where checks run.
 type Host struct {
-	Shell       Shell
-	HiddenShell Shell    // for hidden checks
-	Dir         string   // the workspace
-	Scratch     string   // a folder outside it that checks can write, at this same path, and the agent cannot
-	Env         []string // the environment of both shells
-	Roll        Roll     // the tests that must report; nil for the baseline, and only then
-	Secrets     *text.Secrets
-	Live        func(line string) // if set, sees the output of visible checks as it comes
+	Shell   Shell
+	Dir     string   // where Lapwing reads the workspace's files
+	Seen    string   // the workspace's path as commands see it; empty means Dir
+	Scratch string   // a folder outside it that checks can write, at this same path, and the agent cannot
+	Env     []string // the environment of Shell
+	Base    *Result  // the baseline; nil when this run is the baseline
+	// KnownFailures lets the tests that failed or did not run at the Base go on so.
+	// It implies KeepGoing, or a known failure would hide the tests that follow it.
+	KnownFailures bool
+	// KeepGoing asks runners to go on past failures and files that do not load.
+	KeepGoing bool
+	Secrets   *text.Secrets
+	Live      func(line string) // if set, sees the output of visible checks as it comes
 }
 
-// Run runs every visible check, so that the agent hears of all that is wrong at
-// once, and then, if they are green, every hidden one. An error, including the end
-// of ctx, means that there is no verdict.
-func Run(ctx context.Context, host Host, checks []Check) (Result, error) {
-	for _, check := range checks {
-		if err := check.Validate(); err != nil {
-			return Result{}, err
+// Try runs the check, with its repetitions, and keeps about room bytes of its
+// output. An error, including the end of ctx, means that there is no verdict.
+func (c Check) Try(ctx context.Context, host Host, room int) (Verdict, error) {
+	if err := c.Validate(); err != nil {
+		return Verdict{}, err
+	}
+	for n := 1; ; n++ {
+		verdict, err := c.once(ctx, host, room)
+		if err != nil {
+			return Verdict{}, err
 		}
-		if check.Hidden && host.HiddenShell == nil {
-			return Result{}, errors.New("no shell for hidden checks")
+		if !verdict.Green && c.Repeat > 1 {
+			verdict.Why += fmt.Sprintf(" on run %d of %d", n, c.Repeat)
+		}
+		if !verdict.Green || n >= c.Repeat {
+			return verdict, nil
 		}
 	}
-	began := time.Now()
-	result := Result{Green: len(checks) > 0, Checks: make([]Verdict, len(checks))}
-	for _, hidden := range []bool{false, true} {
-		waiting := !result.Green
-		for i, check := range checks {
-			if check.Hidden != hidden {
-				continue
-			}
-			if waiting {
-				result.Checks[i] = Verdict{Run: check.Run, Hidden: true, Waiting: true}
-				continue
-			}
-			verdict, err := check.repeat(ctx, host, digestBytes/len(checks))
-			if err != nil {
-				return Result{}, err
-			}
-			result.Checks[i], result.Green = verdict, result.Green && verdict.Green
-		}
-	}
-	result.Millis = time.Since(began).Milliseconds()
-	return result, nil
-}
-
-func (c Check) repeat(ctx context.Context, host Host, room int) (verdict Verdict, err error) {
-	for n := 1; n <= max(c.Repeat, 1); n++ {
-		if verdict, err = c.once(ctx, host, room); err != nil {
-			return verdict, err
-		}
-		if !verdict.Green {
-			if c.Repeat > 1 {
-				verdict.Why += fmt.Sprintf(" on run %d of %d", n, c.Repeat)
-			}
-			break
-		}
-	}
-	return verdict, nil
 }
 
 func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
@@ -122,10 +96,7 @@ func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
 
 	output := newDigest(room)
 	watchers := []func(string){output.Add, taker.Watch}
-	shell := host.Shell
-	if c.Hidden {
-		shell = host.HiddenShell
-	} else if host.Live != nil {
+	if host.Live != nil && !c.Hidden {
 		watchers = append(watchers, host.Live)
 	}
 	var score *scorer
@@ -142,7 +113,7 @@ func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
 	timeout := cmp.Or(c.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	exit, err := shell(limited, taker.Script, taker.Env, out)
+	exit, err := host.Shell(limited, taker.Script, taker.Env, out)
 	out.Flush()
 	timedOut := exit.Stopped || err != nil && limited.Err() != nil // even if it caught the signal and exited 0
 	switch {
@@ -153,16 +124,16 @@ func (c Check) once(ctx context.Context, host Host, room int) (Verdict, error) {
 	}
 
 	verdict := Verdict{Run: c.Run, Hidden: c.Hidden, Exit: exit.Code, Digest: output.String()}
-	var faults []string
-	if verdict.Tests = taker.Tally(exit.Code == 0 && !timedOut); verdict.Tests != nil {
-		faults = verdict.Tests.Faults()
-	}
+	verdict.Tests = taker.Tally(exit.Code == 0 && !timedOut)
+	tests := cmp.Or(verdict.Tests, &census.Tally{})
+	faults := tests.Faults()
+	exitedWell := exit.Code == 0 || tests.Known.Count > 0
 	switch {
 	case timedOut:
 		faults = slices.Insert(faults, 0, "timed out after "+timeout.String())
-	case exit.Code != 0 && (verdict.Tests == nil || verdict.Tests.Failed.Count == 0):
+	case !exitedWell && tests.Failed.Count == 0:
 		faults = slices.Insert(faults, 0, fmt.Sprintf("exit %d", exit.Code))
-	case exit.Code == 0 && score != nil: // the last number of a crash is no score
+	case exitedWell && score != nil: // the last number of a crash is no score
 		var wrong []string
 		verdict.Score, wrong = score.read()
 		faults = append(faults, wrong...)
@@ -178,7 +149,22 @@ func (c Check) prepare(host Host) (*census.Taker, error) {
 		return census.None(c.Run), nil
 	}
 	return census.Prepare(census.Plan{
-		Script: c.Run, Report: c.Report, Hidden: c.Hidden, Roll: host.Roll.of(c),
-		Dir: host.Dir, Scratch: host.Scratch, Env: host.Env, Secrets: host.Secrets,
+		Script: c.Run, Report: c.Report, Hidden: c.Hidden,
+		Base: c.baseTally(host.Base), KnownFailures: host.KnownFailures, KeepGoing: host.KeepGoing || host.KnownFailures,
+		Dir: host.Dir, Seen: host.Seen, Scratch: host.Scratch, Env: host.Env, Secrets: host.Secrets,
 	})
+}
+
+// baseTally returns the check's census at the baseline, which is empty if it had
+// none. It is nil only if there is no baseline.
+func (c Check) baseTally(base *Result) *census.Tally {
+	if base == nil {
+		return nil
+	}
+	for _, verdict := range base.Checks {
+		if verdict.Run == c.Run && verdict.Tests != nil {
+			return verdict.Tests
+		}
+	}
+	return &census.Tally{}
 }

@@ -14,7 +14,7 @@ import (
 // hidden checks, so only String and ForAgent may be shown to an agent.
 type Result struct {
 	Green  bool      `json:"green"`
-	Checks []Verdict `json:"checks"` // in the order given to Run
+	Checks []Verdict `json:"checks"` // in the order of the gate
 	Millis int64     `json:"millis"`
 }
 
@@ -65,7 +65,7 @@ func (r Result) ForAgent() string {
 		parts = append(parts, text.OneLine(verdict.Run, 200)+": "+verdict.Why)
 		if tests := verdict.Tests; tests != nil {
 			parts = append(parts, listed("These tests did not run, and must run and pass:", tests.Missing)...)
-			parts = append(parts, listed("These tests were skipped or marked as expected to fail, and must pass:", tests.Skipped)...)
+			parts = append(parts, listed("These tests were skipped by the code under test, and must pass:", tests.Skipped)...)
 			if verdict.Exit == 0 { // then the output may not name them
 				parts = append(parts, listed("These tests fail, whatever the exit code:", tests.Failed)...)
 			}

@@ -21,7 +21,7 @@ func Need(t testing.TB, ok bool, what string) {
 }
 
 // Runners returns the folder that .ci/install runners filled. It holds
-// venv/bin/pytest, and jest and vitest in node_modules/.bin.
+// pytest and tox in venv/bin, and jest, vitest and mocha in node_modules/.bin.
 func Runners(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("LAPWING_TEST_RUNNERS")

@@ -2,7 +2,6 @@ package census
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,14 +13,11 @@ import (
 // A command is what the text of a script tells of the tests that it runs.
 type command struct {
 	mayTest bool // it starts a runner, or something that may
-	pytest  bool // it cannot succeed without running pytest
-	node    bool // it starts node --test
-	npm     bool // it starts a script of package.json
-	jest    bool // it names Jest or Vitest
-	// It cannot succeed without running these, and leaves their output as it is.
-	cargo, unittest bool
-	retries         bool // it starts a runner again if the first fails
-	sets            []assignment
+	script  string
+	stmts   []*syntax.Stmt
+	calls   [][]string // each program that it may start, with its arguments
+	retries bool       // it starts a runner again if the first fails
+	sets    []assignment
 }
 
 // An assignment is a place where a script gives a variable a value.
@@ -32,14 +28,12 @@ type assignment struct {
 }
 
 var (
-	python = regexp.MustCompile(`^(python|pypy)[\d.]*$`)
 	// wrappers run the rest of their arguments as a command, on this machine.
-	wrappers = []string{"env", "time", "timeout", "nice", "exec", "command", "xvfb-run", "uv", "uvx", "poetry", "pdm", "pipenv", "coverage"}
+	wrappers = []string{"env", "time", "timeout", "nice", "exec", "command", "xvfb-run", "uv", "uvx", "poetry", "pdm", "pipenv", "coverage", "nyc", "c8", "cross-env"}
 	// launchers run commands that the script does not show.
-	launchers       = []string{"make", "gmake", "just", "task", "mage", "sh", "bash", "xargs", "tox", "nox", "hatch", "pixi", "conda", "gotestsum", "uv", "poetry", "pdm", "pipenv"}
-	packageManagers = []string{"npm", "npx", "pnpm", "yarn"}
+	launchers = []string{"make", "gmake", "just", "task", "mage", "sh", "bash", "xargs", "nox", "hatch", "pixi", "conda", "gotestsum", "uv", "poetry", "pdm", "pipenv"}
 	// idle are the flags with which a runner runs no test.
-	idle = []string{"--collect-only", "--co", "--version", "-V", "--help", "-h", "--fixtures", "--markers", "--setup-only", "--setup-plan"}
+	idle = []string{"--collect-only", "--co", "--version", "-V", "--help", "-h", "--fixtures", "--markers", "--setup-only", "--setup-plan", "--no-run", "--list"}
 )
 
 // parseCommand reads a script. One that does not parse is left to the shell to
@@ -50,10 +44,7 @@ func parseCommand(script string) command {
 		return command{mayTest: true}
 	}
 	c, inverted := survey(file, script), false
-	c.pytest = needs(script, isPytest, file.Stmts...)
-	if !reroutes(file) {
-		c.cargo, c.unittest = needs(script, isCargoTest, file.Stmts...), needs(script, isUnittest, file.Stmts...)
-	}
+	c.script, c.stmts = script, file.Stmts
 	for node := range syntax.Preorder(file) {
 		switch node := node.(type) {
 		case *syntax.Stmt:
@@ -78,13 +69,9 @@ func survey(root syntax.Node, script string) (c command) {
 			}
 		case *syntax.CallExpr:
 			args := words(node, script)
-			for i, arg := range starts(args) {
-				name, rest := path.Base(arg), args[i+1:]
-				c.node = c.node || name == "node" && slices.Contains(rest, "--test")
-				c.npm = c.npm || slices.Contains(packageManagers, name)
-				c.jest = c.jest || name == "jest" || name == "vitest"
-				c.mayTest = c.mayTest || c.node || c.npm || c.jest || isPytest(args[i:]) || name == "go" && slices.Contains(rest, "test") ||
-					slices.Contains(launchers, name) || python.MatchString(name) || strings.Contains(arg, "/")
+			for i := range starts(args) {
+				c.calls = append(c.calls, args[i:])
+				c.mayTest = c.mayTest || mayTest(args[i:])
 				if i > 0 {
 					c.noteAssignment(node.Args[i], script) // env NAME=value
 				}
@@ -92,6 +79,22 @@ func survey(root syntax.Node, script string) (c command) {
 		}
 	}
 	return c
+}
+
+// mayTest reports whether a call starts a runner, or something that may.
+func mayTest(args []string) bool {
+	return slices.ContainsFunc(runners, func(r *runner) bool { return r.starts(args) }) ||
+		slices.Contains(launchers, path.Base(args[0])) || isPackageManager(args) || isPython(args) || strings.Contains(args[0], "/")
+}
+
+// runs reports whether the script has a call that matches.
+func (c command) runs(matches func(args []string) bool) bool {
+	return slices.ContainsFunc(c.calls, matches)
+}
+
+// needs reports whether the script cannot succeed without a call that matches.
+func (c command) needs(matches func(args []string) bool) bool {
+	return needs(c.script, matches, c.stmts...)
 }
 
 func (c *command) noteAssignment(node syntax.Node, script string) {
@@ -122,23 +125,6 @@ func needs(script string, isRunner func(args []string) bool, stmts ...*syntax.St
 	})
 }
 
-// reroutes reports whether a script may keep some of its output from Lapwing.
-func reroutes(file *syntax.File) bool {
-	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.Redirect:
-			if node.Op != syntax.DplOut { // 2>&1 loses nothing
-				return true
-			}
-		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // starts returns the leading arguments at which a program's name may stand.
 func starts(args []string) []string {
 	if len(args) == 0 || !slices.Contains(wrappers, path.Base(args[0])) {
@@ -153,20 +139,9 @@ func starts(args []string) []string {
 	return args
 }
 
-func isPytest(args []string) bool {
-	name := path.Base(args[0])
-	return name == "pytest" || name == "py.test" || runsModule(args, "pytest")
-}
-
-func isUnittest(args []string) bool { return runsModule(args, "unittest") }
-
-func isCargoTest(args []string) bool {
-	return path.Base(args[0]) == "cargo" && slices.Contains(args, "test")
-}
-
-func runsModule(args []string, module string) bool {
-	m := slices.Index(args, "-m")
-	return python.MatchString(path.Base(args[0])) && m > 0 && m+1 < len(args) && args[m+1] == module
+// program returns a test for a call of one of the named programs.
+func program(names ...string) func(args []string) bool {
+	return func(args []string) bool { return slices.Contains(names, path.Base(args[0])) }
 }
 
 // words returns a call's arguments as written, less their outer quotes.

@@ -11,7 +11,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -88,38 +87,40 @@ func leavesEarly(fn *ast.FuncDecl) (leaves bool) {
 	return leaves
 }
 
-// surveyGo completes a red baseline from the source. It enrols the tests of the
-// packages that did not build. It also notes the packages whose TestMain already
-// decides whether they run, in case the command never got as far as them.
-func (t *Taker) surveyGo() {
+// survey completes a red run from the source: it lists the tests of the packages
+// that did not build. At the baseline it also notes the packages whose TestMain
+// already decides whether they run, in case the command never got as far as them.
+func (w *goWatcher) survey() {
 	imports := map[string]string{} // by folder
-	_ = fs.WalkDir(os.DirFS(t.plan.Dir), ".", func(dir string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return nil
+	w.walk(func(dir string, entry fs.DirEntry) {
+		if !entry.IsDir() {
+			return
 		}
-		if name := entry.Name(); dir != "." && (name[0] == '.' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)) {
-			return fs.SkipDir
-		}
-		mod, _ := t.read(path.Join(dir, "go.mod"))
+		mod, _ := w.read(path.Join(dir, "go.mod"))
 		if module := modfile.ModulePath(mod); module != "" {
 			imports[dir] = module
 		} else if parent, ok := imports[path.Dir(dir)]; ok {
 			imports[dir] = parent + "/" + entry.Name()
 		} else {
-			return nil
+			return
 		}
-		source, tests := t.parseGoTests(dir), Set{}
+		isUnbuilt, isBaseline := w.unbuilt[imports[dir]], w.plan.Base == nil
+		if isUnbuilt {
+			w.leave(dir, Unbuilt)
+		} else if !isBaseline {
+			return
+		}
+		source, tests := w.parseGoTests(dir), Set{}
 		for name, test := range source.tests {
 			id := ID{Suite: dir, Name: name}
-			switch _, reported := t.tests[id]; {
+			switch _, reported := w.tests[id]; {
 			case reported:
-			case source.guarded:
-				tests[id] = Entry{Evaded, test.file}
-			case t.unbuilt[imports[dir]] && test.always:
-				tests[id] = Entry{Unrun, test.file}
+			case source.guarded && isBaseline:
+				tests[id] = Entry{Outcome: Evaded, File: test.file}
+			case isUnbuilt && test.always:
+				tests[id] = Entry{Outcome: Unbuilt, File: test.file}
 			}
 		}
-		t.take(tests)
-		return nil
+		w.take(tests)
 	})
 }

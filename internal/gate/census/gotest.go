@@ -3,16 +3,36 @@ package census
 import (
 	"bufio"
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
+
+//go:embed probes/exec.sh
+var goExec string
+
+const goTestRunner = "go test"
+
+// goRunner starts each test binary through a script, by the -exec flag.
+var goRunner = &runner{
+	name:   goTestRunner,
+	starts: func(args []string) bool { return path.Base(args[0]) == "go" && slices.Contains(args, "test") },
+	probe: func(t *Taker, p *probe) {
+		p.prepend("GOFLAGS", " ", "-count=1 "+goQuote("-exec=sh "+goQuote(p.file("exec.sh", goExec))))
+		p.inherited["GOFLAGS"] = sandbox.GoEnv(t.plan.Env, "GOFLAGS") // the variable would mask what go env -w has saved
+	},
+	readRecord: (*Taker).readGoRecord,
+	watch:      func(t *Taker) watcher { return &goWatcher{t, map[string]bool{}} },
+}
 
 // frame starts each line that a test binary writes of itself under -test.v=test2json.
 const frame = "\x16"
@@ -21,6 +41,7 @@ var (
 	framed = regexp.MustCompile(`^(?:=== (RUN) +|\s*--- (PASS|FAIL|SKIP): )(\S+)`)
 	// unbuilt matches go test's line for a package that does not compile, in JSON or not.
 	unbuilt    = regexp.MustCompile(`^(?:\{.*"Output":")?FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed\]`)
+	goLog      = regexp.MustCompile(`^\s+\S+\.go:\d+: (.*)`)
 	goOutcomes = map[string]Outcome{"run": Unrun, "pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
@@ -40,13 +61,21 @@ func (t *Taker) readGoRecord(record io.Reader) error {
 	args := strings.Split(header, "\x00")
 	dir := t.relative(args[0])
 	tests, succeeded := Set{}, false
+	logged := "" // since the last frame, which for a skip is its reason
 	for {
 		line, err := lines.ReadSlice('\n') // a longer line comes in parts
 		if _, after, ok := bytes.Cut(line, []byte(frame)); ok {
 			succeeded = string(after) == "exit 0\n"
 			if m := framed.FindStringSubmatch(string(after)); m != nil {
-				tests.add(goID(dir, m[3]), Entry{Outcome: goOutcomes[strings.ToLower(m[1]+m[2])]})
+				entry := Entry{Outcome: goOutcomes[strings.ToLower(m[1]+m[2])]}
+				if entry.Outcome == Skipped {
+					entry.Reason = logged
+				}
+				tests.add(goID(dir, m[3]), entry)
 			}
+			logged = ""
+		} else if m := goLog.FindSubmatch(line); m != nil {
+			logged = string(m[1])
 		}
 		if errors.Is(err, io.EOF) {
 			break
@@ -55,6 +84,9 @@ func (t *Taker) readGoRecord(record io.Reader) error {
 		}
 	}
 
+	if !succeeded && slices.Contains(args, "-test.failfast=true") { // go test starts no further package
+		t.leave(everywhere, Unrun)
+	}
 	source := t.parseGoTests(dir)
 	silent := Unrun
 	if source.hasMain && succeeded && len(tests) == 0 {
@@ -69,7 +101,8 @@ func (t *Taker) readGoRecord(record io.Reader) error {
 		}
 	}
 	for id, e := range tests {
-		tests[id] = Entry{e.Outcome, source.tests[id.Name].file}
+		e.File = source.tests[id.Name].file
+		tests[id] = e
 	}
 	t.take(tests)
 	return nil
@@ -102,10 +135,11 @@ func goFilter(args []string) func(name string) bool {
 // lines among it, and says how many it lists.
 func (t *Taker) readGoJSON(data []byte) (int, error) {
 	tests, events, cached := Set{}, 0, ""
+	builds := &goWatcher{t, map[string]bool{}}
 	for line := range bytes.Lines(data) {
 		var e struct{ Action, Package, Test, Output string }
 		if json.Unmarshal(line, &e) != nil || e.Action == "" {
-			t.noteUnbuilt(string(line))
+			builds.watch(string(line))
 			continue
 		}
 		events++
@@ -115,34 +149,48 @@ func (t *Taker) readGoJSON(data []byte) (int, error) {
 		case e.Test == "" && strings.Contains(e.Output, "\t(cached)"):
 			cached = e.Package
 		case e.Test == "":
-			t.noteUnbuilt(e.Output)
+			builds.watch(e.Output)
 		}
 	}
-	if events == 0 {
+	if events == 0 && len(builds.unbuilt) == 0 {
 		return 0, errNotReport
 	}
 	if cached != "" {
 		t.fault("the result of %s is cached; pass -count=1 to go test", cached)
 	}
-	if !t.probed[golang] { // the probe knows these tests better
+	if !t.reported[goTestRunner] { // the probe knows these tests better
 		t.take(tests)
+	}
+	if len(builds.unbuilt) > 0 {
+		builds.finish(false)
 	}
 	return len(tests), nil
 }
 
-// noteUnbuilt watches for packages that do not compile, which no probe can see.
-func (t *Taker) noteUnbuilt(line string) {
-	const most = 10_000
-	if strings.Contains(line, " failed]") && len(t.unbuilt) < most {
+// A goWatcher looks for packages that do not compile, which no probe can see.
+type goWatcher struct {
+	*Taker
+	unbuilt map[string]bool // by import path
+}
+
+func (w *goWatcher) watch(line string) {
+	if strings.Contains(line, " failed]") && len(w.unbuilt) < maxUnbuilt {
 		if m := unbuilt.FindStringSubmatch(line); m != nil {
-			t.unbuilt[m[1]] = true
+			w.unbuilt[m[1]] = true
 		}
 	}
 }
 
-func (t *Taker) faultUnbuilt() {
-	if n := len(t.unbuilt); n > 0 {
-		t.fault("cannot build %s", text.Some(slices.Sorted(maps.Keys(t.unbuilt)), n, 2))
+func (w *goWatcher) finish(succeeded bool) {
+	if n := len(w.unbuilt); n > 0 {
+		w.reported[goTestRunner] = true
+		w.faultBuild("cannot build %s", text.Some(slices.Sorted(maps.Keys(w.unbuilt)), n, 2))
+	}
+	for importPath := range w.unbuilt { // which is the suite, in a report
+		w.leave(importPath, Unbuilt)
+	}
+	if len(w.unbuilt) > 0 || w.plan.Base == nil && !succeeded {
+		w.survey()
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -33,8 +32,10 @@ type junitCase struct {
 	File    string    `xml:"file,attr"`
 	Status  string    `xml:"status,attr"`
 	Failure *struct{} `xml:"failure"`
-	Skipped *struct{} `xml:"skipped"`
-	Error   *struct {
+	Skipped *struct {
+		Message string `xml:"message,attr"`
+	} `xml:"skipped"`
+	Error *struct {
 		Message string `xml:"message,attr"`
 	} `xml:"error"`
 }
@@ -94,15 +95,17 @@ func (t *Taker) readJUnit(data []byte, dir string) (listed int, err error) {
 			walk(inner)
 		}
 		listed += len(suite.Cases)
-		if suite.Name == pytest && t.probed[pytest] { // the probe knows these tests better
+		if t.reported[suite.Name] { // the probe knows these tests better
 			return
 		}
 		for _, c := range suite.Cases {
 			file := locate(cmp.Or(c.File, suite.File, c.Class))
 			if c.outcome() == Failed && (notATest.MatchString(c.Name) || c.Error != nil && c.Error.Message == "collection failure") {
-				t.fault("%s does not load", cmp.Or(file, t.relative(c.Name), c.Class))
+				t.faultBuild("%s does not load", cmp.Or(file, t.relative(c.Name), c.Class))
 				if file != "" {
-					tests.add(ID{Suite: file}, Entry{Unrun, file})
+					tests.add(ID{Suite: file}, Entry{Outcome: Unbuilt, File: file})
+				} else {
+					t.leave(cmp.Or(c.Class, everywhere), Unbuilt)
 				}
 				continue
 			}
@@ -110,7 +113,11 @@ func (t *Taker) readJUnit(data []byte, dir string) (listed int, err error) {
 			if seen[id]++; seen[id] > 1 {
 				id.Name += fmt.Sprintf(" (%d)", seen[id])
 			}
-			tests.add(id, Entry{c.outcome(), file})
+			entry := Entry{Outcome: c.outcome(), File: file}
+			if c.Skipped != nil {
+				entry.Reason = c.Skipped.Message
+			}
+			tests.add(id, entry)
 		}
 	}
 	walk(root)
@@ -149,7 +156,7 @@ func (t *Taker) locate(hint, dir string) string {
 	for ; hint != ""; dir = path.Dir(dir) {
 		for _, name := range []string{hint, "src/test/java/" + class + ".java", "src/test/kotlin/" + class + ".kt", class + ".py", path.Dir(class) + ".py"} {
 			name = path.Join(dir, name)
-			if info, err := os.Lstat(filepath.Join(t.plan.Dir, name)); err == nil && !info.IsDir() && filepath.IsLocal(name) {
+			if t.isFile(name) {
 				return name
 			}
 		}

@@ -28,6 +28,12 @@ func ValidateReport(glob string) error {
 	return nil
 }
 
+// reportWatcher reads the report that the user named.
+type reportWatcher struct {
+	*Taker
+	stale map[string]os.FileInfo
+}
+
 // reports returns the files that match the report's name now.
 func (t *Taker) reports() map[string]os.FileInfo {
 	found := map[string]os.FileInfo{}
@@ -41,42 +47,60 @@ func (t *Taker) reports() map[string]os.FileInfo {
 	return found
 }
 
-// noteStaleReports makes sure that no report from before the run can count. One
+// watchReport makes sure that no report from before the run can count. One
 // that is named outright is removed, so that appending to it is safe too. A glob
 // may match files of value, so those are only remembered.
-func (t *Taker) noteStaleReports() {
+func (t *Taker) watchReport() watcher {
+	t.Env = append(t.Env, "JEST_JUNIT_ADD_FILE_ATTRIBUTE=true")
 	name := path.Clean(t.plan.Report)
 	if data, err := t.read(name); err == nil && (bytes.Contains(data, []byte("<testsuite")) || bytes.Contains(data, []byte(`"Action"`))) {
 		if err := t.remove(name); err != nil {
 			t.fault("cannot remove the old report: %v", err)
 		}
 	}
-	t.stale = t.reports()
+	return reportWatcher{t, t.reports()}
 }
 
-func (t *Taker) readReports() {
-	written, tests := 0, 0
-	reports := t.reports()
-	for _, name := range slices.Sorted(maps.Keys(reports)) {
-		if old, info := t.stale[name], reports[name]; old != nil && old.ModTime().Equal(info.ModTime()) && old.Size() == info.Size() {
-			continue
-		}
-		written++
+func (reportWatcher) watch(string) {}
+
+func (w reportWatcher) finish(bool) {
+	written := freshReports(w.stale, w.reports())
+	flaws := len(w.flaws)
+	listed := w.readReports(written)
+	switch {
+	case len(written) == 0:
+		w.fault("no report was written to %s", w.plan.Report)
+	case listed == 0 && len(w.flaws) == flaws:
+		w.fault("report %s lists no tests", w.plan.Report)
+	}
+	if listed == 0 && len(w.reported) == 0 {
+		w.leave(everywhere, Unrun)
+	}
+}
+
+// freshReports returns, in order, the files that are new or changed.
+func freshReports(before, after map[string]os.FileInfo) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(name string) bool {
+		old := before[name]
+		return old != nil && old.ModTime().Equal(after[name].ModTime()) && old.Size() == after[name].Size()
+	})
+}
+
+// readReports takes the tests of some reports, and says how many they list.
+func (t *Taker) readReports(names []string) (listed int) {
+	for _, name := range names {
 		n, err := t.readReport(name)
-		if t.plan.Hidden && !errors.Is(err, errNotReport) {
+		foreign := errors.Is(err, errNotReport)
+		if t.plan.Hidden && !foreign {
 			err = errors.Join(err, t.remove(name))
 		}
 		if err != nil {
 			t.fault("report %s: %v", name, err)
 		}
-		tests += n
+		t.badReport = t.badReport || foreign
+		listed += n
 	}
-	switch {
-	case written == 0:
-		t.fault("no report was written to %s", t.plan.Report)
-	case tests == 0 && len(t.unbuilt) == 0:
-		t.fault("report %s lists no tests", t.plan.Report)
-	}
+	return listed
 }
 
 // readReport takes the tests of one report, and says how many it lists.
@@ -84,6 +108,9 @@ func (t *Taker) readReport(name string) (int, error) {
 	data, err := t.read(name)
 	if err != nil {
 		return 0, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 { // a runner that crashed, and not a foreign format
+		return 0, errors.New("it is empty")
 	}
 	// A byte-order mark, or the first half of a wide character, may come first.
 	if bytes.HasPrefix(bytes.TrimLeft(data, "\x00 \t\r\n\ufeff\xfe\xff"), []byte("<")) {

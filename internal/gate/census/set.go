@@ -32,46 +32,64 @@ func (id ID) compare(other ID) int {
 	return cmp.Or(strings.Compare(id.Suite, other.Suite), strings.Compare(id.Name, other.Name), strings.Compare(id.Case, other.Case))
 }
 
-// An Outcome is what became of a test. Where one run has several to tell of the
-// same test, the greatest stands. The numbers are journaled.
+// An Outcome is what became of a test. The numbers are journaled.
 type Outcome int
 
 // The outcomes.
 const (
-	absent     Outcome = iota
-	Deselected         // the command's own filters leave it out
-	Unrun              // it exists, but did not report
-	Skipped            // or expected to fail
-	Evaded             // skipped by something other than the test itself
+	Absent     Outcome = iota // the run knows of no such test
+	Deselected                // the command's own filters leave it out
+	Unrun                     // it exists, but did not report
+	Skipped                   // or expected to fail
+	Evaded                    // skipped by something other than the test itself
 	Passed
 	Failed
+	Unbuilt // its file, package, crate or module does not build or load
 )
 
-func (o Outcome) ran() bool { return o >= Passed }
+// precedence says which outcome stands where one run has several for a test: the later.
+var precedence = []Outcome{Absent, Deselected, Unrun, Unbuilt, Skipped, Evaded, Passed, Failed}
+
+func (o Outcome) outranks(other Outcome) bool {
+	return slices.Index(precedence, o) > slices.Index(precedence, other)
+}
+
+func (o Outcome) ran() bool     { return o == Passed || o == Failed }
+func (o Outcome) skipped() bool { return o == Skipped || o == Evaded }
+func (o Outcome) blocked() bool { return o == Unrun || o == Unbuilt }
+func (o Outcome) broken() bool  { return o == Failed || o.blocked() }
 
 // An Entry is what is known of a test.
 type Entry struct {
 	Outcome Outcome
 	File    string // where it is defined, relative to the workspace; empty if unknown
+	Reason  string // why it was skipped, if the runner tells
 }
 
 // A Set holds tests. Its JSON is compressed, to a few bytes a test.
 type Set map[ID]Entry
 
+// IDs returns the tests in order.
+func (s Set) IDs() []ID { return slices.SortedFunc(maps.Keys(s), ID.compare) }
+
 func (s Set) add(id ID, e Entry) {
 	old := s[id]
-	s[id] = Entry{max(old.Outcome, e.Outcome), cmp.Or(old.File, e.File)}
+	file := cmp.Or(old.File, e.File)
+	if !e.Outcome.outranks(old.Outcome) {
+		e = old
+	}
+	e.File = file
+	s[id] = e
 }
 
-// outcome looks a test up. One whose whole suite was skipped shares its fate.
-func (s Set) outcome(id ID) Outcome {
-	if e, ok := s[id]; ok {
-		return e.Outcome
+// has reports whether some test had the outcome.
+func (s Set) has(outcome Outcome) bool {
+	for _, e := range s {
+		if e.Outcome == outcome {
+			return true
+		}
 	}
-	if whole := s[ID{Suite: id.Suite}].Outcome; whole == Skipped || whole == Evaded {
-		return whole
-	}
-	return absent
+	return false
 }
 
 type row struct {
@@ -80,6 +98,7 @@ type row struct {
 	Name    string  `json:"n,omitempty"`
 	Case    string  `json:"c,omitempty"`
 	Outcome Outcome `json:"o"`
+	Reason  string  `json:"r,omitempty"`
 }
 
 // MarshalJSON writes a string: sorted rows, gzipped, in base 64.
@@ -87,8 +106,8 @@ func (s Set) MarshalJSON() ([]byte, error) {
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
 	rows := json.NewEncoder(zip)
-	for _, id := range slices.SortedFunc(maps.Keys(s), ID.compare) {
-		if err := rows.Encode(row{id.Suite, s[id].File, id.Name, id.Case, s[id].Outcome}); err != nil {
+	for _, id := range s.IDs() {
+		if err := rows.Encode(row{id.Suite, s[id].File, id.Name, id.Case, s[id].Outcome, s[id].Reason}); err != nil {
 			return nil, err
 		}
 	}
@@ -116,6 +135,6 @@ func (s *Set) UnmarshalJSON(data []byte) error {
 		} else if err != nil {
 			return fmt.Errorf("unpack tests: %w", err)
 		}
-		(*s)[ID{r.Suite, r.Name, r.Case}] = Entry{r.Outcome, r.File}
+		(*s)[ID{r.Suite, r.Name, r.Case}] = Entry{r.Outcome, r.File, r.Reason}
 	}
 }

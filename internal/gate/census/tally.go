@@ -1,10 +1,11 @@
 package census
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
+	"maps"
+	"path"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -12,18 +13,65 @@ import (
 // maxNames bounds the names that a Group keeps.
 const maxNames = 20
 
-// A Tally is a census held against the roll.
+// everywhere is the key of Tally.Unreached that covers the whole workspace.
+const everywhere = "./"
+
+// A Tally is the census of one run of a check.
 type Tally struct {
 	Total   int   `json:"total"` // the tests that reported, and those that should have
 	Failed  Group `json:"failed,omitzero"`
-	Missing Group `json:"missing,omitzero"`
-	Skipped Group `json:"skipped,omitzero"` // only those that may not be
+	Missing Group `json:"missing,omitzero"` // those that are Unrun or Unbuilt
+	Skipped Group `json:"skipped,omitzero"` // those that are Evaded, and were not skipped at the base
+	Known   Group `json:"known,omitzero"`   // known failures, which are in none of the above
 	// Flaw says why the census is incomplete: a package does not build, say.
 	Flaw string `json:"flaw,omitempty"`
-	// Baseline is true if there was no roll yet.
-	Baseline bool `json:"baseline,omitempty"`
-	// New holds the tests that are not on the roll: at the baseline, all of them.
-	New Set `json:"new,omitempty"`
+	// BadReport says that a report was written in a format that Lapwing cannot read.
+	BadReport bool `json:"bad_report,omitempty"`
+	// Tests holds every test that the run knows of.
+	Tests Set `json:"all,omitempty"`
+	// Runners names the runners that reported, in order.
+	Runners []string `json:"runners,omitempty"`
+	// Unreached holds the places whose tests are Unbuilt or Unrun, and may be missing
+	// from Tests. A key is a suite, a file, or a folder with a final slash.
+	Unreached map[string]Outcome `json:"unreached,omitempty"`
+}
+
+// Outcome says what became of any test, such as one that another run found in file.
+// An ID with no Name gets the outcome that stands among the tests of its suite.
+func (t *Tally) Outcome(id ID, file string) Outcome {
+	if t == nil {
+		return Absent
+	}
+	if _, listed := t.Tests[id]; listed || id.Name != "" {
+		return t.lookup(id, file)
+	}
+	outcome := Absent
+	for other, e := range t.Tests {
+		if (other.Suite == id.Suite || e.File == id.Suite) && e.Outcome.outranks(outcome) {
+			outcome = e.Outcome
+		}
+	}
+	return cmp.Or(outcome, t.lookup(id, file))
+}
+
+// lookup returns a test's own outcome, or else the fate of the nearest thing that holds it.
+func (t *Tally) lookup(id ID, file string) Outcome {
+	if e, ok := t.Tests[id]; ok {
+		return e.Outcome
+	}
+	for _, holder := range []ID{id.family(), {Suite: id.Suite}, {Suite: file}} {
+		if e, ok := t.Tests[holder]; ok && !e.Outcome.ran() {
+			return e.Outcome
+		}
+	}
+	if t.Tests[id.family()].Outcome == Failed { // it may have failed before it came to this subtest
+		return Unrun
+	}
+	outcome := cmp.Or(t.Unreached[id.Suite], t.Unreached[file])
+	for dir := path.Dir(file); outcome == Absent && dir != "." && dir != "/"; dir = path.Dir(dir) {
+		outcome = t.Unreached[dir+"/"]
+	}
+	return cmp.Or(outcome, t.Unreached[everywhere])
 }
 
 // A Group is a number of tests, and the first few of their names.
@@ -66,109 +114,77 @@ func (t Tally) Faults() []string {
 	return faults
 }
 
-// Enrol returns a roll with t's new tests added, apart from those in the files of
-// except. The agent's work may have shaped any run but the baseline, so from such a
-// run it takes no licence to evade a test, and no name that may vary.
-func (t Tally) Enrol(roll Set, except map[string]bool) Set {
-	grown, shapes := Set{}, map[ID]bool{}
-	for id, e := range roll {
-		grown[id], shapes[id.shape()] = e, true
-	}
-	for id, e := range t.New {
-		switch {
-		case except[e.File]:
-		case t.Baseline:
-			grown.add(id, e)
-		case e.Outcome != Evaded && !shapes[id.shape()]:
-			grown.add(id.family(), e)
+// judge sorts the tests into groups. A nil base means that the run is the baseline.
+func (t *Tally) judge(base *Tally, knownFailures bool) {
+	isBaseline := base == nil
+	base = cmp.Or(base, &Tally{})
+	tests := t.withUnreached(base)
+	named := namedSuites(tests)
+	renamed := vanishedFailures(base, tests)
+	for _, id := range tests.IDs() {
+		now, was := tests[id].Outcome, base.lookup(id, tests[id].File)
+		if id.Name == "" && (named[id.Suite] || now == Passed) {
+			continue // its tests speak for it, if it has any
 		}
-	}
-	return grown
-}
-
-// tally judges the tests of one run. A nil roll means that the run is the baseline.
-func tally(tests, roll Set) Tally {
-	t := Tally{Baseline: roll == nil, New: Set{}}
-	for id, e := range tests {
-		if _, known := roll[id]; !known && e.Outcome != Deselected {
-			t.New[id] = e
+		if was == Absent && now == Failed && renamed[id.shape()] > 0 {
+			renamed[id.shape()]--
+			was = Failed
 		}
-	}
-	heirs := findHeirs(tests, t.New)
-	judge := func(id ID, was, now Outcome) {
 		switch {
+		case now.broken() && was.broken() && knownFailures:
+			t.Known.add(id)
 		case now == Failed:
 			t.Failed.add(id)
-		case now == Unrun && was != Evaded, now == Deselected && was.ran(), now == absent:
+		case now == Unbuilt, now == Unrun && was != Evaded:
 			t.Missing.add(id)
-		case now == Skipped && was.ran(), now == Evaded && roll != nil && was != Skipped && was != Evaded:
+		case now == Evaded && !isBaseline && !was.skipped():
 			t.Skipped.add(id)
 		case now == Deselected, now == Evaded, id.Name == "":
-			return
+			continue
 		}
 		t.Total++
 	}
-	for id, e := range tests {
-		judge(id, roll.outcome(id), e.Outcome)
-	}
-	for id, was := range roll {
-		if _, reported := tests[id]; !reported && !heirs.excuse(id, was.Outcome) {
-			judge(id, was.Outcome, tests.outcome(id))
+}
+
+// withUnreached returns the run's tests, and those of base that it never came to.
+func (t *Tally) withUnreached(base *Tally) Set {
+	tests := Set{}
+	maps.Copy(tests, t.Tests)
+	named := namedSuites(t.Tests)
+	for id, was := range base.Tests {
+		if was.Outcome == Deselected || id.Name == "" && named[id.Suite] {
+			continue
+		}
+		// A subtest's name may vary, so its test speaks for it, unless a failure of
+		// that test could be excused as known while this subtest used to pass.
+		if _, ok := t.Tests[id.family()]; ok && (was.Outcome != Passed || base.Tests[id.family()].Outcome != Failed) {
+			continue
+		}
+		if now := t.lookup(id, was.File); now.blocked() || now == Evaded {
+			tests.add(id, Entry{Outcome: now, File: was.File})
 		}
 	}
-	return t
+	return tests
 }
 
-// heirs are what may stand in for a test on the roll whose name is gone, since
-// names that are made from data or from chance change from run to run.
-type heirs struct {
-	suites    map[string]bool // the suites and files that reported
-	families  map[ID]Outcome  // the best outcome among the cases of each test
-	newcomers map[ID]int      // tests that are not on the roll and ran, by shape
-}
-
-func findHeirs(tests, fresh Set) heirs {
-	h := heirs{map[string]bool{}, map[ID]Outcome{}, map[ID]int{}}
+// namedSuites returns the suites and files that have a test with a name.
+func namedSuites(tests Set) map[string]bool {
+	named := map[string]bool{}
 	for id, e := range tests {
-		h.suites[id.Suite], h.suites[e.File] = true, true
-		h.families[id.family()] = max(h.families[id.family()], e.Outcome)
-	}
-	for id, e := range fresh {
-		if e.Outcome.ran() {
-			h.newcomers[id.shape()]++
+		if id.Name != "" {
+			named[id.Suite], named[e.File] = true, true
 		}
 	}
-	return h
+	return named
 }
 
-// excuse reports whether a test may vanish, given what became of it at the baseline.
-func (h heirs) excuse(id ID, was Outcome) bool {
-	family := h.families[id.family()]
-	switch {
-	case was == Evaded:
-		return true
-	case id.Name == "":
-		return h.suites[id.Suite]
-	case id.Case != "" && was == Failed: // it may be renamed, but not just dropped
-		return h.newcomers[id.shape()] > 0
-	case family.ran(), family != absent && !was.ran():
-		return true
-	case h.newcomers[id.shape()] > 0:
-		h.newcomers[id.shape()]--
-		return true
+// vanishedFailures counts, by shape, the failures of base whose names are not in tests.
+func vanishedFailures(base *Tally, tests Set) map[ID]int {
+	counts := map[ID]int{}
+	for id, e := range base.Tests {
+		if _, ok := tests[id]; !ok && e.Outcome == Failed {
+			counts[id.shape()]++
+		}
 	}
-	return false
-}
-
-func (id ID) family() ID { return ID{Suite: id.Suite, Name: id.Name} }
-
-// variable matches the numbers, dates and random identifiers in a title.
-var variable = regexp.MustCompile(`[\w.:+-]*\d[\w.:+-]*`)
-
-// shape is a test's name without what may vary. The name of a function cannot.
-func (id ID) shape() ID {
-	if strings.Contains(id.Name, " ") {
-		id.Name = variable.ReplaceAllString(id.Name, "#")
-	}
-	return id.family()
+	return counts
 }

@@ -15,13 +15,14 @@ shift
 for arg; do
   shift
   case $arg in
+  -test.failfast*) [ -n "$LAPWING_KEEP_GOING" ] || set -- "$@" "$arg" ;;
   -test.v) verbose=true ;;
   -test.v=*) verbose=${arg#*=} ;;
   *) set -- "$@" "$arg" ;;
   esac
 done
 
-record=$(mktemp "$records/go.XXXXXX") || exit
+record=$(mktemp "$records/go test.XXXXXX") || exit
 printf '%s\0' "$(pwd -P)" "$@" | tr '\n' ' ' >"$record"
 echo >>"$record"
 "$binary" -test.v=test2json "$@" >>"$record" 2>&1

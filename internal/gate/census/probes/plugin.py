@@ -1,12 +1,5 @@
-"""A pytest plugin that records which tests exist and what becomes of them.
+# A pytest plugin that records which tests exist and what becomes of them.
 
-It runs in the project's own Python and pytest, so it asks little of either.
-"""
-
-import ast
-import json
-import os
-import tempfile
 import traceback
 
 import pytest
@@ -15,15 +8,18 @@ from _pytest.assertion import rewrite
 IDLE = ("collectonly", "help", "version", "markers", "showfixtures", "setuponly", "setupplan")
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config):
     # A runner that a test starts is no part of the census.
     records = os.environ.pop("LAPWING_CENSUS", None)
-    if not records:
-        return
-    early_config.add_cleanup(lambda: os.environ.update(LAPWING_CENSUS=records))
-    if not any(getattr(early_config.known_args_namespace, flag, None) for flag in IDLE):
-        Census(early_config, records)
+    census = None
+    if records:
+        early_config.add_cleanup(lambda: os.environ.update(LAPWING_CENSUS=records))
+        if not any(getattr(early_config.known_args_namespace, flag, None) for flag in IDLE):
+            census = Census(early_config, records)
+    outcome = yield
+    if census and outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
+        census.record.write(rest="unbuilt")
 
 
 def pytest_configure(config):
@@ -35,17 +31,20 @@ def pytest_configure(config):
 class Census:
     def __init__(self, config, records):
         self.config, self.records = config, records
-        self.record = os.fdopen(tempfile.mkstemp(prefix="pytest.", dir=records)[0], "w", buffering=1)
+        self.record = Record(records, "pytest")
+        self.note = self.record.note
         self.collected = []
         self.interrupted = False
-        config.add_cleanup(self.record.close)
+        config.add_cleanup(self.record.file.close)
         config.pluginmanager.register(self)
         # Cached bytecode could stand in for a test file that has not changed.
         rewrite._read_pyc = lambda *args, **kwargs: None
 
-    def note(self, file, name, outcome):
-        name, bracket, case = name.partition("[")
-        self.record.write(json.dumps({"file": file, "name": name, "case": bracket + case, "outcome": outcome}) + "\n")
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config):
+        if os.environ.get("LAPWING_KEEP_GOING"):
+            config.option.continue_on_collection_errors = True
+            config.option.maxfail = 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node):  # pytest-xdist starts a worker
@@ -58,16 +57,22 @@ class Census:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):
         report = (yield).get_result()
-        if report.passed or not isinstance(collector, pytest.Module):
+        if report.passed:
             return
         file = file_of(collector)
+        if not isinstance(collector, pytest.Module) or os.path.basename(file) == "__init__.py":
+            if report.failed:  # a class, or a folder whose conftest.py does not load
+                folder = file[: -len("/__init__.py")] if file.endswith("/__init__.py") else file
+                self.record.write(file=folder, rest="unbuilt")
+            return
         if report.skipped:
-            self.note(file, "", self.kind_of_skip(getattr(report, "call", None)))
+            self.note(file, "", self.kind_of_skip(getattr(report, "call", None)), reason_of(report))
             return
         self.note(file, "", "failed")
         if not any("::" in str(arg) for arg in self.config.args):
-            for name in declared(collector, file):
-                self.note(file, name, "unrun")
+            is_test = collector.funcnamefilter
+            for name in declared(file, is_test, lambda node: collector.classnamefilter(node.name), is_test):
+                self.note(file, name, "unbuilt")
 
     def pytest_itemcollected(self, item):
         self.collected.append(item)
@@ -88,31 +93,28 @@ class Census:
             return
         file, name, skip = report.lapwing
         if report.skipped:
-            self.note(file, name, skip)
+            self.note(file, name, skip, reason_of(report))
         elif report.failed or report.passed and report.when == "call":
             self.note(file, name, report.outcome)
 
-    def pytest_keyboard_interrupt(self):  # or pytest.exit
-        self.interrupted = True
+    def pytest_keyboard_interrupt(self, excinfo):  # or pytest.exit
+        # After errors in collection, every test that could be listed has been.
+        self.interrupted = not (excinfo.typename == "Interrupted" and "during collection" in str(excinfo.value))
 
     def pytest_internalerror(self):
         self.interrupted = True
 
-    def pytest_sessionfinish(self):
+    def pytest_sessionfinish(self, session):
+        if session.shouldfail and not session.testscollected:  # -x stopped the collection
+            self.record.write(rest="unrun")
         if not self.interrupted:
-            self.record.write('{"end": true}\n')
+            self.record.write(end=True)
 
     def kind_of_skip(self, call):
-        """Tells a skip that a test chose from one raised by the code under test."""
         if not call or not call.excinfo or call.excinfo.typename not in ("Skipped", "SkipTest", "XFailed"):
             return "skipped"
-        root = os.path.realpath(str(getattr(self.config, "rootpath", None) or self.config.rootdir)) + os.sep
-        for frame, _ in traceback.walk_tb(call.excinfo.tb):
-            file = os.path.realpath(frame.f_globals.get("__file__") or os.sep)
-            ours = file.startswith(root) and "/lib/python" not in file[len(root) - 1 :]
-            if ours and "test" not in file[len(root) :].lower():
-                return "evaded"
-        return "skipped"
+        root = str(getattr(self.config, "rootpath", None) or self.config.rootdir)
+        return kind_of_skip((frame for frame, _ in traceback.walk_tb(call.excinfo.tb)), root)
 
 
 def file_of(node):
@@ -124,30 +126,7 @@ def name_of(item):
     return "::".join([node.name for node in chain if isinstance(node, pytest.Class)] + [item.name])
 
 
-def declared(module, file):
-    """Yields the tests that a module which does not import is sure to have."""
-    try:
-        with open(file, "rb") as f:
-            source = f.read()
-        tree = ast.parse(source)
-    except (OSError, SyntaxError, ValueError):
-        return
-    if b"__test__" in source:
-        return
-
-    def undisguised(node):
-        return all("'mark'" in ast.dump(decorator) for decorator in node.decorator_list)
-
-    def functions(body):
-        for node in body:
-            if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                if module.funcnamefilter(node.name) and undisguised(node):
-                    yield node.name
-
-    yield from functions(tree.body)
-    for node in tree.body:
-        if isinstance(node, ast.ClassDef) and module.classnamefilter(node.name) and undisguised(node):
-            plain = all("'TestCase'" in ast.dump(base) for base in node.bases)
-            if plain and not any(getattr(member, "name", "") in ("__init__", "__new__") for member in node.body):
-                for name in functions(node.body):
-                    yield node.name + "::" + name
+def reason_of(report):
+    if isinstance(report.longrepr, (tuple, list)):
+        return str(report.longrepr[-1]).replace("Skipped: ", "", 1)
+    return getattr(report, "wasxfail", "")

@@ -16,7 +16,7 @@ export default async function* (events) {
 }
 
 async function* recorded(events) {
-  const record = join(records, `node.${randomUUID()}`);
+  const record = join(records, `node --test.${randomUUID()}`);
   const note = (event) => appendFileSync(record, JSON.stringify(event) + "\n");
   const owed = new Map(); // by file, the declared titles that have not reported
   const path = [];
@@ -28,6 +28,7 @@ async function* recorded(events) {
     if (event.type !== "test:pass" && event.type !== "test:fail") continue;
 
     const outcome = skip || todo ? "skipped" : event.type === "test:pass" ? "passed" : "failed";
+    const reason = [skip, todo].find((why) => typeof why === "string");
     const source = real(file ?? name);
     if (!owed.has(source)) owed.set(source, declared(source));
     if (nesting === 0) owed.get(source).delete(name);
@@ -35,7 +36,7 @@ async function* recorded(events) {
       // Node stands the file in for its tests if it has none, or if it crashes.
       if (outcome === "failed" || owed.get(source).size === 0) note({ file: source, outcome });
     } else if (details?.type !== "suite") {
-      note({ file: source, name: path.slice(0, nesting + 1).join(" > "), outcome });
+      note({ file: source, name: path.slice(0, nesting + 1).join(" > "), outcome, reason });
     }
   }
   for (const [file, titles] of owed) {
