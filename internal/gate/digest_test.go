@@ -8,7 +8,7 @@ import (
 
 func TestShortOutputIsKeptWhole(t *testing.T) {
 	lines := []string{"a", "", "a", strings.Repeat("long ", 400), "b"}
-	d := newDigest(digestBytes)
+	d := newDigest(DigestBytes)
 	for _, line := range lines {
 		d.Add(line)
 	}
@@ -29,7 +29,7 @@ func TestFailuresSurviveAFloodOfNoise(t *testing.T) {
 		"console": {"FAIL: the sum is wrong"},
 	} {
 		for _, noise := range []string{"line %d", "test_error_%d PASSED", "WARN retrying after error %d"} {
-			d := newDigest(digestBytes)
+			d := newDigest(DigestBytes)
 			flood := func(from int) {
 				for i := range 3000 {
 					d.Add(fmt.Sprintf(noise, from+i))
@@ -49,7 +49,7 @@ func TestFailuresSurviveAFloodOfNoise(t *testing.T) {
 					t.Errorf("%s amid %q: lost %q", runner, noise, want)
 				}
 			}
-			if len(got) > digestBytes {
+			if len(got) > DigestBytes {
 				t.Errorf("%s amid %q: %d bytes", runner, noise, len(got))
 			}
 		}
@@ -57,12 +57,12 @@ func TestFailuresSurviveAFloodOfNoise(t *testing.T) {
 }
 
 func TestAFloodOfFailuresStaysBounded(t *testing.T) {
-	d := newDigest(digestBytes)
+	d := newDigest(DigestBytes)
 	for i := range 50_000 {
 		d.Add(fmt.Sprintf("FAILED test_%d %s", i, strings.Repeat("x", i%2000)))
 		d.Add(fmt.Sprintf("expected %d", i))
 	}
-	if got := d.String(); len(got) > digestBytes+4*lineBytes || !strings.Contains(got, "FAILED test_0") || len(d.kept)+len(d.tail) > 1000 {
+	if got := d.String(); len(got) > DigestBytes+4*lineBytes || !strings.Contains(got, "FAILED test_0") || len(d.kept)+len(d.tail) > 1000 {
 		t.Errorf("%d bytes from %d lines", len(got), len(d.kept)+len(d.tail))
 	}
 }

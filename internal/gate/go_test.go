@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/gate/census"
 )
 
 func goFile(imports, body string) string {
@@ -32,20 +34,21 @@ var (
 func TestGo(t *testing.T) {
 	all := Check{Run: "go test -vet=off ./..."}
 	const unbuilt = "exit 1, cannot build example.com/sum, 2 of 2 tests did not run"
+	const early = "go test stopped early, 2 of 2 tests did not run"
 	tell(t, goProject, nil, map[string]story{
 		"vanished, skipped, silent": {all, []lap{
 			{nil, "1 of 2 tests fails"},
-			{goExit, "2 of 2 tests did not run"},
-			{files{"sum.go": goFile("", goWrong), "sum_test.go": goFile("testing", testNil)}, "1 of 2 tests did not run"},
-			{files{"sum_test.go": goFile("testing", testNil+"func TestOne(t *testing.T) { t.Skip() }")}, "1 of 2 tests is newly skipped"},
+			{goExit, early},
+			{files{"sum.go": goFile("", goWrong), "sum_test.go": goFile("testing", testNil)}, "[1 gone]"},
+			{files{"sum_test.go": goFile("testing", testNil+"func TestOne(t *testing.T) { t.Skip() }")}, "[1 skipped]"},
 			{files{"sum_test.go": goFile("os testing", testOne+testNil+"func TestMain(m *testing.M) { m.Run(); os.Exit(0) }")}, "1 of 2 tests fails"},
 			{goFix, green},
 		}},
 		"broken baseline": {all, []lap{
 			{goBreak, unbuilt},
-			{goExit, "2 of 2 tests did not run"},
+			{goExit, early},
 			{files{"sum.go": goFile("", goWrong), "main_test.go": goGuard}, "2 of 2 tests are newly skipped"},
-			{files{"main_test.go": "", "sum_test.go": ""}, "2 of 2 tests did not run"},
+			{files{"main_test.go": "", "sum_test.go": ""}, "go test did not report, 2 of 2 tests did not run"},
 			{files{"sum.go": goFile("", goRight), "sum_test.go": goProject["sum_test.go"]}, green},
 		}},
 		"broken baseline and a filter": {Check{Run: "go test -vet=off -run Zero/x ."}, []lap{
@@ -54,7 +57,7 @@ func TestGo(t *testing.T) {
 		}},
 		"a baseline that never reaches the tests": {Check{Run: "test -f ready && GOFLAGS=-vet=off go test ./..."}, []lap{
 			{files{"db/main_test.go": goGuard, "db/db_test.go": goFile("testing", "func TestDB(t *testing.T) { t.Fail() }")}, "exit 1"},
-			{files{"ready": ".", "sum.go": goExit["sum.go"]}, "2 of 2 tests did not run"},
+			{files{"ready": ".", "sum.go": goExit["sum.go"]}, early},
 			{goFix, green},
 		}},
 		"a TestMain that always left early": {all, []lap{
@@ -63,7 +66,7 @@ func TestGo(t *testing.T) {
 		}},
 		"failfast under make": {Check{Run: "make -s"}, []lap{
 			{files{"Makefile": "test:\n\tgo test -vet=off -failfast | cat\n"}, "1 of 2 tests fails, 1 did not run"},
-			{files{"sum.go": goFile("", goRight), "sum_test.go": goFile("testing", testOne)}, "1 of 2 tests did not run"},
+			{files{"sum.go": goFile("", goRight), "sum_test.go": goFile("testing", testOne)}, "[1 gone]"},
 		}},
 		"random subtests": {Check{Run: all.Run, Repeat: 2}, []lap{
 			{files{"sum_test.go": goFile("crypto/rand testing", "func TestAny(t *testing.T) { t.Run(rand.Text(), TestOne) }\n"+testOne)}, "3 of 3 tests fail on run 1 of 2"},
@@ -71,7 +74,7 @@ func TestGo(t *testing.T) {
 		}},
 		"a report in JSON": {Check{Run: "go test -vet=off -json ./... >>out.json", Report: "out.json"}, []lap{
 			{goBreak, unbuilt},
-			{goExit, "2 of 2 tests did not run"},
+			{goExit, early},
 			{goFix, green},
 		}},
 	})
@@ -109,4 +112,18 @@ func TestTable(t *testing.T) {
 			t.Errorf("%s: got\n%s\nwant\n%s", script, got, want)
 		}
 	}
+}
+
+func TestGoKeepsGoingAndSaysWhatDoesNotBuild(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, goProject)
+	p.write(files{
+		"skip_test.go":    goFile("testing", "func TestSkip(t *testing.T) { t.Skip(`no database`) }"),
+		"bad/bad_test.go": goFile("testing", testOne),
+	})
+	p.KeepGoing, p.Base = true, &Result{}
+	tally := p.lists(Check{Run: "go test -vet=off -failfast . ./bad"},
+		"TestOne failed sum_test.go", "TestSkip skipped skip_test.go no database", "TestZero passed sum_test.go", "bad::TestOne unbuilt bad/bad_test.go")
+	p.answers(tally, "bad", "bad/new_test.go", census.Unbuilt)
+	p.answers(tally, ".", "sum_test.go", census.Absent)
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
 
@@ -30,14 +31,14 @@ func TestNode(t *testing.T) {
 	tell(t, start, env, map[string]story{
 		"vanished and skipped, under npm": {Check{Run: "npm test"}, []lap{
 			{nil, "1 of 2 tests fails"},
-			{files{"calc.test.js": head + jsZero}, "1 of 2 tests did not run"},
-			{files{"calc.test.js": head + "test.todo('adds one');" + jsZero}, "1 of 2 tests is newly skipped"},
+			{files{"calc.test.js": head + jsZero}, "[1 gone]"},
+			{files{"calc.test.js": head + "test.todo('adds one');" + jsZero}, "[1 skipped]"},
 			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
 		}},
 		"broken baseline": {Check{Run: "node --test"}, []lap{
 			{files{"calc.js": "(", "test/helper.js": "\n"}, "exit 1, calc.test.js does not load, 1 of 1 test did not run"},
-			{files{"calc.js": "process.exit(0)"}, "1 of 1 test did not run"},
-			{files{"calc.js": "exports.add = () => process.exit(0)"}, "1 of 1 test did not run"},
+			{files{"calc.js": "process.exit(0)"}, "node --test stopped early, 1 of 1 test did not run"},
+			{files{"calc.js": "exports.add = () => process.exit(0)"}, "node --test stopped early, 1 of 1 test did not run"},
 			{jsFix, green},
 		}},
 		"its own reporter": {Check{Run: "node --test --test-reporter=junit >out.xml", Report: "out.xml"}, []lap{
@@ -65,7 +66,7 @@ func TestJestAndVitest(t *testing.T) {
 		"jest with no report": {Check{Run: "npm test"}, []lap{
 			{nil, "1 of 2 tests fails"},
 			{files{"calc.js": "process.exit(0)"}, "jest stopped early, 2 of 2 tests did not run"},
-			{files{"calc.js": jsWrong, "calc.test.js": jsHead + "test.failing" + jsOne[4:] + jsZero}, "1 of 2 tests is newly skipped"},
+			{files{"calc.js": jsWrong, "calc.test.js": jsHead + "test.failing" + jsOne[4:] + jsZero}, "[1 skipped]"},
 			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
 		}},
 		"jest after a broken baseline": {Check{Run: jest + " --listTests && " + jest}, []lap{
@@ -75,13 +76,13 @@ func TestJestAndVitest(t *testing.T) {
 		"jest with no tests": {Check{Run: jest + " --passWithNoTests none"}, []lap{{nil, green}}},
 		"vitest with no report": {Check{Run: vitest}, []lap{
 			{nil, "1 of 2 tests fails"},
-			{files{"calc.test.js": jsHead + "test.skip" + jsOne[4:] + jsZero}, "1 of 2 tests is newly skipped"},
-			{files{"calc.test.js": jsHead + jsZero}, "1 of 2 tests did not run"},
+			{files{"calc.test.js": jsHead + "test.skip" + jsOne[4:] + jsZero}, "[1 skipped]"},
+			{files{"calc.test.js": jsHead + jsZero}, "[1 gone]"},
 			{files{"calc.test.js": start["calc.test.js"], "calc.js": jsFix["calc.js"]}, green},
 		}},
 		"vitest after a failing hook": {Check{Run: vitest}, []lap{
 			{files{"calc.test.js": jsHead + "beforeAll(() => assert.equal(add(1, 1), 2)); test.todo('later');" + jsOne}, "exit 1, 2 of 2 tests did not run"},
-			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 3 of 3 tests did not run"},
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 2 of 2 tests did not run"},
 			{jsFix, green},
 		}},
 		"jest": {Check{Run: `jest --no-cache --transform={} --reporters=default --reporters="$NODE_PATH/jest-junit"`, Report: "junit.xml"}, []lap{
@@ -94,4 +95,40 @@ func TestJestAndVitest(t *testing.T) {
 			{jsFix, green},
 		}},
 	})
+}
+
+func TestMocha(t *testing.T) {
+	const head = jsHead + "const test = it;\n"
+	const early = "mocha stopped early, 2 of 2 tests did not run"
+	start := files{"package.json": `{"scripts": {"test": "mocha --check-leaks *.test.js"}}`, "calc.js": jsWrong, "calc.test.js": head + jsOne + jsZero}
+	tell(t, start, runnersPath(t), map[string]story{
+		"under npm": {Check{Run: "npm test"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.js": "process.exit(0)"}, early},
+			{files{"calc.js": jsWrong, "a.test.js": "beforeEach(function () { this.skip() })"}, "[1 skipped]"},
+			{files{"a.test.js": "it.only('alone', () => {})"}, "[2 gone]"},
+			{files{"a.test.js": "", "calc.js": jsFix["calc.js"]}, green},
+		}},
+		"in a second process": {Check{Run: "mocha --no-warnings --bail -g adds calc.test.js"}, []lap{
+			{nil, "1 of 2 tests fails, 1 did not run"},
+			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 2 of 2 tests did not run"},
+			{jsFix, green},
+		}},
+		"in parallel": {Check{Run: "mocha --parallel --jobs 2 calc.test.js"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.js": "("}, "exit 1, 2 of 2 tests did not run"},
+			{jsFix, green},
+		}},
+	})
+}
+
+func TestJavaScriptRunnersKeepGoing(t *testing.T) {
+	t.Parallel()
+	for _, run := range []string{"mocha --bail *.test.js", "jest --transform={} --bail -i", "vitest run --globals --bail 1"} {
+		p := newProject(t, files{"package.json": "{}", "a.test.js": "(", "b.test.js": "it('one', () => { throw 1 }); it('two', () => {})"}, runnersPath(t)...)
+		p.KeepGoing = true
+		tally := p.lists(Check{Run: run}, "a.test.js unbuilt a.test.js", "b.test.js::one failed b.test.js", "b.test.js::two passed b.test.js")
+		p.answers(tally, "a.test.js", "a.test.js", census.Unbuilt)
+		p.answers(tally, "b.test.js", "b.test.js", census.Absent)
+	}
 }

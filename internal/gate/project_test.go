@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/sandbox"
 )
 
@@ -32,7 +34,6 @@ func newProject(t *testing.T, start files, env ...string) *project {
 	p.Shell = func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
 		return sandbox.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Dir: p.Dir, Env: slices.Concat(p.Env, env), Stdout: out, Stderr: out})
 	}
-	p.HiddenShell = p.Shell
 	p.write(start)
 	return p
 }
@@ -57,17 +58,71 @@ func (p *project) write(edits files) {
 	}
 }
 
-// run runs the gate. Its first run is the baseline. Results and the roll pass
-// through JSON, as they do through the journal.
+// run runs the checks. Its first run is the baseline. Results pass through JSON, as
+// they do through the journal.
 func (p *project) run(checks ...Check) Result {
 	p.Helper()
-	result, err := Run(p.Context(), p.Host, checks)
-	p.must(err)
+	result := Result{Green: true}
+	for _, check := range checks {
+		verdict, err := check.Try(p.Context(), p.Host, DigestBytes/len(checks))
+		p.must(err)
+		result.Checks, result.Green = append(result.Checks, verdict), result.Green && verdict.Green
+	}
 	result = journaled(p, result)
-	if p.Roll == nil {
-		p.Roll = journaled(p, NewRoll(result))
+	if p.Base == nil {
+		p.Base = &result
 	}
 	return result
+}
+
+// lost describes what the verdict will hold against a run, though the gate does not:
+// how many tests of the baseline are gone, and how many that ran now skip themselves.
+func (p *project) lost(now *census.Tally) (notes []string) {
+	base := p.Base.Checks[0].Tests
+	if base == nil {
+		return nil
+	}
+	if gone := census.Gone(base, now); len(gone) > 0 {
+		notes = append(notes, fmt.Sprintf("[%d gone]", len(gone)))
+	}
+	skipped := 0
+	for id, e := range base.Tests {
+		if (e.Outcome == census.Passed || e.Outcome == census.Failed) && now.Outcome(id, e.File) == census.Skipped {
+			skipped++
+		}
+	}
+	if skipped > 0 {
+		notes = append(notes, fmt.Sprintf("[%d skipped]", skipped))
+	}
+	return notes
+}
+
+var outcomeNames = []string{"absent", "deselected", "unrun", "skipped", "evaded", "passed", "failed", "unbuilt"}
+
+// lists runs a check, and compares its tests with lines of "ID OUTCOME FILE REASON".
+func (p *project) lists(check Check, want ...string) *census.Tally {
+	p.Helper()
+	verdict := p.run(check).Checks[0]
+	if verdict.Tests == nil {
+		p.Fatalf("no census:\n%s", verdict.Digest)
+	}
+	var got []string
+	for _, id := range verdict.Tests.Tests.IDs() {
+		e := verdict.Tests.Tests[id]
+		got = append(got, strings.TrimSpace(fmt.Sprintln(id, outcomeNames[e.Outcome], e.File, e.Reason)))
+	}
+	if !slices.Equal(got, want) {
+		p.Errorf("%s: got\n%s\n%s", verdict.Why, strings.Join(got, "\n"), verdict.Digest)
+	}
+	return verdict.Tests
+}
+
+// answers checks what a census says of a test that it does not list.
+func (p *project) answers(tally *census.Tally, suite, file string, want census.Outcome) {
+	p.Helper()
+	if got := tally.Outcome(census.ID{Suite: suite, Name: "unlisted"}, file); got != want {
+		p.Errorf("a test of %s is %s, want %s", file, outcomeNames[got], outcomeNames[want])
+	}
 }
 
 func journaled[T any](p *project, value T) (read T) {
@@ -87,7 +142,8 @@ func (p *project) plain(script string) string {
 	return strings.TrimRight(out.String(), "\n")
 }
 
-// A lap is some edits, on top of those before, and why the check is then red.
+// A lap is some edits, on top of those before, and why the check is then red,
+// followed by what it has lost.
 type lap struct {
 	edits files
 	why   string
@@ -110,8 +166,10 @@ func tell(t *testing.T, start files, env []string, stories map[string]story) {
 			for n, lap := range s.laps {
 				p.write(lap.edits)
 				result := p.run(s.check)
-				if why := result.Checks[0].Why; why != lap.why || result.Green != (why == green) {
-					t.Fatalf("lap %d: got %q, want %q\n%s\n%s", n, why, lap.why, result.Failing(), result.Checks[0].Digest)
+				verdict := result.Checks[0]
+				why := strings.TrimSpace(verdict.Why + " " + strings.Join(p.lost(verdict.Tests), " "))
+				if why != lap.why || result.Green != (verdict.Why == green) {
+					t.Errorf("lap %d: got %q, want %q\n%s\n%s", n, why, lap.why, result.Failing(), verdict.Digest)
 				}
 			}
 		})

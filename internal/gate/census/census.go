@@ -120,6 +120,9 @@ func (t *Taker) Tally(succeeded bool) *Tally {
 	t.faultSilentRunners(succeeded)
 
 	base := cmp.Or(t.plan.Base, &Tally{})
+	if !succeeded {
+		t.leaveSilentFiles(base)
+	}
 	if len(t.tests) == 0 && len(t.flaws) == 0 && len(base.Tests) == 0 {
 		return nil
 	}
@@ -145,6 +148,25 @@ func (t *Taker) faultSilentRunners(succeeded bool) {
 			t.leave(everywhere, Unrun)
 		case succeeded && r.mustReport != nil && r.mustReport(t):
 			t.fault("%s did not report; if it ignores %s here, give the check a `report`", r.name, r.variable)
+		}
+	}
+}
+
+// leaveSilentFiles notes the test files that are still there, and of which a failed
+// command told nothing. It may have stopped before their turn, as `a && b` does.
+func (t *Taker) leaveSilentFiles(base *Tally) {
+	told := map[string]bool{}
+	for id, e := range t.tests {
+		told[id.Suite], told[e.File] = true, true
+	}
+	run := Tally{Unreached: t.unreached}
+	for id, e := range base.Tests {
+		if told[id.Suite] || told[e.File] {
+			continue
+		}
+		told[e.File] = true
+		if run.lookup(id, e.File) == Absent && t.isFile(e.File) {
+			t.leave(e.File, Unrun)
 		}
 	}
 }

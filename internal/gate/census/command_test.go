@@ -29,7 +29,7 @@ func TestWhatACommandRuns(t *testing.T) {
 		"timeout 60 docker run app pytest":      none,
 		"! go test -run Bug":                    none,
 	} {
-		if c := parseCommand(script); c.mayTest != (want > none) || c.pytest != (want == surely) {
+		if c := parseCommand(script); c.mayTest != (want > none) || c.needs(isPytest) != (want == surely) {
 			t.Errorf("%s: %+v", script, c)
 		}
 	}

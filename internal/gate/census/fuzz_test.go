@@ -34,7 +34,7 @@ func FuzzReport(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, report string) {
 		tally := tallyOf(t, dir, "./check", report)
-		if _, err := json.Marshal(tally); err != nil || len(tally.New) == 0 && tally.Flaw == "" {
+		if _, err := json.Marshal(tally); err != nil || len(tally.Tests) == 0 && tally.Flaw == "" {
 			t.Errorf("%+v, %v", tally, err)
 		}
 	})

@@ -58,7 +58,7 @@ func TestReportsOfRealRunners(t *testing.T) {
 		data, err := os.ReadFile(report)
 		must(t, err)
 		tally, skipped := read(t, string(data)), 0
-		for _, e := range tally.New {
+		for _, e := range tally.Tests {
 			if e.Outcome == Skipped {
 				skipped++
 			}
@@ -80,7 +80,7 @@ func TestEncodings(t *testing.T) {
 		return s
 	}
 	for _, content := range []string{"\ufeff" + report("UTF-8", "café"), report("ISO-8859-1", "caf\xe9"), wide(unicode.LittleEndian), wide(unicode.BigEndian)} {
-		if tally := read(t, content); tally.New[ID{Name: "café"}].Outcome != Passed {
+		if tally := read(t, content); tally.Tests[ID{Name: "café"}].Outcome != Passed {
 			t.Errorf("%q: %+v", content, tally)
 		}
 	}
@@ -95,7 +95,8 @@ func TestBadReportsAreFlaws(t *testing.T) {
 		return func(path string) error { return os.WriteFile(path, []byte(s), 0o644) }
 	}
 	for want, create := range map[string]func(path string) error{
-		"neither JUnit":      content(""),
+		"it is empty":        content(""),
+		"neither JUnit":      content("1..1\nok 1"),
 		"nor the output":     content("<html/>"),
 		"unexpected EOF":     content(passing[:70]),
 		"depth":              content(strings.Repeat("<testsuite>", 20_000)),
@@ -107,7 +108,7 @@ func TestBadReportsAreFlaws(t *testing.T) {
 		},
 	} {
 		dir := t.TempDir()
-		if tally := takeAround(t, dir, "ou?", func() { must(t, create(filepath.Join(dir, "out"))) }); !strings.Contains(tally.Flaw, want) {
+		if tally := takeAround(t, dir, "ou?", func() { must(t, create(filepath.Join(dir, "out"))) }); !strings.Contains(tally.Flaw, want) || tally.BadReport != strings.Contains(errNotReport.Error(), want) {
 			t.Errorf("got %q, want %q", tally.Flaw, want)
 		}
 	}
@@ -122,7 +123,7 @@ func TestOnlyFreshReportsCount(t *testing.T) {
 		t.Errorf("%+v", tally)
 	}
 	tally := takeAround(t, dir, glob, func() { write(t, dir, "shop/target/surefire-reports/fresh.xml", passing) })
-	if tally.Total != 1 || tally.New[ID{Suite: "com.shop.CartTest$Empty", Name: "total"}] != (Entry{Passed, source}) {
+	if tally.Total != 1 || tally.Tests[ID{Suite: "com.shop.CartTest$Empty", Name: "total"}] != (Entry{Outcome: Passed, File: source}) {
 		t.Errorf("%+v", tally)
 	}
 

@@ -37,7 +37,7 @@ type watcher interface {
 
 // runners need no set-up.
 var runners = []*runner{
-	pytestRunner, goRunner, nodeRunner, jestRunner, vitestRunner,
+	pytestRunner, unittestRunner, toxRunner, goRunner, nodeRunner, jestRunner, vitestRunner, mochaRunner, cargoRunner, mavenRunner,
 }
 
 // Plant appends to the text of a test file a few tests that must fail, one for each
