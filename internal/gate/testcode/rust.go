@@ -1,0 +1,243 @@
+package testcode
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A rustScope is a file, or the body of a module, impl or trait that is not itself a test.
+type rustScope struct {
+	key   string // the headers that lead to it; "" for the file
+	end   int    // the offset of its closing brace
+	items []rustItem
+}
+
+// A rustItem is a function, a module or the like, with its attributes.
+type rustItem struct {
+	key        string // its header, which is unique in the scope
+	test       bool
+	start, end int
+}
+
+// SplitRust returns the text of a Rust file without its inline tests, and those
+// tests, which are "" if there are none. Each half stays the same when only the
+// other is edited.
+func SplitRust(text string) (source, tests string) {
+	var items []rustItem
+	for _, scope := range rustScopes(text) {
+		items = append(items, scope.items...)
+	}
+	slices.SortFunc(items, func(a, b rustItem) int { return a.start - b.start })
+	var cuts []splice
+	var found []string
+	for _, item := range items {
+		if item.test {
+			cuts = append(cuts, removal(text, item))
+			found = append(found, text[item.start:item.end])
+		}
+	}
+	return apply(text, cuts), strings.Join(found, "\n")
+}
+
+// GraftRust returns the code of the Rust file source with the inline tests of
+// the file tests in place of its own. It fails when a test belongs in a module
+// or impl that source does not have.
+func GraftRust(source, tests string) (string, error) {
+	donors := rustScopes(tests)
+	unplaced := map[string]rustScope{}
+	for _, donor := range donors {
+		unplaced[donor.key] = donor
+	}
+	var splices []splice
+	for _, scope := range rustScopes(source) {
+		splices = append(splices, graftScope(source, scope, tests, unplaced[scope.key])...)
+		delete(unplaced, scope.key)
+	}
+	for _, donor := range donors {
+		_, missing := unplaced[donor.key]
+		if missing && slices.ContainsFunc(donor.items, func(item rustItem) bool { return item.test }) {
+			return "", fmt.Errorf("the inline tests of %q have no place in the source", strings.TrimPrefix(donor.key, " > "))
+		}
+	}
+	return apply(source, splices), nil
+}
+
+// graftScope replaces the tests of one scope with those of donor.
+func graftScope(source string, scope rustScope, tests string, donor rustScope) (splices []splice) {
+	own := map[string]rustItem{}
+	for _, item := range scope.items {
+		own[item.key] = item
+	}
+	// A test item goes before whatever followed it, since a macro must come before its uses.
+	place := scope.end
+	for _, item := range slices.Backward(donor.items) {
+		match, ok := own[item.key]
+		switch text := tests[item.start:item.end]; {
+		case item.test && ok:
+			splices = append(splices, splice{match.start, match.end, text})
+			delete(own, item.key)
+		case item.test:
+			splices = append(splices, splice{place, place, "\n" + text + "\n"})
+		}
+		if ok {
+			place = match.start
+		}
+	}
+	slices.Reverse(splices)
+	for _, item := range own {
+		if item.test {
+			splices = append(splices, splice{item.start, item.end, ""})
+		}
+	}
+	return splices
+}
+
+type splice struct {
+	start, end int
+	text       string
+}
+
+// removal takes out an item with the comment lines above it and the white space
+// that sets it off, so that adding tests leaves the source half as it was.
+func removal(text string, item rustItem) splice {
+	before := strings.TrimRight(text[:item.start], " \t\r\n")
+	for before != "" {
+		lineStart := strings.LastIndexFunc(before[max(0, len(before)-maxCommentLine):], func(r rune) bool { return r == '\n' })
+		lineStart += max(0, len(before)-maxCommentLine) + 1
+		line := strings.TrimSpace(before[min(lineStart, len(before)):])
+		if !strings.HasPrefix(line, "//") || strings.HasPrefix(line, "//!") || strings.ContainsAny(line, `"*`) {
+			break
+		}
+		before = strings.TrimRight(before[:lineStart], " \t\r\n")
+	}
+	if before == "" {
+		return splice{0, len(text) - len(strings.TrimLeft(text[item.end:], " \t\r\n")), ""}
+	}
+	return splice{len(before), item.end, ""}
+}
+
+const maxCommentLine = 200
+
+func apply(text string, splices []splice) string {
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
+	var result strings.Builder
+	at := 0
+	for _, s := range splices {
+		result.WriteString(text[at:max(at, s.start)])
+		result.WriteString(s.text)
+		at = max(at, s.end)
+	}
+	return result.String() + text[at:]
+}
+
+func rustScopes(text string) (scopes []rustScope) {
+	var scan func(key string, body code, end int)
+	scan = func(key string, body code, end int) {
+		scope := rustScope{key: key, end: end}
+		seen := map[string]int{}
+		for _, statement := range rustItems(body) {
+			attributes := statement.afterAttributes()
+			item := rustItem{test: isRustTest(statement[:attributes]), start: statement[0].start, end: statement.last().end}
+			header := rustHeader(statement[attributes:])
+			item.key = strings.TrimSpace(header.String())
+			if item.test {
+				item.key = "test " + item.key
+			}
+			seen[item.key]++
+			if count := seen[item.key]; count > 1 {
+				item.key += " #" + strconv.Itoa(count)
+			}
+			scope.items = append(scope.items, item)
+			if inner := statement.last(); !item.test && inner.opens("{") && header.at(0).in("mod impl trait") {
+				scan(key+" > "+item.key, inner.kids, max(inner.end-1, inner.start+1, inner.kids.last().end))
+			}
+		}
+		scopes = append(scopes, scope)
+	}
+	scan("", parse(rust, text), len(text))
+	return scopes
+}
+
+// rustItems cuts a scope into items, each with its semicolon, and leaves out inner attributes.
+func rustItems(body code) (items []code) {
+	for len(body) > 0 {
+		if body[0].is("#") && body.at(1).is("!") {
+			body = body.from(3)
+			continue
+		}
+		// A value may have braces in its middle, and a use at its end.
+		endsAtBrace := !isRustValue(body)
+		end := 0
+		for ; end < len(body)-1 && !body[end].is(";"); end++ {
+			if endsAtBrace && body[end].opens("{") && !body[end+1].is(";") {
+				break
+			}
+		}
+		items = append(items, body[:end+1])
+		body = body[end+1:]
+	}
+	return items
+}
+
+func isRustValue(item code) bool {
+	item = withoutVisibility(item[item.afterAttributes():])
+	return item.at(0).in("const static") && !item.at(1).in("fn unsafe")
+}
+
+func withoutVisibility(item code) code {
+	if !item.at(0).is("pub") {
+		return item
+	}
+	if item.at(1).opens("(") {
+		return item[2:]
+	}
+	return item[1:]
+}
+
+// rustHeader returns what names an item, such as "mod parser" or "impl Stack".
+func rustHeader(item code) (header code) {
+	angles := 0
+	for _, n := range withoutVisibility(item) {
+		switch {
+		case n.is("<"):
+			angles++
+		case n.is(">"):
+			angles--
+		case angles > 0 || n.is("unsafe"):
+		case n.kind == group || n.in("; = : where"):
+			return header
+		default:
+			header = append(header, n)
+		}
+	}
+	return header
+}
+
+// isRustTest reports whether attributes mark a test, or code that only tests compile.
+func isRustTest(attributes code) bool {
+	return marksRustTest(attributes) || slices.ContainsFunc(attributes, func(n node) bool {
+		return n.kids.at(0).is("cfg") && needsTest(n.kids.at(1).kids)
+	})
+}
+
+// marksRustTest reports whether there is #[test], #[tokio::test] or the like.
+func marksRustTest(attributes code) bool {
+	return slices.ContainsFunc(attributes, func(n node) bool {
+		name := n.kids
+		if arguments := name.indexGroup("("); arguments >= 0 {
+			name = name[:arguments]
+		}
+		return name.last().in("test rstest test_case quickcheck wasm_bindgen_test")
+	})
+}
+
+// needsTest reports whether a cfg condition holds only in tests.
+func needsTest(condition code) bool {
+	if condition.at(0).is("all") {
+		return slices.ContainsFunc(condition.at(1).kids.split(","), needsTest)
+	}
+	return len(condition) == 1 && condition[0].is("test")
+}
