@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,8 @@ type Changes struct {
 }
 
 // A Rename is a test with the same or nearly the same body under another name,
-// suite or file. Neither side is also among the added or removed tests.
+// suite or file, or one that was merged into another test. Neither side is also
+// among the added or removed tests.
 type Rename struct{ From, To Test }
 
 // A Loss is an assertion, or a row in a table of cases, that the new code no longer checks.
@@ -37,13 +39,23 @@ func Compare(edits []Edit) Changes {
 		pairByName(was, is, successors)
 		before, after = append(before, was...), append(after, is...)
 	}
-	renamed := pairByBody(unpaired(before, after, successors))
 	for _, old := range before {
-		if now := renamed[old]; now != nil {
+		if now := successors[old]; now != nil && now.test && now.fingerprint() != old.fingerprint() {
+			changes.Changed = append(changes.Changed, now.asTest())
+		}
+	}
+	renamed := pairByBody(unpaired(before, after, successors))
+	maps.Copy(successors, renamed)
+	matching := match(before, after, successors)
+	changes.Lost = matching.losses()
+	for _, old := range before {
+		now := renamed[old]
+		if old.test && successors[old] == nil {
+			now = matching.mergedInto(old)
+		}
+		if now != nil {
 			successors[old] = now
 			changes.Renamed = append(changes.Renamed, Rename{old.asTest(), now.asTest()})
-		} else if now := successors[old]; now != nil && now.test && now.fingerprint() != old.fingerprint() {
-			changes.Changed = append(changes.Changed, now.asTest())
 		}
 	}
 	removed, added := unpaired(before, after, successors)
@@ -53,7 +65,6 @@ func Compare(edits []Edit) Changes {
 	for _, fn := range added {
 		changes.Added = append(changes.Added, fn.asTest())
 	}
-	changes.Lost = losses(before, after, successors)
 	return changes
 }
 

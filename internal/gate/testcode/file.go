@@ -16,6 +16,11 @@ type file struct {
 	byName    map[string][]*function // those that are not tests
 	outside   *function              // the statements that are in no function
 	bases     map[string][]string    // what each class inherits from
+	jupiter   bool                   // it uses JUnit 5
+
+	// Filled on first use.
+	globals map[string]*variable
+	loops   set
 }
 
 // A function is a test, a helper or a function of the source.
@@ -28,6 +33,13 @@ type function struct {
 	header     code // attributes, name and parameters; for JavaScript tests, all but the callback
 	parameters code
 	body       code
+
+	// Filled on first use.
+	walked bool
+	found  []*assertion
+	locals map[string]*variable
+	tables set
+	values set
 }
 
 // id is unique in a file, unless one definition shadows another.
@@ -42,6 +54,7 @@ func readFile(name, text string) *file {
 	if f.language == unknown {
 		return f
 	}
+	f.jupiter = strings.Contains(text, "org.junit.jupiter")
 	f.tree = parse(f.language, text)
 	f.scan(f.tree, nil, false)
 	for _, fn := range f.functions {

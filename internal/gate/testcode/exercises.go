@@ -1,0 +1,178 @@
+package testcode
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Exercises reports whether t asserts something real and uses something that
+// the source edits add or change. It counts the helpers in t's file. An
+// assertion is not real if it always holds, or says only that a name exists.
+// t must come from Compare.
+func Exercises(t Test, source []Edit) bool {
+	if t.function == nil {
+		return false
+	}
+	f := t.function.file
+	// An example's assertion is its "Output:" comment, without which it does not run.
+	asserts := f.language == golang && strings.HasPrefix(t.Name, "Example")
+	used := set{}
+	for _, fn := range t.function.withHelpers() {
+		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
+		for run, i := range slices.Concat(fn.header, fn.body).all() {
+			if run[i].kind == word && !run.at(i-2).is("t") && run[i].text != fn.name {
+				used.add(run[i].text)
+			}
+		}
+	}
+	f.addImported(used)
+	return asserts && slices.ContainsFunc(source, func(edit Edit) bool {
+		return slices.ContainsFunc(changedNames(edit), func(name string) bool { return used[name] })
+	})
+}
+
+// withHelpers returns f, and the helpers, fixtures and set-up in its file that it may run.
+func (f *function) withHelpers() []*function {
+	reached, seen := []*function{f}, set{}
+	for _, name := range strings.Fields("setUp setup_method setUpClass") {
+		seen.add(name)
+		reached = append(reached, f.file.byName[name]...)
+	}
+	for i := 0; i < len(reached); i++ {
+		for name := range slices.Concat(reached[i].parameters, reached[i].body).words() {
+			if !seen[name] {
+				reached = append(reached, f.file.byName[name]...)
+			}
+			seen.add(name)
+		}
+	}
+	return reached
+}
+
+func (a *assertion) isReal() bool {
+	operands := slices.Concat(a.operands...)
+	switch {
+	case a.relation == row:
+		return false
+	case a.relation == delegated:
+		return len(a.in.file.byName[a.helper]) == 0
+	case operands.index("callable hasattr typeof dir isfunction isclass ismethod Function") >= 0:
+		return false
+	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":
+		return true
+	}
+	// A name that the test neither calls nor computes can only be there or not.
+	_, isLocal := a.in.locals[operands.at(0).text]
+	return operands.indexGroup("(") >= 0 || isLocal && a.calls || a.in.parameters.words()[operands.at(0).text]
+}
+
+// addImported adds what the used names stand for: the names behind aliases and
+// constants, and for JavaScript the modules that they were imported from.
+func (f *file) addImported(used set) {
+	var behind []string
+	for _, statement := range f.outside.statements() {
+		for run, i := range statement.all() {
+			if run[i].is("as") && used[run.at(i+1).text] {
+				behind = append(behind, run.at(i-1).text)
+			}
+		}
+		assign := statement.index("= from")
+		if assign < 1 || !slices.ContainsFunc(statement[:assign], func(n node) bool {
+			return n.kind == word && used[n.text] && !n.in("const let var import")
+		}) {
+			continue
+		}
+		for run, i := range statement[assign:].all() {
+			switch n := run[i]; {
+			case n.kind == word:
+				behind = append(behind, n.text)
+			case n.kind == str && f.language == javascript:
+				behind = append(behind, defaultExport(n.text))
+			}
+		}
+	}
+	used.add(behind...)
+}
+
+func stem(file string) string {
+	name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if among(name, "__init__ mod") {
+		return path.Base(path.Dir(file))
+	}
+	return name
+}
+
+// defaultExport names what a JavaScript module exports without a name.
+func defaultExport(module string) string { return "default of " + stem(module) }
+
+// changedNames returns the names whose definitions an edit adds or changes.
+func changedNames(edit Edit) (names []string) {
+	old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
+	if edit.Old == "" && edit.New != "" {
+		names = append(names, stem(edit.Path), defaultExport(edit.Path))
+	}
+	same := set{}
+	for _, fn := range old.functions {
+		same.add(fn.id() + fn.fingerprint())
+	}
+	for _, fn := range now.functions {
+		if same[fn.id()+fn.fingerprint()] {
+			continue
+		}
+		names = append(append(names, fn.name), fn.suite...)
+		if fn.header.index("default exports") >= 0 {
+			names = append(names, defaultExport(edit.Path))
+		}
+	}
+	for class := range now.bases {
+		if _, ok := old.bases[class]; !ok {
+			names = append(names, class)
+		}
+	}
+	for _, statement := range old.outside.statements() {
+		same.add(statement.String())
+	}
+	known := old.outside.body.words()
+	for _, statement := range now.outside.statements() {
+		if same[statement.String()] {
+			continue
+		}
+		name, members := declared(statement[statement.afterAttributes():])
+		names = append(append(names, name), slices.DeleteFunc(members, func(member string) bool { return known[member] })...)
+	}
+	return names
+}
+
+// declared returns the name that a statement declares, and those of its fields, variants or exports.
+func declared(statement code) (name string, members []string) {
+	if statement.at(0).in("import package use") {
+		return "", nil
+	}
+	if at := statement.index("import use"); at >= 0 { // from x import y, pub use x::y
+		for member := range statement[at+1:].words() {
+			members = append(members, member)
+		}
+		return "", members
+	}
+	if at := statement.index("type struct enum interface const static var let val mod macro_rules"); at >= 0 && statement.index("final") < 0 {
+		name = statement.at(at + 1).text
+		if among(name, "! mut") {
+			name = statement.at(at + 2).text
+		}
+	} else if at := statement.index("= :"); at > 0 {
+		name = statement[at-1].text
+	} else if statement.index(",") >= 0 { // the constants of a Java enum
+		statement = code{{kind: group, kids: statement}}
+	}
+	body := statement.last()
+	if statement.at(0).is("export") && statement.at(1).kind == group {
+		body = statement[1]
+	}
+	for i, n := range body.kids {
+		if n.kind == word && !n.in("pub") && (i == 0 || n.first || body.kids[i-1].in(", ; pub as")) {
+			members = append(members, n.text)
+		}
+	}
+	return name, members
+}

@@ -1,0 +1,472 @@
+package testcode
+
+import (
+	"slices"
+	"strings"
+)
+
+// An assertion is a claim in its place.
+type assertion struct {
+	claim
+	in     *function
+	source code
+	guards int    // the conditions that stand between the function's start and this
+	helper string // what a delegated assertion calls
+
+	needs []string // its literals, with those of the constants that it names
+	// values and names are the literals and names that it depends on, through variables too.
+	values, names set
+	calls         bool // it depends on the result of a call
+	unchanged     bool // it is new code that has an exact match in the old
+}
+
+// A variable is the latest assignment to a name.
+type variable struct {
+	value code
+	// touched is set once other code has had the variable, and so may have changed it.
+	touched bool
+}
+
+// A walker collects the assertions of one function. It leaves out those that cannot fail the test.
+type walker struct {
+	*file
+	function  *function
+	variables map[string]*variable
+	uses      map[string]int
+	found     []*assertion
+}
+
+// A place is what surrounds a statement.
+type place struct {
+	guards int
+	// caught is the header of a try's handler, where a failure means "this should have raised".
+	caught code
+}
+
+// assertions returns what f checks. Calls of other functions are listed as delegated, whether or not those assert.
+func (f *function) assertions() []*assertion {
+	if f.walked {
+		return f.found
+	}
+	w := walker{file: f.file, function: f, variables: map[string]*variable{}, uses: map[string]int{}}
+	for run, i := range f.body.all() {
+		w.uses[run[i].text]++
+	}
+	w.header(f.header)
+	w.block(f.body, place{})
+	f.found, f.locals, f.walked = w.found, w.variables, true
+	return f.found
+}
+
+// header reads expected errors and cases from decorators and attributes.
+func (w *walker) header(header code) {
+	for i, n := range header {
+		name, arguments := header.at(i-1), n.kids
+		if n.opens("[") {
+			name, arguments = n.kids.at(0), n.kids.at(1).kids
+		}
+		switch {
+		case n.kind != group:
+		case name.is("should_panic") || name.is("Test") && arguments.index("expected") >= 0:
+			w.add(code{n}, place{}, claim{raises, []code{arguments}})
+		case name.in("case test_case"):
+			w.add(code{n}, place{}, claim{row, []code{arguments}})
+		case name.in("each for ValueSource CsvSource"):
+			w.table(arguments)
+		case name.is("parametrize") && len(arguments.split(",")) > 1:
+			w.table(arguments.split(",")[1])
+		}
+	}
+}
+
+func (w *walker) block(body code, at place) {
+	for _, statement := range body.statements(w.language) {
+		for w.language != python && statement.at(0).in("case default") && statement.index(":") >= 0 {
+			statement = statement[statement.index(":")+1:]
+		}
+		switch first := statement.at(0); {
+		case first.is("if"):
+			if w.conditional(statement, &at) {
+				return
+			}
+		case first.is("try"):
+			w.try(statement, at)
+		case w.fails(statement):
+			w.failure(statement, at)
+		case first.is("assert") && (w.language == python || w.language == java):
+			condition := slices.Concat(statement[1:].split(", :")[:min(1, len(statement[1:].split(", :")))]...)
+			w.add(statement, at, claimsOf(condition, true, 0)...)
+		case !w.neverRuns(statement):
+			w.assignment(statement)
+			w.expression(statement, at)
+			// After a return, only another case of a switch can be reached.
+			if first.in("return continue break") && body.index("case default") < 0 {
+				return
+			}
+		}
+	}
+}
+
+// neverRuns reports whether the assertions in a statement have no effect.
+func (w *walker) neverRuns(statement code) bool {
+	header := statement[:max(0, len(statement)-1)]
+	switch first := statement.at(0); {
+	case first.is("with"):
+		return header.mentions("suppress") && header.mentions("AssertionError Exception BaseException")
+	case first.in("while for"):
+		value, ok := constant(header[max(1, header.index("in")+1):max(1, len(header))])
+		return len(header) > 1 && ok && !value
+	case first.in("def function fn") && w.function != w.outside:
+		return w.uses[statement.at(1).text] == 1
+	}
+	return false
+}
+
+// A branch is one arm of an if or a try.
+type branch struct {
+	keyword      node
+	header, body code
+}
+
+func (w *walker) branches(statement code) (all []branch) {
+	for len(statement) > 0 && len(all) < maxBranches {
+		if statement[0].is("else") && statement.at(1).is("if") {
+			statement = statement[1:]
+		}
+		end := statement[1:].index("else elif except catch finally") + 1
+		for end > 0 && w.language == python && !statement[end-1].block { // a conditional expression
+			next := statement[end+1:].index("else elif except finally")
+			end = min(1, next+1) * (end + 1 + next)
+		}
+		if end == 0 {
+			end = len(statement)
+		}
+		b, rest := branch{keyword: statement[0]}, statement[1:end]
+		switch {
+		case rest.last().opens("{") && (len(rest) <= 2 || w.language != javascript):
+			b.header, b.body = rest[:len(rest)-1], rest.last().kids
+		case b.keyword.is("if"): // with no braces
+			b.header, b.body = rest[:min(1, len(rest))], rest.from(1)
+		default:
+			b.body = rest
+		}
+		all, statement = append(all, b), statement[end:]
+	}
+	return all
+}
+
+const maxBranches = 1 << 12
+
+// conditional reads an if, and reports whether it always leaves the block.
+func (w *walker) conditional(statement code, at *place) (leaves bool) {
+	branches := w.branches(statement)
+	inner := *at
+	var previous code
+	for _, b := range branches {
+		condition := b.header
+		if semicolon := condition.index(";"); semicolon >= 0 {
+			w.assignment(condition[:semicolon])
+			condition = condition[semicolon+1:]
+		}
+		value, known := constant(condition)
+		if known && !value || len(condition.split("and &&")) > 1 && len(claimsOf(condition, false, 0)) == 0 {
+			continue
+		}
+		statements := b.body.statements(w.language)
+		if slices.ContainsFunc(statements, w.fails) {
+			source := slices.Concat(code{b.keyword}, b.header)
+			if b.keyword.is("else") {
+				w.add(source, *at, claimsOf(previous, true, 0)...)
+			} else {
+				w.add(source, inner, claimsOf(condition, false, 0)...)
+			}
+			continue
+		}
+		if len(b.body) > 0 && b.body.statementEnd(w.language) == len(b.body) && b.body[0].is("if") && !b.body.last().opens("{") {
+			continue // braceless ifs could nest without bound
+		}
+		previous = condition
+		if !known {
+			inner.guards = at.guards + 1
+		}
+		w.block(b.body, inner)
+		if len(statements) > 0 && statements[len(statements)-1].at(0).in("return continue break") {
+			if known {
+				return true
+			}
+			at.guards++
+		}
+		if known {
+			break
+		}
+	}
+	return false
+}
+
+func (w *walker) try(statement code, at place) {
+	branches := w.branches(statement)
+	attempt, swallowed := at, false
+	for _, b := range branches[1:] {
+		if b.keyword.in("except catch") {
+			attempt.caught = append(code{b.keyword}, b.header...)
+			swallowed = swallowed || w.swallows(b)
+		}
+	}
+	for i, b := range branches {
+		switch {
+		case !statement.last().opens("{"):
+		case i == 0 && swallowed:
+		case i == 0 || b.keyword.is("else"):
+			w.block(b.body, attempt)
+		case !slices.ContainsFunc(b.body.statements(w.language), w.fails):
+			// A handler that fails the test says no more than an uncaught error would.
+			w.block(b.body, at)
+		}
+	}
+}
+
+// swallows reports whether a handler catches a failed assertion and lets the test pass.
+func (w *walker) swallows(handler branch) bool {
+	catches := len(handler.header) == 0 || w.language == javascript ||
+		handler.header.mentions("AssertionError AssertionFailedError BaseException Throwable Error") ||
+		w.language == python && handler.header.mentions("Exception")
+	for name := range handler.body.words() {
+		if among(name, "raise throw fail done reject expect") || strings.HasPrefix(name, "assert") {
+			return false
+		}
+	}
+	return catches
+}
+
+func (w *walker) failure(statement code, at place) {
+	switch {
+	case at.caught != nil:
+		w.add(statement, at, claim{raises, []code{at.caught}})
+	case !statement[0].is("throw"): // callbacks throw in order to be tested
+		w.add(statement, at, claim{relation: unreached})
+	}
+}
+
+// assignment notes the variables that a statement sets or may change, and reads the tables that it iterates over.
+func (w *walker) assignment(statement code) {
+	if statement.at(0).is("for") {
+		header := statement[1:max(1, len(statement)-1)]
+		if len(header) == 1 {
+			header = header[0].kids
+		}
+		if at := header.index("range in of :"); at >= 0 {
+			w.table(header[at+1:])
+		}
+		return
+	}
+	if at := statement.index("forEach"); at > 0 {
+		w.table(statement[:at])
+	}
+	at := statement.index("= :=")
+	if at < 0 {
+		return
+	}
+	for name := range statement[:at].words() {
+		_, again := w.variables[name]
+		if statement[:at].index(".") < 0 && statement[:at].indexGroup("(") <= 1 && !among(name, "const let var mut final _") {
+			w.variables[name] = &variable{value: statement[at+1:], touched: again}
+		}
+		if w.iterated()[name] {
+			w.table(statement[at+1:])
+		}
+	}
+}
+
+// expression finds the assertions among the calls in c.
+func (w *walker) expression(c code, at place) {
+	for i, n := range c {
+		if claims, ok := w.call(c, i); ok {
+			w.add(c[max(0, min(i, startOfCall(c, i))):], at, claims...)
+			if len(w.byName[n.text]) > 0 { // the project's own assertSomething
+				w.delegate(c, i, at)
+			}
+			if !strings.Contains(strings.ToLower(n.text), "expect") && i+2 == len(c) && !c[i+1].kids.mentions("=>") {
+				return
+			}
+			continue
+		}
+		switch v := w.variables[n.text]; {
+		case n.opens("{"):
+			w.block(n.kids, at)
+		case n.kind == group:
+			w.expression(n.kids, at)
+		case n.is("=>") && w.language == rust && c.at(i+1).in("panic unreachable"):
+			w.add(c[i+1:min(len(c), i+4)], at, claim{relation: unreached})
+		case n.kind != word || c.at(i-1).in("def fn func function new"):
+		case c.at(i+1).opens("(") || c.at(i+1).is("!") && c.at(i+2).kind == group:
+			w.delegate(c, i, at)
+		case v != nil && !c.at(i+1).in("= := :"):
+			v.touched = true
+		}
+	}
+}
+
+// startOfCall returns where the call named at i starts, with a receiver such as "self.".
+func startOfCall(c code, i int) int {
+	if c.at(i-1).is(".") && c.at(i-2).kind == word {
+		return i - 2
+	}
+	return i
+}
+
+func (w *walker) delegate(c code, i int, at place) {
+	end := i + 2
+	if c.at(i + 1).is("!") {
+		end++
+	}
+	if end > len(c) || len(w.byName[c[i].text]) == 0 && !checkerName().MatchString(c[i].text) {
+		return
+	}
+	a := w.add(c[startOfCall(c, i):end], at, claim{delegated, []code{c[end-1].kids}})
+	a.helper = c[i].text
+}
+
+// checkerName matches the names of functions that are taken to assert when their code is not at hand.
+var checkerName = lazily(`^_?(?i:assert|check|verify|expect|ensure|compare)([A-Z_]|$)`)
+
+// add records the claims that can fail, and returns the last.
+func (w *walker) add(source code, at place, claims ...claim) (a *assertion) {
+	for _, c := range claims {
+		resolved := claim{relation: c.relation}
+		for _, operand := range c.operands {
+			resolved.operands = append(resolved.operands, w.resolve(operand))
+		}
+		if resolved.vacuous() {
+			continue
+		}
+		a = &assertion{claim: c, in: w.function, source: source, guards: at.guards, values: set{}, names: set{}}
+		budget := maxTraced
+		for i, operand := range c.operands {
+			a.needs = append(a.needs, withoutCallbacks(resolved.operands[i]).literals()...)
+			a.values.add(resolved.operands[i].literals()...)
+			w.trace(a, operand, &budget)
+		}
+		w.found = append(w.found, a)
+	}
+	return a
+}
+
+// maxTraced bounds how much code is read for the variables of one assertion.
+const maxTraced = 4 << 10
+
+func (c code) size() int { return c.last().end - c.at(0).start }
+
+// resolve replaces an operand that is only a variable with the literal that it still holds.
+func (w *walker) resolve(operand code) code {
+	if len(operand) != 1 || operand[0].kind != word {
+		return operand
+	}
+	v := w.variables[operand[0].text]
+	if v == nil || v.touched || v.value.size() > maxTraced || len(v.value.literals()) == 0 || !isLiteral(v.value) {
+		return operand
+	}
+	return v.value
+}
+
+// withoutCallbacks leaves out the bodies of functions, whose literals are set-up and messages.
+func withoutCallbacks(operand code) code {
+	if operand.index("=> -> function func") < 0 {
+		return operand
+	}
+	return slices.DeleteFunc(slices.Clone(operand), func(n node) bool { return n.opens("{") })
+}
+
+// trace adds the names in c to a, with the literals and names of the variables among them.
+func (w *walker) trace(a *assertion, c code, budget *int) {
+	for run, i := range c.all() {
+		name := run[i].text
+		a.calls = a.calls || run[i].kind == group
+		if run[i].kind != word || a.names[name] || among(name, "self this t "+nulls) {
+			continue
+		}
+		a.names.add(name)
+		v := w.variables[name]
+		if v == nil {
+			v = w.constants()[name]
+		}
+		if v != nil && v.value.size() < *budget {
+			*budget -= v.value.size()
+			a.values.add(v.value.literals()...)
+			w.trace(a, v.value, budget)
+		}
+	}
+}
+
+// constants returns the variables that are set outside functions.
+func (f *file) constants() map[string]*variable {
+	if f.globals != nil {
+		return f.globals
+	}
+	f.globals = map[string]*variable{}
+	for _, statement := range f.outside.statements() {
+		if at := statement.index("="); at > 0 {
+			for name := range statement[:at].words() {
+				f.globals[name] = &variable{value: statement[at+1:]}
+			}
+		}
+	}
+	return f.globals
+}
+
+// iterated returns the names that the file loops over or takes parameters from.
+func (f *file) iterated() set {
+	if f.loops != nil {
+		return f.loops
+	}
+	f.loops = set{}
+	for run, i := range f.tree.all() {
+		n := run[i]
+		inFor := run.at(i-2).is("for") || run.at(i-3).is("for") || run.at(i-4).in("for ,") || run.at(i-3).is(",")
+		switch {
+		case n.in("range of") || n.is("in") && inFor:
+			f.loops.add(run.at(i+1).text, run.at(i+2).text)
+		case n.is("forEach"):
+			f.loops.add(run.at(i - 2).text)
+		case n.is("for") && f.language == java:
+			f.loops.add(run.at(i + 1).kids.last().text)
+		case n.in("each parametrize"):
+			for _, argument := range run.at(i + 1).kids.split(",") {
+				f.loops.add(argument[0].text)
+			}
+		}
+	}
+	return f.loops
+}
+
+// table records the rows of the list that e spells out, if it does.
+func (w *walker) table(e code) {
+	var rows code
+	for i, n := range e {
+		isCall := e.at(i - 1).endsValue()
+		list := n.opens("{") || n.kind == group && !isCall || e.at(i-1).in("asList of listOf entries")
+		if list && (w.language == golang || len(rows) == 0) {
+			rows = n.kids
+		}
+	}
+	if rows.index("for") >= 0 {
+		return
+	}
+	// In Go, rows may give the case's name without its field.
+	named := e.at(len(e) - 2).kids.at(0).in(labels)
+	for _, r := range rows.split(",") {
+		cells := r
+		if r.last().kind == group && (len(r) == 1 || r.index("param") >= 0) {
+			cells = nil
+			for i, cell := range r.last().kids.split(",") {
+				isLabel := cell[0].in(labels) && cell.at(1).in(": =") || named && i == 0 && cell[0].kind == str
+				if !isLabel {
+					cells = append(append(cells, cell...), node{kind: symbol, text: ","})
+				}
+			}
+		}
+		w.add(r, place{}, claim{row, []code{cells}})
+	}
+}
+
+// labels are the fields of a row that only name the case.
+const labels = "name Name desc description title label id testName scenario"
