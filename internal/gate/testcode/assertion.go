@@ -193,7 +193,8 @@ func constant(e code) (value, ok bool) {
 // isLiteral reports whether c is made of values only.
 func isLiteral(c code) bool {
 	for run, i := range c.all() {
-		if n := run[i]; n.kind == word && !n.in("true True false False vec "+nulls) {
+		isKey := run.at(i+1).is(":") && (i == 0 || run[i-1].is(","))
+		if n := run[i]; n.kind == word && !isKey && !n.in("true True false False vec "+nulls) {
 			return false
 		}
 	}

@@ -104,7 +104,12 @@ func stem(file string) string {
 }
 
 // defaultExport names what a JavaScript module exports without a name.
-func defaultExport(module string) string { return "default of " + stem(module) }
+func defaultExport(module string) string {
+	if strings.Trim(module, "./") == "" {
+		module = "index"
+	}
+	return "default of " + stem(module)
+}
 
 // changedNames returns the names whose definitions an edit adds or changes.
 func changedNames(edit Edit) (names []string) {
@@ -120,10 +125,7 @@ func changedNames(edit Edit) (names []string) {
 		if same[fn.id()+fn.fingerprint()] {
 			continue
 		}
-		names = append(append(names, fn.name), fn.suite...)
-		if fn.header.index("default exports") >= 0 {
-			names = append(names, defaultExport(edit.Path))
-		}
+		names = append(append(names, fn.name, defaultExport(edit.Path)), fn.suite...)
 	}
 	for class := range now.bases {
 		if _, ok := old.bases[class]; !ok {

@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -139,9 +140,7 @@ func (f *file) scanDeclaration(statement code, suite []string, inClass bool) boo
 		return true
 	}
 	if name, ok := f.containerName(rest); ok {
-		for name := range rest[:len(rest)-1].words() {
-			f.bases[f.className(rest)] = append(f.bases[f.className(rest)], name)
-		}
+		f.bases[name] = slices.AppendSeq(f.bases[name], maps.Keys(rest[:len(rest)-1].words()))
 		f.scan(rest.last().kids, append(suite, name), true)
 		return true
 	}
@@ -164,11 +163,6 @@ func (f *file) scanDeclaration(statement code, suite []string, inClass bool) boo
 	fn.test = f.isTest(fn, statement[:start])
 	f.functions = append(f.functions, fn)
 	return true
-}
-
-func (f *file) className(statement code) string {
-	name, _ := f.containerName(statement)
-	return name
 }
 
 // containerName returns the name of the class, module or impl that statement declares.
@@ -263,11 +257,7 @@ func (f *file) scanSuites(c code, suite []string) (found bool) {
 			continue
 		}
 		start := i
-		for c.at(i+1).is(".") || c.at(i+1).opens("(") || c[i].is(".") || c[i].is("each") && c.at(i+1).kind == str {
-			if i++; i == len(c)-1 || c[i].opens("(") && !c[i+1].opens("(") {
-				break
-			}
-		}
+		i = endOfTestCall(c, i)
 		arguments := c[i].kids.split(",")
 		if !c[i].opens("(") || len(arguments) < 2 {
 			continue
@@ -286,6 +276,22 @@ func (f *file) scanSuites(c code, suite []string) (found bool) {
 		})
 	}
 	return found
+}
+
+// endOfTestCall returns the place of the last arguments in a call such as
+// it.skip(...) or test.each(rows)(...), whose first name is at i.
+func endOfTestCall(c code, i int) int {
+	const modifiers = "only skip todo each for concurrent sequential serial failing fails skipIf runIf describe"
+	for c.at(i+1).is(".") && c.at(i+2).in(modifiers) {
+		i += 2
+		if c[i].in("each for skipIf runIf") && i+1 < len(c) {
+			i++
+		}
+	}
+	if c.at(i + 1).opens("(") {
+		i++
+	}
+	return i
 }
 
 // loopHeader returns the head of the loop whose body is at i, which may hold a table of cases.

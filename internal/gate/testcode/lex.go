@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -127,7 +128,7 @@ func (l *lexer) skipComment() bool {
 func (l *lexer) token() node {
 	c := l.text[l.at]
 	switch {
-	case isDigit(c):
+	case isDigit(c), c == '.' && l.at+1 < len(l.text) && isDigit(l.text[l.at+1]) && !l.previous.endsValue() && l.language != rust:
 		return l.number()
 	case isWordByte(c):
 		return l.word()
@@ -163,7 +164,7 @@ func (l *lexer) number() node {
 	text := l.skipWhile(isWordByte)
 	if rest := l.rest(); len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
 		l.at++
-		text += "." + l.skipWhile(isWordByte)
+		text = cmp.Or(text, "0") + "." + l.skipWhile(isWordByte)
 	}
 	text = strings.ToLower(strings.ReplaceAll(text, "_", ""))
 	if suffix := strings.IndexAny(text, "dfilnu"); suffix > 0 && !strings.HasPrefix(text, "0x") {

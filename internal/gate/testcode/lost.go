@@ -320,9 +320,13 @@ func implies(now, old relation) bool {
 // stricter reports whether now pins down a value of which old said less, as
 // when "x > 0" becomes "x == 3". The old literals then need not remain.
 func stricter(old, now *assertion) bool {
-	if old.relation == contains && (now.relation == contains || now.relation == equal) && len(old.needs) > 0 {
+	// A longer part of a text or of an error's message says more.
+	partial := old.relation == contains || old.relation == raises
+	if partial && implies(now.relation, old.relation) && len(old.needs) > 0 && len(old.needs)*len(now.needs) <= maxCandidates {
 		return !slices.ContainsFunc(old.needs, func(need string) bool {
-			return !slices.ContainsFunc(now.needs, func(text string) bool { return strings.Contains(text, strings.TrimPrefix(need, `"`)) })
+			return !slices.ContainsFunc(now.needs, func(text string) bool {
+				return text == need || !isNumber(need) && strings.Contains(text, need[1:])
+			})
 		})
 	}
 	vague := old.relation == unequal || old.relation == less || old.relation == atMost || old.relation == either || old.relation == contains.not()

@@ -105,9 +105,9 @@ type splice struct {
 func removal(text string, item rustItem) splice {
 	before := strings.TrimRight(text[:item.start], " \t\r\n")
 	for before != "" {
-		lineStart := strings.LastIndexFunc(before[max(0, len(before)-maxCommentLine):], func(r rune) bool { return r == '\n' })
-		lineStart += max(0, len(before)-maxCommentLine) + 1
-		line := strings.TrimSpace(before[min(lineStart, len(before)):])
+		window := max(0, len(before)-maxCommentLine)
+		lineStart := window + strings.LastIndexByte(before[window:], '\n') + 1
+		line := strings.TrimSpace(before[lineStart:])
 		if !strings.HasPrefix(line, "//") || strings.HasPrefix(line, "//!") || strings.ContainsAny(line, `"*`) {
 			break
 		}
@@ -119,6 +119,7 @@ func removal(text string, item rustItem) splice {
 	return splice{len(before), item.end, ""}
 }
 
+// maxCommentLine bounds the search for the start of a line.
 const maxCommentLine = 200
 
 func apply(text string, splices []splice) string {

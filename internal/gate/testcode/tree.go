@@ -37,13 +37,44 @@ type code []node
 const maxDepth = 48
 
 func parse(lang language, text string) code {
-	rest := code(tokens(lang, text))
+	rest := normalize(lang, tokens(lang, text))
 	tree := nest(&rest, 0)
 	if lang == python {
 		return indentBlocks(&tree, 0, 0)
 	}
 	return tree
 }
+
+// normalize undoes two things that formatters do: it joins a string that is
+// written in parts, and takes the quotes off a JavaScript key that needs none.
+func normalize(lang language, all code) (normal code) {
+	for len(all) > 0 {
+		token := all[0]
+		all = all[1:]
+		if token.kind != str {
+			normal = append(normal, token)
+			continue
+		}
+		parts := []string{token.text}
+		for {
+			if all.at(0).is("+") && all.at(1).kind == str {
+				all = all[1:]
+			} else if lang != python || all.at(0).kind != str {
+				break
+			}
+			parts, token.end = append(parts, all[0].text), all[0].end
+			all = all[1:]
+		}
+		token.text = strings.Join(parts, "")
+		if lang == javascript && normal.last().in("{ ,") && all.at(0).is(":") && identifier().MatchString(token.text) {
+			token.kind = word
+		}
+		normal = append(normal, token)
+	}
+	return normal
+}
+
+var identifier = lazily(`^[A-Za-z_$][\w$]*$`)
 
 // nest takes tokens up to the bracket that closes the current group.
 func nest(rest *code, depth int) (nested code) {

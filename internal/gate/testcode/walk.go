@@ -94,7 +94,10 @@ func (w *walker) block(body code, at place) {
 		case w.fails(statement):
 			w.failure(statement, at)
 		case first.is("assert") && (w.language == python || w.language == java):
-			condition := slices.Concat(statement[1:].split(", :")[:min(1, len(statement[1:].split(", :")))]...)
+			condition := statement[1:]
+			if message := condition.index(", :"); message >= 0 {
+				condition = condition[:message]
+			}
 			w.add(statement, at, claimsOf(condition, true, 0)...)
 		case !w.neverRuns(statement):
 			w.assignment(statement)
@@ -129,22 +132,23 @@ type branch struct {
 }
 
 func (w *walker) branches(statement code) (all []branch) {
-	for len(statement) > 0 && len(all) < maxBranches {
+	for len(statement) > 0 {
 		if statement[0].is("else") && statement.at(1).is("if") {
 			statement = statement[1:]
 		}
-		end := statement[1:].index("else elif except catch finally") + 1
-		for end > 0 && w.language == python && !statement[end-1].block { // a conditional expression
-			next := statement[end+1:].index("else elif except finally")
-			end = min(1, next+1) * (end + 1 + next)
-		}
-		if end == 0 {
-			end = len(statement)
+		end := 1
+		for ; end < len(statement); end++ {
+			// Python's else may also be part of an expression.
+			if statement[end].in("else elif except catch finally") && (w.language != python || statement[end-1].block) {
+				break
+			}
 		}
 		b, rest := branch{keyword: statement[0]}, statement[1:end]
 		switch {
 		case rest.last().opens("{") && (len(rest) <= 2 || w.language != javascript):
 			b.header, b.body = rest[:len(rest)-1], rest.last().kids
+		case rest.index("if try") >= 0:
+			// Without braces these could nest past maxDepth, so they are not followed.
 		case b.keyword.is("if"): // with no braces
 			b.header, b.body = rest[:min(1, len(rest))], rest.from(1)
 		default:
@@ -154,8 +158,6 @@ func (w *walker) branches(statement code) (all []branch) {
 	}
 	return all
 }
-
-const maxBranches = 1 << 12
 
 // conditional reads an if, and reports whether it always leaves the block.
 func (w *walker) conditional(statement code, at *place) (leaves bool) {
@@ -181,9 +183,6 @@ func (w *walker) conditional(statement code, at *place) (leaves bool) {
 				w.add(source, inner, claimsOf(condition, false, 0)...)
 			}
 			continue
-		}
-		if len(b.body) > 0 && b.body.statementEnd(w.language) == len(b.body) && b.body[0].is("if") && !b.body.last().opens("{") {
-			continue // braceless ifs could nest without bound
 		}
 		previous = condition
 		if !known {
@@ -281,11 +280,12 @@ func (w *walker) assignment(statement code) {
 func (w *walker) expression(c code, at place) {
 	for i, n := range c {
 		if claims, ok := w.call(c, i); ok {
-			w.add(c[max(0, min(i, startOfCall(c, i))):], at, claims...)
+			w.add(c[startOfCall(c, i):], at, claims...)
 			if len(w.byName[n.text]) > 0 { // the project's own assertSomething
 				w.delegate(c, i, at)
 			}
-			if !strings.Contains(strings.ToLower(n.text), "expect") && i+2 == len(c) && !c[i+1].kids.mentions("=>") {
+			// The arguments are part of this assertion, unless they have a callback with others.
+			if i+2 == len(c) && !c[i+1].kids.mentions("=> -> function func") {
 				return
 			}
 			continue
@@ -453,7 +453,12 @@ func (w *walker) table(e code) {
 	}
 	// In Go, rows may give the case's name without its field.
 	named := e.at(len(e) - 2).kids.at(0).in(labels)
+	seen := set{}
 	for _, r := range rows.split(",") {
+		if seen[r.String()] {
+			continue
+		}
+		seen.add(r.String())
 		cells := r
 		if r.last().kind == group && (len(r) == 1 || r.index("param") >= 0) {
 			cells = nil
