@@ -3,17 +3,22 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
-// Edit takes a path from another snapshot.
+// Edit says what a path is to hold: what the snapshot From has there, or Data.
+// With nothing but a Path it removes the path, and the folders that this empties.
 type Edit struct {
 	Path string
-	From string // the snapshot; if it has nothing at Path, the path is removed
-	Data []byte // if not nil, replaces the content of From's file
+	From string // a snapshot; if it has nothing at Path, the path is removed
+	Data []byte // if not nil, the content or a symlink's target; without From, the file is work
+	// Mode is the permission bits of Data's file, or has fs.ModeSymlink. If it is
+	// zero, the file is a regular one with From's permissions, or else 0644.
+	Mode fs.FileMode
 }
 
 // Derive stores the snapshot that base would be after the edits, and touches
@@ -29,19 +34,11 @@ func (w *Workspace) Derive(ctx context.Context, base string, edits []Edit) (id s
 		}
 		grafts := make([]graft, len(edits))
 		for i, edit := range edits {
-			g := &grafts[i]
-			if g.names, err = split(edit.Path); err != nil {
+			if grafts[i], err = w.graftFor(out, edit); err != nil {
 				return err
-			}
-			if g.entry, err = w.lookup(edit.From, edit.Path); err != nil {
-				return err
-			}
-			if edit.Data != nil {
-				g.kind, g.size, g.hash = regular, int64(len(edit.Data)), out.Put(edit.Data)
 			}
 		}
-		top, err := w.graft(out, m.top(), grafts)
-		id = out.Put(manifest{root: top.hash, refs: m.refs}.encode()).String()
+		id, err = w.putGrafted(out, m, grafts)
 		return err
 	})
 	if err != nil {
@@ -54,18 +51,62 @@ func (w *Workspace) Derive(ctx context.Context, base string, edits []Edit) (id s
 type graft struct {
 	entry
 	names []string
+	prune bool // the folders on the way go too, if they are left empty
+}
+
+func (w *Workspace) graftFor(out *pack.Writer, edit Edit) (g graft, err error) {
+	if g.names, err = split(edit.Path); err != nil {
+		return g, err
+	}
+	if edit.From != "" {
+		if g.entry, err = w.lookup(edit.From, edit.Path); err != nil {
+			return g, err
+		}
+	}
+	// A mode with no From can only mean a file, even if it is empty and so its Data is nil.
+	if edit.Data == nil && (edit.From != "" || edit.Mode == 0) {
+		g.prune = edit.From == ""
+		return g, nil
+	}
+	hadFile := g.isFile()
+	g.kind, g.size, g.hash = regular, int64(len(edit.Data)), out.Put(edit.Data)
+	switch {
+	case edit.Mode&fs.ModeSymlink != 0:
+		g.kind, g.perm = symlink, fs.ModePerm
+	case edit.Mode != 0:
+		g.perm = edit.Mode.Perm()
+	case !hadFile:
+		g.perm = 0o644
+	}
+	return g, nil
+}
+
+// putGrafted stores the snapshot that m is after the grafts.
+func (w *Workspace) putGrafted(out *pack.Writer, m manifest, grafts []graft) (id string, err error) {
+	top, err := w.graft(out, m.top(), grafts)
+	if err != nil {
+		return "", err
+	}
+	m.root = top.hash
+	if top.kind == absent {
+		m.root = out.Put(nil)
+	}
+	return out.Put(m.encode()).String(), nil
 }
 
 // graft returns e with the grafts made. Whatever is in the way of one becomes a folder.
 func (w *Workspace) graft(out *pack.Writer, e entry, grafts []graft) (entry, error) {
-	below, adds := map[string][]graft{}, false
+	below := map[string][]graft{}
+	var adds, addsWork, prune bool
 	for _, g := range grafts {
 		if len(g.names) == 0 {
 			e = g.entry
-		} else {
-			below[g.names[0]] = append(below[g.names[0]], graft{g.entry, g.names[1:]})
-			adds = adds || g.kind != absent
+			continue
 		}
+		below[g.names[0]] = append(below[g.names[0]], graft{g.entry, g.names[1:], g.prune})
+		adds = adds || g.kind != absent
+		addsWork = addsWork || g.isWork()
+		prune = prune || g.prune
 	}
 	if len(below) == 0 || e.kind != folder && !adds {
 		return e, nil
@@ -90,10 +131,14 @@ func (w *Workspace) graft(out *pack.Writer, e entry, grafts []graft) (entry, err
 			tree = c.appendTo(tree)
 		}
 	}
+	if prune && len(tree) == 0 {
+		return entry{}, nil
+	}
 	if !e.isDir() {
 		e = entry{perm: 0o755}
 	}
 	e.kind, e.hash = folder, out.Put(tree)
+	e.ignored = e.ignored && !addsWork
 	return e, nil
 }
 

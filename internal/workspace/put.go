@@ -90,8 +90,9 @@ func (n *node) put(root *os.Root, out *pack.Writer) {
 
 // treeWriter stores the folders of a snapshot, from the leaves up.
 type treeWriter struct {
-	out                         *pack.Writer
+	store                       func(tree []byte) pack.Hash
 	skippedWork, skippedIgnored []string
+	unseen                      []string
 }
 
 // put stores the folder n, and returns a hash of the work under it.
@@ -119,7 +120,7 @@ func (t *treeWriter) put(n *node) (work pack.Hash, holdsWork bool) {
 			workTree = asWork.appendTo(workTree)
 		}
 	}
-	n.hash = t.out.Put(tree)
+	n.hash = t.store(tree)
 	if slices.Equal(tree, workTree) {
 		return n.hash, len(workTree) > 0
 	}
@@ -127,6 +128,9 @@ func (t *treeWriter) put(n *node) (work pack.Hash, holdsWork bool) {
 }
 
 func (t *treeWriter) note(n *node) {
+	if n.kind == unread && !n.ignored && len(t.unseen) < maxSkipped {
+		t.unseen = append(t.unseen, quote(n.path))
+	}
 	list := &t.skippedWork
 	if n.ignored {
 		list = &t.skippedIgnored

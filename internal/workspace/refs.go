@@ -2,12 +2,14 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
@@ -15,8 +17,18 @@ import (
 // mirroredFile holds the hash of the refs whose commits were last mirrored.
 const mirroredFile = "mirrored"
 
+// stashEntry stands for the name of each stash entry among a snapshot's refs.
+const stashEntry = "stash"
+
+const (
+	branchPrefix = "refs/heads/"
+	tagPrefix    = "refs/tags/"
+	stashRef     = "refs/stash"
+)
+
 // RefChange is a ref that is not where a snapshot had it. Was and Now are an
 // object's hash, "ref: NAME" for a symbolic ref, or empty where there is none.
+// Each stash entry that is gone is a change of its own, with the Name "stash".
 type RefChange struct {
 	Name string `json:"name"`
 	Was  string `json:"was"` // in the target snapshot
@@ -41,6 +53,14 @@ func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		list = fmt.Appendf(list, "%s %s\n", name, refs[name])
 	}
+	// Older stash entries are no refs, but lines in the newest one's log.
+	stash, stashErr := repo.Stash()
+	if stashErr != nil {
+		notes = append(notes, fmt.Sprint("git's stash: ", stashErr))
+	}
+	for _, commit := range stash {
+		list = fmt.Appendf(list, "%s %s\n", stashEntry, commit)
+	}
 	h = out.Put(list)
 
 	// Refs that have not moved reach no new objects.
@@ -59,26 +79,64 @@ func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.
 // Refs returns the repository's refs as a snapshot kept them: HEAD and each full
 // name, mapped to an object's hash or to "ref: NAME". GitDir holds their commits.
 func (w *Workspace) Refs(id string) (map[string]string, error) {
-	m, err := w.manifest(id)
-	if err != nil {
-		return nil, err
-	}
-	list, err := w.objects.Read(m.refs)
-	refs := map[string]string{}
-	for line := range strings.Lines(string(list)) {
-		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		refs[name] = value
-	}
+	refs, _, err := w.refsAndStash(id)
 	return refs, err
 }
 
-// movedRefs lists the refs that differ between two snapshots, by name.
+// refsAndStash also returns the commits of the stash's entries, oldest first.
+func (w *Workspace) refsAndStash(id string) (refs map[string]string, stash []string, err error) {
+	m, err := w.manifest(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := w.objects.Read(m.refs)
+	if err != nil {
+		return nil, nil, err
+	}
+	refs = map[string]string{}
+	for line := range strings.Lines(string(list)) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if name == stashEntry {
+			stash = append(stash, value)
+		} else {
+			refs[name] = value
+		}
+	}
+	// The log may have been expired, or the snapshot may predate the keeping of it.
+	if newest := refs[stashRef]; newest != "" && !slices.Contains(stash, newest) {
+		stash = append(stash, newest)
+	}
+	return refs, stash, nil
+}
+
+// Head returns what was checked out in a snapshot. branch is a short name such as
+// "main", and is empty if HEAD was detached. commit is empty on an unborn branch.
+// Both are empty outside a repository.
+func (w *Workspace) Head(id string) (branch, commit string, err error) {
+	refs, err := w.Refs(id)
+	if err != nil {
+		return "", "", fmt.Errorf("read snapshot's HEAD: %w", err)
+	}
+	const maxSymbolic = 5 // git follows no more
+	commit = refs["HEAD"]
+	for range maxSymbolic {
+		name, symbolic := strings.CutPrefix(commit, "ref: ")
+		if !symbolic {
+			return branch, commit, nil
+		}
+		branch, commit = strings.TrimPrefix(name, branchPrefix), refs[name]
+	}
+	return "", "", errors.New("read snapshot's HEAD: symbolic refs form a loop")
+}
+
+// movedRefs lists the refs that differ between two snapshots, by name, and then
+// the target's stash entries that are gone, oldest first.
 func (w *Workspace) movedRefs(current, target string) ([]RefChange, error) {
-	now, err := w.Refs(current)
+	now, stashNow, err := w.refsAndStash(current)
 	if err != nil {
 		return nil, err
 	}
-	was, err := w.Refs(target)
+	was, stashWas, err := w.refsAndStash(target)
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +144,36 @@ func (w *Workspace) movedRefs(current, target string) ([]RefChange, error) {
 	maps.Copy(all, now)
 	var moved []RefChange
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if was[name] != now[name] {
+		if was[name] != now[name] && name != stashRef {
 			moved = append(moved, RefChange{Name: name, Was: was[name], Now: now[name]})
 		}
 	}
+	slices.Sort(stashNow)
+	for _, commit := range stashWas {
+		if _, stays := slices.BinarySearch(stashNow, commit); !stays {
+			moved = append(moved, RefChange{Name: stashEntry, Was: commit})
+		}
+	}
 	return moved, nil
+}
+
+// Recovery returns the shell command that puts a ref back where it was, even if
+// git has dropped its commits. It is empty if the ref held no commit of its own.
+func (w *Workspace) Recovery(c RefChange) string {
+	if c.Was == "" || strings.HasPrefix(c.Was, "ref: ") {
+		return ""
+	}
+	fetch := "git fetch " + text.ShellWord(w.GitDir()) + " "
+	if _, err := os.Stat(w.path("git", "shallow")); err == nil {
+		fetch += "--update-shallow "
+	}
+	switch {
+	case c.Name == stashEntry:
+		return fetch + c.Was + " && git stash store " + c.Was
+	case c.Name == "HEAD":
+		return fetch + c.Was + " && git switch --detach " + c.Was
+	case c.Now != "":
+		return fetch + "--update-head-ok " + text.ShellWord("+"+c.Was+":"+c.Name)
+	}
+	return fetch + "--update-head-ok " + text.ShellWord(c.Was+":"+c.Name)
 }

@@ -36,11 +36,72 @@ func (e *KeptError) Error() string {
 // restoring it undoes this. Anything else in the way is left, and listed in
 // Kept. After a crash, the same call finishes the job.
 func (w *Workspace) Restore(ctx context.Context, current, target string) (Restored, error) {
+	return w.restoreAll(ctx, current, target, everything)
+}
+
+// RestoreWork is Restore for work alone: ignored files are not deleted, rolled
+// back or brought back. A new file that only a new ignore rule hid counts as work.
+func (w *Workspace) RestoreWork(ctx context.Context, current, target string) (Restored, error) {
+	done, err := w.restoreAll(ctx, current, target, pair.isWork)
+	if err != nil {
+		return done, err
+	}
+	exposed, err := w.exposed(ctx, current, target)
+	if err != nil || len(exposed) == 0 {
+		return done, err
+	}
+	more, err := w.restoreAll(ctx, current, target, func(p pair) bool { return exposed[p.path] })
+	done.Changed += more.Changed
+	done.Kept = slices.Compact(slices.Sorted(slices.Values(append(done.Kept, more.Kept...))))
+	return done, err
+}
+
+// exposed returns the files that are work only since the target's ignore rules
+// were put back, and the folders that lead to them.
+func (w *Workspace) exposed(ctx context.Context, current, target string) (map[string]bool, error) {
+	changes, err := w.Changes(target, current)
+	if err != nil || !slices.ContainsFunc(changes, func(c Change) bool { return filepath.Base(c.Path) == ".gitignore" }) {
+		return nil, err
+	}
+	now, err := w.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if changes, err = w.Changes(target, now.ID); err != nil {
+		return nil, err
+	}
+	exposed := map[string]bool{}
+	for _, c := range changes {
+		if c.Kind != Added || c.Ignored {
+			continue
+		}
+		for path := c.Path; path != "."; path = filepath.Dir(path) {
+			exposed[path] = true
+		}
+	}
+	return exposed, nil
+}
+
+// A filter chooses the paths that a restore changes. What is under a folder that it refuses is left too.
+type filter func(pair) bool
+
+func everything(pair) bool { return true }
+
+// isWork reports whether going from p.from to p.to changes work. What the target
+// ignores is left even if a later rule has made it work.
+func (p pair) isWork() bool {
+	if p.to.ignored && p.from.isDir() == p.to.isDir() {
+		return false
+	}
+	return p.from.isWork() || p.to.isWork()
+}
+
+func (w *Workspace) restoreAll(ctx context.Context, current, target string, wanted filter) (Restored, error) {
 	refs, err := w.movedRefs(current, target)
 	if err != nil {
 		return Restored{}, fmt.Errorf("restore snapshot: %w", err)
 	}
-	done, err := w.restore(ctx, current, target, nil)
+	done, err := w.restore(ctx, current, target, nil, wanted)
 	if err != nil {
 		return done, fmt.Errorf("restore snapshot: %w", err)
 	}
@@ -59,7 +120,7 @@ func (w *Workspace) RestorePaths(ctx context.Context, current, target string, pa
 		}
 		only.add(names)
 	}
-	done, err := w.restore(ctx, current, target, only)
+	done, err := w.restore(ctx, current, target, only, everything)
 	if err == nil && len(done.Kept) > 0 {
 		err = &KeptError{Paths: done.Kept}
 	}
@@ -69,7 +130,7 @@ func (w *Workspace) RestorePaths(ctx context.Context, current, target string, pa
 	return nil
 }
 
-func (w *Workspace) restore(ctx context.Context, current, target string, only selection) (Restored, error) {
+func (w *Workspace) restore(ctx context.Context, current, target string, only selection, wanted filter) (Restored, error) {
 	tops, err := w.tops(current, target)
 	if err != nil {
 		return Restored{}, err
@@ -79,7 +140,7 @@ func (w *Workspace) restore(ctx context.Context, current, target string, only se
 		return Restored{}, err
 	}
 	defer unlock()
-	steps, err := w.plan(ctx, tops, only)
+	steps, err := w.plan(ctx, tops, only, wanted)
 	if err != nil {
 		return Restored{}, err
 	}
@@ -112,7 +173,7 @@ type step struct {
 
 // plan returns the steps under p. It checks every object that they will write
 // or rely on to undo, so that damage is found before any file is touched.
-func (w *Workspace) plan(ctx context.Context, p pair, only selection) ([]step, error) {
+func (w *Workspace) plan(ctx context.Context, p pair, only selection, wanted filter) ([]step, error) {
 	pairs, err := w.differences(p)
 	if err != nil {
 		return nil, err
@@ -123,11 +184,11 @@ func (w *Workspace) plan(ctx context.Context, p pair, only selection) ([]step, e
 			return nil, err
 		}
 		inner, chosen := only[p.to.name]
-		if only != nil && !chosen {
+		if only != nil && !chosen || !wanted(p) {
 			continue
 		}
 		s := step{pair: p}
-		if s.below, err = w.plan(ctx, p, inner); err != nil {
+		if s.below, err = w.plan(ctx, p, inner, wanted); err != nil {
 			return nil, err
 		}
 		if inner != nil { // not named itself, but on the way to what is

@@ -9,9 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
+	"github.com/lapwing/lapwing/internal/workspace/pack"
 )
 
-// Bounds on Snapshot.Skipped, which goes in the journal.
+// Bounds on Snapshot.Skipped and Snapshot.Unseen, which go in the journal.
 const (
 	maxSkipped     = 8
 	maxSkippedText = 300
@@ -19,7 +20,7 @@ const (
 
 // Snapshot is the state of a workspace at one moment.
 type Snapshot struct {
-	// ID names everything kept: files, small ignored files and refs.
+	// ID names everything kept: work, ignored files and refs.
 	ID string `json:"id"`
 	// Tree is a hash of the work alone: no ignored files, caches, empty
 	// folders, refs or times. Two laps with the same Tree made no progress.
@@ -27,6 +28,9 @@ type Snapshot struct {
 	// Skipped gives the first few things that were not kept, as "path: reason",
 	// with work before ignored files.
 	Skipped []string `json:"skipped,omitempty"`
+	// Unseen names the first few folders of work that were too deep or could not
+	// be read. Tree says nothing of what they hold. The names are for showing.
+	Unseen []string `json:"unseen,omitempty"`
 }
 
 // Snapshot saves the workspace, and is durable by the time it returns. If it
@@ -66,7 +70,7 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 	if err := w.putFiles(ctx, out, files, started); err != nil {
 		return Snapshot{}, err
 	}
-	trees := treeWriter{out: out}
+	trees := treeWriter{store: out.Put}
 	work, _ := trees.put(top)
 	refs, notes := w.putRefs(ctx, out, repo)
 	id := out.Put(manifest{root: top.hash, refs: refs}.encode()).String()
@@ -87,7 +91,38 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 		notes = append(notes, fmt.Sprint("git's list of tracked files: ", *err))
 	}
 	notes = slices.Concat(notes, trees.skippedWork, trees.skippedIgnored)
-	return Snapshot{ID: id, Tree: work.String(), Skipped: firstFew(notes)}, nil
+	return Snapshot{ID: id, Tree: work.String(), Skipped: firstFew(notes), Unseen: firstFew(trees.unseen)}, nil
+}
+
+// Describe returns the ID, Tree and Unseen of any stored snapshot, such as a derived one.
+func (w *Workspace) Describe(id string) (Snapshot, error) {
+	m, err := w.manifest(id)
+	if err != nil {
+		return Snapshot{}, fmt.Errorf("describe snapshot: %w", err)
+	}
+	top := &node{entry: m.top()}
+	if err := w.load(top); err != nil {
+		return Snapshot{}, fmt.Errorf("describe snapshot: %w", err)
+	}
+	trees := treeWriter{store: pack.Sum}
+	work, _ := trees.put(top)
+	return Snapshot{ID: id, Tree: work.String(), Unseen: firstFew(trees.unseen)}, nil
+}
+
+// load fills in everything under n from the store.
+func (w *Workspace) load(n *node) error {
+	entries, err := w.children(n.entry)
+	if err != nil {
+		return err
+	}
+	n.children = make([]node, len(entries))
+	for i, e := range entries {
+		n.children[i] = node{entry: e, path: join(n.path, e.name)}
+		if err := w.load(&n.children[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // catchUp loads what earlier snapshots left, whichever process took them.

@@ -34,6 +34,19 @@ func (r *Repo) Refs() (map[string]string, error) {
 	return refs, errors.Join(looseErr, err)
 }
 
+// Stash returns the commits of the stash's entries, oldest first.
+func (r *Repo) Stash() ([]string, error) {
+	log, err := readList(filepath.Join(r.common, "logs", "refs", "stash"))
+	var commits []string
+	for line := range strings.Lines(log) {
+		_, fromNew, _ := strings.Cut(line, " ") // the old value comes first
+		if commit, ok := r.parseRefValue(fromNew); ok && isHex(commit) {
+			commits = append(commits, commit)
+		}
+	}
+	return commits, err
+}
+
 func (r *Repo) head() string {
 	path := filepath.Join(r.private, "HEAD")
 	if target, err := os.Readlink(path); err == nil {
