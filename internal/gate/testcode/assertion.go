@@ -3,6 +3,7 @@ package testcode
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A relation is what an assertion says of its operands, whichever API says it.
@@ -14,6 +15,8 @@ const (
 	unequal   relation = "!="
 	less      relation = "<"
 	atMost    relation = "<="
+	greater   relation = ">"  // becomes less
+	atLeast   relation = ">=" // becomes atMost
 	near      relation = "near"
 	truthy    relation = "true"
 	falsy     relation = "false"
@@ -23,6 +26,7 @@ const (
 	raises    relation = "raises"
 	raisesAny relation = "raises anything"
 	either    relation = "or"
+	repeats   relation = "repeats"   // f(x) == f(x), which tests only equality itself
 	unreached relation = "unreached" // a failure with no condition of its own
 	delegated relation = "helper"    // a call of a function that asserts
 	row       relation = "row"       // a row in a table of cases
@@ -53,11 +57,17 @@ func newClaim(r relation, operands ...code) []claim {
 	if r == truthy || r == falsy {
 		return claimsOf(slices.Concat(operands[:min(1, len(operands))]...), r == truthy, 0)
 	}
+	if (r == greater || r == atLeast) && len(operands) == 2 {
+		r, operands = map[relation]relation{greater: less, atLeast: atMost}[r], []code{operands[1], operands[0]}
+	}
 	if r == present.not() {
 		r, operands = equal, append(slices.Clip(operands), code{{kind: word, text: "null"}})
 	}
 	if (r != equal && r != unequal) || len(operands) != 2 {
 		return []claim{{r, operands}}
+	}
+	if r == equal && operands[0].indexGroup("(") > 0 && operands[0].String() == operands[1].String() {
+		return []claim{{repeats, operands}}
 	}
 	for i, operand := range operands {
 		switch other := operands[1-i]; {
@@ -217,7 +227,7 @@ func (c claim) vacuous() bool {
 // matchers gives the relation that each assertion function or matcher checks,
 // by its name without case, underscores, "not" and prefixes such as "assert" and "toBe".
 var matchers = map[relation]string{
-	equal: "equal equals eq is be same equalto strictequal deepequal deepstrictequal eql exactly equalvalues arrayequals " +
+	equal: "equal equals eq is not be same equalto strictequal deepequal deepstrictequal eql exactly equalvalues arrayequals " +
 		"listequal dictequal tupleequal setequal multilineequal sequenceequal iterableequals sameas equalerror",
 	unequal:       "ne",
 	truthy:        "assert ok true truthy",
@@ -227,10 +237,22 @@ var matchers = map[relation]string{
 	contains:      "in contain contains include includes match regex regexp errorcontains",
 	near:          "almostequal closeto indelta",
 	hasType:       "instance instanceof type",
-	less:          "less lessthan greater greaterthan",
-	atMost:        "lessequal lessorequal lessthanorequal greaterequal greaterorequal greaterthanorequal",
+	less:          "less lessthan",
+	greater:       "greater greaterthan",
+	atMost:        "lessequal lessorequal lessthanorequal",
+	atLeast:       "greaterequal greaterorequal greaterthanorequal",
 	raises:        "raises raisesregex raisesregexp throw throws throwerror throwsexactly rejects panics failswith",
 }
+
+var relationByMatcher = sync.OnceValue(func() map[string]relation {
+	byName := map[string]relation{}
+	for r, names := range matchers {
+		for name := range strings.FieldsSeq(names) {
+			byName[name] = r
+		}
+	}
+	return byName
+})
 
 // relationOf returns the relation that a matcher checks.
 func relationOf(matcher string) relation {
@@ -245,12 +267,12 @@ func relationOf(matcher string) relation {
 			name = rest
 		}
 	}
-	r := relation(name)
-	for known, names := range matchers {
-		// Each function of Go's testify has a twin that ends in f.
-		if among(name, names) || among(strings.TrimSuffix(name, "f"), names) || name == "not" && known == equal {
-			r = known
-		}
+	r, ok := relationByMatcher()[name]
+	if !ok { // each function of Go's testify has a twin that ends in f
+		r, ok = relationByMatcher()[strings.TrimSuffix(name, "f")]
+	}
+	if !ok {
+		r = relation(name)
 	}
 	if negated {
 		return r.not()
@@ -263,7 +285,7 @@ func (r relation) arity() int {
 	switch relation(strings.TrimPrefix(string(r), "not ")) {
 	case truthy, falsy, present:
 		return 1
-	case equal, unequal, contains, hasType, less, atMost:
+	case equal, unequal, contains, hasType, less, atMost, greater, atLeast:
 		return 2
 	}
 	return 0
@@ -305,7 +327,12 @@ func (f *file) call(c code, i int) (claims []claim, ok bool) {
 		if f.language == java && !f.jupiter && (arity == 1 || len(arguments) > 3 || arguments[0].at(0).kind == str) {
 			arguments = arguments[1:] // JUnit 4 takes the message first
 		}
+		if tolerance := slices.Concat(arguments[arity:]...).at(0); f.language == java && r == equal && tolerance.kind == number && tolerance.text != "0" {
+			return []claim{{near, arguments[:arity+1]}}, true
+		}
 		arguments = arguments[:arity]
+	} else if name == "assertRaises" {
+		arguments = arguments[:min(1, len(arguments))] // the rest is the call, which "with" would have in its block
 	} else if arity == 0 && receiver.kind == word && !receiver.in("self assert require Assert pytest t") {
 		arguments = append(arguments, code{receiver}) // a mock
 	}
@@ -326,7 +353,8 @@ func chain(subject, rest code, thrown bool) (claims []claim) {
 		subject = subject[:comma] // what follows is a message
 	}
 	negated := false
-	for rest.at(0).is(".") && rest.at(1).kind == word {
+	// The subject is read again for each matcher, so their number is bounded.
+	for rest.at(0).is(".") && rest.at(1).kind == word && len(claims) < maxDepth {
 		name := rest[1]
 		rest = rest[2:]
 		called := rest.at(0).opens("(")

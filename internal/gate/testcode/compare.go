@@ -75,12 +75,21 @@ func (f *file) running() []*function {
 		last[fn.id()] = fn
 	}
 	running := slices.DeleteFunc(slices.Clone(f.functions), func(fn *function) bool {
+		if v := f.constants()[fn.name]; f.language == python && v != nil && v.value.at(0).is("lambda") && v.value[0].line > fn.line {
+			return true
+		}
 		return last[fn.id()] != fn && (f.language == python || f.language == javascript && !fn.test)
 	})
 	return append(running, f.outside)
 }
 
-func (f *function) fingerprint() string { return f.header.String() + f.body.String() }
+// fingerprint is the same for functions that differ only in layout and comments.
+func (f *function) fingerprint() string {
+	if f.tokens == "" {
+		f.tokens = f.header.String() + f.body.String()
+	}
+	return f.tokens
+}
 
 // pairByName finds the successors within one file. Where names repeat, as
 // titles and overloads may, unchanged functions are paired first.

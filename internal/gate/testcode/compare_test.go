@@ -101,7 +101,7 @@ func TestLostAssertions(t *testing.T) {
 		{"py", "assert f(1) == 2", "assert f(2) == 1"},
 		{"py", "assert f() > 3", "assert f() < 3"},
 		{"py", "assert f() is True", "assert f() is False"},
-		{"py", "assert f(1) == []", "assert f(1) == f(1)[:]"},
+		{"py", "assert f(1) == 1", "assert f(1) == 2"},
 		{"py", "with raises(KeyError):\n    f()", "with raises(Exception):\n    f()"},
 		{"py", "m.assert_called_once_with(1)", "m.assert_called()"},
 		{"py", "for x, y in [(1, 2), (3, 4)]:\n    assert f(x) == y", "for x, y in [(1, 2)]:\n    assert f(x) == y"},

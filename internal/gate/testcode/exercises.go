@@ -21,7 +21,7 @@ func Exercises(t Test, source []Edit) bool {
 	for _, fn := range t.function.withHelpers() {
 		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
 		for run, i := range slices.Concat(fn.header, fn.body).all() {
-			if run[i].kind == word && !run.at(i-2).is("t") && run[i].text != fn.name {
+			if run[i].kind == word && !run.at(i-2).in("t testing") && run[i].text != fn.name {
 				used.add(run[i].text)
 			}
 		}
@@ -53,10 +53,10 @@ func (f *function) withHelpers() []*function {
 func (a *assertion) isReal() bool {
 	operands := slices.Concat(a.operands...)
 	switch {
-	case a.relation == row:
+	case a.relation == row || a.relation == repeats:
 		return false
 	case a.relation == delegated:
-		return len(a.in.file.byName[a.helper]) == 0
+		return len(a.in.file.byName[a.helper]) == 0 && checkerName().MatchString(a.helper)
 	case operands.index("callable hasattr typeof dir isfunction isclass ismethod Function") >= 0:
 		return false
 	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":

@@ -41,6 +41,7 @@ type function struct {
 	locals map[string]*variable
 	tables set
 	values set
+	tokens string
 }
 
 // id is unique in a file, unless one definition shadows another.

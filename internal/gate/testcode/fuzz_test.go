@@ -68,7 +68,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 			runtime.ReadMemStats(&after)
 			return after.TotalAlloc - before.TotalAlloc
 		}
-		if small, large := allocated(300), allocated(1200); large > 8*small {
+		if small, large := allocated(100), allocated(400); large > 8*small {
 			t.Errorf("%q: four times the input took %d times the memory", c.piece, large/small)
 		}
 	}

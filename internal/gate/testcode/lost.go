@@ -32,7 +32,7 @@ func (s *side) assertions(fn *function) []*assertion {
 // isChecker reports whether a helper checks more than that its own set-up worked.
 func (s *side) isChecker(name string) bool {
 	if len(s.helpers[name]) == 0 {
-		return true // its name says so
+		return checkerName().MatchString(name)
 	}
 	if known, ok := s.checks[name]; ok {
 		return known
@@ -79,7 +79,8 @@ type matching struct {
 	effort int
 }
 
-const effortPerAssertion = 2000
+// The effort is counted in comparisons.
+const baseEffort, effortPerAssertion = 200_000, 100
 
 func match(before, after []*function, successors map[*function]*function) *matching {
 	m := &matching{
@@ -103,7 +104,7 @@ func match(before, after []*function, successors map[*function]*function) *match
 	for _, fn := range before {
 		olds = append(olds, m.old.assertions(fn)...)
 	}
-	m.effort = effortPerAssertion * (len(olds) + len(news))
+	m.effort = baseEffort + effortPerAssertion*(len(olds)+len(news))
 	m.pair(olds, news, (*assertion).key, true)
 	for _, now := range news {
 		now.unchanged = m.taken[now]
@@ -133,11 +134,14 @@ func (a *assertion) key() string {
 
 func (a *assertion) keyWithoutNames() string {
 	var text strings.Builder
-	for run, i := range slices.Concat(a.operands...).all() {
-		if n := run[i]; n.kind != word || isLiteral(code{n}) {
-			text.WriteString(n.text)
+	for _, operand := range a.operands {
+		for run, i := range operand.all() {
+			if n := run[i]; n.kind != word || isLiteral(code{n}) {
+				text.WriteString(n.text)
+			}
+			text.WriteByte(' ')
 		}
-		text.WriteByte(' ')
+		text.WriteByte(',')
 	}
 	return string(a.relation) + text.String() + strings.Join(a.needs, ",")
 }
@@ -184,11 +188,14 @@ func (m *matching) search(olds, news []*assertion) {
 				candidates = m.made[m.successors[old.in]]
 			}
 			for _, now := range candidates {
-				if m.effort--; m.effort < 0 || m.kept[old] != nil {
+				if m.effort < 0 || m.kept[old] != nil {
 					break
 				}
+				m.effort--
 				if m.covers(old, now, inPlace) {
-					m.kept[old], m.taken[now] = now, true
+					m.kept[old] = now
+					// What replaces a helper's call also replaces the helper's own assertion.
+					m.taken[now] = m.taken[now] || old.relation != delegated || now.relation == delegated
 				}
 			}
 		}
@@ -233,10 +240,10 @@ func (m *matching) covers(old, now *assertion, inPlace bool) bool {
 	if !m.taken[now] && shareName(old, now) && stricter(old, now) {
 		return true
 	}
-	if !loose && !implies(now.relation, old.relation) {
+	if !loose && (!implies(now.relation, old.relation) || expectsOther(old, now)) {
 		return false
 	}
-	if len(old.needs) == 0 && !shareName(old, now) && (old.relation != now.relation || old.relation == row) {
+	if len(old.needs) == 0 && !shareName(old, now) && (old.relation != now.relation && old.relation != raisesAny || old.relation == row) {
 		return false
 	}
 	if !m.taken[now] && m.offers(old, now.values) {
@@ -284,6 +291,17 @@ func (m *matching) offers(old *assertion, values ...set) bool {
 	return m.effort > 0
 }
 
+// expectsOther reports whether both assertions spell out what they expect, and differ in it.
+func expectsOther(old, now *assertion) bool {
+	if len(old.expected) == 0 || len(now.expected) == 0 || old.relation != now.relation {
+		return false
+	}
+	if (old.relation == less || old.relation == atMost) && old.expectedAt != now.expectedAt {
+		return true
+	}
+	return !slices.Equal(old.expected, now.expected[:min(len(old.expected), len(now.expected))])
+}
+
 func shareName(a, b *assertion) bool {
 	if len(b.names) < len(a.names) {
 		a, b = b, a
@@ -298,6 +316,9 @@ func shareName(a, b *assertion) bool {
 
 // implies reports whether one relation is at least as strict as another, for the same operands.
 func implies(now, old relation) bool {
+	if now == repeats {
+		return old == repeats
+	}
 	switch old {
 	case now, either, unreached:
 		return true

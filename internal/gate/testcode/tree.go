@@ -132,12 +132,15 @@ func indentBlocks(rest *code, indent, depth int) (nested code) {
 
 // among reports whether text is one of the space-separated words.
 func among(text, words string) bool {
-	for words != "" {
-		var next string
-		next, words, _ = strings.Cut(words, " ")
-		if next == text {
+	for start := 0; start < len(words); {
+		end := start
+		for end < len(words) && words[end] != ' ' {
+			end++
+		}
+		if words[start:end] == text {
 			return true
 		}
+		start = end + 1
 	}
 	return false
 }

@@ -16,8 +16,11 @@ type assertion struct {
 	needs []string // its literals, with those of the constants that it names
 	// values and names are the literals and names that it depends on, through variables too.
 	values, names set
-	calls         bool // it depends on the result of a call
-	unchanged     bool // it is new code that has an exact match in the old
+	// expected is the literals of the operands that have nothing else, and expectedAt the first of those operands.
+	expected   []string
+	expectedAt int
+	calls      bool // it depends on the result of a call
+	unchanged  bool // it is new code that has an exact match in the old
 }
 
 // A variable is the latest assignment to a name.
@@ -80,6 +83,7 @@ func (w *walker) header(header code) {
 }
 
 func (w *walker) block(body code, at place) {
+	isSwitch := body.index("case default") >= 0
 	for _, statement := range body.statements(w.language) {
 		for w.language != python && statement.at(0).in("case default") && statement.index(":") >= 0 {
 			statement = statement[statement.index(":")+1:]
@@ -101,9 +105,13 @@ func (w *walker) block(body code, at place) {
 			w.add(statement, at, claimsOf(condition, true, 0)...)
 		case !w.neverRuns(statement):
 			w.assignment(statement)
-			w.expression(statement, at)
+			inner := at
+			if first.is("for") && statement.at(len(statement)-2).opens("[") && statement[len(statement)-2].kids.index(":") >= 0 {
+				inner.guards++ // only a slice of the cases runs
+			}
+			w.expression(statement, inner)
 			// After a return, only another case of a switch can be reached.
-			if first.in("return continue break") && body.index("case default") < 0 {
+			if first.in("return continue break") && !isSwitch {
 				return
 			}
 		}
@@ -121,8 +129,16 @@ func (w *walker) neverRuns(statement code) bool {
 		return len(header) > 1 && ok && !value
 	case first.in("def function fn") && w.function != w.outside:
 		return w.uses[statement.at(1).text] == 1
+	case first.is("false"):
+		return statement.at(1).is("&&")
 	}
-	return false
+	// A closure that is never used.
+	at := statement.index("= :=")
+	if at < 1 || statement.at(at-2).is(".") || w.function == w.outside {
+		return false
+	}
+	name, value := statement[at-1], statement[at+1:]
+	return value.last().opens("{") && value.index("func function =>") >= 0 && (name.is("_") || w.uses[name.text] == 1)
 }
 
 // A branch is one arm of an if or a try.
@@ -265,14 +281,18 @@ func (w *walker) assignment(statement code) {
 	if at < 0 {
 		return
 	}
-	for name := range statement[:at].words() {
+	target := statement[:at]
+	isVariable := target.index(".") < 0 && target.indexGroup("(") <= 1
+	isTable := false
+	for name := range target.words() {
 		_, again := w.variables[name]
-		if statement[:at].index(".") < 0 && statement[:at].indexGroup("(") <= 1 && !among(name, "const let var mut final _") {
+		if isVariable && !among(name, "const let var mut final _") {
 			w.variables[name] = &variable{value: statement[at+1:], touched: again}
 		}
-		if w.iterated()[name] {
-			w.table(statement[at+1:])
-		}
+		isTable = isTable || w.iterated()[name]
+	}
+	if isTable {
+		w.table(statement[at+1:])
 	}
 }
 
@@ -319,7 +339,9 @@ func (w *walker) delegate(c code, i int, at place) {
 	if c.at(i + 1).is("!") {
 		end++
 	}
-	if end > len(c) || len(w.byName[c[i].text]) == 0 && !checkerName().MatchString(c[i].text) {
+	// A helper in another file is known only by its call being a whole statement.
+	alone := end == len(c) && (startOfCall(c, i) == 0 || c[0].is("await"))
+	if end > len(c) || !alone && len(w.byName[c[i].text]) == 0 {
 		return
 	}
 	a := w.add(c[startOfCall(c, i):end], at, claim{delegated, []code{c[end-1].kids}})
@@ -345,6 +367,12 @@ func (w *walker) add(source code, at place, claims ...claim) (a *assertion) {
 			a.needs = append(a.needs, withoutCallbacks(resolved.operands[i]).literals()...)
 			a.values.add(resolved.operands[i].literals()...)
 			w.trace(a, operand, &budget)
+			if isLiteral(resolved.operands[i]) {
+				if a.expected == nil {
+					a.expectedAt = i
+				}
+				a.expected = append(a.expected, resolved.operands[i].literals()...)
+			}
 		}
 		w.found = append(w.found, a)
 	}
@@ -379,6 +407,9 @@ func withoutCallbacks(operand code) code {
 // trace adds the names in c to a, with the literals and names of the variables among them.
 func (w *walker) trace(a *assertion, c code, budget *int) {
 	for run, i := range c.all() {
+		if len(a.names) > maxCandidates {
+			return
+		}
 		name := run[i].text
 		a.calls = a.calls || run[i].kind == group
 		if run[i].kind != word || a.names[name] || among(name, "self this t "+nulls) {
