@@ -3,7 +3,8 @@
 //
 // A [Host] is the machine. A [Harness] is one run on it, with the paths, hosts and
 // variables that the run may reach. A [Room] is the sandbox and environment of one
-// [Role] in that run, such as its agent or its gate.
+// [Role] in that run, such as its agent or its gate. A [Copy] holds a snapshot of the
+// workspace, and has rooms of its own.
 package harness
 
 import (
@@ -136,9 +137,6 @@ func (h *Harness) Fresh(name string) (string, error) {
 func (h *Harness) shared() string {
 	return filepath.Join(h.Home, "scratch", h.tag(engine.TopID(h.run)))
 }
-
-// Worktree returns where a run's git worktree goes.
-func (h *Host) Worktree(run string) string { return filepath.Join(h.Home, "worktrees", run) }
 
 // WorkspaceFile returns a path for a file that belongs to the workspace, whichever run is in it.
 func (h *Harness) WorkspaceFile(kind string) string { return filepath.Join(h.Home, kind, h.tag(h.Dir)) }

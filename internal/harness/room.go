@@ -6,10 +6,10 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // A Role is one party to a run, with what it gets beyond the run's Reach.
@@ -31,18 +31,37 @@ type Room struct {
 	Env  []string
 	Mark string
 	Box  *sandbox.Box // nil if the run is unconfined
+
+	moves []workspace.Move // lead to Dir from the folders that it stands for
 }
 
 // Room opens a room, which the caller closes.
 func (h *Harness) Room(role Role) (*Room, error) {
-	r := &Room{Dir: h.Dir, Env: h.environment(role), Mark: h.tag(h.run)}
+	return h.open(role, h.Dir, h.worktreeMoves(), func(*sandbox.Policy) error { return nil })
+}
+
+// open opens a room in dir, to which the moves lead. adapt changes the workspace's policy to suit it.
+func (h *Harness) open(role Role, dir string, moves []workspace.Move, adapt func(*sandbox.Policy) error) (*Room, error) {
+	r := &Room{Dir: dir, Env: h.environment(role), Mark: h.tag(h.run)}
+	if len(moves) > 0 {
+		site, err := h.redirect(r, moves)
+		if err != nil {
+			return nil, err
+		}
+		role.Readable = append(slices.Clip(role.Readable), site)
+	}
 	if h.Reach.Unconfined {
 		return r, nil
 	}
 	backend, err := h.Backend()
-	if err == nil {
-		r.Box, err = sandbox.Open(backend, h.policy(role))
+	if err != nil {
+		return nil, err
 	}
+	policy := h.policy(role)
+	if err := adapt(&policy); err != nil {
+		return nil, err
+	}
+	r.Box, err = sandbox.Open(backend, policy)
 	return r, err
 }
 
@@ -52,9 +71,8 @@ func (h *Harness) policy(role Role) sandbox.Policy {
 		network.Hosts = slices.Concat(network.Hosts, role.Hosts)
 	}
 	// A workspace may be one folder of a worktree, which is in the hidden state folder.
-	if rest, ok := strings.CutPrefix(h.Dir, h.Worktree("")+"/"); ok {
-		id, _, _ := strings.Cut(rest, "/")
-		role.Readable = append(slices.Clip(role.Readable), h.Worktree(id))
+	if run, ok := h.worktreeOwner(); ok {
+		role.Readable = append(slices.Clip(role.Readable), h.Worktree(run))
 	}
 	return sandbox.Policy{
 		Workspace: h.Dir, Writable: slices.Concat(h.Reach.Writable, role.Writable), Readable: role.Readable,
@@ -79,7 +97,7 @@ func (r *Room) Command(args ...string) sandbox.Command {
 
 // Shell runs a script, with env added to its environment and both streams going to out.
 func (r *Room) Shell(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-	c := r.Command(sandbox.Shell(script)...)
+	c := r.Command(sandbox.Shell(r.redirectScript(script))...)
 	c.Env, c.Stdout, c.Stderr = slices.Concat(c.Env, env), out, out
 	return sandbox.Run(ctx, c)
 }

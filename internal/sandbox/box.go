@@ -33,6 +33,9 @@ func Open(b Backend, p Policy) (*Box, error) {
 	if !filepath.IsAbs(p.Private) {
 		return nil, fmt.Errorf("open sandbox: the private folder %q is not an absolute path", p.Private)
 	}
+	if len(p.Mounts) > 0 && !b.CanMount() {
+		return nil, fmt.Errorf("open sandbox: %s cannot mount", b.Name())
+	}
 	if err := errors.Join(p.Network.Validate(), os.MkdirAll(p.Private, 0o700)); err != nil {
 		return nil, fmt.Errorf("open sandbox: %w", err)
 	}

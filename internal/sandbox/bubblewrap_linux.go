@@ -55,6 +55,7 @@ func (bubblewrap) confine(l *launch) error {
 	l.guardGit()
 	l.maskSockets()
 	v := view{layout: l.layout, sources: l.standIns, empty: filepath.Join(l.slot, "empty")}
+	l.showMounts(v)
 	if err := errors.Join(os.WriteFile(v.empty, nil, 0o600), l.replaceTemp(v, overlaid)); err != nil {
 		return err
 	}
@@ -75,6 +76,31 @@ func (bubblewrap) confine(l *launch) error {
 	args = slices.Concat(args, v.mounts(), []string{"--symlink", fmt.Sprint("/proc/self/fd/", supervisor.ExecutableFD), link, "--chdir", "/", link})
 	l.startThroughMounter(overlays, args)
 	return l.proxyInNamespace()
+}
+
+// showMounts adds the policy's mounts to a view, and drops the entries that they cover,
+// for which bubblewrap would make mount points.
+func (l *launch) showMounts(v view) {
+	p := l.box.policy
+	// The private folder may lie in a hidden one in the workspace, which must stay as it is.
+	kept := p.absolute(p.Sockets)
+	for path, a := range v.layout {
+		if a == hidden && files.Within(path, p.Private) && !files.Within(path, files.Real(p.Workspace)) {
+			kept = append(kept, path)
+		}
+	}
+	for path := range v.layout {
+		isMount := slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Path == path })
+		isKept := slices.ContainsFunc(kept, func(outer string) bool { return files.Within(files.Real(outer), path) })
+		if !isMount && !isKept && p.covers(path) {
+			delete(v.layout, path)
+		}
+	}
+	for _, m := range p.Mounts {
+		if v.layout[m.Path] != hidden {
+			v.sources[m.Path] = m.Source
+		}
+	}
 }
 
 // A view is a layout together with what is mounted to achieve it.

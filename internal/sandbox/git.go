@@ -18,8 +18,8 @@ type repository struct {
 	root   string // the top of the working tree, or empty if there is none
 	gitDir string // this working tree's state
 	common string // what all working trees share; gitDir, unless this one is linked
-	// writable is what `git commit` writes to.
-	writable []string
+	// genuine is set if the git folder is known to be this working tree's.
+	genuine bool
 }
 
 // findRepository looks for the repository as git does. A command can plant a
@@ -35,21 +35,18 @@ func findRepository(workspace string) repository {
 	}
 	dotGit := filepath.Join(root, ".git")
 	r := repository{root: root, gitDir: files.Real(dotGit)}
-	genuine := r.gitDir == dotGit
+	r.genuine = r.gitDir == dotGit
 	if named, ok := strings.CutPrefix(readText(dotGit), "gitdir:"); ok {
 		r.gitDir = referredTo(root, named)
-		genuine = referredTo(r.gitDir, worktreeSetting(r.gitDir)) == root // a submodule
+		r.genuine = referredTo(r.gitDir, worktreeSetting(r.gitDir)) == root // a submodule
 	}
 	r.common = r.gitDir
 	if parent := filepath.Dir(r.gitDir); filepath.Base(parent) == "worktrees" {
 		r.common = filepath.Dir(parent)
-		genuine = referredTo(r.gitDir, readText(filepath.Join(r.gitDir, "gitdir"))) == dotGit
+		r.genuine = referredTo(r.gitDir, readText(filepath.Join(r.gitDir, "gitdir"))) == dotGit
 	}
 	if !exists(filepath.Join(r.common, "HEAD")) {
 		return repository{}
-	}
-	if genuine {
-		r.writable = []string{r.common}
 	}
 	return r
 }
@@ -124,7 +121,7 @@ func (l *launch) configuredControls(r repository) []string {
 // the guard on a path by naming it as writable.
 func (l *launch) guardGit() {
 	r := findRepository(l.box.policy.Workspace)
-	if r.root == "" {
+	if r.root == "" || len(l.box.policy.Mounts) > 0 {
 		return
 	}
 	for _, path := range slices.Concat(r.controls(), l.configuredControls(r)) {

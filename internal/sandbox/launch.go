@@ -110,10 +110,11 @@ func nameFor(path string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]by
 
 // trustedProgram finds a program to run outside the sandbox. PATH often leads
 // into the workspace, so it passes over any that a command could have written.
+// That includes what is hidden, as the checkout is from commands in a copy of it.
 func (l *launch) trustedProgram(name string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH") + ":" + supervisor.DefaultPath) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(path) && l.granted.at(files.Real(dir)) != writable && l.granted.at(files.Real(path)) != writable {
+		if err == nil && filepath.IsAbs(path) && l.granted.at(files.Real(dir)) == readOnly && l.granted.at(files.Real(path)) == readOnly {
 			return path, nil
 		}
 	}

@@ -37,9 +37,19 @@ func newLayout(p Policy, env []string) (layout, error) {
 	for _, path := range readable {
 		l.set(path, readOnly)
 	}
-	repo := findRepository(p.Workspace)
-	for _, path := range slices.Concat(changeable, repo.writable) {
+	for _, path := range changeable {
 		l.set(path, writable)
+	}
+	if gitDir := GitDir(p.Workspace); len(p.Mounts) > 0 {
+		l.set(gitDir, readOnly)
+	} else {
+		l.set(gitDir, writable)
+	}
+	for _, m := range p.Mounts {
+		l[m.Path] = readOnly
+		if m.Writable {
+			l[m.Path] = writable
+		}
 	}
 	for _, path := range p.absolute(p.Hidden) {
 		l.set(path, hidden)

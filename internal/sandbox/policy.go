@@ -19,6 +19,10 @@ type Policy struct {
 	// Sockets lists the Unix sockets that stay reachable.
 	Sockets []string `json:"sockets,omitempty"`
 	Network Network  `json:"network"`
+	// Mounts stand in for parts of the file system, and need Backend.CanMount. What the
+	// other fields say of the paths that they cover no longer applies, except for Sockets,
+	// and the workspace's real repository is read-only.
+	Mounts []Mount `json:"mounts,omitempty"`
 	// Private is a folder, made if need be, that keeps temporary files and
 	// changes to build caches between commands. Commands that share it can
 	// poison each other's caches, so an agent and its gate must have one each.

@@ -1,0 +1,227 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/sandbox"
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// A Copy is where commands run on a snapshot, away from the user's folder. Where the
+// sandbox can mount it, they see it at the workspace's own path. Elsewhere they are led
+// to it (redirect.go), and the sandbox keeps them from the workspace.
+type Copy struct {
+	h       *Harness
+	files   *workspace.Copy
+	folder  string // holds the copy and its records
+	real    string // the workspace, free of links
+	mounted bool
+}
+
+// Copy returns a copy of the workspace ws. Those of one name, in one tree of runs, are the
+// same folder, and must be used in turn, each beginning with Lay. It starts nothing.
+func (h *Harness) Copy(ws *workspace.Workspace, name string) *Copy {
+	c := &Copy{h: h, real: ws.Dir(), folder: files.Real(filepath.Join(h.shared(), "copies", name+"-"+h.tag(ws.Dir())))}
+	if !h.Reach.Unconfined {
+		backend, _ := h.Backend() // Room reports the error
+		c.mounted = backend.CanMount()
+	}
+	c.files = ws.Copy(c.folder, workspace.CopyOptions{Mounted: c.mounted, GitDir: sandbox.GitDir(ws.Dir())})
+	return c
+}
+
+// Dir returns where Lapwing reads the copy's files.
+func (c *Copy) Dir() string { return c.files.Dir() }
+
+// Seen returns the copy's path as commands see it.
+func (c *Copy) Seen() string {
+	if c.mounted {
+		return c.h.Dir
+	}
+	return c.Dir()
+}
+
+// Lay makes the copy hold a snapshot's files, and undoes what commands did to them.
+// Rooms that were opened before must not be used again.
+func (c *Copy) Lay(ctx context.Context, snapshot string) error {
+	if err := c.files.Lay(ctx, snapshot); err != nil {
+		return err
+	}
+	if c.mounted || c.outerGit() == "" {
+		return nil
+	}
+	// Links stand for the rest of the repository, which git would take to have changed.
+	room, err := c.Room(Role{Name: "gate"})
+	if err != nil {
+		return err
+	}
+	defer room.Close()
+	const script = `git ls-files -z -- :/ ':!.' | git -c core.hooksPath=/dev/null update-index --skip-worktree -z --stdin`
+	_, err = room.Shell(ctx, script, nil, io.Discard) // it fails where there is no git to mind
+	return err
+}
+
+// outerGit returns the .git of a repository that the workspace is a subfolder of, if the
+// copy has one of its own for it.
+func (c *Copy) outerGit() string {
+	for dir := c.real; dir != "/"; dir = filepath.Dir(dir) {
+		dotGit := filepath.Join(dir, ".git")
+		info, err := os.Lstat(filepath.Join(c.files.Root(), dotGit))
+		if err != nil {
+			continue
+		}
+		if dir == c.real || !info.IsDir() {
+			return ""
+		}
+		return dotGit
+	}
+	return ""
+}
+
+// Touched lists the files that were written since Lay, also those that were put back
+// afterwards. Caches, build output and dependencies are left out.
+func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
+	changes, err := c.files.Touched(ctx)
+	sockets := c.resolve(c.h.Reach.Sockets)
+	isMountPoint := func(change workspace.Change) bool {
+		return change.Kind == workspace.Added && slices.Contains(sockets, filepath.Join(c.real, change.Path))
+	}
+	return slices.DeleteFunc(changes, isMountPoint), err
+}
+
+// Room opens a room in the copy, which the caller closes. The role's hidden files are taken
+// out of the copy until the next Lay, or until a room is opened whose role may see them.
+func (c *Copy) Room(role Role) (*Room, error) {
+	hidden := slices.DeleteFunc(c.resolve(role.Hidden), func(path string) bool { return !files.Within(c.real, path) })
+	if err := c.files.Omit(context.Background(), hidden, c.resolve(role.Readable, role.Writable)); err != nil {
+		return nil, err
+	}
+	moves := c.h.worktreeMoves()
+	if !c.mounted {
+		moves = append(moves, c.moves()...)
+	}
+	room, err := c.h.open(role, c.Seen(), moves, c.confine)
+	if err != nil {
+		return nil, err
+	}
+	// Bytecode that is kept elsewhere would outlive a Lay.
+	room.Env = slices.DeleteFunc(room.Env, func(entry string) bool { return name(entry) == "PYTHONPYCACHEPREFIX" })
+	return room, nil
+}
+
+// resolve returns the real paths that a policy's paths stand for.
+func (c *Copy) resolve(lists ...[]string) []string {
+	paths := slices.Concat(lists...)
+	for i, path := range paths {
+		paths[i] = files.Real(files.From(c.real, path))
+	}
+	return paths
+}
+
+// moves lead from the workspace, by either of its names, to the copy.
+func (c *Copy) moves() []workspace.Move {
+	// The state folder may be in the workspace, and a socket cannot be copied.
+	fixed := slices.Concat([]string{c.h.shared(), files.Real(c.h.shared())}, c.h.Reach.Sockets)
+	stays := func(path string) bool {
+		return slices.ContainsFunc(fixed, func(outer string) bool { return files.Within(outer, path) })
+	}
+	var moves []workspace.Move
+	for _, from := range slices.Compact([]string{c.h.Dir, c.real}) {
+		moves = append(moves, workspace.Move{From: from, To: c.Dir(), Stays: stays})
+	}
+	return moves
+}
+
+// confine turns a policy for the workspace into one for the copy.
+func (c *Copy) confine(p *sandbox.Policy) error {
+	if c.mounted {
+		return c.mount(p)
+	}
+	// A grant inside the workspace is met by the copy, unless it is of Lapwing's own files.
+	inCopy := func(path string) bool {
+		return files.Within(c.real, path) && !files.Within(files.Real(c.h.shared()), path)
+	}
+	p.Workspace, p.Sockets = c.Dir(), c.resolve(p.Sockets)
+	p.Hidden = append(c.resolve(p.Hidden), c.real)
+	p.Readable = append(slices.DeleteFunc(c.resolve(p.Readable), inCopy), c.files.Root())
+	p.Writable = slices.DeleteFunc(c.resolve(p.Writable), inCopy)
+	for _, loan := range c.files.Loans() {
+		switch {
+		case c.isHidden(p, loan):
+		case loan.Writable:
+			p.Writable = append(p.Writable, loan.Source)
+		default:
+			p.Readable = append(p.Readable, loan.Source)
+		}
+	}
+	return nil
+}
+
+// isHidden reports whether a loan lies in a part of the workspace that a policy hides.
+func (c *Copy) isHidden(p *sandbox.Policy, loan workspace.Loan) bool {
+	return slices.ContainsFunc(c.resolve(p.Hidden), func(path string) bool {
+		return path != c.real && files.Within(c.real, path) && files.Within(path, loan.Path)
+	})
+}
+
+func (c *Copy) mount(p *sandbox.Policy) error {
+	p.Mounts = []sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}
+	// The copy's .git may be above the workspace. If the real one is a file, only a file can cover it.
+	dotGit, ownGit := c.outerGit(), filepath.Join(c.files.Root(), c.outerGit())
+	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
+		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: ownGit, Writable: true})
+	} else if err == nil && info.Mode().IsRegular() {
+		pointer := filepath.Join(c.folder, "gitfile")
+		if err := os.WriteFile(pointer, []byte("gitdir: "+ownGit+"\n"), 0o600); err != nil {
+			return err
+		}
+		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: pointer})
+		p.Writable = append(p.Writable, ownGit)
+	}
+	for _, loan := range c.files.Loans() {
+		if !c.isHidden(p, loan) {
+			p.Mounts = append(p.Mounts, sandbox.Mount(loan))
+		}
+	}
+	return nil
+}
+
+// Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
+func (c *Copy) Blame(output string) []string {
+	var reasons []string
+	for line := range strings.Lines(output) {
+		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line))
+	}
+	slices.Sort(reasons)
+	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
+}
+
+func (c *Copy) blameCheckout(line string) string {
+	refused := writeRefused.MatchString(line)
+	if c.mounted || !refused || applyMoves(c.moves(), line) == line {
+		return ""
+	}
+	return fmt.Sprintf("it reached for %s by its absolute path, but it runs in a copy of that folder; use relative paths, or install bubblewrap, which shows the copy at the same path", c.h.Dir)
+}
+
+func (c *Copy) blameMountPoint(line string) string {
+	if !c.mounted || !mountBusy.MatchString(line) {
+		return ""
+	}
+	for _, loan := range c.files.Loans() {
+		if name := filepath.Base(loan.Path); loan.Writable && strings.Contains(line, name) {
+			return fmt.Sprintf("it tried to remove %s, which is mounted from your checkout; empty the folder instead, or move that step to `setup`", name)
+		}
+	}
+	return ""
+}
+
+var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)

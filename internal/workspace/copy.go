@@ -1,0 +1,171 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lapwing/lapwing/internal/files"
+)
+
+// errNotLaid is the answer to any question about a copy that holds no snapshot yet.
+var errNotLaid = errors.New("no snapshot has been laid in the copy")
+
+// A Copy is a folder that holds one snapshot after another, so that commands can
+// run on them away from the user's files. docs/sandbox.md says what it holds.
+//
+// Lay plans a tree of items (copy_plan.go, copy_git.go), makes the disk match it
+// (copy_lay.go), and saves it with each file's stamp (copy_index.go). Several
+// Copy values, in any process, may use one folder in turn, but not at once.
+type Copy struct {
+	w       *Workspace
+	folder  string
+	options CopyOptions
+
+	index   *index
+	loans   []Loan
+	rules   *ignoreRules
+	omitted []string
+}
+
+// CopyOptions says how commands will see a copy.
+type CopyOptions struct {
+	// Mounted is set if they see it at the workspace's own path.
+	Mounted bool
+	// GitDir is the git folder that the workspace is known to belong to, if any. An
+	// agent can point a .git file anywhere, so no other is read outside the workspace.
+	GitDir string
+}
+
+// A Loan is a file or folder that a copy shows without holding it. A mounted copy
+// has a mount point for it, and any other a link.
+type Loan struct {
+	Path     string // absolute, as it would be if the copy were the workspace
+	Source   string
+	Writable bool
+}
+
+// Copy returns the copy that is kept in folder. It creates nothing.
+func (w *Workspace) Copy(folder string, options CopyOptions) *Copy {
+	return &Copy{w: w, folder: files.Real(folder), options: options}
+}
+
+// Root returns the folder that stands for "/". The copy lies as deep in it as the
+// workspace does, among links to the workspace's neighbours.
+func (c *Copy) Root() string { return filepath.Join(c.folder, "root") }
+
+// Dir returns the folder that stands for the workspace.
+func (c *Copy) Dir() string { return filepath.Join(c.Root(), c.w.dir) }
+
+// Loans returns what the last Lay did not copy.
+func (c *Copy) Loans() []Loan { return c.loans }
+
+// Lay makes the copy hold a snapshot, and undoes what commands did to its files.
+// It writes only what differs.
+func (c *Copy) Lay(ctx context.Context, snapshot string) error {
+	if err := c.lay(ctx, snapshot); err != nil {
+		c.index = nil
+		return fmt.Errorf("copy snapshot: %w", err)
+	}
+	return nil
+}
+
+func (c *Copy) lay(ctx context.Context, snapshot string) error {
+	before := c.loadIndex()
+	p := newPlanner(c.w, c.options, c.Dir())
+	root, err := p.plan(snapshot)
+	if err != nil {
+		return err
+	}
+	if before == nil {
+		before = &index{snapshot: snapshot}
+		if err := removeAll(c.folder); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(c.Root(), ownerAccess); err != nil {
+		return err
+	}
+	// Without an index the next Lay starts from nothing, so a crash below does no harm.
+	if err := removeAll(c.indexFile()); err != nil {
+		return err
+	}
+
+	c.rules = &ignoreRules{w: c.w, snapshot: snapshot}
+	l := &layer{objects: c.w.objects, move: p.move, top: c.Dir(), rules: c.rules, dropOutput: c.removesWork(before.snapshot, snapshot)}
+	if err := l.run(ctx, c.Root(), &root, &before.root); err != nil {
+		return err
+	}
+	c.index, c.loans, c.omitted = &index{snapshot: snapshot, root: root, saved: before.saved}, p.loans, nil
+	return c.saveIndex()
+}
+
+// removesWork reports whether going from one snapshot to another may delete a file of work.
+func (c *Copy) removesWork(from, to string) bool {
+	changes, err := c.w.Changes(from, to)
+	return err != nil || slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Deleted && !c.Ignored })
+}
+
+// Omit takes files and folders out of the copy until the next Lay, except for what
+// lies in the paths to spare. All are absolute, as in the workspace. If an earlier
+// call took out something else, the snapshot is laid again first.
+func (c *Copy) Omit(ctx context.Context, paths, spare []string) error {
+	if c.index == nil {
+		return errNotLaid
+	}
+	if slices.ContainsFunc(c.omitted, func(path string) bool { return !slices.Contains(paths, path) }) {
+		if err := c.Lay(ctx, c.index.snapshot); err != nil {
+			return err
+		}
+	}
+	c.omitted = paths
+	var newest clock
+	if err := c.omit(c.w.dir, c.top(), paths, spare, &newest); err != nil {
+		return fmt.Errorf("hide files in the copy: %w", err)
+	}
+	return newest.settle(ctx)
+}
+
+// omit does Omit's work in the folder that stands for dir.
+func (c *Copy) omit(dir string, it *item, paths, spare []string, newest *clock) error {
+	onDisk := filepath.Join(c.Root(), dir)
+	if files.Real(onDisk) != onDisk { // a command has put a link on the way
+		return nil
+	}
+	for i := range it.children {
+		child := &it.children[i]
+		path := filepath.Join(dir, child.name)
+		holds := func(outer string) bool { return files.Within(outer, path) }
+		liesIn := func(inner string) bool { return inner != path && files.Within(path, inner) }
+		hidden := slices.ContainsFunc(paths, holds)
+		switch {
+		case hidden && !slices.ContainsFunc(spare, liesIn):
+			if slices.Contains(spare, path) && !slices.Contains(paths, path) {
+				continue
+			}
+			if err := removeAll(filepath.Join(onDisk, child.name)); err != nil {
+				return err
+			}
+			child.kind, child.children = absent, nil
+			it.stamp = stampOf(onDisk)
+			newest.see(it.stamp)
+		case hidden || slices.ContainsFunc(paths, liesIn):
+			if err := c.omit(path, child, paths, spare, newest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// top returns the item that stands for the workspace.
+func (c *Copy) top() *item {
+	it := &c.index.root
+	for _, name := range namesIn(c.w.dir) {
+		it = it.child(name)
+	}
+	return it
+}
