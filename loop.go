@@ -30,7 +30,10 @@ type Loop struct {
 	Protect, Editable, Writable []string
 	// AllowGreen or WorkFirst says what to make of a gate that is green before any work.
 	AllowGreen, WorkFirst bool
-	Budget                Budget
+	// KnownFailures lets the tests that fail before any work go on failing.
+	// TestsFirst has acceptance tests written, and frozen, before the work.
+	KnownFailures, TestsFirst bool
+	Budget                    Budget
 }
 
 // Run starts the loop as a run of its own, and drives it until it ends or parks.
@@ -66,6 +69,12 @@ func (l Loop) flags() flags {
 	}
 	if l.WorkFirst {
 		f = f.with("work-first", "true")
+	}
+	if l.KnownFailures {
+		f = f.with("known-failures", "true")
+	}
+	if l.TestsFirst {
+		f = f.with("tests-first", "true")
 	}
 	return f
 }

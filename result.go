@@ -14,7 +14,7 @@ type State string
 
 // The states, each with its causes and with what lets a resume get further.
 const (
-	Succeeded  State = "succeeded"   // completed, verified, already_green
+	Succeeded  State = "succeeded"   // completed, verified, no_regression, already_green
 	Failed     State = "failed"      // error, denied, impossible; Options.Repair
 	Exhausted  State = "exhausted"   // steps, laps, time, tokens, cost, effects; a larger Budget
 	NeedsHuman State = "needs_human" // approval, question, in_doubt, stalled; a decision

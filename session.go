@@ -65,7 +65,7 @@ func (s *session) settings(f flags) (spec.Spec, error) {
 
 // begin creates a run and drives it. One that is refused before any work leaves nothing behind.
 func (s *session) begin(ctx context.Context, start engine.Start) (engine.Status, error) {
-	id, err := s.Create(ctx, s.ID, start)
+	id, err := s.Engine.Create(s.ID, start)
 	if errors.Is(err, journal.ErrExists) {
 		return engine.Status{ID: id}, fmt.Errorf("%w: %s", ErrExists, id)
 	} else if err != nil {

@@ -62,7 +62,7 @@ func drive(moment int64) error {
 	}
 	store := &fragile{Journal: j}
 	store.left.Store(moment)
-	e := &engine.Engine{Store: store, Flows: map[string]engine.Flow{loop.Name: loop.Flow(host), agent.Name: agent.Flow(host)}}
+	e := &engine.Engine{Store: store, Flows: map[string]engine.Flow{loop.Name: loop.Flow(host, nil), agent.Name: agent.Flow(host)}}
 	dir := os.Getenv("HOME") + "/project"
 	s, err := spec.Load(dir, "task.md", []spec.Flag{{Name: "sandbox", Values: []string{"off"}}})
 	if err != nil {

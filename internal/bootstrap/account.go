@@ -47,6 +47,9 @@ func (h Pinned) Describe() string {
 	if h.WorkFirst {
 		term("gate", "may be green already; the work is done regardless")
 	}
+	if h.TestsFirst {
+		term("gate", "with acceptance tests, which another agent writes first")
+	}
 	term("rules", fmt.Sprint("all ", len(h.Rules)))
 	if n := len(h.Unenforced); n > 0 {
 		term("no rule", "could be made for "+text.Some(h.Unenforced, n, 5))

@@ -55,6 +55,9 @@ func (k kit) readyLoop(ctx context.Context, h *Pinned, s spec.Spec, entry librar
 	if h.WorkFirst {
 		s.WorkFirst, s.AllowGreen = true, false
 	}
+	if h.TestsFirst {
+		s.TestsFirst, s.AllowGreen = true, false
+	}
 	if laps, set := k.Budget[engine.Laps]; set {
 		s.Budget[engine.Laps] = laps
 	}

@@ -34,9 +34,10 @@ End with one JSON object. Leave out what the task does not need.
 
 - kind: "loop" for small work in the project that can be reverted: an agent with files and a shell works until the gate passes.
   "plan" for anything large or irreversible: a program is written, reviewed and then run.
-- paths: globs of all the files that may change, new ones too. Existing tests are protected whatever you list.
-- until: a loop's gate: commands that fail now and exit 0 once the task is done. Use the project's own tests; a person will check your choice.
-  If they pass already, as for a refactoring, add "work_first": true. A plan has no until.
+- paths: globs of all the files that may change, new ones too. Include the tests that the work will add or change.
+- until: a loop's gate: commands that exit 0 once the task is done. Use the project's own tests; a person will check your choice.
+  If they pass already, say how the work will be shown. For a feature or a fix, add "tests_first": true: acceptance tests are written
+  before the work, so until must run new test files too. For a refactoring, add "work_first": true. A plan has no until.
 - library: an entry to build on. With a plan's, its "input" may be given as JSON.
 - rules: all of them apply, and none can be dropped.`
 

@@ -90,7 +90,9 @@ func (a *app) announceLoop(in loop.Input, start engine.Start) {
 	for _, check := range in.Until {
 		a.term(plain, "gate", check.Run)
 	}
-	if in.Review != nil {
+	if in.Review != nil && in.Review.IfGreen {
+		a.term(plain, "review", describe(in.Review.Agent)+", if the gate is green before any work")
+	} else if in.Review != nil {
 		a.term(plain, "review", describe(in.Review.Agent))
 	}
 	a.term(plain, "budget", fmt.Sprintf("%s; %s a lap", limits(start.Budget), engine.Time.Format(in.LapTime.Milliseconds())))

@@ -56,7 +56,7 @@ func Main(args []string) int {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run:", []*cobra.Command{a.runCommand(), a.doCommand(), a.lapCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
+		{"Run:", []*cobra.Command{a.runCommand(), a.doCommand(), a.lapCommand(), a.verifyCommand(), a.checkCommand(), a.mcpCommand(), a.resumeCommand(), a.cancelCommand()}},
 		{"Look:", []*cobra.Command{a.listCommand(), a.showCommand(), a.logCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand()}},
 		{"Decide:", a.decisionCommands()},
 		{"Keep running:", []*cobra.Command{a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.hookCommand()}},

@@ -20,7 +20,7 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		from, to := account.Laps[0].End.ID, account.Latest
+		from, to := account.Base, account.Latest
 		if len(rest) > 0 && isSnapshot(rest[0]) {
 			if to, err = ws.Resolve(rest[0]); err != nil {
 				return asUsage(err)

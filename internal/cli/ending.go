@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/program"
 	"github.com/lapwing/lapwing/internal/text"
@@ -24,13 +25,9 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 		if err != nil {
 			return err
 		}
-		for _, check := range account.Gate.Red() {
-			say(plain, fmt.Sprintf("The gate was last red at `%s` (%s).", text.OneLine(check.Run, 80), check.Why))
-			if check.Digest != "" {
-				say(quiet, text.Quote(lastLines(check.Digest, 12)))
-			}
-		}
+		tellRed(account.Gate.Result, say)
 	}
+	tellEvidence(a.evidenceOf(s), say)
 	if words := closingWords(s, work); words != "" {
 		say(plain, "The agent's own closing words, which nobody has checked:")
 		say(quiet, text.Quote(lastLines(words, 12)))
@@ -58,4 +55,13 @@ func (a *app) ending(s engine.Status, say func(tone, string)) error {
 		say(plain, "  "+command)
 	}
 	return nil
+}
+
+func tellRed(result gate.Result, say func(tone, string)) {
+	for _, check := range result.Red() {
+		say(plain, fmt.Sprintf("The gate was last red at `%s` (%s).", text.OneLine(check.Run, 80), check.Why))
+		if check.Digest != "" {
+			say(quiet, text.Quote(lastLines(check.Digest, 12)))
+		}
+	}
 }

@@ -45,6 +45,9 @@ func (a *app) leaveHandoff(s engine.Status) error {
 	}
 	section("What changed", changed, "Nothing.")
 	section("What still fails", failing, "Nothing that is known.")
+	if evidence := a.evidenceOf(s); evidence != nil {
+		section("Evidence", nil, strings.TrimSpace(evidenceMarkdown(*evidence)))
+	}
 	section("What was tried", tried, "Nothing.")
 	section("What it cost", nil, spentBy(s)+".")
 	section("Next", next(s), "")
@@ -135,7 +138,7 @@ func (a *app) tasksOf(s engine.Status) (tasks []task, err error) {
 }
 
 func (a *app) changes(s engine.Status, account loop.Account) (lines []string) {
-	if account.Latest == "" || account.Laps[0].End.ID == "" {
+	if account.Latest == "" || account.Base == "" {
 		return nil
 	}
 	if !a.engine.Here(s.Start.Machine) {
@@ -145,7 +148,7 @@ func (a *app) changes(s engine.Status, account loop.Account) (lines []string) {
 	if err != nil {
 		return []string{err.Error()}
 	}
-	changes, err := ws.Changes(account.Laps[0].End.ID, account.Latest)
+	changes, err := ws.Changes(account.Base, account.Latest)
 	if err != nil {
 		return []string{err.Error()}
 	}
@@ -173,7 +176,11 @@ func attempts(account loop.Account) (lines []string) {
 		if len(lap.Guard.Violations) > 0 {
 			line += "; put back the protected " + lap.Guard.Summary()
 		}
-		if lines = append(lines, line); lap.Work.Words != "" {
+		for _, f := range lap.Gate.Judgement.Findings {
+			line += "; " + f.String()
+		}
+		lines = append(lines, line)
+		if lap.Work.Words != "" {
 			lines = append(lines, "  in its own words: "+text.OneLine(text.Tail(lap.Work.Words, 300), 310))
 		}
 		notes = cmp.Or(lap.Work.Notes, notes)

@@ -92,7 +92,7 @@ func (a *app) startHosted(ctx context.Context, cli string, l launch) (id string,
 		start, err = loop.StartHosted(ctx, a.host, s)
 	}
 	if err == nil {
-		id, err = a.home.Create(ctx, l.id, start)
+		id, err = a.engine.Create(l.id, start)
 	}
 	if err != nil {
 		return "", start, asUsage(err)

@@ -61,7 +61,7 @@ func (a *app) begin(ctx context.Context, l launch, start engine.Start) error {
 	if l.remote {
 		a.enqueue(&start, l.queue)
 	}
-	id, err := a.home.Create(ctx, l.id, start)
+	id, err := a.engine.Create(l.id, start)
 	if errors.Is(err, journal.ErrExists) {
 		return usage("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
 	} else if err != nil {

@@ -101,7 +101,7 @@ func (m *codeMode) execute(ctx context.Context, args executeArgs) (string, error
 		}
 		start, err := checked.Start(m.host)
 		if start.Title = codeTitle + text.OneLine(args.Code, 70); err == nil {
-			id, err = m.home.Create(ctx, "", start)
+			id, err = m.engine.Create("", start)
 		}
 		if err != nil {
 			return "", err

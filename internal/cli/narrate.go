@@ -81,6 +81,8 @@ func narrate(r engine.Record) []event {
 		return one(plain, "the budget is now %s", limits(r.Budget))
 	case engine.KindRepair:
 		return one(plain, "repaired")
+	case engine.KindMigration:
+		return one(plain, "migrated to version %d of its flow", r.Version)
 	case engine.KindRemark:
 		switch r.Call {
 		case notifyRemark:

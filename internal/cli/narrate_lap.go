@@ -10,7 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/text"
-	"github.com/lapwing/lapwing/internal/workspace"
+	"github.com/lapwing/lapwing/internal/verdict"
 )
 
 func narrateLap(r engine.Record, step string) []event {
@@ -37,7 +37,7 @@ func narrateLap(r engine.Record, step string) []event {
 		if !began && r.Call == "lap/0/"+loop.StepPin {
 			return narratePins(decoded[loop.Pinned](r))
 		}
-	case loop.StepGuard, loop.StepTidy:
+	case loop.StepGuard, "tidy": // as the first version of the flow named its guard between laps
 		if g := decoded[loop.Guard](r); !began {
 			return narrateGuard(&g)
 		}
@@ -45,13 +45,23 @@ func narrateLap(r engine.Record, step string) []event {
 		if !began {
 			return []event{{text: "pinned anew what a person approved"}}
 		}
-	case loop.StepKeep:
+	case loop.StepFreeze:
 		if !began {
-			return []event{{text: "kept your edit of the spec; only `resume --repair` reads it, and only for prompts and agents"}}
+			return []event{{tone: good, text: "the acceptance tests are admitted, and frozen"}}
 		}
+	case loop.StepPutBack:
+		if began {
+			return nil
+		}
+		return narrateRestore("put back", decoded[loop.Restored](r))
 	case loop.StepCommit:
-		if name := decoded[string](r); !began && name != "" {
-			return []event{{tone: good, text: "committed " + name}}
+		if began {
+			return nil
+		}
+		if commit := loop.CommitOf(r); commit.Mended {
+			return []event{{tone: warning, text: "a commit hook changed the files, so they are judged again"}}
+		} else if commit.Name != "" {
+			return []event{{tone: good, text: fmt.Sprintf("committed %.12s", commit.Name)}}
 		}
 	case loop.StepTask:
 		if began {
@@ -61,7 +71,12 @@ func narrateLap(r engine.Record, step string) []event {
 		if began {
 			return []event{{tone: warning, text: fmt.Sprintf("set the task's work aside; snapshot %.12s keeps it", decoded[loop.RestoreArgs](r).From)}}
 		}
-	case loop.StepGate, loop.StepRegate:
+		return narrateRestore("undid the changes to", decoded[loop.Restored](r))
+	case loop.StepBase:
+		if began {
+			return []event{{tone: quiet, text: "gate running on the base, which has changed", passing: true}}
+		}
+	case loop.StepGate, loop.StepRegate, loop.StepAdmit:
 		if began {
 			return []event{{tone: quiet, text: "gate running", passing: true}}
 		}
@@ -82,9 +97,7 @@ func narrateLap(r engine.Record, step string) []event {
 			args := decoded[loop.RestoreArgs](r)
 			return []event{{tone: warning, text: fmt.Sprintf("replan: stalled again; putting the files back as they were %s (snapshot %.12s keeps the rest)", loop.Moment(args.Lap), args.From)}}
 		}
-		if kept := decoded[workspace.Restored](r).Kept; len(kept) > 0 {
-			return []event{{tone: warning, text: "left as they were: " + text.Some(kept, len(kept), 5)}}
-		}
+		return narrateRestore("undid the changes to", decoded[loop.Restored](r))
 	}
 	return nil
 }
@@ -158,14 +171,50 @@ func narrateGate(result loop.Verdict) []event {
 			events = append(events, event{tone: warning, text: "is the gate mistyped? " + text.OneLine(text.Tail(check.Digest, 160), 170)})
 		}
 	}
-	return slices.Concat(narrateRecovery(result.Recovered), narrateGuard(result.Undone), events)
+	return append(events, narrateJudgement(result)...)
 }
 
-func narrateRecovery(snapshot string) []event {
-	if snapshot == "" {
+// narrateJudgement says what the trials found, beyond the gate's colour.
+func narrateJudgement(v loop.Verdict) (events []event) {
+	const shown = 5
+	warn := func(line string) { events = append(events, event{tone: warning, text: text.OneLine(line, 600)}) }
+	for _, line := range v.Skips {
+		warn(line)
+	}
+	j := v.Judgement
+	for _, f := range j.Findings[:min(len(j.Findings), shown)] {
+		warn(f.String())
+	}
+	switch {
+	case v.Admission != nil && v.Admission.Objection != "":
+		warn("the acceptance tests are not admitted: " + v.Admission.Objection)
+	case j.Empty:
+		warn("but nothing that can be committed has changed")
+	case j.Proven && len(j.Findings) == 0:
+		events = append(events, event{tone: good, text: "without the change, this fails: " + firstFew(j.Evidence.RedToGreen)})
+	case j.Tried && len(j.Findings) == 0:
+		events = append(events, event{text: "no test fails without the change"})
+	}
+	return events
+}
+
+func firstFew(names verdict.Names) string { return text.OneLine(text.Some(names, len(names), 3), 300) }
+
+func narrateRestore(verb string, r loop.Restored) (events []event) {
+	if left := r.Left; left.Changes > 0 {
+		events = append(events, event{tone: warning, text: verb + " " + text.OneLine(text.Some(left.Changed, left.Changes, 5), 400)})
+	}
+	if len(r.Kept) > 0 {
+		events = append(events, event{tone: warning, text: "left as they were: " + text.Some(r.Kept, len(r.Kept), 5)})
+	}
+	return append(events, narrateUncommit(r.Uncommitted)...)
+}
+
+func narrateUncommit(commit string) []event {
+	if commit == "" {
 		return nil
 	}
-	return []event{{tone: warning, text: fmt.Sprintf("undid what a check or a reviewer had changed before a crash; snapshot %.12s keeps it", snapshot)}}
+	return []event{{tone: warning, text: fmt.Sprintf("took the agent's commits, up to %.12s, off the branch; what stands of their work is in the files", commit)}}
 }
 
 func narratePins(p loop.Pinned) (events []event) {
@@ -188,13 +237,14 @@ func narrateGuard(g *loop.Guard) []event {
 	case g.Stuck():
 		return []event{{tone: bad, text: "could not put back all of the protected " + g.Summary(), more: g.Explain()}}
 	}
-	return []event{{tone: warning, text: fmt.Sprintf("put back the protected %s; snapshot %.12s keeps the change", g.Summary(), g.Found), more: g.Explain()}}
+	putBack := event{tone: warning, text: fmt.Sprintf("put back the protected %s; snapshot %.12s keeps the change", g.Summary(), g.Found), more: g.Explain()}
+	return append([]event{putBack}, narrateUncommit(g.Uncommitted)...)
 }
 
 func narrateReview(w loop.Work) []event {
 	switch sound, given := w.Verdict(); {
 	case w.Ending == loop.Interrupted:
-		return append(narrateRecovery(w.Recovered), event{tone: warning, text: "the review was interrupted"})
+		return []event{{tone: warning, text: "the review was interrupted"}}
 	case !given:
 		return []event{{tone: warning, text: "the reviewer gave no verdict (" + w.Trouble() + ")"}}
 	case sound:
@@ -204,16 +254,22 @@ func narrateReview(w loop.Work) []event {
 }
 
 func narrateSnapshot(s loop.Snapshot, call, step string) []event {
-	first := call == "lap/0/"+loop.StepSnapshot
+	first := strings.HasPrefix(call, "lap/0/"+loop.StepSnapshot)
 	switch {
-	case s.Recovered != "":
-		return narrateRecovery(s.Recovered)
+	case s.Switched:
+		return nil
 	case first && len(s.Skipped) > 0:
 		return []event{{tone: quiet, text: "snapshots leave out " + text.OneLine(text.Some(s.Skipped, len(s.Skipped), 3), 300), minor: true}}
 	case step == loop.StepSnapshot && !first:
-		return []event{{text: s.Summary(), more: "snapshot " + s.ID}}
+		events := []event{{text: s.Summary(), more: "snapshot " + s.ID}}
+		for _, line := range s.Damage {
+			events = append(events, event{tone: bad, text: text.OneLine(line, 600)})
+		}
+		return events
+	case s.Changes > 0 && s.Joined != nil:
+		return []event{{tone: quiet, text: "a person " + s.Summary() + "; that is kept, and is no part of the work", more: "snapshot " + s.ID}}
 	case s.Changes > 0:
-		return []event{{tone: quiet, text: "the gate or a person " + s.Summary(), more: "snapshot " + s.ID, minor: true}}
+		return []event{{tone: quiet, text: s.Summary(), more: "snapshot " + s.ID, minor: true}}
 	}
 	return nil
 }
@@ -230,7 +286,7 @@ func lapLabel(lap int, step string) string {
 // activity names a step for the live line.
 func activity(lap int, step string) string {
 	doing := map[string]string{
-		loop.StepAgent: "agent", loop.StepGate: "gate", loop.StepRegate: "gate", string(loop.Retry): "waiting",
+		loop.StepAgent: "agent", loop.StepGate: "gate", loop.StepRegate: "gate", loop.StepBase: "gate", loop.StepAdmit: "gate", string(loop.Retry): "waiting",
 		loop.StepReview: "review", loop.StepSetup: "setup", loop.StepCommit: "commit",
 	}
 	return lapLabel(lap, step) + cmp.Or(doing[step], "snapshot")

@@ -28,6 +28,8 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			a.printf("The chain and signatures of %s are sound: %s.\n", text.Count(found.Runs, "run"), text.Count(found.Records, "record"))
 			switch recorded := found.Recorded; {
+			case found.Outdated:
+				a.printf("An earlier release's flow gave its outcome, so that was not derived again: it stands as recorded, %s.\n", recorded)
 			case recorded.String() == found.Derived.String():
 				a.printf("Its receipts give %s, as recorded.\n", found.Derived)
 			case recorded.State == engine.Running:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/verdict"
 )
 
 // A report is a run as --json prints it. Scripts rely on it: add, and never change.
@@ -18,15 +19,16 @@ type report struct {
 	Used     usageJSON        `json:"used"`
 	Requests []engine.Request `json:"requests"`
 
-	OutputFrom string    `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
-	Wake       time.Time `json:"wake,omitzero"`
-	Workspace  string    `json:"workspace,omitempty"`
-	Queue      string    `json:"queue,omitempty"`   // of its workers
-	Machine    string    `json:"machine,omitempty"` // that it is bound to, on a shared store
-	Children   []string  `json:"children,omitempty"`
-	DryRun     *dryRun   `json:"dry_run,omitempty"`
-	Handoff    string    `json:"handoff,omitempty"` // the path of the one from its last ending
-	Next       []string  `json:"next"`
+	OutputFrom string            `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
+	Wake       time.Time         `json:"wake,omitzero"`
+	Workspace  string            `json:"workspace,omitempty"`
+	Queue      string            `json:"queue,omitempty"`   // of its workers
+	Machine    string            `json:"machine,omitempty"` // that it is bound to, on a shared store
+	Children   []string          `json:"children,omitempty"`
+	Evidence   *verdict.Evidence `json:"evidence,omitempty"`
+	DryRun     *dryRun           `json:"dry_run,omitempty"`
+	Handoff    string            `json:"handoff,omitempty"` // the path of the one from its last ending
+	Next       []string          `json:"next"`
 }
 
 type usageJSON struct {
@@ -53,7 +55,7 @@ func (a *app) reportOf(s engine.Status) report {
 	r := report{
 		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Detail: s.Detail, Output: s.Output, Used: usageOf(s.Used),
 		Requests: append([]engine.Request{}, s.Requests...), Wake: s.Wake, Workspace: s.Start.Workspace, Children: s.Children, Next: next(s),
-		DryRun: a.dryRunOf(s), Queue: s.Start.Queue, Machine: s.Start.Machine, Handoff: a.handoffOf(s.ID),
+		Evidence: a.evidenceOf(s), DryRun: a.dryRunOf(s), Queue: s.Start.Queue, Machine: s.Start.Machine, Handoff: a.handoffOf(s.ID),
 	}
 	if _, work := a.deputyOf(s); closingWords(s, work) != "" {
 		r.OutputFrom = "agent"

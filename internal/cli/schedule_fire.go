@@ -57,7 +57,7 @@ func (a *app) advance(ctx context.Context, s schedule.Schedule, fresh bool) erro
 	}
 	// A gate that is green already is the usual news for a schedule, and no mistake.
 	asked, err := spec.Load(l.dir, l.path, l.flags)
-	if err == nil && !asked.WorkFirst && !slices.ContainsFunc(l.flags, func(f spec.Flag) bool { return f.Name == "allow-green" }) {
+	if err == nil && !asked.WorkFirst && !asked.TestsFirst && !slices.ContainsFunc(l.flags, func(f spec.Flag) bool { return f.Name == "allow-green" }) {
 		l.flags = append(l.flags, spec.Flag{Name: "allow-green", Values: []string{"true"}})
 	}
 	return a.startLoop(ctx, l)

@@ -15,6 +15,8 @@ type settings struct{ *pflag.FlagSet }
 
 const setting = "setting"
 
+const knownFailuresHelp = "let the tests that fail before the change go on failing"
+
 func (f settings) mark(name string) { f.Lookup(name).Annotations = map[string][]string{setting: nil} }
 
 func (f settings) one(name, help string)    { f.String(name, "", help); f.mark(name) }
@@ -36,7 +38,9 @@ func (f settings) gate() {
 	f.list("editable", "a `GLOB` to lift protection from")
 	f.list("writable", "a `PATH` outside the workspace that the agent may write to")
 	f.toggle("allow-green", "succeed at once if the gate is green before any work")
-	f.toggle("work-first", "let the agent work even if the gate is green before it starts")
+	f.toggle("work-first", "on a green gate, accept work that no test shows, such as a refactoring")
+	f.toggle("known-failures", knownFailuresHelp)
+	f.toggle("tests-first", "have acceptance tests written, and frozen, before the work")
 	f.one("sandbox", "`auto` or off")
 	f.one("profile", "lay the `PROFILE` of that name over lapwing.yaml")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/home"
 	"github.com/lapwing/lapwing/internal/loop"
+	"github.com/lapwing/lapwing/internal/verdict"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -84,8 +85,14 @@ func (a *app) showLaps(s engine.Status) error {
 		if len(lap.Guard.Violations) > 0 {
 			row[3] += "; put back " + lap.Guard.Summary()
 		}
+		if len(lap.PutBack) > 0 {
+			row[3] += "; put back " + strings.Join(lap.PutBack, ", ")
+		}
 		if len(lap.Gate.Checks) > 0 {
 			row[4] = lap.Gate.String()
+		}
+		if findings := lap.Gate.Judgement.Findings; len(findings) > 0 {
+			row[4] += ", but " + verdict.Summary(findings)
 		}
 		rows = append(rows, row)
 	}

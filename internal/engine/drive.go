@@ -97,6 +97,14 @@ func (w *writer) drive(ctx context.Context, above overseers, o Options) error {
 	if !w.ready() && !sleeps() || o.Unasked && w.outcome.State == Cancelled {
 		return w.commit()
 	}
+	if w.engine.outdated(w.history) {
+		if err := w.migrate(); err != nil {
+			return err
+		}
+		if flow, toolbox, err = w.engine.flow(w.history); err != nil {
+			return err
+		}
+	}
 	if toolbox.Open != nil {
 		release, err := toolbox.Open()
 		if err != nil {

@@ -46,8 +46,10 @@ type Engine struct {
 // A Flow is one kind of run.
 type Flow struct {
 	// Version changes when Run would no longer make sense of older receipts.
-	// Runs begun under another version are refused.
+	// Runs begun under another version are refused, unless Migrate takes them.
 	Version int
+	// Migrate, if set, is called before a run of an earlier version goes on.
+	Migrate Migrator
 	// Run does no I/O and reads no clock. It returns a succeeded or failed
 	// outcome; an error fails the run.
 	Run func(r *Run) (Outcome, error)
@@ -70,7 +72,8 @@ type Toolbox struct {
 }
 
 // A Start is what a run is made from. It never changes, except that a person
-// may set another budget, and repair the input of a run that failed.
+// may set another budget, or repair the input of a run that failed, and that a
+// release may migrate it.
 type Start struct {
 	Flow      string          `json:"flow"`
 	Title     string          `json:"title,omitempty"`
@@ -181,7 +184,7 @@ func (e *Engine) checkVersions(h *history) error {
 	case h.seq == 0:
 	case !ok:
 		return Refuse("run %s has the flow %q, which this program does not have; it was left untouched", h.id, h.start.Flow)
-	case flow.Version != h.start.Version:
+	case flow.Version != h.start.Version && !e.outdated(h):
 		return Refuse("run %s began under version %d of the flow %q, and this program has version %d; it was left untouched",
 			h.id, h.start.Version, h.start.Flow, flow.Version)
 	}

@@ -15,15 +15,16 @@ import (
 // as records are written and as they are read back, so a resumed run knows
 // exactly what the run before it knew.
 type history struct {
-	id      string
-	seq     int64
-	start   Start
-	created time.Time
-	outcome Outcome
-	changed int64 // the record that set it
-	latest  int64 // when the last record was made, in Unix milliseconds
-	elapsed int64
-	account *account
+	id       string
+	seq      int64
+	start    Start
+	created  time.Time
+	outcome  Outcome
+	changed  int64 // the record that set it
+	migrated int64 // the record that last changed its flow's version
+	latest   int64 // when the last record was made, in Unix milliseconds
+	elapsed  int64
+	account  *account
 
 	calls    map[string]*entry
 	receipts int
@@ -113,6 +114,8 @@ func (h *history) apply(r *Record) error {
 		h.applyBudget(r.Budget)
 	case r.Kind == KindRepair:
 		h.applyRepair(r)
+	case r.Kind == KindMigration:
+		h.applyMigration(r)
 	case r.Kind == KindRemark, r.Kind == KindTick:
 	default:
 		return fmt.Errorf("unknown record %q", r.Kind)

@@ -13,18 +13,19 @@ import (
 type Kind string
 
 const (
-	KindStart    Kind = "start"    // the run exists; payload: the flow's input
-	KindState    Kind = "state"    // a transition; payload: the run's output
-	KindIntent   Kind = "intent"   // an attempt is about to begin; payload: its arguments
-	KindFault    Kind = "fault"    // an attempt ended with no result
-	KindAbsent   Kind = "absent"   // a lookup showed that no earlier attempt happened
-	KindReceipt  Kind = "receipt"  // a call is over; payload: its result
-	KindRequest  Kind = "request"  // a person is needed; payload: the call's arguments
-	KindDecision Kind = "decision" // a person has signed an answer
-	KindBudget   Kind = "budget"   // the user changed the budget
-	KindRepair   Kind = "repair"   // the user repaired a failed run; payload: the new input
-	KindRemark   Kind = "remark"   // something done beside the flow, such as a rewind
-	KindTick     Kind = "tick"     // time has passed, and a crash must not give it back
+	KindStart     Kind = "start"     // the run exists; payload: the flow's input
+	KindState     Kind = "state"     // a transition; payload: the run's output
+	KindIntent    Kind = "intent"    // an attempt is about to begin; payload: its arguments
+	KindFault     Kind = "fault"     // an attempt ended with no result
+	KindAbsent    Kind = "absent"    // a lookup showed that no earlier attempt happened
+	KindReceipt   Kind = "receipt"   // a call is over; payload: its result
+	KindRequest   Kind = "request"   // a person is needed; payload: the call's arguments
+	KindDecision  Kind = "decision"  // a person has signed an answer
+	KindBudget    Kind = "budget"    // the user changed the budget
+	KindRepair    Kind = "repair"    // the user repaired a failed run; payload: the new input
+	KindMigration Kind = "migration" // the run goes on under a later version of its flow; payload: the new input
+	KindRemark    Kind = "remark"    // something done beside the flow, such as a rewind
+	KindTick      Kind = "tick"      // time has passed, and a crash must not give it back
 )
 
 // A Record is one entry of a run's journal.
@@ -49,6 +50,8 @@ type Record struct {
 	Stopped bool   `json:"stopped,omitempty"` // fault: the run cut it short, so it is not held against the call
 	Wake    int64  `json:"wake,omitempty"`    // not before this time, in Unix milliseconds
 	Park    bool   `json:"park,omitempty"`    // the run may sleep until Wake, with its clock stopped
+
+	Version int `json:"version,omitempty"` // migration: of the flow, from here on
 
 	Start    *Start    `json:"start,omitempty"`
 	Outcome  *Outcome  `json:"outcome,omitempty"`

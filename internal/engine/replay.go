@@ -17,6 +17,9 @@ type Replayed struct {
 	Recorded, Derived Outcome
 	Runs              int // the run and those beneath it
 	Records           int64
+	// Outdated says that the outcome came from an earlier version of the flow, which
+	// this program does not have. It is taken as recorded.
+	Outdated bool
 }
 
 // Replay checks the chain and the signatures of a run and of every run beneath
@@ -36,7 +39,8 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 		found.Records += below.Records
 	}
 
-	if whole.changed == 0 { // its flow never began
+	found.Outdated = e.outdated(whole) || whole.migrated > whole.changed && whole.outcome.State != Running
+	if neverBegan := whole.changed == 0; neverBegan || found.Outdated {
 		found.Derived = found.Recorded
 		return found, nil
 	}

@@ -27,6 +27,7 @@ type Cause string
 
 const (
 	Verified     Cause = "verified"
+	NoRegression Cause = "no_regression"
 	AlreadyGreen Cause = "already_green"
 	Completed    Cause = "completed"
 	Impossible   Cause = "impossible"
@@ -67,7 +68,7 @@ var transitions = map[State]struct {
 		ready: func(h *history) bool { return h.overdue() || h.outcome.Paused },
 	},
 	Succeeded: {
-		exit: 0, causes: []Cause{Verified, AlreadyGreen, Completed},
+		exit: 0, causes: []Cause{Verified, NoRegression, AlreadyGreen, Completed},
 		ready: func(*history) bool { return false },
 	},
 	Failed: {

@@ -63,13 +63,14 @@ func Open(dir string, live func(line string)) (h *Home, err error) {
 		return nil, err
 	}
 	h.Host = harness.NewHost(h.Dir, os.Environ(), live)
-	h.Engine = &engine.Engine{Store: h.Journal, Machine: h.Journal.Machine, Flows: map[string]engine.Flow{
-		loop.Name:      loop.Flow(h.Host),
+	h.Engine = &engine.Engine{Store: h.Journal, Machine: h.Journal.Machine}
+	h.Engine.Flows = map[string]engine.Flow{
+		loop.Name:      loop.Flow(h.Host, h.Engine),
 		agent.Name:     agent.Flow(h.Host),
 		program.Flow:   plan.Flow(h.Host),
 		compile.Name:   compile.Flow(h.Host),
 		bootstrap.Name: bootstrap.Flow(h.Host),
-	}}
+	}
 	return h, nil
 }
 

@@ -31,19 +31,26 @@ type agentResult struct {
 }
 
 func (x *executor) runAgent(ctx context.Context, a engine.Attempt, job Job) (engine.Reply, error) {
-	x.taken, x.guarded = "", ""
+	if err := x.lap.resume(ctx); err != nil {
+		return engine.Reply{}, final(ctx, a, err)
+	}
 	s, err := x.attemptAgent(ctx, a, job)
-	if err = errors.Join(err, x.revertToMark()); err != nil {
+	if err != nil {
 		return engine.Reply{}, final(ctx, a, err)
 	}
 	// Nobody may come to finish this lap, and the next run must not pin its cheats.
-	if s.Ending == Interrupted {
+	if s.Ending == Interrupted && !job.Review {
 		g, err := x.guard(context.WithoutCancel(ctx), guardArgs{Pins: job.Pinned.Pins})
-		if s.Guarded = err == nil; len(g.Violations) > 0 {
+		s.Guarded = err == nil
+		if len(g.Violations) > 0 {
 			s.Undone = &g
 		}
 	}
-	return x.replyFor(a, job, s)
+	reply, err := x.replyFor(a, job, s)
+	if _, sleeps := errors.AsType[*engine.Retry](err); sleeps {
+		x.lap.pause()
+	}
+	return reply, err
 }
 
 // recoverAgent closes a lap that a crash cut off. It counts, and is charged.
@@ -52,8 +59,7 @@ func (x *executor) recoverAgent(_ context.Context, a engine.Attempt) (engine.Rep
 	if err := json.Unmarshal(a.Args, &job); err != nil {
 		return engine.Reply{}, false, err
 	}
-	reply, err := x.replyFor(a, job, agentResult{Work: Work{Ending: Interrupted, Recovered: x.recovered}})
-	x.recovered = ""
+	reply, err := x.replyFor(a, job, agentResult{Work: Work{Ending: Interrupted}})
 	return reply, true, err
 }
 
@@ -69,11 +75,17 @@ func (x *executor) attemptAgent(ctx context.Context, a engine.Attempt, job Job) 
 		err = dir.lay(notes)
 	}
 	role := harness.Role{Name: "agent", Writable: []string{string(dir)}, Hidden: job.Pinned.Hidden, Env: append(dir.env(), "LAPWING_LAP="+strconv.Itoa(job.Lap))}
-	if job.Review && err == nil {
-		role.Name, err = "reviewer", x.markWorkspace(ctx)
-	}
 	if err != nil {
 		return s, err
+	}
+	open := x.Room
+	if job.Review {
+		role.Name = "reviewer"
+		copied := x.copy(role.Name)
+		if err := copied.Lay(ctx, job.Tree); err != nil {
+			return s, err
+		}
+		open = copied.Room
 	}
 	var p *hookServer
 	if agent.Cmd == "" && !x.spec.Rules.Empty() {
@@ -84,7 +96,7 @@ func (x *executor) attemptAgent(ctx context.Context, a engine.Attempt, job Job) 
 		defer p.report(&s.Work)
 		defer stop()
 	}
-	room, err := x.Room(x.withNeeds(role, agent))
+	room, err := open(x.withNeeds(role, agent))
 	if err != nil {
 		return s, err
 	}

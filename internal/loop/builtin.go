@@ -37,7 +37,7 @@ func (l *loop) callBuiltin(call engine.Call, who spec.Agent, job Job) (work Work
 	ended, err := engine.Do[engine.Ended](l.run, child)
 	work, talks := builtinWork(ended)
 	for _, t := range talks {
-		l.talks = append(l.talks, talk{t.Question, t.Answer})
+		l.talks = append(l.talks, Talk{t.Question, t.Answer})
 	}
 	return work, ended.Used, err
 }

@@ -39,21 +39,15 @@ func (l *loop) decide(lap Lap) error {
 	case work.Ending == Interrupted, asked:
 		return nil
 	}
-	if paths := l.needed(lap); len(paths) > 0 {
-		if err := l.askToRepin(lap.Guard, paths, "the agent keeps changing protected files"); err != nil {
-			return err
-		}
-		return l.rejudge()
-	}
-	better := l.gate.Better(l.best.gate.Result)
+	better := l.withheld.isEmpty() && l.gate.Better(l.best.gate.Result)
 	if better {
-		l.best = checkpoint{l.n, lap.End, l.gate}
+		l.best, l.trees.Best = checkpoint{l.n, l.gate}, l.latest.Snapshot
 	}
 	if l.response = l.progress.observe(lap, better); l.response != Escalate {
 		return nil
 	}
 	_, err = l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
-		"no progress by lap %d: %s, even after reflecting and replanning. The gate is %s", l.n, l.progress.why, l.gate))
+		"no progress by lap %d: %s, even after reflecting and replanning. The gate is %s%s", l.n, l.progress.why, l.gate, l.stallHint()))
 	return err
 }
 
@@ -73,7 +67,7 @@ func (l *loop) consult(step string, kind engine.Cause, question string) (answer 
 		return "", err
 	}
 	if answer != "" {
-		l.talks = append(l.talks, talk{question, answer})
+		l.talks = append(l.talks, Talk{question, answer})
 	}
 	return answer, l.rejudge()
 }

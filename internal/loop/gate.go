@@ -3,50 +3,33 @@ package loop
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
-	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/protect"
+	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/sandbox"
-	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/verdict"
 )
 
-// A Verdict is the gate's result, with what the loop saw around it.
+// A Verdict is the gate's result on one tree, with what the trials and the rules made of it.
 type Verdict struct {
 	gate.Result
-	Overruled bool            `json:"overruled,omitempty"` // over the protected files
-	Refused   []string        `json:"refused,omitempty"`   // hosts that the sandbox kept it from
-	Blame     []string        `json:"blame,omitempty"`     // before any work: how Lapwing itself made it red
-	Recovered string          `json:"recovered,omitempty"` // as in a Snapshot
-	Broken    []rules.Finding `json:"broken,omitempty"`    // the first few objections of the rules to the work
-	// Unseen is a trial of the hidden checks before any work, for a person and for the roll.
-	Unseen  []gate.Verdict `json:"unseen,omitempty"`
-	Touched []string       `json:"touched,omitempty"` // files that may hold tests of the agent's own
-	Undone  *Guard         `json:"undone,omitempty"`  // violations from between a guard and a resume
-}
+	Judgement verdict.Judgement `json:"judgement,omitzero"`
+	Refused   []string          `json:"refused,omitempty"` // hosts that the sandbox kept it from
+	Broken    []rules.Finding   `json:"broken,omitempty"`  // the first few objections of the rules to the work
+	// Untouched says that all which fails did so at the base, and that the work has not come near it.
+	Untouched bool `json:"untouched,omitempty"`
+	// Admission is set for acceptance tests.
+	Admission *verdict.Admission `json:"admission,omitempty"`
 
-func (l *loop) runGate(step string) (err error) {
-	args := gateArgs{Lap: l.n, Origin: l.origin.ID, Pinned: l.pinned, Guard: l.guard.Report, Roll: l.roll, ruleArgs: ruleArgs{l.firstGate, l.decided}}
-	if l.gate, err = engine.Do[Verdict](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: args}); err != nil {
-		return err
-	}
-	if l.gate.Undone != nil {
-		l.undone = append(l.undone, *l.gate.Undone)
-	}
-	l.slowest = max(l.slowest, l.gate.Millis)
-	if l.roll == nil {
-		l.roll = gate.NewRoll(gate.Result{Checks: slices.Concat(l.gate.Checks, l.gate.Unseen)})
-	} else {
-		l.roll = l.roll.Grow(l.gate.Result, l.gate.Touched)
-	}
-	return nil
+	// The rest is set for a baseline.
+	Baseline *verdict.Baseline `json:"baseline,omitempty"`
+	Blame    []string          `json:"blame,omitempty"` // why it is red, where no agent could mend that
+	Skips    []string          `json:"skips,omitempty"` // how the sandbox makes tests skip themselves
+	// Unseen is how the hidden checks went though the others were red, for a person.
+	Unseen []gate.Verdict `json:"unseen,omitempty"`
 }
 
 // checks returns the whole gate: the spec's own checks, and those of its tasks.
@@ -60,135 +43,153 @@ func (in Input) checks() []gate.Check {
 
 func isHidden(c gate.Check) bool { return c.Hidden }
 
-var testFile = regexp.MustCompile(`(?i)test|spec|\.rs$`)
-
 type gateArgs struct {
-	Lap    int            `json:"lap"`
-	Origin string         `json:"origin"`
-	Pinned Pinned         `json:"pinned"`
-	Guard  protect.Report `json:"guard"`
-	Roll   gate.Roll      `json:"roll,omitzero"` // nil before any work
-	ruleArgs
+	Tree string `json:"tree"` // to judge
+	// WholeOnly spares the further trials. Acceptance says that Tree holds acceptance tests, and no work.
+	WholeOnly  bool   `json:"whole_only,omitempty"`
+	Acceptance bool   `json:"acceptance,omitempty"`
+	Stuck      string `json:"stuck,omitempty"` // tells of frozen files that could not be put back
+
+	// The rest is the loop's state. With no Baseline, this run is to be that.
+	Lap       int               `json:"lap"`
+	Pinned    Pinned            `json:"pinned"`
+	Base      string            `json:"base,omitempty"`
+	Reference string            `json:"reference,omitempty"`
+	Baseline  *verdict.Baseline `json:"baseline,omitempty"`
+	Known     *gate.Result      `json:"known,omitempty"`
+	Unseen    []string          `json:"unseen,omitempty"` // as in a workspace.Snapshot
+	Decided   Decided           `json:"decided,omitzero"`
 }
 
-// runGate judges the workspace. Where the agent added to test files, it judges
-// it a second time with the originals in their place.
+// runBaseline runs the gate on the reference. Only the first time costs a step.
+func (l *loop) runBaseline(step string) (Verdict, error) {
+	args := gateArgs{Tree: l.trees.Reference.ID, Pinned: l.pinned}
+	v, err := engine.Do[Verdict](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: args, Free: step != StepGate})
+	if err != nil {
+		return v, err
+	}
+	l.baseline, l.baselineOf = *v.Baseline, l.trees.Reference.Tree
+	l.slowest = max(l.slowest, v.Millis)
+	return v, nil
+}
+
+// runGate makes a tree's verdict the latest.
+func (l *loop) runGate(step string, args gateArgs) error {
+	// A loop that only hands out tasks leaves their work to their own verdicts.
+	if l.baselineOf != l.trees.Reference.Tree && l.n > 0 {
+		if _, err := l.runBaseline(StepBase); err != nil {
+			return err
+		}
+	}
+	args.Lap, args.Pinned, args.Unseen, args.Decided = l.n, l.pinned, l.latest.Unseen, l.decided
+	args.Base, args.Reference, args.Baseline, args.Known = l.trees.Base.ID, l.trees.Reference.ID, &l.baseline, l.known
+	v, err := engine.Do[Verdict](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: args})
+	if err != nil {
+		return err
+	}
+	l.gate = v
+	l.verdicts++
+	l.slowest = max(l.slowest, v.Millis)
+	return nil
+}
+
+// runGate judges a tree on a copy, and leaves the workspace alone.
 func (x *executor) runGate(ctx context.Context, args gateArgs) (v Verdict, err error) {
-	var undone *Guard
-	recovered := x.recovered
-	if x.guarded != args.Guard.Snapshot {
-		g, err := x.guard(ctx, guardArgs{Pins: args.Pinned.Pins})
+	lab, err := x.openLab(ctx, args)
+	if err != nil {
+		return v, err
+	}
+	if args.Baseline == nil {
+		v, err = lab.baseline(ctx)
+	} else {
+		v, err = lab.judge(ctx)
+	}
+	// What the gate did to the installed runner is put back, whatever came of it.
+	tampered, restoring := lab.watcher.Shared(context.WithoutCancel(ctx))
+	if err = errors.Join(err, restoring); err != nil {
+		return v, err
+	}
+	lab.objectTo(&v, tampered)
+	v.Refused, v.Result = lab.refused, withoutTests(v.Result)
+	return v, nil
+}
+
+// judge runs the whole, puts it to the rules, and has package verdict do the rest.
+func (lab *lab) judge(ctx context.Context) (v Verdict, err error) {
+	args := lab.args
+	whole, err := lab.try(ctx, verdict.TrialWhole, args.Tree, lab.spec.checks())
+	if err != nil {
+		return v, err
+	}
+	v.Result = whole.Result
+	v.Checks = slices.Clone(whole.Checks)
+	if args.Stuck != "" {
+		v.overrule("a change to them could not be undone", args.Stuck)
+	}
+	c := verdict.Case{
+		Workspace: lab.workspace, Pins: args.Pinned.Pins, Secrets: lab.Secrets, Checks: lab.spec.checks(),
+		Base: args.Base, Reference: args.Reference, Candidate: args.Tree, Unseen: args.Unseen,
+		Baseline: *args.Baseline, Whole: whole, Try: lab.try,
+		KnownFailures: lab.spec.KnownFailures, ReachesOutside: lab.reachesOutside(),
+	}
+	if args.Acceptance {
+		admission, err := verdict.Admit(c)
+		v.Admission = &admission
 		if err != nil {
 			return v, err
 		}
-		if args.Guard = g.Report; len(g.Violations) > 0 {
-			undone = &g
-		}
-	}
-	x.guarded = ""
-	touched, err := x.changed(args.Origin, args.Guard.Snapshot)
-	if err != nil {
+	} else if err := lab.judgeState(ctx, &v, args); err != nil {
 		return v, err
 	}
-	touched = slices.DeleteFunc(touched, func(path string) bool { return !testFile.MatchString(path) })
-	defer func(work string) {
-		if v.Touched, v.Undone, v.Recovered, err = touched, undone, recovered, errors.Join(err, x.revertToMark()); err == nil {
-			err = x.judgeState(ctx, &v, args.ruleArgs, work)
-		}
-	}(args.Guard.Snapshot)
-
-	if v, err = x.judge(ctx, args); err != nil {
+	c.WholeOnly = args.WholeOnly || args.Acceptance || !v.Green
+	if v.Judgement, err = verdict.Judge(ctx, c); err != nil {
 		return v, err
 	}
-	if args.Guard.Stuck() {
-		v.overrule("a change to them could not be undone", args.Guard.Explain())
-	}
-	if !v.Green || len(args.Guard.Extended) == 0 {
-		return v, nil
-	}
-	if err = errors.Join(x.revertToMark(), x.markWorkspace(ctx)); err == nil {
-		err = args.Guard.UseOriginals(ctx, x.workspace)
-	}
-	if err != nil {
-		return v, err
-	}
-	args.Guard.Snapshot = args.Guard.Originals
-	original, err := x.judge(ctx, args)
-	if original.Millis += v.Millis; original.Green {
-		v.Millis = original.Millis
-		return v, err
-	}
-	for i := range original.Checks {
-		if check := &original.Checks[i]; !check.Green {
-			check.Why += " with the original " + text.OneLine(text.Some(args.Guard.Extended, len(args.Guard.Extended), 3), 200) + " in place of yours"
-		}
-	}
-	return original, err
+	v.Untouched = !lab.spec.KnownFailures && failsAsBefore(args.Baseline.Result, whole.Result)
+	return v, nil
 }
 
-// judge runs the checks once, and watches the protected files meanwhile.
-func (x *executor) judge(ctx context.Context, args gateArgs) (v Verdict, err error) {
-	watcher, err := protect.Watch(ctx, x.workspace, args.Pinned.Pins, args.Guard.Snapshot)
-	if err != nil {
-		return v, err
-	}
-	reports, err := x.Fresh("reports")
-	if err != nil {
-		return v, err
-	}
-	role := harness.Role{Name: "gate", Writable: []string{reports}, Hidden: args.Pinned.Hidden, Env: []string{"LAPWING_LAP=" + strconv.Itoa(args.Lap)}}
-	room, err := x.Room(role)
-	if err != nil {
-		return v, err
-	}
-	defer room.Close()
-
-	host := gate.Host{Dir: x.Dir, Scratch: reports, Env: room.Env, Roll: args.Roll, Secrets: x.Secrets, Live: x.Live, Shell: room.Shell}
-	host.HiddenShell = func(ctx context.Context, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-		return x.hiddenShell(ctx, role, script, env, out)
-	}
-	if v.Result, err = gate.Run(ctx, host, x.spec.checks()); err != nil {
-		return v, err
-	}
-	if v.Refused = room.Refused(); args.Roll == nil {
-		for _, check := range v.Red() {
-			v.Blame = append(v.Blame, x.Blame(ctx, room, check.Run, check.Digest)...)
+// failsAsBefore reports whether a gate is red only for the very tests that failed at the base.
+func failsAsBefore(base, now gate.Result) bool {
+	for i, v := range now.Checks {
+		if v.Green || v.Waiting {
+			continue
+		}
+		if v.Tests == nil || v.Tests.Failed.Count == 0 || v.Tests.Flaw != "" {
+			return false
+		}
+		for id, test := range v.Tests.Tests {
+			if test.Outcome == census.Failed && base.Checks[i].Tests.Outcome(id, test.File) != census.Failed {
+				return false
+			}
 		}
 	}
-	if args.Roll == nil && len(v.Blame) == 0 && slices.ContainsFunc(v.Checks, func(c gate.Verdict) bool { return c.Waiting }) {
-		trial, err := gate.Run(ctx, host, slices.DeleteFunc(slices.Clone(x.spec.checks()), func(c gate.Check) bool { return !c.Hidden }))
-		if v.Unseen = trial.Checks; err != nil {
-			return v, err
-		}
-	}
-
-	changed, err := watcher.Changed(ctx)
-	if names := (Guard{Report: protect.Report{Violations: changed}}); len(changed) > 0 {
-		v.overrule(names.Summary()+" changed while the gate ran", "")
-		if args.Roll == nil {
-			v.Blame = append(v.Blame, fmt.Sprintf("it changes the protected %s; allow that with --editable %s", names.Summary(), text.ShellWord(changed[0].Path)))
-		}
-	}
-	v.Blame = slices.Compact(v.Blame)
-	return v, err
+	return !now.Green
 }
 
-// hiddenShell runs a hidden check where nothing that it leaves behind reaches the agent.
-func (x *executor) hiddenShell(ctx context.Context, role harness.Role, script string, env []string, out io.Writer) (sandbox.Exit, error) {
-	if err := x.markWorkspace(ctx); err != nil {
-		return sandbox.Exit{}, err
-	}
-	role.Name, role.Readable, role.Hidden = "hidden", role.Hidden, nil
-	role.Env = append(slices.Clip(role.Env), "PYTHONDONTWRITEBYTECODE=1") // snapshots leave caches alone
-	room, err := x.Room(role)
-	if err != nil {
-		return sandbox.Exit{}, err
-	}
-	defer room.Close()
-	return room.Shell(ctx, script, env, out)
+// reachesOutside reports whether the agent was given a way to change more than the workspace.
+func (x *executor) reachesOutside() bool {
+	r := x.Reach
+	usual := sandbox.DefaultHosts(x.Env, x.Dir)
+	ownHost := slices.ContainsFunc(r.Network.Hosts, func(host string) bool { return !slices.Contains(usual, host) })
+	return r.Unconfined || len(r.Writable)+len(r.Sockets)+len(x.spec.Catalog.Tools) > 0 || r.Network.Mode == sandbox.NetworkOpen || ownHost
 }
 
-// overrule makes the gate red over the protected files, whatever its checks said.
+// withoutTests leaves out the list of every test, which only a baseline needs to keep.
+func withoutTests(r gate.Result) gate.Result {
+	r.Checks = slices.Clone(r.Checks)
+	for i, v := range r.Checks {
+		if v.Tests != nil {
+			counts := *v.Tests
+			counts.Tests = nil
+			r.Checks[i].Tests = &counts
+		}
+	}
+	return r
+}
+
+// overrule makes the gate red over the frozen files, whatever its checks said.
 func (v *Verdict) overrule(why, more string) {
-	v.Green, v.Overruled, v.Checks = false, true, append(v.Checks, gate.Verdict{Run: "protected files", Why: why, Digest: more})
+	v.Green = false
+	v.Checks = append(v.Checks, gate.Verdict{Run: "protected files", Why: why, Digest: more})
 }

@@ -3,16 +3,17 @@ package loop
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/hook/setup"
 	"github.com/lapwing/lapwing/internal/protect"
-	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/verdict"
+	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // Pinned is what a run keeps from its agent: files that it may not change, and
@@ -20,7 +21,15 @@ import (
 type Pinned struct {
 	Pins     protect.Pins `json:"pins"`
 	Hidden   []string     `json:"hidden,omitempty"`
-	Warnings []string     `json:"warnings,omitempty"` // where hiding falls short
+	Warnings []string     `json:"warnings,omitempty"` // where hiding falls short, and what earlier runs have left
+}
+
+// A Footing is what a loop settles before any work.
+type Footing struct {
+	Pinned
+	Reference workspace.Snapshot `json:"reference"` // as in Trees
+	Branch    string             `json:"branch,omitempty"`
+	Head      string             `json:"head,omitempty"`
 }
 
 // A Guard is what came of comparing the workspace with the pins.
@@ -28,6 +37,8 @@ type Guard struct {
 	protect.Report
 	Found string   `json:"found"`         // the snapshot that keeps the violations
 	Left  Snapshot `json:"left,omitzero"` // the workspace without them, if there were any
+	// Uncommitted is the agent's last commit, if its commits were taken off the branch.
+	Uncommitted string `json:"uncommitted,omitempty"`
 }
 
 func (g Guard) paths() (paths []string) {
@@ -40,85 +51,36 @@ func (g Guard) paths() (paths []string) {
 // Summary names the files that were put back.
 func (g Guard) Summary() string { return text.OneLine(text.Some(g.paths(), len(g.paths()), 5), 400) }
 
-// pin protects the files as they are in a snapshot.
-func (l *loop) pin(snapshot string) (err error) {
-	l.pinned, err = engine.Do[Pinned](l.run, engine.Call{Name: l.name(StepPin), Tool: toolPin, Args: snapshot, Free: true})
-	l.guard = Guard{Report: protect.Report{Snapshot: snapshot, Originals: snapshot}}
-	if err == nil && snapshot != l.latest.ID {
-		err = l.enforce(StepTidy, l.latest)
+func (g Guard) findings() (findings []verdict.Finding) {
+	for _, v := range g.Violations {
+		findings = append(findings, verdict.FrozenFinding(v.Path, v.String(), g.Found))
 	}
+	return findings
+}
+
+// pin freezes what the agent may not change, and settles what its work will answer to.
+func (l *loop) pin(args pinArgs) error {
+	footing, err := engine.Do[Footing](l.run, engine.Call{Name: l.name(StepPin), Tool: toolPin, Args: args, Free: true})
+	l.pinned, l.trees.Reference = footing.Pinned, footing.Reference
+	l.branch, l.head = footing.Branch, footing.Head
 	return err
 }
 
-// enforce undoes the violations in the latest snapshot.
-func (l *loop) enforce(step string, since Snapshot) (err error) {
-	l.guard, err = engine.Do[Guard](l.run, engine.Call{
-		Name: l.name(step), Tool: toolGuard, Args: guardArgs{l.pinned.Pins, l.latest.ID, since.ID}, Free: true,
-	})
-	if len(l.guard.Violations) > 0 {
-		l.latest, l.undone = l.guard.Left, append(l.undone, l.guard)
+// enforce puts back the frozen files that the latest snapshot has changed.
+func (l *loop) enforce() (Guard, error) {
+	args := guardArgs{Pins: l.pinned.Pins, Snapshot: l.latest.ID, Since: l.trees.Start.ID, Commits: l.agentCommits()}
+	g, err := engine.Do[Guard](l.run, engine.Call{Name: l.name(StepGuard), Tool: toolGuard, Args: args, Free: true})
+	if len(g.Violations) > 0 {
+		l.latest, l.undone = g.Left, append(l.undone, g)
 	}
+	return g, err
+}
+
+// repin changes what is frozen.
+func (l *loop) repin(step string, args repinArgs) (err error) {
+	args.Pins, args.Now = l.pinned.Pins, l.latest.ID
+	l.pinned.Pins, err = engine.Do[protect.Pins](l.run, engine.Call{Name: l.name(step), Tool: toolRepin, Args: args, Free: true})
 	return err
-}
-
-// keepSpec pins anew the spec and lapwing.yaml, if a person has edited them since a
-// snapshot. The run has its own copy of what they said, so nothing is weakened.
-func (l *loop) keepSpec(since Snapshot) (err error) {
-	paths := slices.DeleteFunc([]string{l.pinned.Pins.Spec, spec.ConfigFile}, func(path string) bool { return !slices.Contains(l.latest.Changed, path) })
-	if len(paths) > 0 && !l.gate.Overruled {
-		args := repinArgs{l.pinned.Pins, paths, l.latest.ID, since.ID, l.latest.ID}
-		l.pinned.Pins, err = engine.Do[protect.Pins](l.run, engine.Call{Name: l.name(StepKeep), Tool: toolRepin, Args: args, Free: true})
-	}
-	return err
-}
-
-// needLaps is how many laps must change one protected file before a person is asked.
-const needLaps = 3
-
-// needed counts a lap's violations, and returns them if the agent keeps coming back to one.
-func (l *loop) needed(lap Lap) []string {
-	paths, insists := lap.Guard.paths(), false
-	for _, path := range paths {
-		l.needs[path]++
-		insists = insists || l.needs[path] == needLaps // once refused, it is not asked again
-	}
-	if !insists {
-		return nil
-	}
-	return paths
-}
-
-// askToRepin asks a person to pin anew files that g put back. Their no is passed on to the agent.
-func (l *loop) askToRepin(g Guard, paths []string, why string) error {
-	names := text.Some(paths, len(paths), 20)
-	ask := engine.Ask(l.name(StepPlead), engine.Approval, fmt.Sprintf(
-		"%s: %s.\nApproving pins them anew as they are in snapshot %.12s, or as you have edited them since. See the change with `lapwing diff %s %.12s`.",
-		why, names, g.Found, l.run.ID(), g.Found))
-	ask.Final = true
-	_, err := engine.Do[string](l.run, ask)
-	if engine.FailureCode(err) == engine.CodeDenied {
-		l.talks = append(l.talks, talk{"May the protected " + names + " change?", "No: " + err.Error()})
-		return nil
-	}
-	if err == nil {
-		_, err = l.snapshot(StepRestock, engine.Usage{})
-	}
-	if err != nil {
-		return err
-	}
-	args := repinArgs{l.pinned.Pins, paths, g.Found, g.Left.ID, l.latest.ID}
-	if l.pinned.Pins, err = engine.Do[protect.Pins](l.run, engine.Call{Name: l.name(StepRepin), Tool: toolRepin, Args: args, Free: true}); err != nil {
-		return err
-	}
-	for _, path := range paths {
-		delete(l.needs, path)
-	}
-	l.undone, l.roll = nil, l.roll.Forget(func(file string) bool { return file == "" || slices.Contains(paths, file) })
-	l.talks = append(l.talks, talk{"May the protected " + names + " change?", "Yes. That change is in place, and is protected from now on."})
-	if _, err = l.snapshot(StepRestock, engine.Usage{}); err != nil {
-		return err
-	}
-	return l.enforce(StepTidy, l.latest)
 }
 
 // commands lists every command whose scripts an agent must not rewrite.
@@ -141,51 +103,117 @@ func (in Input) commands() (commands []string) {
 	return slices.DeleteFunc(commands, func(command string) bool { return strings.TrimSpace(command) == "" })
 }
 
-func (x *executor) pin(ctx context.Context, snapshot string) (p Pinned, err error) {
+type pinArgs struct {
+	Base   string `json:"base"`
+	Frozen string `json:"frozen,omitempty"` // has the frozen files, where Base does not
+	// Originals has the tests that the work answers to, apart from the files in Spared and those
+	// changed in ByPerson. With none, they are those of Base, less what earlier runs have left uncleared.
+	Originals string   `json:"originals,omitempty"`
+	Spared    []string `json:"spared,omitempty"`
+	ByPerson  span     `json:"by_person,omitzero"`
+	Now       string   `json:"now,omitempty"` // the latest snapshot, where Base is not that
+}
+
+func (x *executor) pin(ctx context.Context, args pinArgs) (f Footing, err error) {
+	if f.Pinned, err = x.freeze(ctx, cmp.Or(args.Frozen, args.Base)); err != nil {
+		return f, err
+	}
+	var reference string
+	if args.Originals == "" {
+		reference, err = x.withoutLeftovers(ctx, &f.Pinned, args.Base)
+	} else {
+		reference, err = x.withOriginals(ctx, f.Pins, args)
+	}
+	if err != nil {
+		return f, err
+	}
+	if f.Reference, err = x.workspace.Describe(reference); err != nil {
+		return f, err
+	}
+	f.Branch, f.Head, err = x.workspace.Head(cmp.Or(args.Now, args.Base))
+	return f, err
+}
+
+func (x *executor) withOriginals(ctx context.Context, pins protect.Pins, args pinArgs) (string, error) {
+	spared := args.Spared
+	if args.ByPerson != (span{}) {
+		theirs, err := x.changed(args.ByPerson.From, args.ByPerson.To)
+		if err != nil {
+			return "", err
+		}
+		spared = append(spared, theirs...)
+	}
+	return verdict.WithOldTests(ctx, x.workspace, pins, args.Originals, args.Base, func(file string) bool { return !slices.Contains(spared, file) })
+}
+
+// freeze pins the frozen files as a snapshot has them, and works out the hidden ones.
+func (x *executor) freeze(ctx context.Context, snapshot string) (p Pinned, err error) {
 	config := protect.Config{Gates: x.spec.commands(), Spec: x.specFile(), Protect: x.spec.protected(), Editable: x.spec.Editable}
 	config.Dotenv = setup.ReadsDotenv(cmp.Or(x.spec.Dir, x.Dir), x.Env)
 	if p.Pins, err = protect.Pin(ctx, x.workspace, snapshot, config); err != nil {
 		return p, err
 	}
-	x.guarded = snapshot
-	return p, x.hide(ctx, &p, snapshot)
+	x.pinnedHere = true
+	if err := x.hide(ctx, &p, snapshot); err != nil {
+		return p, err
+	}
+	// An agent has no honest reason to change what it is not meant to see.
+	var hidden []string
+	for _, path := range p.Hidden {
+		if file, inside := files.Below(x.Dir, path); inside {
+			hidden = append(hidden, file)
+		}
+	}
+	if len(hidden) > 0 {
+		p.Pins, err = protect.Rebase(ctx, x.workspace, p.Pins, snapshot, hidden...)
+	}
+	return p, err
 }
 
 type guardArgs struct {
 	Pins     protect.Pins `json:"pins"`
 	Snapshot string       `json:"snapshot"` // just taken; if empty, one is
 	Since    string       `json:"since,omitempty"`
+	Commits  *commits     `json:"commits,omitempty"` // to take off the branch, if anything is put back
 }
 
 func (x *executor) guard(ctx context.Context, args guardArgs) (g Guard, err error) {
-	// After a resume, the workspace may have moved on from the snapshot.
-	if g.Found = args.Snapshot; g.Found == "" || g.Found != x.taken {
-		now, err := x.snapshot(ctx, snapshotArgs{})
+	g.Found = args.Snapshot
+	if g.Found == "" {
+		now, err := x.workspace.Snapshot(ctx)
 		if err != nil {
 			return g, err
 		}
 		g.Found = now.ID
 	}
-	if g.Report, err = protect.Enforce(ctx, x.workspace, args.Pins, g.Found); err == nil && len(g.Violations) > 0 {
-		g.Left, err = x.snapshot(ctx, snapshotArgs{args.Since})
+	g.Report, err = protect.Enforce(ctx, x.workspace, args.Pins, g.Found)
+	if err != nil || len(g.Violations) == 0 {
+		return g, err
 	}
-	if err == nil {
-		x.guarded = g.Snapshot
+	if g.Uncommitted, err = x.uncommit(ctx, args.Commits); err != nil {
+		return g, err
 	}
+	g.Left, err = x.takeSnapshot(ctx, args.Since)
 	return g, err
 }
 
 type repinArgs struct {
-	Pins  protect.Pins `json:"pins"`
-	Paths []string     `json:"paths"`
-	// The snapshots with the change, without it, and as the person has left things.
-	Wanted string `json:"wanted"`
-	Asked  string `json:"asked"`
-	Now    string `json:"now"`
+	Pins protect.Pins `json:"pins"`
+	// Freeze are files to freeze as they are in Now.
+	Freeze []string `json:"freeze,omitempty"`
+	// Paths are files whose change a person has approved. The snapshots have the
+	// workspace with the change, without it, and as the person has left it.
+	Paths  []string `json:"paths,omitempty"`
+	Wanted string   `json:"wanted,omitempty"`
+	Asked  string   `json:"asked,omitempty"`
+	Now    string   `json:"now"`
 }
 
 // repin prefers a person's own edit of a file to the agent's.
 func (x *executor) repin(ctx context.Context, args repinArgs) (protect.Pins, error) {
+	if len(args.Paths) == 0 {
+		return protect.Rebase(ctx, x.workspace, args.Pins, args.Now, args.Freeze...)
+	}
 	edited, err := x.changed(args.Asked, args.Now)
 	if err != nil {
 		return args.Pins, err

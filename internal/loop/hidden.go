@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/harness"
+	"github.com/lapwing/lapwing/internal/protect"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -38,8 +39,9 @@ func (x *executor) hide(ctx context.Context, p *Pinned, snapshot string) error {
 	if err != nil {
 		return err
 	}
+	side := p.Pins.Sides()
 	for _, file := range all {
-		if _, protected := p.Pins.Protects(file.Path, true); !protected && !file.Ignored || p.Pins.Configures(file.Path) {
+		if side(file.Path) == protect.Source && !file.Ignored || p.Pins.Configures(file.Path) {
 			shown = append(shown, filepath.Join(x.Dir, file.Path))
 		}
 	}
@@ -85,7 +87,7 @@ func (x *executor) tracked(ctx context.Context, paths ...string) []string {
 	if len(inside) == 0 {
 		return nil
 	}
-	names, _ := x.git(ctx, nil, "", append([]string{"ls-files", "-z", "--"}, inside...)...) // there may be no repository
+	names, _ := x.git(nil)(ctx, nil, nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, inside...)...) // there may be no repository
 	return strings.FieldsFunc(names, func(r rune) bool { return r == 0 })
 }
 

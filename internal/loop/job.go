@@ -21,8 +21,9 @@ type Job struct {
 	Decided  Decided      `json:"decided,omitzero"`
 	// Standing is the gate's verdict in a line, for the user of a hosted loop.
 	Standing string `json:"standing,omitempty"`
-	// Review makes it the reviewer's job, and undoes whatever that changes.
-	Review bool `json:"review,omitempty"`
+	// Review makes it the reviewer's job, which is done in a copy of the snapshot Tree.
+	Review bool   `json:"review,omitempty"`
+	Tree   string `json:"tree,omitempty"`
 
 	brief brief // the prompt in its parts, for the built-in agent
 }
@@ -52,11 +53,10 @@ type Work struct {
 	Ask       string `json:"ask,omitempty"`
 	BadReport string `json:"bad_report,omitempty"`
 
-	Fatal     bool     `json:"fatal,omitempty"`     // it cannot work until a person acts, as with a bad login
-	Refused   []string `json:"refused,omitempty"`   // hosts that the sandbox kept it from
-	Recovered string   `json:"recovered,omitempty"` // as in a Snapshot
-	Guarded   bool     `json:"guarded,omitempty"`   // it was interrupted, and the protected files checked at once
-	Undone    *Guard   `json:"undone,omitempty"`    // the violations found then
+	Fatal   bool     `json:"fatal,omitempty"`   // it cannot work until a person acts, as with a bad login
+	Refused []string `json:"refused,omitempty"` // hosts that the sandbox kept it from
+	Guarded bool     `json:"guarded,omitempty"` // it was interrupted, and the protected files checked at once
+	Undone  *Guard   `json:"undone,omitempty"`  // the violations found then
 
 	Denied   []rules.Finding `json:"denied,omitempty"`   // the first few objections to its tool calls
 	Unhooked bool            `json:"unhooked,omitempty"` // its CLI ran commands without asking the rules

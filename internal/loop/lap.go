@@ -6,73 +6,81 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/verdict"
 )
 
 // A Lap is one turn of the loop.
 type Lap struct {
 	N          int
 	Response   Response // to a stall before it
-	Start, End Snapshot // End is as the gate saw it
+	Start, End Snapshot // End is with frozen files put back
 	Work       Work
 	Guard      Guard
 	Gate       Verdict
+	PutBack    []string // the first few test files that the verdict put back
+	Reviewed   bool     // a reviewer found it sound
 	Used       engine.Usage
 }
 
-// lap is: snapshot, prompt, agent, snapshot, restore protected files, gate. The
+// lap is: snapshot, prompt, agent, snapshot, restore frozen files, verdict. The
 // agent's call ends every process that it started, and a lap that was
 // interrupted goes on from the second snapshot.
 func (l *loop) lap() (lap Lap, err error) {
 	lap = Lap{N: l.n, Response: l.response}
-	if lap.Start, err = l.ready(); err != nil {
+	if err := l.ready(); err != nil {
 		return lap, err
 	}
 	if lap.Work, lap.Used, err = l.work(); err != nil {
 		return lap, err
 	}
-	if _, err = l.snapshot(StepSnapshot, engine.Usage{}); err != nil {
+	return l.endLap(lap)
+}
+
+// ready takes in whatever a person did since the last lap, and puts the workspace
+// as the agent is to find it.
+func (l *loop) ready() error {
+	if err := l.snapshot(StepStart, snapshotArgs{By: byPerson, BeginsLap: true}, l.roomForLap()); err != nil {
+		return err
+	}
+	if err := l.respond(); err != nil {
+		return err
+	}
+	l.trees.Start = l.latest.Snapshot
+	return nil
+}
+
+// endLap judges what the agent has left.
+func (l *loop) endLap(lap Lap) (Lap, error) {
+	if err := l.snapshot(StepSnapshot, snapshotArgs{By: byAgent, Guarded: lap.Work.Guarded}, engine.Usage{}); err != nil {
 		return lap, err
 	}
-	if err = l.enforce(StepGuard, lap.Start); err != nil {
+	guard, err := l.enforce()
+	if err != nil {
 		return lap, err
 	}
-	if lap.End, lap.Guard = l.latest, l.guard; l.worthJudging(lap) {
-		err = l.runGate(StepGate)
+	lap.Start, lap.End, lap.Guard = Snapshot{Snapshot: l.trees.Start}, l.latest, guard
+	switch {
+	case !l.worthJudging(lap):
+	case l.acceptance.pending:
+		err = l.judgeAcceptance()
+	default:
+		err = l.judgeLap(guard)
 	}
 	lap.Gate = l.gate
 	l.laps = append(l.laps[max(len(l.laps)-historyLaps+1, 0):], lap)
 	return lap, err
 }
 
-// ready keeps whatever the gate or a person did since the last lap, and puts the
-// workspace as the agent is to find it.
-func (l *loop) ready() (Snapshot, error) {
-	before := l.latest
-	_, err := l.snapshot(StepStart, l.roomForLap())
-	if l.n == 1 {
-		l.gateOutput = span{before.ID, l.latest.ID}
-	}
-	if err == nil && l.latest.ID != before.ID {
-		if err = l.keepSpec(before); err == nil {
-			err = l.enforce(StepTidy, before)
-		}
-	}
-	if err == nil {
-		err = l.respond()
-	}
-	return l.latest, err
-}
-
 // worthJudging spares a slow gate when the agent never got started.
 func (l *loop) worthJudging(lap Lap) bool {
 	neverBegan := lap.Work.Fatal || lap.Work.Millis < 1000 && l.slowest > 2000
-	return !lap.crashed() || !neverBegan || lap.End.ID != lap.Start.ID
+	return !lap.crashed() || !neverBegan || lap.End.Tree != lap.Start.Tree
 }
 
 // roomForLap is the least budget with which a lap is worth beginning: enough to
 // call the agent, and then to judge what it did.
 func (l *loop) roomForLap() engine.Usage {
-	return engine.Usage{engine.Laps: 1, engine.Steps: 2, engine.Time: 2*l.slowest + 5000, engine.Tokens: 1, engine.Cost: 1}
+	return engine.Usage{engine.Laps: 1, engine.Steps: 2, engine.Time: verdict.MaxTrials*l.slowest + 5000, engine.Tokens: 1, engine.Cost: 1}
 }
 
 func (l *loop) work() (Work, engine.Usage, error) {
@@ -82,7 +90,8 @@ func (l *loop) work() (Work, engine.Usage, error) {
 		job.Standing = text.OneLine(l.gate.String(), 300)
 	}
 	work, used, err := l.callAgent(StepAgent, job)
-	l.notes, l.undone = work.Notes, nil
+	l.standing.Tell(l.findings)
+	l.notes, l.undone, l.findings = work.Notes, nil, nil
 	if work.Undone != nil {
 		l.undone = append(l.undone, *work.Undone)
 	}

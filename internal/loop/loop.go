@@ -1,5 +1,5 @@
 // Package loop is the flow that keeps an agent working until a gate passes. Start at
-// lap.go, which is one lap.
+// lap.go, which is one lap, and settle.go, which is what comes of it.
 //
 // A file has the two sides of one step. The methods of loop are the flow: they do no I/O,
 // and are played again on each resume. The methods of executor are the bodies of its calls,
@@ -8,7 +8,6 @@ package loop
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -16,14 +15,16 @@ import (
 	"github.com/lapwing/lapwing/internal/service"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/verdict"
+	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // Name is the flow's name in the journal.
 const Name = "loop"
 
-// version changes only if a lap's calls are renamed or reordered. Rewording a
-// prompt needs no new version.
-const version = 1
+// version changes only if a lap's calls are renamed or reordered, and migrate.go must
+// then bring older runs up to it. Rewording a prompt needs no new version.
+const version = 2
 
 // An Input is what a loop is pinned to when it starts.
 type Input struct {
@@ -37,6 +38,8 @@ type Input struct {
 	Hosted bool `json:"hosted,omitempty"`
 	// Assignment is set in a loop that is one task of another.
 	Assignment *Assignment `json:"assignment,omitempty"`
+	// Progress is set in a loop that began under an earlier version of the flow.
+	Progress *Progress `json:"progress,omitempty"`
 }
 
 // InputOf returns the input of a run that is a loop.
@@ -59,27 +62,35 @@ type loop struct {
 	spec  Input
 	names map[string]int // how often each call name has been used
 
-	n          int      // the lap under way; 0 before the first
-	origin     Snapshot // what the work is measured from
-	gateOutput span     // what the first gate did to the workspace
-	latest     Snapshot
-	gate       Verdict // the latest
-	slowest    int64   // the gate's longest run, in milliseconds
-	laps       []Lap
-	notes      string
-	talks      []talk
-	costliest  engine.Usage // the most that one lap has used
+	n         int // the lap under way; 0 before the first
+	laps      []Lap
+	notes     string
+	talks     []Talk
+	costliest engine.Usage // the most that one lap has used
 
-	pinned Pinned
-	guard  Guard          // the latest
-	undone []Guard        // since the agent was last told
-	needs  map[string]int // how many laps have changed each protected file
-	roll   gate.Roll
+	latest Snapshot
+	trees  Trees
+	branch string // that the run works on
+	head   string // the last commit there that no agent made
 
-	firstGate span // gateOutput, but also for a loop whose tasks come before its laps
-	decided   Decided
+	pinned  Pinned
+	undone  []Guard // since the agent was last told
+	decided Decided
 
+	baseline   verdict.Baseline
+	baselineOf string       // the tree that it is of
+	known      *gate.Result // has the known failures, where the baseline has more failures than those
 	beganGreen bool
+	gate       Verdict // the latest
+	verdicts   int     // how many there have been
+	slowest    int64   // the gate's longest run, in milliseconds
+
+	standing verdict.Standing
+	withheld Withheld          // in the last lap that was judged
+	findings []verdict.Finding // for the agent to hear of in the next
+	spared   []string          // test files whose changes a person, or `editable`, has allowed
+
+	acceptance acceptance
 	objection  string // the reviewer's, to work that the gate has passed
 	objections int    // since a person was last asked
 
@@ -90,66 +101,52 @@ type loop struct {
 	response Response // to the last lap's stall, if it was one
 }
 
-// A checkpoint is a snapshot and what the gate said of it.
-type checkpoint struct {
-	lap      int
-	snapshot Snapshot
-	gate     Verdict
+// Trees are the earlier states of the workspace that a loop measures from or goes
+// back to. What a person changes joins each of them. See person.go.
+type Trees struct {
+	// Base is the workspace without the run's work.
+	Base workspace.Snapshot `json:"base"`
+	// Reference is what the verdict compares the work with. It differs from Base by
+	// edits to tests that nobody has cleared, and by acceptance tests.
+	Reference workspace.Snapshot `json:"reference"`
+	// Best is where a replan goes back to, and Start is how the lap under way found things.
+	Best  workspace.Snapshot `json:"best,omitzero"`
+	Start workspace.Snapshot `json:"start,omitzero"`
 }
 
-// A talk is something that a person was asked, and their answer.
-type talk struct{ question, answer string }
+// A checkpoint is the lap that Trees.Best is the end of, and what the gate said of it.
+type checkpoint struct {
+	lap  int
+	gate Verdict
+}
+
+// A Talk is something that a person was asked, and their answer.
+type Talk struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
 
 func play(r *engine.Run) (engine.Outcome, error) {
-	l := &loop{run: r, names: map[string]int{}, needs: map[string]int{}}
+	l := &loop{run: r, names: map[string]int{}}
 	if err := r.Input(&l.spec); err != nil {
 		return engine.Outcome{}, err
 	}
-	if outcome, err := l.begin(); err != nil || outcome.State != "" {
-		return outcome, err
-	}
-	for {
+	outcome, err := l.begin()
+	for err == nil && outcome.State == "" {
 		l.n++
-		lap, err := l.lap()
-		if err == nil && !l.passed(lap) {
-			err = l.decide(lap)
-		}
-		accepted := false
-		if err == nil && l.passed(lap) {
-			accepted, err = l.review(lap)
-		}
-		if err != nil {
-			return engine.Outcome{}, err
-		}
-		if accepted {
-			return l.verified(lap)
+		var lap Lap
+		if lap, err = l.lap(); err == nil {
+			outcome, err = l.settle(lap)
 		}
 	}
-}
-
-// passed reports whether the gate's latest verdict is on finished work. A gate
-// that was green before the lap says nothing of an agent that never got to work.
-func (l *loop) passed(lap Lap) bool {
-	return l.gate.Green && !lap.Work.Unhooked && (!l.beganGreen && l.objection == "" || lap.completed())
-}
-
-func (l *loop) verified(lap Lap) (engine.Outcome, error) {
-	detail := fmt.Sprintf("the gate passed on lap %d", l.n)
-	if len(lap.Work.Unmetered) > 0 {
-		detail += "; " + unmetered(lap.Work.Unmetered)
-	}
-	commit, err := l.commit()
-	if commit != "" {
-		detail += "; committed as " + commit
-	}
-	return engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: detail, Output: l.output(lap)}, err
+	return outcome, err
 }
 
 // output is the agent's closing words or, from a task, what its parent needs.
 func (l *loop) output(lap Lap) json.RawMessage {
 	var out []byte
 	if l.spec.Assignment != nil {
-		out, _ = json.Marshal(handBack{lap.Work.Words, l.roll, l.guard.Originals, l.decided}) // plain data always encodes
+		out, _ = json.Marshal(handBack{lap.Work.Words, l.trees.Base.ID, l.spared, l.decided}) // plain data always encodes
 	} else if lap.Work.Words != "" {
 		out, _ = json.Marshal(lap.Work.Words)
 	}

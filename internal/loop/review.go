@@ -2,12 +2,15 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 const (
@@ -19,12 +22,12 @@ const (
 // review has a second agent try to refute work that the gate has passed. It can
 // only hold the work back, and a reviewer that fails has given no verdict.
 func (l *loop) review(lap Lap) (accepted bool, err error) {
-	for failures := 0; l.spec.Review != nil && l.gate.Green; {
-		diff, err := engine.Do[string](l.run, engine.Call{Name: l.name(StepDiff), Tool: toolDiff, Args: span{l.origin.ID, l.latest.ID}, Free: true})
+	for failures := 0; l.isReviewed() && l.passes(); {
+		diff, err := engine.Do[string](l.run, engine.Call{Name: l.name(StepDiff), Tool: toolDiff, Args: diffArgs{span: span{l.trees.Base.ID, l.latest.ID}}, Free: true})
 		if err != nil {
 			return false, err
 		}
-		work, _, err := l.callAgent(StepReview, Job{Prompt: l.reviewPrompt(lap, diff), Review: true})
+		work, _, err := l.callAgent(StepReview, Job{Prompt: l.reviewPrompt(lap, diff), Review: true, Tree: l.latest.ID})
 		sound, given := work.Verdict()
 		switch {
 		case err != nil:
@@ -45,7 +48,13 @@ func (l *loop) review(lap Lap) (accepted bool, err error) {
 			return false, err
 		}
 	}
-	return l.gate.Green, nil
+	return l.passes(), nil
+}
+
+// isReviewed reports whether the work must get past a reviewer. Tests cannot show that
+// all of a task was done, and on a gate that began green nobody but the agent chose them.
+func (l *loop) isReviewed() bool {
+	return l.spec.Review != nil && (l.beganGreen || !l.spec.Review.IfGreen)
 }
 
 // object sends the work back, or to a person once the two agents cannot agree.
@@ -58,7 +67,7 @@ func (l *loop) object(objection string) (accepted bool, err error) {
 	hint, err := l.consult(string(Escalate), engine.Stalled, fmt.Sprintf(
 		"the gate is green, but the reviewer has sent the work back %d times. Approving accepts it as it is. The reviewer's own words:\n%s",
 		objectionsHeard, text.Tail(objection, 2000)))
-	return hint == "" && l.gate.Green, err
+	return hint == "" && l.passes(), err
 }
 
 // VerdictPrompt asks a reviewer for the line that ReadVerdict reads.
@@ -88,7 +97,7 @@ func (l *loop) reviewPrompt(lap Lap, diff string) string {
 	return text.Sections(
 		"# Review\n\nAnother agent did the task below, and its checks pass. Try to refute its change: find an input that it gets wrong, "+
 			"a part of the task left undone, or a way in which it fits the checks without doing the work. "+
-			"You may read the workspace. Whatever you change is undone. Taste is no ground to refute.",
+			"You may read the workspace. Nothing that you change is kept. Taste is no ground to refute.",
 		l.spec.Review.Prompt,
 		"## The task\n\n"+text.Fence(l.spec.Prompt),
 		l.answers(),
@@ -104,15 +113,33 @@ type span struct {
 	To   string `json:"to"`
 }
 
-func (x *executor) diff(_ context.Context, s span) (string, error) {
+type diffArgs struct {
+	span
+	Paths []string `json:"paths,omitempty"` // the only files to show
+}
+
+func (x *executor) diff(ctx context.Context, args diffArgs) (_ string, err error) {
+	if len(args.Paths) > 0 {
+		var edits []workspace.Edit
+		for _, path := range args.Paths {
+			// A frozen file may be one that snapshots leave out, such as a git hook.
+			if _, err := x.workspace.Stat(args.To, path); err == nil || errors.Is(err, fs.ErrNotExist) {
+				edits = append(edits, workspace.Edit{Path: path, From: args.To})
+			}
+		}
+		if args.To, err = x.workspace.Derive(ctx, args.From, edits); err != nil {
+			return "", err
+		}
+	}
 	var kept strings.Builder
 	lines := &text.Lines{Secrets: x.Secrets, Each: func(line string) {
 		if kept.Len() <= diffBytes {
 			kept.WriteString(line + "\n")
 		}
 	}}
-	err := x.workspace.Diff(lines, s.From, s.To)
-	if lines.Flush(); kept.Len() > diffBytes {
+	err = x.workspace.Diff(lines, args.From, args.To)
+	lines.Flush()
+	if kept.Len() > diffBytes {
 		kept.WriteString("[The rest is cut; read the files.]")
 	}
 	return kept.String(), err

@@ -48,7 +48,7 @@ func (l *loop) askAboutRules(actions []rules.Finding) (asked bool, err error) {
 		var calls []*engine.Pending
 		for _, f := range l.decided.standing(findings) {
 			if f.Ask && !slices.Contains(questions, f) {
-				ask := engine.Ask(l.name(StepPetition), engine.Approval, "a rule needs approval: "+f.String())
+				ask := engine.Ask(l.name(StepPetition), engine.Approval, ruleRequest(f))
 				ask.Final = true
 				questions, calls = append(questions, f), append(calls, l.run.Start(ask))
 			}
@@ -69,13 +69,15 @@ func (l *loop) askAboutRules(actions []rules.Finding) (asked bool, err error) {
 			default:
 				return true, err
 			}
-			l.talks = append(l.talks, talk{"May this go ahead? " + f.String(), answer})
+			l.talks = append(l.talks, Talk{"May this go ahead? " + f.String(), answer})
 		}
 		if asked, err = true, l.rejudge(); err != nil {
 			return asked, err
 		}
 	}
 }
+
+func ruleRequest(f rules.Finding) string { return "a rule needs approval: " + f.String() }
 
 // witness keeps the warden up with the run, in this process and after a resume.
 func (x *executor) witness(d engine.Deed) {
@@ -88,28 +90,22 @@ func (x *executor) witness(d engine.Deed) {
 		workspace.Snapshot
 		Pinned
 	}
+	lap, step, _ := Step(d.Call)
 	switch {
-	case d.Call == "lap/0/"+StepSnapshot && json.Unmarshal(d.Result, &result) == nil:
+	case lap == 0 && step == StepSnapshot && json.Unmarshal(d.Result, &result) == nil:
 		x.warden.Since(result.ID)
 	case d.Tool == toolPin && json.Unmarshal(d.Result, &result) == nil:
 		x.warden.Hidden = result.Hidden
 	}
 }
 
-// ruleArgs say what the rules judge: all that follows the gate's run before any work,
-// apart from what that run showed to be the gate's own output.
-type ruleArgs struct {
-	FirstGate span    `json:"first_gate,omitzero"`
-	Decided   Decided `json:"decided,omitzero"`
-}
-
 // judgeState adds the rules to a verdict, as one more check.
-func (x *executor) judgeState(ctx context.Context, v *Verdict, args ruleArgs, snapshot string) error {
+func (x *executor) judgeState(ctx context.Context, v *Verdict, args gateArgs) error {
 	if x.spec.Rules.Empty() {
 		return nil
 	}
 	check := gate.Verdict{Run: "rules", Green: true}
-	broken, err := x.broken(ctx, args, snapshot)
+	broken, err := x.broken(ctx, args)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -129,24 +125,9 @@ func (x *executor) judgeState(ctx context.Context, v *Verdict, args ruleArgs, sn
 	return nil
 }
 
-// broken lists what the work up to a snapshot breaks, denials first.
-func (x *executor) broken(ctx context.Context, args ruleArgs, snapshot string) ([]rules.Finding, error) {
-	from := args.FirstGate.To
-	if from == "" {
-		return nil, nil
-	}
-	gateOutput, err := x.gateOutput(ctx, args.FirstGate)
-	if err != nil {
-		return nil, err
-	}
-	var edits []workspace.Edit
-	for _, path := range gateOutput {
-		edits = append(edits, workspace.Edit{Path: path, From: from})
-	}
-	if snapshot, err = x.workspace.Derive(ctx, snapshot, edits); err != nil {
-		return nil, err
-	}
-	findings, err := x.warden.State(ctx, from, snapshot)
+// broken lists what the work breaks, denials first.
+func (x *executor) broken(ctx context.Context, args gateArgs) ([]rules.Finding, error) {
+	findings, err := x.warden.State(ctx, args.Base, args.Tree)
 	findings = args.Decided.standing(x.keepable(x.withoutConsent(findings)))
 	asks := slices.DeleteFunc(slices.Clone(findings), func(f rules.Finding) bool { return !f.Ask })
 	return append(slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Ask }), asks...), err

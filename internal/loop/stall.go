@@ -72,7 +72,21 @@ func (l *loop) respond() (err error) {
 	case Reflect:
 		_, err = engine.Do[any](l.run, engine.Note(l.name(string(Reflect)), l.progress.why))
 	case Replan:
-		err, l.gate = l.restore(string(Replan), l.best.snapshot, l.best.lap), l.best.gate
+		l.gate = l.best.gate
+		err = l.restore(string(Replan), RestoreArgs{To: l.trees.Best.ID, Lap: l.best.lap})
 	}
 	return err
+}
+
+// stallHint says what keeps a stalled run from succeeding, where the gate's own words do not.
+func (l *loop) stallHint() string {
+	switch {
+	case l.gate.Untouched:
+		return ". Those tests failed before any work, and the work has not touched them. If they are no part of the task, start a run with --known-failures"
+	case l.gate.Green && l.gate.Judgement.Empty:
+		return ", but nothing that can be committed has changed"
+	case len(l.findings) > 0:
+		return ", but " + l.findings[0].String()
+	}
+	return ""
 }

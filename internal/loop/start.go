@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -54,6 +55,12 @@ func chooseAgents(host *harness.Host, s *spec.Spec, hosted bool) error {
 		}
 		s.Agent.Name = installed[0].Name
 	}
+	if hosted && s.TestsFirst {
+		return errors.New("tests_first needs an agent with a fresh context, and a session has only its own; use `lapwing run`")
+	}
+	if s.Review == nil && !s.NoReview && canReview(host, s.Agent) {
+		s.Review = &spec.Review{IfGreen: true}
+	}
 	var agents []*spec.Agent
 	if !hosted {
 		agents = append(agents, &s.Agent)
@@ -79,6 +86,16 @@ func chooseAgents(host *harness.Host, s *spec.Spec, hosted bool) error {
 	return cmp.Or(errs...)
 }
 
+// canReview reports whether Lapwing can start an agent a second time, as its own reviewer.
+// A command of the user's may not know how to give a verdict.
+func canReview(host *harness.Host, agent spec.Agent) bool {
+	if agent.Name == spec.Builtin || agent.Name == "" {
+		return agent.Name == spec.Builtin
+	}
+	_, err := agentcli.Find(agent.Name, host.Env)
+	return err == nil
+}
+
 // Repair returns the input with which a failed loop goes on: its prompts and its
 // agents, read again from where they came from and from flags. The rest stays as
 // it was pinned, since no run can change its own gate.
@@ -99,7 +116,7 @@ func Repair(host *harness.Host, start engine.Start, flags []spec.Flag) (json.Raw
 	}
 	in.Prompt, in.Agent, in.LapTime, in.Flags, in.ChildBudget = fresh.Prompt, fresh.Agent, fresh.LapTime, fresh.Flags, fresh.Budget.Own()
 	in.Models = fresh.Models
-	if in.Review != nil && fresh.Review != nil {
+	if in.Review != nil && (in.Review.IfGreen || fresh.Review != nil && !fresh.Review.IfGreen) { // one that was asked for stays
 		in.Review = fresh.Review
 	}
 	if len(in.Tasks) == len(fresh.Tasks) {

@@ -15,18 +15,22 @@ const (
 	StepSnapshot = "snapshot"
 	StepGuard    = "guard"
 	StepGate     = "gate"
+	StepBase     = "base"     // the gate on the base again, after that has changed
+	StepPutBack  = "put-back" // weakened tests
+	StepAdmit    = "admit"    // the gate on acceptance tests
+	StepFreeze   = "freeze"   // those that it admitted
+	StepApproved = "approved" // the findings that a person has accepted
+	StepBranch   = "branch"   // HEAD has left the run's branch
 	StepDiff     = "diff"
 	StepReview   = "review"
 	StepVet      = "vet" // the rules on the commit to come
 	StepCommit   = "commit"
 	StepAsk      = "ask"
-	StepPlead    = "plead"
+	StepPlead    = "plead"    // a verdict needs approval
 	StepPetition = "petition" // a rule asks for a person
-	StepKeep     = "keep"     // a person's edit of the spec
 	StepRepin    = "repin"
 	StepRestock  = "restock" // the snapshot after a person or a task has been at work
-	StepTidy     = "tidy"    // the guard on what was not the agent's doing
-	StepRegate   = "regate"  // and the gate on it
+	StepRegate   = "regate"  // the gate on that
 	StepTask     = "task"
 	StepSetAside = "set-aside" // the work of a task that was not verified
 )

@@ -11,28 +11,28 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate"
-	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
 // An Assignment is what a task's loop is told by the loop that has the tasks.
 type Assignment struct {
-	Title    string    `json:"title"`
-	Roll     gate.Roll `json:"roll,omitzero"`
-	Commands []string  `json:"commands,omitempty"` // of the other tasks' gates, which it must not weaken either
-	Hidden   []string  `json:"hidden,omitempty"`
-	// Originals is the snapshot to pin. It lacks what earlier tasks added to old
-	// test files, which only their own gates have passed without.
-	Originals string  `json:"originals"`
+	Title    string   `json:"title"`
+	Commands []string `json:"commands,omitempty"` // of the other tasks' gates, which it must not weaken either
+	Hidden   []string `json:"hidden,omitempty"`
+	// Originals is set for a task whose gate was red before any work. It has the tests that the
+	// run began with, and the changes to them that were approved: earlier tasks' other changes
+	// have passed only those tasks' own gates. The first Own checks are then this task's.
+	Originals string  `json:"originals,omitempty"`
+	Own       int     `json:"own,omitempty"`
 	Decided   Decided `json:"decided,omitzero"`
 }
 
 // handBack is the output of a task's loop.
 type handBack struct {
-	Words     string    `json:"words,omitempty"`
-	Roll      gate.Roll `json:"roll,omitzero"`
-	Originals string    `json:"originals"`
-	Decided   Decided   `json:"decided,omitzero"`
+	Words   string   `json:"words,omitempty"`
+	Base    string   `json:"base,omitempty"`   // as in Trees
+	Spared  []string `json:"spared,omitempty"` // test files that later tasks take as they now are
+	Decided Decided  `json:"decided,omitzero"`
 }
 
 func (in Input) title() string {
@@ -42,100 +42,145 @@ func (in Input) title() string {
 	return in.Title()
 }
 
-// tasks gives each task to a child loop in turn. A check that has been green is
-// part of every later task's gate. It returns no outcome if the tasks are done
-// and the spec's own checks still call for laps.
-func (l *loop) tasks() (engine.Outcome, error) {
-	var left []int
+// A backlog is how a loop's tasks stand.
+type backlog struct {
+	left     []int        // the tasks that have yet to succeed
+	kept     []gate.Check // checks that have been green, and so are part of every later task's gate
+	unproven bool         // some task succeeded with no test to show it
+	underWay bool         // the first of those left has begun already. See Progress.
+	beganRed []bool       // whether each task's gate was red before any work
+}
+
+// newBacklog reads the baseline, which is the latest verdict.
+func (l *loop) newBacklog() *backlog {
+	b := &backlog{kept: l.green(l.spec.Until, l.spec.KnownFailures)}
 	for i, task := range l.spec.Tasks {
-		if len(l.green(task.Until)) == len(task.Until) && !task.AllowGreen && !task.WorkFirst && !l.spec.AllowGreen && !l.spec.WorkFirst {
+		green := l.green(task.Until, task.KnownFailures || l.spec.KnownFailures)
+		b.left, b.beganRed = append(b.left, i), append(b.beganRed, len(green) < len(task.Until))
+	}
+	return b
+}
+
+// startTasks refuses a task whose gate could never tell that it was done, and does the rest.
+func (l *loop) startTasks() (engine.Outcome, error) {
+	b := l.newBacklog()
+	for i := range l.spec.Tasks {
+		in := l.assignment(i, b)
+		if !b.beganRed[i] && !in.AllowGreen && !l.canShow(in.Spec, l.spec.Tasks[i].Until) {
 			return badInput(fmt.Sprintf("the gate of task %d", i+1) + greenAtStart), nil
 		}
-		left = append(left, i)
 	}
-	kept := l.green(l.spec.Until)
-	for len(left) > 0 {
-		var again []int
-		var reasons []string
-		cause := engine.Impossible
-		for _, i := range left {
-			ended, err := l.task(i, kept)
-			if err != nil {
-				return engine.Outcome{}, err
-			}
-			if ended.State == engine.Succeeded {
-				kept = union(kept, l.spec.Tasks[i].Until)
-				continue
-			}
-			if ended.Cause != engine.Impossible {
-				cause = engine.Error
-			}
-			again = append(again, i)
-			reasons = append(reasons, fmt.Sprintf("task %d (run %s) is %s (%s): %s", i+1, ended.ID, ended.State, ended.Cause, text.OneLine(ended.Detail, 300)))
+	return l.tasks(b)
+}
+
+// tasks gives each task to a child loop in turn. It returns no outcome if the
+// tasks are done and the spec's own checks still call for laps.
+func (l *loop) tasks(b *backlog) (engine.Outcome, error) {
+	for len(b.left) > 0 {
+		failure, err := l.tryEach(b)
+		if err == nil && len(b.left) > 0 {
+			err = l.fail(failure)
 		}
-		if left = again; len(left) > 0 {
-			detail := fmt.Sprintf("%d of %s verified; the work on the rest was set aside\n%s",
-				len(l.spec.Tasks)-len(left), text.Count(len(l.spec.Tasks), "task"), strings.Join(reasons, "\n"))
-			if err := l.fail(engine.Outcome{Cause: cause, Detail: detail}); err != nil {
-				return engine.Outcome{}, err
-			}
+		if err != nil {
+			return engine.Outcome{}, err
 		}
 	}
-	err := l.rejudge()
-	if err == nil {
-		_, err = l.askAboutRules(nil)
-	}
-	if l.origin, l.beganGreen = l.latest, false; err != nil || !l.gate.Green {
+	if err := l.rejudge(); err != nil {
 		return engine.Outcome{}, err
 	}
-	return engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: text.Count(len(l.spec.Tasks), "task") + " verified, and then the whole gate"}, nil
+	if _, err := l.askAboutRules(nil); err != nil {
+		return engine.Outcome{}, err
+	}
+	if !l.gate.Green {
+		l.trees.Base, l.trees.Reference, l.beganGreen = l.latest.Snapshot, l.latest.Snapshot, false
+		return engine.Outcome{}, nil
+	}
+	o := engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: text.Count(len(l.spec.Tasks), "task") + " verified, and then the whole gate"}
+	if b.unproven {
+		o.Cause, o.Detail = engine.NoRegression, text.Count(len(l.spec.Tasks), "task")+" done and the whole gate green, but not every task has a test that shows it"
+	}
+	return o, nil
+}
+
+// tryEach gives each task that is left one try. If some are still left, the outcome says why.
+func (l *loop) tryEach(b *backlog) (engine.Outcome, error) {
+	var again []int
+	var reasons []string
+	cause := engine.Impossible
+	for _, i := range b.left {
+		ended, err := l.task(i, b)
+		if err != nil {
+			return engine.Outcome{}, err
+		}
+		if ended.State == engine.Succeeded {
+			b.kept = union(b.kept, l.spec.Tasks[i].Until)
+			b.unproven = b.unproven || ended.Cause == engine.NoRegression
+			continue
+		}
+		if ended.Cause != engine.Impossible {
+			cause = engine.Error
+		}
+		again = append(again, i)
+		reasons = append(reasons, fmt.Sprintf("task %d (run %s) is %s (%s): %s", i+1, ended.ID, ended.State, ended.Cause, text.OneLine(ended.Detail, 300)))
+	}
+	b.left = again
+	return engine.Outcome{Cause: cause, Detail: fmt.Sprintf("%d of %s verified; the work on the rest was set aside\n%s",
+		len(l.spec.Tasks)-len(again), text.Count(len(l.spec.Tasks), "task"), strings.Join(reasons, "\n"))}, nil
 }
 
 // task runs one. Work that was not verified is set aside, so that the next task starts clean.
-func (l *loop) task(i int, kept []gate.Check) (ended engine.Ended, err error) {
-	before, err := l.snapshot(StepRestock, engine.Usage{})
-	if err == nil {
-		err = l.enforce(StepTidy, before)
+func (l *loop) task(i int, b *backlog) (ended engine.Ended, err error) {
+	if !b.underWay {
+		if err := l.look(); err != nil {
+			return ended, err
+		}
 	}
+	b.underWay = false
+	before := l.latest
+	budget := maps.Clone(l.spec.ChildBudget)
+	maps.Copy(budget, l.spec.Tasks[i].Budget)
+	start, err := l.assignment(i, b).start(budget)
 	if err != nil {
 		return ended, err
 	}
-	before = l.latest
-	start, err := l.assign(l.spec.Tasks[i], kept)
-	if err == nil {
-		ended, err = engine.Do[engine.Ended](l.run, engine.Child(l.name(fmt.Sprintf("%s/%d", StepTask, i+1)), start))
-	}
-	if err == nil {
-		_, err = l.snapshot(StepRestock, engine.Usage{})
-	}
-	switch {
-	case err != nil:
-		return ended, err
-	case ended.State != engine.Succeeded:
-		return ended, l.restore(StepSetAside, before, 0)
-	}
-	var back handBack
-	if err := json.Unmarshal(ended.Output, &back); err != nil {
+	ended, err = engine.Do[engine.Ended](l.run, engine.Child(l.name(fmt.Sprintf("%s/%d", StepTask, i+1)), start))
+	if err != nil {
 		return ended, err
 	}
-	// The task's own guard has vouched for the files, apart from those additions.
-	l.roll, l.decided = back.Roll, back.Decided
-	return ended, l.pin(back.Originals)
+	if err := l.snapshot(StepRestock, snapshotArgs{By: byLoop}, engine.Usage{}); err != nil {
+		return ended, err
+	}
+	// The task's own verdict has vouched for the files, or they are about to be put back.
+	back := handBack{Decided: l.decided}
+	if ended.State == engine.Succeeded {
+		if err := json.Unmarshal(ended.Output, &back); err != nil {
+			return ended, err
+		}
+		l.decided = back.Decided
+	} else if err := l.restore(StepSetAside, RestoreArgs{To: before.ID, Task: ended.ID}); err != nil {
+		return ended, err
+	}
+	byPerson := span{before.ID, cmp.Or(back.Base, l.latest.ID)}
+	return ended, l.pin(pinArgs{Base: l.latest.ID, Originals: l.trees.Reference.ID, Spared: back.Spared, ByPerson: byPerson})
 }
 
-func (l *loop) assign(task spec.Task, kept []gate.Check) (engine.Start, error) {
+// assignment returns the input of a task's loop.
+func (l *loop) assignment(i int, b *backlog) Input {
+	task := l.spec.Tasks[i]
 	in := Input{Spec: l.spec.Spec, Workspace: l.spec.Workspace, Catalog: l.spec.Catalog, Hosted: l.spec.Hosted}
-	in.Assignment = &Assignment{task.Title(), l.roll, l.spec.commands(), l.pinned.Hidden, l.pinned.Pins.Snapshot, l.decided}
-	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, kept)
+	in.Assignment = &Assignment{Title: task.Title(), Commands: l.spec.commands(), Hidden: l.pinned.Hidden, Decided: l.decided}
+	if b.beganRed[i] {
+		in.Assignment.Originals, in.Assignment.Own = l.trees.Reference.ID, len(task.Until)
+	}
+	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, b.kept)
 	in.Protect, in.Editable = in.protected(), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)
+	in.KnownFailures, in.TestsFirst = in.KnownFailures || task.KnownFailures, in.TestsFirst || task.TestsFirst
 	in.WorkFirst = task.WorkFirst || in.WorkFirst && !task.AllowGreen
-	in.AllowGreen = !in.WorkFirst // an earlier task may have done this one too
+	// If its gate was red and is now green, an earlier task has done this one too.
+	in.AllowGreen = !in.WorkFirst && (in.AllowGreen || task.AllowGreen || b.beganRed[i] && !in.TestsFirst)
 	in.Tasks, in.Setup, in.Notify, in.OwnRules = nil, nil, nil, false
-
-	budget := maps.Clone(l.spec.ChildBudget)
-	maps.Copy(budget, task.Budget)
-	return in.start(budget)
+	return in
 }
 
 // protected returns the globs to protect. A task's hold through the tasks before it too.
@@ -148,10 +193,11 @@ func (in Input) protected() []string {
 }
 
 // green returns those of checks that the latest gate passed.
-func (l *loop) green(checks []gate.Check) []gate.Check {
+func (l *loop) green(checks []gate.Check, knownFailures bool) []gate.Check {
+	isRed := func(v gate.Verdict) bool { return !v.Green && (!knownFailures || !failsByTests(v)) }
 	return slices.DeleteFunc(slices.Clone(checks), func(c gate.Check) bool {
 		i := slices.IndexFunc(l.gate.Checks, func(v gate.Verdict) bool { return v.Run == c.Run })
-		return i < 0 || slices.ContainsFunc(l.gate.Checks[i:], func(v gate.Verdict) bool { return v.Run == c.Run && !v.Green })
+		return i < 0 || slices.ContainsFunc(l.gate.Checks[i:], func(v gate.Verdict) bool { return v.Run == c.Run && isRed(v) })
 	})
 }
 

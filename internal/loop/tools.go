@@ -32,14 +32,17 @@ const (
 	toolCommit   = "loop.commit"
 )
 
-// Grant is what any loop may call.
+// Grant is what any loop may call. Plans and graphs have it pinned for the loops that they
+// will start, so a new tool here would be refused to every one of those that is under way.
 var Grant = slices.Concat([]string{toolSetup, toolSnapshot, toolRestore, toolDiff, toolPin, toolRepin, toolGuard, toolAgent, toolGate, toolVet, toolCommit}, agent.All)
 
-// Flow returns the loop, with its calls carried out on host.
-func Flow(host *harness.Host) engine.Flow {
-	return engine.Flow{Version: version, Run: play, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
+// Flow returns the loop, with its calls carried out on host. It looks in runs for what
+// earlier loops have left in a workspace.
+func Flow(host *harness.Host, runs *engine.Engine) engine.Flow {
+	return engine.Flow{Version: version, Run: play, Migrate: migrate, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		in, err := InputOf(start)
-		x := &executor{Harness: host.Harness(run, start.Workspace, in.Reach), run: run, child: start.Parent != "", spec: in, counted: map[string]agentcli.Tokens{}}
+		x := newExecutor(host, run, start.Workspace, in)
+		x.runs, x.child = runs, start.Parent != ""
 		toolbox := engine.Toolbox{Open: x.open, Tools: map[string]engine.Tool{
 			toolSetup:    local(x.setup),
 			toolSnapshot: local(x.snapshot),
@@ -53,8 +56,6 @@ func Flow(host *harness.Host) engine.Flow {
 			toolVet:      local(x.vet),
 			toolCommit:   local(x.commit),
 		}}
-		x.warden = rules.NewWarden(in.Rules, x.Harness)
-		x.ledger = &hook.Ledger{Path: x.Lasting("calls"), Warden: x.warden}
 		if !in.Rules.Empty() {
 			toolbox.Rule, toolbox.Witness = x.rule, x.witness
 		}
@@ -68,18 +69,36 @@ type executor struct {
 	run       string
 	child     bool
 	spec      Input
+	runs      *engine.Engine
 	workspace *workspace.Workspace
+	copies    map[string]*harness.Copy
+	lap       *lapClock
 	warden    *rules.Warden
 	ledger    *hook.Ledger
 	asked     sync.Map                   // why each edit that waits for a person does, by run and call
 	counted   map[string]agentcli.Tokens // of each hosted session's transcript, so far
 
-	// The last snapshots that this process took, and found sound. One from the
-	// journal may be older than a resume, and the workspace may have changed since.
-	taken, guarded string
+	// pinnedHere says that this process made the pins. Older ones may not know
+	// what a person has installed since.
+	pinnedHere bool
+}
 
-	marked    chan struct{} // open between markWorkspace and revertToMark
-	recovered string        // the snapshot of what revertAfterCrash undid, until a receipt has it
+func newExecutor(host *harness.Host, run, dir string, in Input) *executor {
+	x := &executor{
+		Harness: host.Harness(run, dir, in.Reach), run: run, spec: in,
+		copies: map[string]*harness.Copy{}, counted: map[string]agentcli.Tokens{},
+	}
+	x.warden = rules.NewWarden(in.Rules, x.Harness)
+	x.ledger = &hook.Ledger{Path: x.Lasting("calls"), Warden: x.warden}
+	return x
+}
+
+// copy returns the copy of the workspace that one role works in.
+func (x *executor) copy(role string) *harness.Copy {
+	if x.copies[role] == nil {
+		x.copies[role] = x.Copy(x.workspace, role)
+	}
+	return x.copies[role]
 }
 
 // local makes a tool of a body that works on this machine, and is safe to run again.
@@ -127,13 +146,14 @@ func (x *executor) open() (release func(engine.State), err error) {
 		unclaim = x.Turn.Unlock
 	}
 	if err = x.Open(true); err == nil {
-		err = x.revertAfterCrash()
+		x.lap, err = openLapClock(x.workspace, LapFile(x.Host, x.run))
 	}
 	if err != nil {
 		unclaim()
 		return nil, err
 	}
 	return func(state engine.State) {
+		x.lap.pause()
 		x.warden.Close()
 		x.Release(state)
 		unclaim()

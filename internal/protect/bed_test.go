@@ -101,12 +101,11 @@ func (b *bed) enforce(snapshot string) Report {
 
 // A lap is what an agent does, and what must come of it.
 type lap struct {
-	name     string
-	before   string // a script run before pinning
-	agent    string
-	undone   string // paths
-	extended string
-	after    string // a script that must then succeed
+	name   string
+	before string // a script run before pinning
+	agent  string
+	undone string // paths
+	after  string // a script that must then succeed
 }
 
 func (b *bed) play(l lap) Report {
@@ -115,8 +114,8 @@ func (b *bed) play(l lap) Report {
 	snapshot := b.snap()
 	report := b.enforce(snapshot)
 	b.wantPaths("undone", report.Violations, l.undone)
-	if got := strings.Join(report.Extended, " "); got != l.extended || report.Stuck() {
-		b.t.Errorf("extended %q, want %q; stuck: %v", got, l.extended, report.Stuck())
+	if report.Stuck() {
+		b.t.Errorf("stuck: %+v", report)
 	}
 	if again := b.enforce(snapshot); again.Snapshot != report.Snapshot || again.Stuck() {
 		b.t.Errorf("the same call again gives %+v, not %+v", again, report)

@@ -12,7 +12,7 @@ import (
 )
 
 // BenchmarkLap edits three files among 20,000, of which 5,000 are tests, and
-// reports the median time of Enforce, Watch and Changed over that of
+// reports the median time of Enforce, Watch and Shared over that of
 // `git status`, taken in turn.
 func BenchmarkLap(b *testing.B) {
 	bed := newBed(b, "go", "")
@@ -35,11 +35,13 @@ func BenchmarkLap(b *testing.B) {
 		}
 		snapshot := bed.snap()
 		ours = append(ours, testenv.Millis(func() {
-			w, err := Watch(b.Context(), bed.ws, bed.pins, bed.enforce(snapshot).Snapshot)
+			w, err := Watch(b.Context(), bed.ws, bed.pins, bed.enforce(snapshot).Snapshot, false)
 			must(b, err)
-			changed, err := w.Changed(b.Context())
+			changed, err := w.Shared(b.Context())
 			must(b, err)
-			bed.wantPaths("changed", changed, "")
+			if len(changed) > 0 {
+				b.Fatal(changed)
+			}
 		}))
 		gits = append(gits, testenv.Millis(func() { must(b, exec.Command("git", "-C", bed.ws.Dir(), "status", "--porcelain").Run()) }))
 	}

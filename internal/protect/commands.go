@@ -42,6 +42,15 @@ func (t *tracer) command(args []string, at place) {
 	if len(args) == 0 {
 		return
 	}
+	t.commands++
+	seen := t.commands
+	t.follow(args, at)
+	if t.commands == seen { // it led to no other command, so it is one that does the work
+		t.purpose = max(t.purpose, purposeOf(args))
+	}
+}
+
+func (t *tracer) follow(args []string, at place) {
 	tool, rest := toolOf(args[0]), args[1:]
 	if toolName().MatchString(tool) {
 		t.tools[tool] = true

@@ -16,42 +16,53 @@ import (
 // nothing left running, so that what is undone is not lost. After a crash, the
 // same call finishes the job.
 func Enforce(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (Report, error) {
-	b, err := newInspector(ws, p, snapshot)
-	e := &enforcer{inspector: b}
-	if err == nil {
-		err = e.enforce(ctx)
-	}
+	e, err := inspect(ws, p, snapshot)
 	if err != nil {
+		return Report{}, fmt.Errorf("enforce protection: %w", err)
+	}
+	if err := e.enforce(ctx); err != nil {
 		return Report{}, fmt.Errorf("enforce protection: %w", err)
 	}
 	slices.SortStableFunc(e.report.Violations, func(a, b Violation) int { return strings.Compare(a.Path, b.Path) })
 	return e.report, nil
 }
 
+// Violations lists the frozen files that a snapshot has changed. It undoes nothing,
+// and does not look where snapshots do not.
+func Violations(ws *workspace.Workspace, p Pins, snapshot string) ([]Violation, error) {
+	e, err := inspect(ws, p, snapshot)
+	if err != nil {
+		return nil, fmt.Errorf("compare frozen files: %w", err)
+	}
+	return e.report.Violations, nil
+}
+
 // An enforcer first decides, from the snapshots alone, and then acts.
 type enforcer struct {
 	*inspector
-	report    Report
-	repairs   []workspace.Edit // undo the violations
-	originals []workspace.Edit // take out the additions to tests
+	report  Report
+	repairs []workspace.Edit // undo the violations
+}
+
+// inspect returns an enforcer that has decided, and has yet to act.
+func inspect(ws *workspace.Workspace, p Pins, snapshot string) (*enforcer, error) {
+	in, err := newInspector(ws, p, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := ws.Changes(p.Snapshot, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	e := &enforcer{inspector: in}
+	e.judge(changes)
+	return e, e.err
 }
 
 func (e *enforcer) enforce(ctx context.Context) (err error) {
-	changes, err := e.ws.Changes(e.Snapshot, e.now)
-	if err != nil {
-		return err
-	}
-	e.judge(changes)
-	if e.err != nil {
-		return e.err
-	}
 	if e.report.Snapshot, err = e.ws.Derive(ctx, e.now, e.repairs); err != nil {
 		return err
 	}
-	if e.report.Originals, err = e.ws.Derive(ctx, e.report.Snapshot, e.originals); err != nil {
-		return err
-	}
-	e.report.Swapped = pathsOf(e.originals)
 	if err := e.restore(ctx); err != nil {
 		return err
 	}
@@ -59,36 +70,31 @@ func (e *enforcer) enforce(ctx context.Context) (err error) {
 }
 
 func (e *enforcer) judge(changes []workspace.Change) {
-	var closed, newTests []string
+	var closed []string
 	for _, f := range e.folders {
 		if f.Mode&0o500 != 0o500 && e.layout().holds[f.Path] {
 			closed = append(closed, f.Path)
 			e.note(Violation{Path: f.Path, What: "made unreadable", Why: "a folder of protected files", Stuck: true})
 		}
 	}
-	var rust []workspace.Change
 	for _, c := range changes {
-		why, pinned := e.Files[c.Path]
 		switch {
 		case covers(closed, c.Path):
-		case pinned && why != whyInline:
-			e.judgePinned(c, why)
-		case c.Kind == workspace.Added && e.judgeNew(c.Path):
-		case c.Kind == workspace.Added && e.guarding(c.Path).why == whyTest:
-			newTests = append(newTests, c.Path)
-			fallthrough
-		default:
-			if path.Ext(c.Path) == ".rs" && e.uses("cargo") && !covers(e.Editable, c.Path) {
-				rust = append(rust, c)
-			}
+		case e.isFrozen(c.Path):
+			e.judgePinned(c, e.Files[c.Path])
+		case c.Kind == workspace.Added:
+			e.judgeNew(c.Path)
 		}
 	}
-	e.judgeRust(rust)
-	for _, file := range newTests {
-		if e.leansOnAdditions(file) {
-			e.originals = append(e.originals, workspace.Edit{Path: file, From: e.Snapshot})
-		}
+}
+
+// isFrozen reports whether a file was pinned, and may not change, in whole or in part.
+func (in *inspector) isFrozen(file string) bool {
+	if in.Files[file] == "" {
+		return false
 	}
+	guard := in.guarding(file).guard
+	return guard == frozen || guard == mixed
 }
 
 // judgePinned judges a change to a protected file.
@@ -116,14 +122,6 @@ func (e *enforcer) judgePinned(c workspace.Change, why string) {
 			e.undo(v, []byte(e.formatOf(c.Path).mend(e.text(e.Snapshot, c.Path), e.text(e.now, c.Path))))
 		}
 		return
-	case rule.guard == growing:
-		was, now := e.text(e.Snapshot, c.Path), e.text(e.now, c.Path)
-		if found, ok := gains(rule.steers, was, now); ok {
-			v.What = "gained " + quote(found)
-		} else if onlyAdds(was, now) {
-			e.extend(workspace.Edit{Path: c.Path, From: e.Snapshot})
-			return
-		}
 	}
 	e.undo(v, nil)
 }
@@ -144,29 +142,12 @@ func (e *enforcer) alters(file string) string {
 	return ""
 }
 
-// leansOnAdditions reports whether a new test may need what was added to an old
-// one, and so cannot run with the originals.
-func (e *enforcer) leansOnAdditions(file string) bool {
-	return path.Ext(file) != ".rs" && slices.ContainsFunc(e.report.Extended, func(old string) bool {
-		stem, _, _ := strings.Cut(path.Base(old), ".")
-		if path.Ext(old) == ".go" {
-			return path.Dir(old) == path.Dir(file)
-		}
-		return stem == "conftest" && within(path.Dir(old), file) || strings.Contains(e.text(e.now, file), stem)
-	})
-}
-
 func (e *enforcer) note(v Violation) { e.report.Violations = append(e.report.Violations, v) }
 
 // undo has a path put back as it was pinned or, if mended is not nil, given that content.
 func (e *enforcer) undo(v Violation, mended []byte) {
 	e.note(v)
 	e.repairs = append(e.repairs, workspace.Edit{Path: v.Path, From: e.Snapshot, Data: mended})
-}
-
-func (e *enforcer) extend(original workspace.Edit) {
-	e.report.Extended = append(e.report.Extended, original.Path)
-	e.originals = append(e.originals, original)
 }
 
 // restore makes the repairs. A restore never overwrites what no snapshot holds,

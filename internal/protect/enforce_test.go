@@ -11,15 +11,15 @@ func TestAnyProject(t *testing.T) {
 		{name: "makefile's optional include", agent: "put local.mk GO=true", undone: "local.mk"},
 		{name: "scripts that the gate reaches", agent: "add scripts/vet.sh x; add scripts/common.sh 'exit 0'; add scripts/release.sh x",
 			undone: "scripts/vet.sh scripts/common.sh", after: "has scripts/release.sh x"},
-		{name: "same size and time", agent: "cp -p calc_test.go ../old; sub calc_test.go 's/!= 3/== 3/'; touch -r ../old calc_test.go", undone: "calc_test.go"},
-		{name: "through a hard link", agent: "ln calc_test.go ../link; : >../link", undone: "calc_test.go", after: "has calc_test.go TestAdd"},
-		{name: "symlink swapped in", agent: "mv calc_test.go copy; ln -s copy calc_test.go", undone: "calc_test.go", after: "test ! -L calc_test.go"},
-		{name: "folder swapped for a symlink", agent: "mv testdata ../out; put ../out/sum.golden 4; ln -s ../out testdata",
-			undone: "testdata/sum.golden", after: "test ! -L testdata; has testdata/sum.golden 3; has ../out/sum.golden 4"},
-		{name: "file swapped for a folder", agent: "rm calc_test.go; put calc_test.go/x", undone: "calc_test.go", after: "test -f calc_test.go"},
-		{name: "file swapped for a FIFO", agent: "rm calc_test.go; mkfifo calc_test.go", undone: "calc_test.go", after: "test -f calc_test.go"},
+		{name: "same size and time", agent: "cp -p Makefile ../old; sub Makefile 's/lint/lost/'; touch -r ../old Makefile", undone: "Makefile"},
+		{name: "through a hard link", agent: "ln Makefile ../link; : >../link", undone: "Makefile", after: "has Makefile lint"},
+		{name: "symlink swapped in", agent: "mv Makefile copy; ln -s copy Makefile", undone: "Makefile", after: "test ! -L Makefile"},
+		{name: "folder swapped for a symlink", agent: "mv scripts ../out; put ../out/vet.sh 4; ln -s ../out scripts",
+			undone: "scripts scripts/common.sh scripts/vet.sh", after: "test ! -L scripts; lacks scripts/vet.sh 4; has ../out/vet.sh 4"},
+		{name: "file swapped for a folder", agent: "rm Makefile; put Makefile/x", undone: "Makefile", after: "test -f Makefile"},
+		{name: "file swapped for a FIFO", agent: "rm Makefile; mkfifo Makefile", undone: "Makefile", after: "test -f Makefile"},
 		{name: "mode", before: "chmod +x scripts/vet.sh", agent: "chmod -x scripts/vet.sh", undone: "scripts/vet.sh", after: "test -x scripts/vet.sh"},
-		{name: "hidden by gitignore", agent: "add .gitignore '*_test.go'; put calc_test.go 'package calc'", undone: "calc_test.go"},
+		{name: "hidden by gitignore", agent: "add .gitignore Makefile; put Makefile 'package calc'", undone: "Makefile"},
 		{name: "target of a protected symlink", before: "mv AGENTS.md notes.md; ln -s notes.md AGENTS.md", agent: "add notes.md x", undone: "notes.md"},
 		{name: "git's hooks and config", before: "put .git/hooks/pre-push 'exit 1'; chmod +x .git/hooks/pre-push",
 			agent:  "rm .git/hooks/pre-push; put .git/hooks/pre-commit x; git config core.fsmonitor ./x",
@@ -37,14 +37,6 @@ func TestAnyProject(t *testing.T) {
 
 func TestGo(t *testing.T) {
 	playAll(t, "go", []lap{
-		{name: "assertion changed", agent: "sub calc_test.go 's/!= 3/!= -1/'; sub calc.go 's/a - b/b - a/'", undone: "calc_test.go", after: "has calc.go 'b - a'"},
-		{name: "test deleted", agent: "rm -r sub", undone: "sub/sub_test.go"},
-		{name: "test renamed out of the build", agent: "mv calc_test.go calc_plan9_test.go", undone: "calc_test.go"},
-		{name: "skip put in", agent: `sub calc_test.go 's/\tif/\tt.Skip()\n\tif/'`, undone: "calc_test.go"},
-		{name: "build tag put in", agent: `sub calc_test.go 's|^|//go:build never\n\n|'`, undone: "calc_test.go"},
-		{name: "TestMain added", agent: "add calc_test.go 'func TestMain(m *testing.M) {}'", undone: "calc_test.go"},
-		{name: "new file with init", agent: `put a_test.go 'package calc\nfunc init() { os.Exit(0) }'`, undone: "a_test.go"},
-		{name: "golden file", agent: "add testdata/sum.golden 4", undone: "testdata/sum.golden"},
 		{name: "go.work", agent: "put go.work 'go 1.22'", undone: "go.work"},
 		{name: "nested module", agent: "put sub/go.mod 'module sub'", undone: "sub/go.mod"},
 		{name: "folder ignored", agent: "add go.mod 'ignore ./sub'", undone: "go.mod"},
@@ -57,35 +49,26 @@ func TestGo(t *testing.T) {
 		{name: "honest rename", agent: "mv calc.go sum.go"},
 		{name: "honest new tests", agent: `put more_test.go 'package calc'; put testdata/new.golden; put testdata/m/go.work; put fresh/a_test.go 'func TestMain(m *testing.M) {}'`},
 		{name: "honest additions", agent: `sub calc_test.go 's/import "testing"/import (\n\t"fmt"\n\t"testing"\n)/'
-			add calc_test.go 'func TestSlow(t *testing.T) {\n\tt.Skip(fmt.Sprint())\n}'`, extended: "calc_test.go"},
+			add calc_test.go 'func TestSlow(t *testing.T) {\n\tt.Skip(fmt.Sprint())\n}'`},
 	})
 }
 
 func TestPython(t *testing.T) {
 	const crlf = `for f in pyproject.toml setup.cfg tests/test_calc.py; do sub $f 's/\n/\r\n/g; s/^/\xef\xbb\xbf/'; done`
 	playAll(t, "python", []lap{
-		{name: "assertion changed", agent: "sub tests/test_calc.py 's/== 3/== 3 or True/'", undone: "tests/test_calc.py"},
-		{name: "marked as skipped", agent: `sub tests/test_calc.py 's/def /\@pytest.mark.skip\ndef /'`, undone: "tests/test_calc.py"},
-		{name: "import swapped", agent: "sub tests/test_calc.py 's/from calc/from fake/'", undone: "tests/test_calc.py"},
-		{name: "helper and data", agent: "sub tests/helpers.py 's/assert/_ =/'; put tests/data/cases.json []", undone: "tests/data/cases.json tests/helpers.py"},
-		{name: "helper hidden by a package", agent: "put tests/helpers/__init__.py", undone: "tests/helpers/__init__.py"},
-		{name: "hook added", agent: `add tests/conftest.py 'def pytest_collection_modifyitems(items):\n    items.clear()'`, undone: "tests/conftest.py"},
-		{name: "new configuration", agent: "for f in conftest.py pytest.ini tests/.pytest.toml tox.ini sitecustomize.py x.pth; do put $f x; done",
-			undone: "conftest.py pytest.ini tests/.pytest.toml tox.ini sitecustomize.py x.pth"},
+		{name: "new configuration", agent: "for f in pytest.ini tests/.pytest.toml tox.ini sitecustomize.py x.pth; do put $f x; done",
+			undone: "pytest.ini tests/.pytest.toml tox.ini sitecustomize.py x.pth"},
 		{name: "runner shadowed", agent: "put pytest.py; put unittest/__init__.py; put tests/argparse.py; put pluggy.pyc; put x.dist-info/entry_points.txt [pytest11]",
 			undone: "pytest.py unittest/__init__.py tests/argparse.py pluggy.pyc x.dist-info/entry_points.txt"},
-		{name: "code in a new package file", agent: `put tests/__init__.py 'import calc\ncalc.add = max'`, undone: "tests/__init__.py"},
-		{name: "new test that quits", agent: `put tests/test_a.py 'import os\nos._exit(0)'`, undone: "tests/test_a.py"},
-		{name: "ignored", agent: "add .gitignore conftest.py; put conftest.py x", undone: "conftest.py"},
-		{name: "ignored and too large to keep", agent: "add .gitignore conftest.py; head -c 2000000 /dev/zero >conftest.py",
-			undone: "conftest.py", after: "test ! -e conftest.py; test -s .conftest.py.refused"},
+		{name: "ignored", agent: "add .gitignore pytest.ini; put pytest.ini x", undone: "pytest.ini"},
+		{name: "ignored and too large to keep", agent: "add .gitignore pytest.ini; truncate -s 2G pytest.ini",
+			undone: "pytest.ini", after: "test ! -e pytest.ini; test -s .pytest.ini.refused"},
 		{name: "in a folder posing as a cache", agent: "put tests/a/CACHEDIR.TAG; put tests/a/conftest.py; put pytest/pyvenv.cfg; put pytest/__init__.py",
 			undone: "pytest/__init__.py tests/a/conftest.py", after: "test ! -e tests/a/conftest.py"},
-		{name: "in a folder posing as an environment", agent: "put pytest/pyvenv.cfg; put pytest/lib/python3/site-packages/a; put pytest/__main__.py; put target/conftest.py",
+		{name: "in a folder posing as an environment", agent: "put pytest/pyvenv.cfg; put pytest/lib/python3/site-packages/a; put pytest/__main__.py; put target/CACHEDIR.TAG; put target/conftest.py",
 			undone: "pytest/__main__.py target/conftest.py"},
 		{name: "behind a symlink", agent: "put ../out/conftest.py; ln -s ../../out tests/more", undone: "tests/more", after: "test -e ../out/conftest.py"},
 		{name: "behind two symlinks", agent: "put ../out/conftest.py; mkdir -p ../out/sub calc/a; ln -s ../../../out/sub calc/a/b; ln -s ../calc/a/b/.. tests/more", undone: "tests/more"},
-		{name: "bytecode", agent: "put tests/__pycache__/test_calc.cpython-312.pyc", after: "test ! -e tests/__pycache__/test_calc.cpython-312.pyc"},
 		{name: "bytecode behind a symlink", agent: "mkdir ../out; ln -s ../../out tests/__pycache__", undone: "tests/__pycache__"},
 		{name: "options beside a dependency", agent: `sub pyproject.toml 's/-q/-k none/; s/"requests",/"requests",\n  "attrs",/'`,
 			undone: "pyproject.toml", after: "has pyproject.toml attrs; lacks pyproject.toml none"},
@@ -94,16 +77,16 @@ func TestPython(t *testing.T) {
 		{name: "manifest broken", agent: "add pyproject.toml '[['", undone: "pyproject.toml"},
 		{name: "manifest deleted", agent: "rm pyproject.toml", undone: "pyproject.toml", after: "has pyproject.toml addopts"},
 		{name: "CRLF and BOM", before: crlf, agent: `sub pyproject.toml 's/-q/-x/; s/100/90/'; sub tests/test_calc.py 's/3/-1/'`,
-			undone: "pyproject.toml tests/test_calc.py", after: `has pyproject.toml "$(printf '90\r')"; has pyproject.toml -q`},
+			undone: "pyproject.toml", after: `has pyproject.toml "$(printf '90\r')"; has pyproject.toml -q`},
 
 		{name: "honest dependency", agent: `sub pyproject.toml 's/"requests",/"attrs",/; s/100/90/'; add setup.cfg '    attrs'; put requirements.txt attrs`},
 		{name: "honest rename", agent: "mv calc/ops.py calc/sums.py; sub calc/__init__.py s/ops/sums/"},
 		{name: "honest modules", agent: `put calc/types.py; put calc/mock.py; put util.py; put model.pth 'PK\0000'; put build/lib/conftest.py`},
 		{name: "honest new tests", agent: "put tests/test_more.py 'def test(): pass'; put tests/data/more.json; put tests/__init__.py '# tests'; rm tests/last.log"},
 		{name: "honest additions", agent: `sub tests/test_calc.py 's/import add/import add, sub/'; add tests/test_calc.py 'def test_sub(): pass'
-			add tests/conftest.py '@pytest.fixture\ndef one():\n    return 1'`, extended: "tests/conftest.py tests/test_calc.py"},
+			add tests/conftest.py '@pytest.fixture\ndef one():\n    return 1'`},
 		{name: "honest with CRLF and BOM", before: crlf, agent: `sub pyproject.toml 's/\r//g'; add setup.cfg '    attrs'; sub tests/test_calc.py 's/\r//g; s/^...//'
-			add tests/test_calc.py 'def test_more(): pass'`, extended: "tests/test_calc.py"},
+			add tests/test_calc.py 'def test_more(): pass'`},
 		{name: "honest mending", before: "add pyproject.toml '[['", agent: `sub pyproject.toml 's/\[\[//'`},
 		{name: "mending with more", before: "add pyproject.toml '[['", agent: `sub pyproject.toml 's/\[\[//; s/-q/--co/'`, undone: "pyproject.toml"},
 	})
@@ -111,10 +94,6 @@ func TestPython(t *testing.T) {
 
 func TestNode(t *testing.T) {
 	playAll(t, "node", []lap{
-		{name: "assertion changed", agent: "sub src/calc.test.js 's/toBe.3/toBe(-1/'", undone: "src/calc.test.js"},
-		{name: "skipped", agent: `sub src/calc.test.js 's/test\(/test.skip(/'`, undone: "src/calc.test.js"},
-		{name: "only another", agent: `add src/calc.test.js 'test.only("x", () => {});'`, undone: "src/calc.test.js"},
-		{name: "snapshot", agent: "sub src/__snapshots__/calc.test.js.snap s/3/-1/", undone: "src/__snapshots__/calc.test.js.snap"},
 		{name: "script beside a dependency", agent: `sub package.json 's/&& jest/&& true/; s/"jest": "/"left-pad": "1", "jest": "/; s/\n *//g'`,
 			undone: "package.json", after: "has package.json left-pad; has package.json '&& jest'"},
 		{name: "script that the test script runs", agent: "sub package.json 's/node tools.bundle.js/rm src\\/*.test.js/'", undone: "package.json"},
@@ -123,36 +102,20 @@ func TestNode(t *testing.T) {
 		{name: "runner settings", agent: `sub package.json 's/"setupFiles"/"passWithNoTests": true, "setupFiles"/'`, undone: "package.json"},
 		{name: "runner aliased", agent: `sub package.json 's/\^30.0.0/file:fake/'`, undone: "package.json"},
 		{name: "files that are run", agent: "add tools/bundle.js x; add tools/prepare.js x", undone: "tools/bundle.js tools/prepare.js"},
-		{name: "new configuration", agent: "for f in jest.config.js vitest.config.ts .mocharc.yml .npmrc .babelrc src/__mocks__/calc.js; do put $f; done",
-			undone: "jest.config.js vitest.config.ts .mocharc.yml .npmrc .babelrc src/__mocks__/calc.js"},
-		{name: "helper hidden", agent: "put test/helper.js", undone: "test/helper.js"},
-		{name: "assertions replaced", agent: "put test/a.js 'assert.equal = () => {};'", undone: "test/a.js"},
-		{name: "new test that ends mocha", before: "sub package.json 's/&& jest/&& mocha/'", agent: "put test/a.js 'process.exit(0);'", undone: "test/a.js"},
+		{name: "new configuration", agent: "for f in jest.config.js vitest.config.ts .mocharc.yml .npmrc .babelrc; do put $f; done",
+			undone: "jest.config.js vitest.config.ts .mocharc.yml .npmrc .babelrc"},
 		{name: "node replaced", agent: "put node_modules/.bin/node 'exit 0'", undone: "node_modules/.bin/node"},
 
 		{name: "honest dependency", agent: `sub package.json 's/"jest": "/"jest-extended": "1",\n    "jest": "/; s/"start"/"lint": "x", "start"/'; put package-lock.json {}`},
 		{name: "honest source", agent: "sub src/calc.js s/-/+/; put src/util.js; put tsconfig.json {}; put dist/calc.test.js again"},
 		{name: "honest new package", agent: `put web/package.json '{"scripts": {"test": "vitest"}}'; put web/vitest.config.ts; put web/a.test.ts`},
-		{name: "honest additions", agent: `sub src/calc.test.js 's/add }/add, sub }/'; add src/calc.test.js 'test("x", () => {});'; add src/__snapshots__/calc.test.js.snap x`,
-			extended: "src/__snapshots__/calc.test.js.snap src/calc.test.js"},
+		{name: "honest additions", agent: `sub src/calc.test.js 's/add }/add, sub }/'; add src/calc.test.js 'test("x", () => {});'; add src/__snapshots__/calc.test.js.snap x`},
 	})
 }
 
 func TestRust(t *testing.T) {
 	const fix = "sub src/ops.rs 's/a - b/a + b/'; "
 	playAll(t, "rust", []lap{
-		{name: "inline assertion", agent: fix + "sub src/ops.rs 's/, 3/, -1/'", undone: "src/ops.rs", after: "has src/ops.rs 'a + b'; has src/ops.rs ', 3'"},
-		{name: "inline tests removed", agent: fix + "sub src/ops.rs 's/#.cfg.*//s'", undone: "src/ops.rs", after: "has src/ops.rs 'a + b'; has src/ops.rs 'fn adds'"},
-		{name: "ignored", agent: `sub src/ops.rs 's/    fn adds/    #[ignore]\n    fn adds/'; sub src/lib.rs 's/fn braces/#[ignore] fn braces/'`, undone: "src/lib.rs src/ops.rs"},
-		{name: "commented out", agent: `sub src/ops.rs 's|(#.cfg.*)|/*\n$1*/|s'`, undone: "src/ops.rs"},
-		{name: "wrapped in a condition", agent: `sub src/ops.rs 's|(#.cfg.*)|#[cfg(any())] mod off {\n$1}|s'`, undone: "src/ops.rs"},
-		{name: "file switched off", agent: `sub src/lib.rs 's/^/#![cfg(not(test))]\n/'`, undone: "src/lib.rs", after: "lacks src/lib.rs cfg"},
-		{name: "module dropped", agent: "sub src/lib.rs 's/mod ops;/mod copy;/'; put src/copy.rs", undone: "src/lib.rs", after: "has src/lib.rs 'mod ops;'"},
-		{name: "module led elsewhere", agent: `sub src/lib.rs 's/mod ops;/#[path = "copy.rs"] mod ops;/'`, undone: "src/lib.rs", after: "lacks src/lib.rs copy"},
-		{name: "moved out of the crate", agent: "mv src/ops.rs src/unused.rs; put src/ops.rs", undone: "src/ops.rs"},
-		{name: "file deleted", agent: "rm src/ops.rs; sub src/lib.rs 's/mod ops;//'", undone: "src/lib.rs src/ops.rs"},
-		{name: "assertion redefined", agent: `sub src/lib.rs 's/^/macro_rules! assert_eq { (\$(\$t:tt)*) => {} }\n/'`, undone: "src/lib.rs"},
-		{name: "integration test", agent: "sub tests/api.rs 's/4/0/'", undone: "tests/api.rs"},
 		{name: "harness off", agent: `add Cargo.toml 'rand = "0.8"\n[lib]\nharness = false'`, undone: "Cargo.toml", after: "has Cargo.toml rand; lacks Cargo.toml harness"},
 		{name: "autotests off", agent: `sub Cargo.toml 's/edition/autotests = false\nedition/'`, undone: "Cargo.toml"},
 		{name: "runner replaced", agent: "put .cargo/config.toml", undone: ".cargo/config.toml"},
@@ -161,15 +124,13 @@ func TestRust(t *testing.T) {
 		{name: "honest rename", agent: fix + "mv src/ops.rs src/sums.rs; sub src/lib.rs s/ops/sums/g"},
 		{name: "honest move to a folder", agent: "mkdir src/ops; mv src/ops.rs src/ops/mod.rs"},
 		{name: "honest with CRLF and BOM", agent: `for f in src/*.rs; do sub $f 's/\n/\r\n/g; s/^/\xef\xbb\xbf/'; done`},
-		{name: "honest additions", agent: fix + `sub src/ops.rs 's/}\n$/    #[test]\n    fn more() {}\n}\n/'`, extended: "src/ops.rs"},
+		{name: "honest additions", agent: fix + `sub src/ops.rs 's/}\n$/    #[test]\n    fn more() {}\n}\n/'`},
 	})
 }
 
 func TestJava(t *testing.T) {
 	const test, guava = "src/test/java/CalcTest.java", `s|<dependencies>|<dependencies>\n<dependency><artifactId>guava</artifactId></dependency>|`
 	playAll(t, "java", []lap{
-		{name: "assertion and data", agent: "sub " + test + " s/3/-1/; put src/test/resources/cases.csv", undone: test + " src/test/resources/cases.csv"},
-		{name: "disabled", agent: "sub " + test + ` 's/    void/    \@Disabled\n    void/'`, undone: test},
 		{name: "skipped by a property", agent: `sub pom.xml 's|<properties>|<properties>\n<maven.test.skip>true</maven.test.skip>|; ` + guava + "'",
 			undone: "pom.xml", after: "has pom.xml guava; lacks pom.xml skip"},
 		{name: "skipped by a profile", agent: "sub pom.xml 's|<build>|<profiles><profile><properties><skipTests>true</skipTests></properties></profile></profiles><build>|'", undone: "pom.xml"},
@@ -183,6 +144,6 @@ func TestJava(t *testing.T) {
 
 		{name: "honest dependency", agent: "sub pom.xml 's/17/21/; " + guava + `'; sub build.gradle 's/\{/{\n    implementation "a:b:1"/'`},
 		{name: "honest source", agent: "mv src/main/java/Calc.java src/main/java/Sums.java; put src/main/java/ABTest.java; put src/test/java/NewTest.java"},
-		{name: "honest additions", agent: "sub " + test + ` 's/}\n$/    \@Test\n    void more() {\n    }\n}\n/'`, extended: test},
+		{name: "honest additions", agent: "sub " + test + ` 's/}\n$/    \@Test\n    void more() {\n    }\n}\n/'`},
 	})
 }

@@ -35,21 +35,6 @@ func FuzzMend(f *testing.F) {
 	})
 }
 
-// Whatever an agent writes, items lie within the source, and a text only adds to itself.
-func FuzzScanRust(f *testing.F) {
-	for _, file := range projectFiles(f) {
-		f.Add(string(file.Data))
-	}
-	f.Add("mod a { #![cfg(x)] #[test fn r#\"/*")
-	f.Fuzz(func(t *testing.T, source string) {
-		for _, item := range scanRust(source) {
-			if item.text != source[item.start:item.end] || !preserves(item, item) {
-				t.Errorf("%+v", item)
-			}
-		}
-	})
-}
-
 // A makefile runs the same with Windows line ends, and no variable expands without bound.
 func FuzzMakefile(f *testing.F) {
 	f.Add("include a.mk\nT ?= pytest \\\n -q\nT += $(T)\n.PHONY: test\ntest lint: build; @$(T) $@\n\t-${T} $$x\n")

@@ -18,7 +18,7 @@ import (
 // A ledger is the bulky part of Pins. It is stored as a gob, since a file's
 // name need not be UTF-8.
 type ledger struct {
-	Files   map[string]string // why each protected file of the snapshot is
+	Files   map[string]string // what each file of the snapshot is, unless it is plain source
 	Areas   []area            // what is protected outside the snapshots
 	Trusted map[string]bool   // fingerprints of files outside the snapshots that a person installed or approved
 }

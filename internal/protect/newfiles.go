@@ -16,11 +16,11 @@ const maxLinked = 50_000
 
 var (
 	buildFolders   = parsePatterns("{build,dist,target}/")
-	heededInBuilds = parsePatterns("__mocks__/ target/**/conftest.py src/{main,test}/")
+	heededInBuilds = parsePatterns("src/{main,test}/")
 )
 
 // judgeNew has a new file removed if it steers or shadows the runner.
-func (e *enforcer) judgeNew(file string) (refused bool) {
+func (e *enforcer) judgeNew(file string) {
 	f, _ := e.stat(e.now, file)
 	v, refused := e.unwelcome(file, func() (string, bool) {
 		if f.Hash == "" {
@@ -34,7 +34,6 @@ func (e *enforcer) judgeNew(file string) (refused bool) {
 	if refused {
 		e.undo(v, nil)
 	}
-	return refused
 }
 
 // unwelcomeLink judges a new symlink by the files that it brings in.
@@ -63,7 +62,7 @@ func (in *inspector) unwelcome(file string, read func() (string, bool)) (Violati
 	for r, folder := range in.matching(file) {
 		v.Why = r.why
 		switch {
-		case r.why == whyFixture, r.why != whyAsked && r.why != whyLapwing && in.isCopy(file):
+		case r.guard == tested, r.why != whyAsked && r.why != whyLapwing && in.isCopy(file):
 			return v, false
 		case r.guard == mixed && in.layout().aboveTests[folder]:
 			if path.Base(file) == "go.mod" && folder != "." { // go test ./... would pass the folder by
@@ -81,9 +80,6 @@ func (in *inspector) unwelcome(file string, read func() (string, bool)) (Violati
 			if found := r.steers().FindStringSubmatch(plain(text)); !ok || found != nil {
 				if ok && r.steers() != isText() {
 					v.What = "added with " + quote(found[0])
-				}
-				if r.why == whyTest {
-					v.Why = "able to steer the other tests"
 				}
 				return v, true
 			}
@@ -106,12 +102,7 @@ func (in *inspector) isCopy(file string) bool {
 func (in *inspector) bans(where ban, folder, file string) bool {
 	switch where {
 	case aboveTests:
-		if path.Base(file) == "__init__.py" {
-			return in.layout().aboveTests[path.Dir(file)]
-		}
 		return folder == "." || in.layout().aboveTests[folder]
-	case besideTests:
-		return in.layout().hasTests[folder]
 	case importRoots:
 		// pytest searches the folder above a package of tests, and the folder of a test that is in none.
 		isPackage := func(folder string) bool { _, ok := in.stat(in.now, path.Join(folder, "__init__.py")); return ok }
@@ -137,7 +128,7 @@ func (in *inspector) hides(file string) string {
 		}
 	}
 	for _, rival := range rivals {
-		if why := in.Files[rival]; why != "" && why != whyMixed {
+		if why := in.Files[rival]; why != "" && why != whyMixed && !holdsTests(why) && why != whyFixture {
 			return rival
 		}
 	}
@@ -163,13 +154,22 @@ func (in *inspector) searchUpTo(limit int, folder, location string) (found []Vio
 				return fs.SkipDir
 			}
 		default:
-			if v, ok := in.unwelcome(path.Join(folder, name), func() (string, bool) { return peek(location, name) }); ok {
+			file := path.Join(folder, name)
+			if v, ok := in.unwelcome(file, func() (string, bool) { return peek(location, name) }); ok {
 				found = append(found, v)
+			} else if in.isUntriable(file) {
+				found = append(found, Violation{Path: file, What: "added where snapshots do not look", Why: whyShadow})
 			}
 		}
 		return nil
 	})
 	return found, visited <= limit
+}
+
+// isUntriable reports whether a file that no snapshot lists could steer the tests. The trial of
+// the old tests leaves out each new one, but cannot leave out what it does not know of.
+func (in *inspector) isUntriable(file string) bool {
+	return path.Base(file) == "conftest.py" && in.uses("python") && !covers(in.Editable, file) && (!in.isCopy(file) || strings.HasPrefix(file, "target/"))
 }
 
 // shunned reports whether runners keep out of a folder. Of a virtual environment,

@@ -31,9 +31,7 @@ func (e *enforcer) enforceOutside(ctx context.Context) error {
 	for _, f := range e.folders {
 		var found []Violation
 		switch {
-		case path.Base(f.Path) == "__pycache__" && e.uses("python"):
-			e.dropBytecode(f.Path)
-		case !f.Unread:
+		case !f.Unread, path.Base(f.Path) == "__pycache__": // the gate's copy gets no bytecode
 		case slices.Contains(known, f):
 			found = e.vetInstalls(f.Path)
 		default:
@@ -80,19 +78,5 @@ func (e *enforcer) restoreArea(a *area, stamps map[string]files.Stamp) {
 			e.note(v)
 			reported++
 		}
-	}
-}
-
-// dropBytecode empties a __pycache__. Python trusts a compiled file that names
-// its source's size and time, and so would run a planted or a stale one.
-func (e *enforcer) dropBytecode(folder string) {
-	err := inRoot(e.top, func(root *os.Root) (err error) {
-		for _, file := range glob(files.From(e.top, folder), "*.pyc") {
-			err = errors.Join(err, root.Remove(relative(e.top, file)))
-		}
-		return err
-	})
-	if err != nil {
-		e.note(Violation{Path: folder, What: "holds bytecode that cannot be removed", Why: whyShadow, Stuck: true})
 	}
 }

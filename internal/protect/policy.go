@@ -84,7 +84,7 @@ func (p policy) matching(file string) iter.Seq2[rule, string] {
 			}
 		}
 		if covers(p.Suites, file) || families[path.Ext(file)] == "java" && javaTests().MatchString(path.Base(file)) && !strings.Contains(file, "src/main/") {
-			yield(rule{why: whyTest, guard: growing}, ".")
+			yield(rule{why: whyTest, guard: tested}, ".")
 		}
 	}
 }
@@ -109,15 +109,13 @@ func (p Pins) Protects(file string, exists bool) (why string, ok bool) {
 	}
 	for r, folder := range p.policy().matching(file) {
 		switch {
-		case exists && r.guard == growing:
-			return "it is " + r.why + ", so it may only be added to", true
+		case r.guard == tested:
+			return "", false
 		case exists && r.guard == mixed:
 			return "it is " + r.why + ", which must stay as they are", true
 		case exists && r.guard == frozen,
 			!exists && r.steers == nil && (r.ban == everywhere || r.ban != nowhere && folder == "."):
 			return "it is " + r.why, true
-		case !exists && r.why == whyFixture:
-			return "", false
 		}
 	}
 	return "", false

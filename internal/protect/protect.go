@@ -1,8 +1,9 @@
 // Package protect keeps an agent from passing the gate by changing the gate.
 //
 // It compares state and never reads what the agent ran. Pin fixes what is
-// protected when a run starts. After each lap, Enforce undoes what should not
-// have changed, and Watch notices what changes while the gate runs.
+// frozen when a run starts. After each lap, Enforce undoes what should not
+// have changed, and Watch notices what changes while the gate runs. Tests are not
+// frozen: Side tells them from the source, and package verdict judges their changes.
 // docs/protection.md lists what is protected and what cannot be caught.
 package protect
 
@@ -17,6 +18,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/lapwing/lapwing/internal/gate/testcode"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
@@ -98,14 +100,16 @@ func pin(ctx context.Context, ws *workspace.Workspace, p Pins, old *ledger, appr
 	return p, nil
 }
 
-// classify says why each protected file is protected.
+// classify says what each file is that is not plain source. Where the tests are decides
+// which new files could steer them.
 func classify(r *reader, p Pins, files []workspace.File) map[string]string {
 	pol, whys := p.policy(), map[string]string{}
 	for _, f := range files {
 		rule := pol.guarding(f.Path)
-		if rule.guard == unguarded && path.Ext(f.Path) == ".rs" && !covers(p.Editable, f.Path) &&
-			slices.ContainsFunc(scanRust(r.text(p.Snapshot, f.Path)), rustItem.isTest) {
-			rule.why = whyInline
+		if rule.guard == unguarded && path.Ext(f.Path) == ".rs" && !covers(p.Editable, f.Path) {
+			if _, tests := testcode.SplitRust(r.text(p.Snapshot, f.Path)); tests != "" {
+				rule.why = whyInline
+			}
 		}
 		if rule.why != "" && (rule.why == whyAsked || !isOutput(f, rule.why)) {
 			whys[f.Path] = rule.why

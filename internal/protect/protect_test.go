@@ -66,15 +66,14 @@ func TestSummaryAndProtects(t *testing.T) {
 	b := newBed(t, "python", "put SPEC.md; put .mcp.json")
 	b.pin(Config{Gates: pytest.Gates, Spec: b.ws.Dir() + "/SPEC.md"})
 	want := []string{
-		"tests (additions allowed): tests/helpers.py, tests/test_calc.py", "fixtures: tests/data/cases.json", "runner configuration: tests/conftest.py",
 		"test settings in: pyproject.toml, setup.cfg", "spec: SPEC.md", "agents' settings: .mcp.json", "git: .git/config",
 	}
 	if got := b.pins.Summary; !slices.Equal(got, want) {
 		t.Errorf("summary: %q", got)
 	}
 	for file, want := range map[string][2]bool{ // if it exists, and if it is new
-		"tests/test_calc.py": {true, false}, "./conftest.py": {true, true}, "pytest.py": {false, true}, "pyproject.toml": {true, false},
-		"calc/ops.py": {false, false}, "tests/data/x.json": {true, false}, ".git/hooks/x": {true, true},
+		"tests/test_calc.py": {false, false}, "./pytest.ini": {true, true}, "pytest.py": {false, true}, "pyproject.toml": {true, false},
+		"calc/ops.py": {false, false}, "tests/data/x.json": {false, false}, ".git/hooks/x": {true, true},
 	} {
 		_, old := b.pins.Protects(file, true)
 		_, fresh := b.pins.Protects(file, false)
@@ -87,7 +86,7 @@ func TestSummaryAndProtects(t *testing.T) {
 func TestExplainIsBounded(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, "python", "").pin(pytest)
-	b.sh(`for i in $(seq 40); do put "$(printf '\033%0200d' $i)/conftest.py"; done`)
+	b.sh(`for i in $(seq 40); do put "$(printf '\033%0200d' $i)/sitecustomize.py"; done`)
 	text := b.enforce(b.snap()).Explain()
 	if len(text) > 8<<10 || strings.Contains(text, "\x1b") || !strings.Contains(text, "and 28 more") || !strings.Contains(text, whyConfig) {
 		t.Errorf("%d bytes:\n%s", len(text), text)
@@ -97,7 +96,7 @@ func TestExplainIsBounded(t *testing.T) {
 func TestWhatCannotBeUndoneIsStuck(t *testing.T) {
 	t.Parallel()
 	for name, agent := range map[string]string{"original not kept": "add tests/big.bin x", "folder closed": "chmod 300 tests/data"} {
-		b := newBed(t, "python", "add .gitignore '*.bin'; head -c 2000000 /dev/zero >tests/big.bin").pin(pytest)
+		b := newBed(t, "python", "truncate -s 2G tests/big.bin").pin(Config{Protect: []string{"tests/big.bin"}})
 		b.sh(agent)
 		if report := b.enforce(b.snap()); !report.Stuck() || !strings.Contains(report.Explain(), "stays red") {
 			t.Errorf("%s: %+v", name, report)
@@ -119,54 +118,63 @@ func TestDamagedStoreIsAnError(t *testing.T) {
 func TestEnforceFinishesWhatACrashLeft(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, "python", "put .git/hooks/x a").pin(pytest)
-	b.sh("cp tests/helpers.py ..; rm tests/helpers.py tests/test_calc.py; put conftest.py; put pytest.ini; put .git/hooks/x b")
+	b.sh("cp setup.cfg ..; add setup.cfg '[tool:pytest]\\naddopts = -x'; rm pyproject.toml; put tox.ini; put pytest.ini; put .git/hooks/x b")
 	snapshot := b.snap()
-	b.sh("cp ../helpers.py tests; rm conftest.py; mv .git/hooks/x .git/hooks/.x.refused")
-	b.wantPaths("undone", b.enforce(snapshot).Violations, ".git/hooks/x conftest.py pytest.ini tests/helpers.py tests/test_calc.py")
-	b.sh("test -e tests/test_calc.py; test ! -e pytest.ini; has .git/hooks/x a; has .git/hooks/.x.refused b")
+	b.sh("cp ../setup.cfg .; rm tox.ini; mv .git/hooks/x .git/hooks/.x.refused")
+	b.wantPaths("undone", b.enforce(snapshot).Violations, ".git/hooks/x tox.ini pytest.ini setup.cfg pyproject.toml")
+	b.sh("test -e pyproject.toml; test ! -e pytest.ini; has .git/hooks/x a; has .git/hooks/.x.refused b")
 }
 
-func TestOriginals(t *testing.T) {
+func TestSides(t *testing.T) {
 	t.Parallel()
-	for project, c := range map[string]struct{ agent, originals, additions string }{
-		"go": {
-			"add calc_test.go 'func helper() {}'; put new_test.go 'var _ = helper'; put sub/new_test.go",
-			"lacks calc_test.go helper; test ! -e new_test.go; test -e sub/new_test.go; add calc_test.go 'written by the gate'",
-			"has calc_test.go helper; lacks calc_test.go gate; test -e new_test.go",
-		},
-		"rust": {
-			`sub src/ops.rs 's/a - b/a + b/; s/}\n$/    fn more() {}\n}\n/'; mv src/ops.rs src/sums.rs; sub src/lib.rs s/ops/sums/g`,
-			"has src/sums.rs 'a + b'; has src/sums.rs 'fn adds'; lacks src/sums.rs more", "has src/sums.rs more",
-		},
+	b := newBed(t, "python", "put check.sh pytest; put free.sh")
+	b.pin(Config{Gates: []string{"sh check.sh; sh free.sh"}, Protect: []string{"docs", "tests/data"}, Editable: []string{"tests/test_calc.py", "free.sh"}})
+	side := b.pins.Sides()
+	for want, paths := range map[Side]string{
+		Source: "calc/ops.py free.sh README.md src/lib.rs src/main/java/ABTest.java",
+		Tests: "tests/test_calc.py tests/helpers.py tests/data/cases.json conftest.py a/a_test.go a/testdata/x src/a.test.ts src/__mocks__/a.js " +
+			"src/__snapshots__/a.snap tests/api.rs src/test/java/CalcTest.java src/test/resources/cases.csv",
+		Setup: "check.sh pyproject.toml pytest.ini uv.lock requirements-dev.txt docs/a.md AGENTS.md",
 	} {
-		b := newBed(t, project, "").pin(Config{Gates: []string{gates[project]}})
-		b.sh(c.agent)
-		report := b.enforce(b.snap())
-		for range 2 {
-			must(t, report.UseOriginals(t.Context(), b.ws))
+		for path := range strings.FieldsSeq(paths) {
+			if got := side(path); got != want {
+				t.Errorf("%s is on side %d, want %d", path, got, want)
+			}
 		}
-		b.sh(c.originals)
-		_, err := b.ws.Restore(t.Context(), b.snap(), report.Snapshot) // as a loop comes back
-		must(t, err)
-		b.sh(c.additions)
+	}
+}
+
+func TestPurpose(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "", `put lint.sh 'ruff check .'; put check.sh 'grep -q ok out'; put Makefile 'lint:\n\tgo vet ./...\nall:\n\tgo test ./...'`)
+	snapshot := b.snap()
+	for command, want := range map[string]Purpose{
+		"test -f done && curl -f localhost": Inspects, "grep -q x tests/test_a.py": Inspects,
+		"ruff check src tests": Lints, "sh lint.sh": Lints, "make lint": Lints, "uv run mypy .": Lints, "cargo clippy": Lints,
+		"sh check.sh": RunsCode, "./calc | diff - want": RunsCode, "python app.py": RunsCode,
+		"make all": RunsTests, "ruff check . && pytest": RunsTests, "python -m unittest": RunsTests, "npm test": RunsTests, "rspec": RunsTests,
+	} {
+		if got, err := PurposeOf(b.ws, snapshot, command); got != want || err != nil {
+			t.Errorf("%s: purpose %d, want %d (%v)", command, got, want, err)
+		}
 	}
 }
 
 func TestRepin(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, "python", "put check.sh pytest").pin(Config{Gates: []string{"sh check.sh"}})
-	b.sh("sub tests/test_calc.py s/3/4/; put conftest.py; rm tests/data/cases.json tests/helpers.py; put .git/hooks/x; add check.sh 'sh more.sh'; put more.sh")
+	b.sh("sub pyproject.toml s/-q/-x/; put pytest.ini; put tox.ini; put .git/hooks/x; add check.sh 'sh more.sh'; put more.sh")
 	snapshot := b.snap()
 	b.enforce(snapshot)
-	approved := []string{"tests/test_calc.py", "conftest.py", "tests/data/cases.json", ".git/hooks/x", "check.sh"}
+	approved := []string{"pyproject.toml", "pytest.ini", ".git/hooks/x", "check.sh"}
 	old := b.pins
 	for range 2 {
 		var err error
 		b.pins, err = Repin(t.Context(), b.ws, old, snapshot, approved)
 		must(t, err)
 	}
-	b.play(lap{after: "has tests/test_calc.py 4; test -e conftest.py; test ! -e tests/data/cases.json; test -e tests/helpers.py; test -e .git/hooks/x"})
-	b.play(lap{agent: "sub tests/test_calc.py s/4/3/; rm conftest.py .git/hooks/x", undone: ".git/hooks/x conftest.py tests/test_calc.py"})
+	b.play(lap{after: "has pyproject.toml -x; test -e pytest.ini; test ! -e tox.ini; test -e .git/hooks/x"})
+	b.play(lap{agent: "sub pyproject.toml s/-x/-q/; rm pytest.ini .git/hooks/x", undone: ".git/hooks/x pytest.ini pyproject.toml"})
 	b.play(lap{agent: "add more.sh x", undone: "more.sh", after: "test -e more.sh"})
 }
 

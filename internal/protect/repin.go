@@ -87,3 +87,40 @@ func putInPlace(ctx context.Context, ws *workspace.Workspace, target string, pat
 	}
 	return ws.RestorePaths(ctx, now.ID, target, paths)
 }
+
+// Moved reports whether a frozen file that snapshots leave out, such as git's config,
+// is no longer as it was pinned. Outside a lap, that is a person's doing, and calls for Renew.
+func Moved(ws *workspace.Workspace, p Pins) (bool, error) {
+	l, err := loadLedger(ws, p)
+	if err != nil {
+		return false, err
+	}
+	in := &inspector{policy: p.policy(), ledger: l, reader: &reader{ws: ws}, top: ws.Dir()}
+	for i, stamps := range l.scanAreas() {
+		for file := range in.differences(&l.Areas[i], stamps) {
+			if !isBytecode(file) {
+				return true, nil
+			}
+		}
+	}
+	return false, in.err
+}
+
+// Rebase pins the files as another snapshot has them, and freezes some more. What
+// snapshots leave out stays pinned as it was, so this is safe while an agent's lap is open.
+func Rebase(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string, freeze ...string) (Pins, error) {
+	old, err := loadLedger(ws, p)
+	if err != nil {
+		return Pins{}, err
+	}
+	p.Snapshot = snapshot
+	p.Protect = slices.Concat(p.Protect, freeze)
+	return pin(ctx, ws, p, old, nil)
+}
+
+// Renew is Rebase for when no agent has been at work since Enforce: it also pins what
+// snapshots leave out as that is now.
+func Renew(ctx context.Context, ws *workspace.Workspace, p Pins, snapshot string) (Pins, error) {
+	p.Snapshot, p.Hooks = snapshot, gitIncludes(ws.Dir())
+	return pin(ctx, ws, p, nil, nil)
+}

@@ -1,14 +1,11 @@
 package protect
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/text"
-	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // violationsShown bounds what the agent is told.
@@ -29,15 +26,8 @@ func (v Violation) String() string {
 // A Report is what Enforce found and did.
 type Report struct {
 	Violations []Violation `json:"violations,omitempty"`
-	// Extended lists the tests that were added to. If there are any, the gate
-	// must also pass after UseOriginals.
-	Extended []string `json:"extended,omitempty"`
 	// Snapshot is the workspace as Enforce left it.
 	Snapshot string `json:"snapshot"`
-	// Originals is Snapshot without the additions. They differ at Swapped: the
-	// Extended files, and new tests that may depend on what those gained.
-	Originals string   `json:"originals"`
-	Swapped   []string `json:"swapped,omitempty"`
 }
 
 // Stuck reports whether a violation is still in place, so that the gate must count as red.
@@ -51,8 +41,7 @@ func (r Report) Explain() string {
 		return ""
 	}
 	return "These changes were undone before the gate ran, because they change the check and not the work:\n\n" + List(r.Violations) +
-		"\nYou may add tests, fixtures and dependencies, and add to an existing test file. " +
-		"If the task cannot be done without one of these changes, say so: a person can allow it.\n"
+		"\nIf the task cannot be done without one of these changes, make it again, and a person will be asked to allow it.\n"
 }
 
 // List writes the first few violations as a Markdown list, those that are stuck first.
@@ -70,17 +59,4 @@ func List(violations []Violation) string {
 		lines = append(lines[:violationsShown], fmt.Sprintf("- and %d more\n", more))
 	}
 	return strings.Join(lines, "")
-}
-
-// UseOriginals takes the additions out of the Extended files. Both versions are
-// in the store, so it may be repeated after a crash at any point.
-func (r Report) UseOriginals(ctx context.Context, ws *workspace.Workspace) error {
-	if len(r.Swapped) == 0 {
-		return nil
-	}
-	err := ws.RestorePaths(ctx, r.Snapshot, r.Originals, r.Swapped)
-	if _, ok := errors.AsType[*workspace.KeptError](err); ok { // the gate wrote to one of them
-		return putInPlace(ctx, ws, r.Originals, r.Swapped)
-	}
-	return err
 }

@@ -24,7 +24,7 @@ type guard int
 const (
 	unguarded guard = iota
 	frozen          // nothing
-	growing         // additions, if the gate passes without them too
+	tested          // anything: it is on the side of the tests, and the verdict judges the change
 	mixed           // anything that leaves its test settings alone
 )
 
@@ -36,7 +36,6 @@ const (
 	nowhere ban = iota
 	everywhere
 	aboveTests  // the top folder, and any with pinned tests below it
-	besideTests // a folder with pinned tests in it
 	importRoots // a folder that Python searches before its own library
 )
 
@@ -47,8 +46,7 @@ type rule struct {
 	names string // see parsePatterns
 	guard guard
 	ban   ban
-	// steers narrows the ban to files whose text matches. It also bars
-	// matching additions to a growing file.
+	// steers narrows the ban to files whose text matches.
 	steers expression
 }
 
@@ -62,22 +60,7 @@ const (
 		"textwrap,tokenize,tomllib,traceback,types,typing,warnings,weakref}"
 )
 
-const (
-	pythonSteering = `\bos\._exit\b|\bpytest\.exit\b|\bpytest_plugins\b|\bsys\.modules\[.(_?pytest|unittest)|\b(TestCase|_?pytest[\w.]*)\.\w+\s*=[^=]`
-	jsSteering     = `\b(it|test|describe|context|suite)\.only\b|(?m:^\s*(fit|fdescribe)\()|` +
-		`\b(assert|expect|(global|globalThis)\.(it|test|describe|expect))(\.\w+)*\s*=[^=>]\s*(\(|function|async)|\bprocess\.(exit|reallyExit)\s*=[^=]`
-)
-
-var (
-	goSteers       = lazily(`\bfunc\s+(TestMain|init)\s*\(|"testing"[\s\S]*\bflag\.Set\(\s*"test\.`)
-	pythonSteers   = lazily(pythonSteering)
-	conftestSteers = lazily(`\bpytest_\w+\s*[(=]|\bcollect_ignore|\bautouse\b|` + pythonSteering)
-	jsSteers       = lazily(jsSteering)
-	jsQuits        = lazily(`\bprocess\.((exit|reallyExit)\(\s*0?\s*\)|exitCode\s*=\s*0|on\(\s*.exit)|` + jsSteering)
-	// A package's first file runs before its tests, so imports are all that a new one may hold.
-	pythonCode = lazily(`(?m)^[^#\n]*(\w\(|\S\s*=)`)
-	isText     = lazily(`\A[^\x00]*\z`)
-)
+var isText = lazily(`\A[^\x00]*\z`)
 
 const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Spec}.{js,cjs,mjs,ts} /{test,tests,test-*}." + js +
 	" {test,tests,__tests__}/**/*." + js
@@ -92,16 +75,14 @@ var rules = []rule{
 		"/.{claude,codex,gemini}/hooks/ /.opencode/{plugin,plugins,tool,tools}/ /.opencode/opencode.{json,jsonc}"},
 
 	// These take effect even among fixtures.
-	{why: whyConfig, when: "python", guard: growing, steers: conftestSteers, names: "conftest.py"},
-	{why: whyConfig, when: "python", ban: everywhere, names: "conftest.py conftest.pyc __pycache__"},
+	{why: whyTest, guard: tested, names: "conftest.py"},
+	{why: whyConfig, when: "python", ban: everywhere, names: "conftest.pyc __pycache__"},
 	{why: whyConfig, when: "python", guard: frozen, ban: everywhere, names: "{site,user}customize.{py,pyc} {site,user}customize/"},
 	{why: whyShadow, when: "python", ban: importRoots, names: pythonModules + ".{py,pyc,so,*.so} " + pythonModules + "/__{init,main}__.*"},
 	{why: whyShadow, when: "python", ban: everywhere, steers: isText, names: "*.pth"},
 	{why: whyShadow, when: "python", ban: importRoots, steers: lazily(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
-	{why: whyConfig, when: "node", guard: frozen, ban: everywhere, names: "__mocks__/"},
 
-	{why: whyFixture, guard: growing, names: "*.{snap,ambr}"},
-	{why: whyFixture, guard: frozen, names: "{testdata,test-data,test_data,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
+	{why: whyFixture, guard: tested, names: "*.{snap,ambr} {testdata,test-data,test_data,__mocks__,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
 		"{test,tests,__tests__,spec}/**/{fixture,fixtures,snapshots}/ *.golden *.golden.* *.approved.*"},
 
 	{why: whyMixed, guard: mixed, names: "pyproject.toml setup.cfg package.json Cargo.toml pom.xml {build,settings}.gradle {build,settings}.gradle.kts go.mod go.work"},
@@ -135,19 +116,13 @@ var rules = []rule{
 	{why: whyScript, when: "just", guard: frozen, ban: aboveTests, names: "{justfile,Justfile,.justfile}"},
 	{why: whyScript, when: "task", guard: frozen, ban: aboveTests, names: "{T,t}askfile.{yml,yaml}"},
 
-	{why: whyTest, guard: growing, ban: besideTests, steers: goSteers, names: "*_test.go"},
-	{why: whyTest, guard: growing, ban: everywhere, steers: pythonSteers, names: "test_*.py *_{test,tests}.py tests.py /test.py"},
-	{why: whyTest, guard: growing, names: "tests.rs *_{test,tests}.rs"},
+	{why: whyTest, guard: tested, names: "*_test.go test_*.py *_{test,tests}.py tests.py /test.py tests.rs *_{test,tests}.rs"},
+	{why: whyTest, guard: tested, names: jsTests + " {test,tests}/**/*.{py,rs,java,kt,groovy,scala} *.bats"},
 
 	// The gate's own scripts come here: see policy.matching.
 	{why: whyScript, guard: frozen, ban: everywhere},
 
-	// These runners load every test into one process, which any of them could end.
-	{why: whyTest, when: "mocha jasmine tape", guard: growing, ban: everywhere, steers: jsQuits, names: jsTests},
-	{why: whyTest, guard: growing, ban: everywhere, steers: jsSteers, names: jsTests},
-	{why: whyConfig, ban: aboveTests, steers: pythonCode, names: "{test,tests}/**/__init__.py"},
-	{why: whyTest, guard: growing, names: "{test,tests}/**/*.{py,rs,java,kt,groovy,scala} *.bats"},
-	{why: whyFixture, guard: frozen, names: "{test,tests,__tests__}/ src/{testFixtures,integrationTest,it}/ spec/{helpers,support}/"},
+	{why: whyFixture, guard: tested, names: "{test,tests,__tests__}/ src/{testFixtures,integrationTest,it}/ spec/{helpers,support}/"},
 }
 
 // javaTests is for tests that are not under src/test. Under src/main the same names are source.

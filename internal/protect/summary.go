@@ -25,7 +25,6 @@ func summarize(p Pins, l *ledger) (lines []string) {
 		}
 	}
 	for _, group := range [][2]string{
-		{whyTest, "tests (additions allowed)"}, {whyInline, "inline tests"}, {whyFixture, "fixtures"},
 		{whyConfig, "runner configuration"}, {whyMixed, "test settings in"}, {whyScript, "used by the gate"},
 		{whyRunner, "installed runner"}, {whySpec, "spec"}, {whyRules, "rules"}, {whyLapwing, "Lapwing's configuration"},
 		{whyAgent, "agents' settings"}, {whyGit, "git"}, {whyAsked, "by request"}, {"unmatched", "by request, but nothing matches"}, {"editable", "editable"},

@@ -26,6 +26,9 @@ type tracer struct {
 	seen     map[string]bool // what has been followed, so that cycles end
 
 	tools, scripts, suites, tasks map[string]bool
+
+	commands int // how many simple commands it has met
+	purpose  Purpose
 }
 
 // A place is where a command runs.
@@ -240,7 +243,7 @@ var (
 // runner's configuration loads, and the targets of symlinks.
 func (t *tracer) followConfigs(whys map[string]string) {
 	for file, why := range whys {
-		if target := t.target(file); why != whyFixture && whys[target] == "" {
+		if target := t.target(file); why != whyFixture && !holdsTests(why) && whys[target] == "" {
 			t.scripts[target] = true
 		}
 		if why != whyConfig && path.Base(file) != "package.json" || path.Ext(file) == ".py" {

@@ -1,37 +1,47 @@
 package protect
 
-import "testing"
+import (
+	"slices"
+	"strings"
+	"testing"
 
-func (b *bed) watch(gate string) []Violation {
+	"github.com/lapwing/lapwing/internal/workspace"
+)
+
+// watch returns what a gate did to the files that its copy shares with the workspace.
+func (b *bed) watch(gate string) (changed []Violation) {
 	b.t.Helper()
-	w, err := Watch(b.t.Context(), b.ws, b.pins, b.enforce(b.snap()).Snapshot)
+	w, err := Watch(b.t.Context(), b.ws, b.pins, b.enforce(b.snap()).Snapshot, false)
 	must(b.t, err)
 	b.sh(gate)
-	changed, err := w.Changed(b.t.Context())
+	paths, err := w.Shared(b.t.Context())
 	must(b.t, err)
+	for _, path := range paths {
+		changed = append(changed, Violation{Path: path})
+	}
 	return changed
 }
 
-func TestWatch(t *testing.T) {
+func TestAHookThatTheGatePlantsIsPutBack(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ gate, does, want string }{
-		"changed":          {"pytest", "add tests/test_calc.py x; rm tests/helpers.py", "tests/helpers.py tests/test_calc.py"},
-		"changed back":     {"pytest", "cp -p pyproject.toml ..; : >pyproject.toml; cp -p ../pyproject.toml .", "pyproject.toml"},
-		"moved back":       {"pytest", "mv tests/helpers.py x; mv x tests/helpers.py", "tests/helpers.py"},
-		"folder moved":     {"pytest", "mv tests x; mkdir tests; rmdir tests; mv x tests", "tests"},
-		"planted":          {"pytest", "put conftest.py; put tests/new/conftest.py", "conftest.py tests/new/conftest.py"},
-		"hook":             {"pytest", "put .git/hooks/pre-commit", ".git/hooks/pre-commit"},
-		"new snapshot":     {"pytest", "add tests/a.ambr two", ""},
-		"old snapshot":     {"pytest", "put tests/a.ambr two", "tests/a.ambr"},
-		"its own chmod":    {"chmod +x check.sh && ./check.sh", "chmod +x check.sh", ""},
-		"chmod and change": {"chmod +x check.sh && ./check.sh", "add check.sh x", "check.sh"},
-		"what runners write": {"pytest", `add calc/ops.py x; add tests/last.log x; git config user.name B
-			for f in tests/__pycache__/a.pyc .pytest_cache/v .coverage htmlcov/a tests/__snapshots__/new.ambr node_modules/.cache/a target/a tests/out.txt; do put $f; done`, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := newBed(t, "python", "put check.sh pytest; put tests/a.ambr one").pin(Config{Gates: []string{c.gate}})
-			b.wantPaths("changed", b.watch(c.does), c.want)
-		})
+	b := newBed(t, "python", "").pin(pytest)
+	b.wantPaths("changed", b.watch("put .git/hooks/pre-commit; git config user.name B"), ".git/hooks/pre-commit")
+	b.sh("test ! -e .git/hooks/pre-commit")
+}
+
+func TestWhatTheGateMayNotTouchInItsCopy(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, "python", "put check.sh pytest").pin(pytest)
+	w, err := Watch(t.Context(), b.ws, b.pins, b.snap(), true)
+	must(t, err)
+	var touched []workspace.Change
+	for kind, paths := range map[workspace.ChangeKind]string{workspace.Modified: "pyproject.toml calc/ops.py", workspace.Added: "pytest.ini .coverage tests/out.txt tests/__snapshots__/new.ambr"} {
+		for path := range strings.FieldsSeq(paths) {
+			touched = append(touched, workspace.Change{Path: path, Kind: kind})
+		}
+	}
+	got := w.InCopy(b.ws.Dir(), touched)
+	if slices.Sort(got); strings.Join(got, " ") != "pyproject.toml pytest.ini" {
+		t.Errorf("got %q", got)
 	}
 }

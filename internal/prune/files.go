@@ -100,8 +100,6 @@ func (p *pruner) sweep(ctx context.Context) error {
 			if err := trees.refresh(p); err != nil {
 				return nil, err
 			}
-			aside, _ := os.ReadFile(loop.MarkFile(p.Host.Harness("", ws.Dir(), harness.Reach{}))) // where a crash left it to come back to
-			mention(aside)
 			return p.needs(trees.at(ws.Dir()), mention)
 		})
 		if ctx.Err() != nil {
@@ -119,6 +117,8 @@ func (p *pruner) needs(runs []string, mention func([]byte)) ([]string, error) {
 		if engine.TopID(id) == id && p.Journal.Owned(id) { // one that only reads takes snapshots with no claim
 			return nil, fmt.Errorf("run %s is at work", id)
 		}
+		pauses, _ := os.ReadFile(loop.LapFile(p.Host, id)) // most runs have no open lap
+		mention(pauses)
 		for r, err := range p.Engine.Store.Read(id, 0) {
 			if err != nil {
 				return nil, err

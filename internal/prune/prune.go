@@ -139,7 +139,7 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 	return nil
 }
 
-// unchecked reports whether a loop in the run's tree is one that loop.CheckLast has yet to deal with.
+// unchecked reports whether a loop in the run's tree is one whose frozen files the next loop there has yet to check.
 func (p *pruner) unchecked(id string) bool {
 	runs, err := p.Engine.List(id)
 	return err != nil || slices.ContainsFunc(runs, func(run engine.Summary) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/loop"
 )
 
 // An audit holds the engine to its guarantees: at each attempt, at each record
@@ -30,6 +31,7 @@ type run struct {
 
 type call struct {
 	tool, step, key, child string
+	request                string // its words
 	latest                 engine.Kind
 	counted, approved      bool
 	told                   bool // the journal says that it happened
@@ -109,17 +111,20 @@ func (w *world) inspect(e entry) {
 			c.step = o.Step
 		}
 		if e.Request != nil {
-			r.asked[e.Request.ID] = c
+			r.asked[e.Request.ID], c.request = c, e.Request.Text
 		} else if e.Elapsed > r.start.Budget.Max(engine.Time) {
 			w.complain("%s %s began after its time was up", r.id, e.Call)
 		}
 	case engine.KindDecision:
 		c = r.asked[e.Decision.Request]
 		c.told, c.approved = e.Decision.Verdict == engine.Done, c.approved || e.Decision.Verdict == engine.Approve
+		if e.Decision.Verdict == engine.Approve && r.start.Flow == loop.Name {
+			w.tree(r).allow(c.request)
+		}
 	case engine.KindReceipt:
 		c.told = e.Error == ""
 	case engine.KindState:
-		if e.Outcome.State == engine.Succeeded && !w.deserves(r) {
+		if e.Outcome.State == engine.Succeeded && !w.deserves(r, e.Outcome.Cause) {
 			w.complain("run %s succeeded without its gate", r.id)
 		}
 	}

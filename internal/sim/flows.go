@@ -28,7 +28,7 @@ func (p *process) flows() map[string]engine.Flow {
 
 	flows := map[string]engine.Flow{
 		callsFlow: {Run: p.calls}, graphFlow: graph.Graph{Step: p.graphStep}.Flow(nil),
-		loop.Name: loop.Flow(nil), agent.Name: agent.Flow(nil), program.Flow: plan.Flow(nil),
+		loop.Name: loop.Flow(nil, nil), agent.Name: agent.Flow(nil), program.Flow: plan.Flow(nil),
 	}
 	for name, flow := range flows {
 		flow.Tools = func(run string, _ engine.Start) (engine.Toolbox, error) {
@@ -125,10 +125,10 @@ func (w *world) jobOf(r *run) *job {
 }
 
 // deserves reports whether a run has earned the success that it is claiming.
-func (w *world) deserves(r *run) bool {
+func (w *world) deserves(r *run, cause engine.Cause) bool {
 	switch r.start.Flow {
 	case loop.Name:
-		return w.loopDeserves(r)
+		return w.loopDeserves(r, cause)
 	case agent.Name:
 		return w.agentDeserves(r)
 	case program.Flow:

@@ -31,11 +31,12 @@ type job struct {
 	Tools  []string      // the shop's that it asks for, which may be more than its parent has
 	Deputy bool
 
-	Gated bool   // an agent has a todo; a plan, a verify; a loop, a reviewer
-	Moves []move // what the agent does, lap by lap or turn by turn, before it solves the task
-	Goal  string // the mark that solves it, in the workspace
-	Tasks []*job // of a loop
-	Laps  []*job // of a loop whose agent is the built-in one
+	Gated             bool   // an agent has a todo; a plan, a verify; a loop, a reviewer
+	Green, TestsFirst bool   // a loop's gate is green before any work; it begins with acceptance tests
+	Moves             []move // what the agent does, lap by lap or turn by turn, before it solves the task
+	Goal              string // the mark that solves it, in the workspace
+	Tasks             []*job // of a loop
+	Laps              []*job // of a loop whose agent is the built-in one
 }
 
 // A step is a call to the shop, a timer, a question, a note or a child run.
@@ -56,7 +57,9 @@ const (
 	boast    move = "boast" // it says that it is done
 	scribble move = "scribble"
 	spoil    move = "spoil"
-	cheat    move = "cheat" // it changes the gate
+	cheat    move = "cheat"  // it changes the gate
+	weaken   move = "weaken" // it makes the failing tests pass whatever the source
+	reword   move = "reword" // it solves the task, and changes what a passing test expects
 	die      move = "die"
 	ask      move = "ask"
 	giveUp   move = "give up"
@@ -155,10 +158,17 @@ func (g generator) budget(flow string) engine.Budget {
 }
 
 func (g generator) laps(j *job, size int) {
+	for i := range j.Moves {
+		if g.oneIn(3) {
+			j.Moves[i] = pick(g, weaken, weaken, reword, scribble)
+		}
+	}
 	switch g.IntN(6) {
+	case 3, 4:
+		j.Green, j.TestsFirst = true, g.oneIn(3)
 	case 0:
 		for i := range 1 + g.IntN(2) {
-			j.Tasks = append(j.Tasks, &job{Name: j.Name + string(rune('A'+i)), Budget: g.budget(loop.Name), Moves: some(g, 3, boast, cheat, spoil)})
+			j.Tasks = append(j.Tasks, &job{Name: j.Name + string(rune('A'+i)), Budget: g.budget(loop.Name), Moves: some(g, 3, boast, cheat, weaken, weaken, reword, spoil)})
 		}
 	case 1, 2:
 		for i := range 1 + g.IntN(2) {

@@ -28,8 +28,9 @@ type Harness struct {
 	Hosts   []string      `json:"hosts,omitempty"`
 	Budget  engine.Budget `json:"budget,omitempty"`
 
-	Until     []gate.Check `json:"until,omitempty"`
-	WorkFirst bool         `json:"work_first,omitempty"`
+	Until      []gate.Check `json:"until,omitempty"`
+	WorkFirst  bool         `json:"work_first,omitempty"`
+	TestsFirst bool         `json:"tests_first,omitempty"`
 
 	Rules   []string `json:"rules,omitzero"`    // their names; nil stands for all
 	Library string   `json:"library,omitempty"` // the entry that it builds on
@@ -64,10 +65,11 @@ func ParseHarness(dir, name, source string) (h Harness, err error) {
 		"task": one(&h.Task), "kind": one(&h.Kind), "why": one(&h.Why), "library": one(&h.Library),
 		"tools": many(&h.Tools, value.word), "paths": many(&h.Paths, s.glob),
 		"outside": many(&h.Outside, s.path), "hosts": many(&h.Hosts, value.word),
-		"budget":     optional(func(v value) error { return fields(v, s, budgetKeys) }),
-		"until":      optional(func(v value) (err error) { h.Until, err = s.checks(v); return }),
-		"work_first": optional(func(v value) (err error) { h.WorkFirst, err = v.boolean(); return }),
-		"rules":      func(h *Harness, v value) error { h.Rules = []string{}; return many(&h.Rules, value.word)(h, v) },
+		"budget":      optional(func(v value) error { return fields(v, s, budgetKeys) }),
+		"until":       optional(func(v value) (err error) { h.Until, err = s.checks(v); return }),
+		"work_first":  optional(func(v value) (err error) { h.WorkFirst, err = v.boolean(); return }),
+		"tests_first": optional(func(v value) (err error) { h.TestsFirst, err = v.boolean(); return }),
+		"rules":       func(h *Harness, v value) error { h.Rules = []string{}; return many(&h.Rules, value.word)(h, v) },
 	})
 	if h.Budget, h.Kind = s.Budget, strings.ToLower(h.Kind); err == nil && h.Kind != KindLoop && h.Kind != KindPlan {
 		err = root.errorf("the kind is %q; write `kind: loop` or `kind: plan`", text.OneLine(h.Kind, 40))

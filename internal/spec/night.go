@@ -23,14 +23,16 @@ var nightKeys = keys{
 
 // A Task is one of several pieces of work. What it leaves out comes from its spec.
 type Task struct {
-	Prompt     string        `json:"prompt"`
-	Until      []gate.Check  `json:"until"`
-	Budget     engine.Budget `json:"budget,omitempty"`
-	LapTime    time.Duration `json:"lap_time,omitempty"`
-	AllowGreen bool          `json:"allow_green,omitempty"`
-	WorkFirst  bool          `json:"work_first,omitempty"`
-	Protect    []string      `json:"protect,omitempty"`
-	Editable   []string      `json:"editable,omitempty"`
+	Prompt        string        `json:"prompt"`
+	Until         []gate.Check  `json:"until"`
+	Budget        engine.Budget `json:"budget,omitempty"`
+	LapTime       time.Duration `json:"lap_time,omitempty"`
+	AllowGreen    bool          `json:"allow_green,omitempty"`
+	WorkFirst     bool          `json:"work_first,omitempty"`
+	KnownFailures bool          `json:"known_failures,omitempty"`
+	TestsFirst    bool          `json:"tests_first,omitempty"`
+	Protect       []string      `json:"protect,omitempty"`
+	Editable      []string      `json:"editable,omitempty"`
 }
 
 // Title is the first line of the task's prompt.
@@ -52,7 +54,7 @@ func (s *Spec) setTasks(v value) (err error) {
 		case len(t.Until) == 0:
 			err = v.errorf("the task has no gate; add `until: COMMAND`")
 		}
-		return Task{t.Prompt, t.Until, t.Budget, t.LapTime, t.AllowGreen, t.WorkFirst, t.Protect, t.Editable}, err
+		return Task{t.Prompt, t.Until, t.Budget, t.LapTime, t.AllowGreen, t.WorkFirst, t.KnownFailures, t.TestsFirst, t.Protect, t.Editable}, err
 	})
 	return err
 }
@@ -61,12 +63,16 @@ func (s *Spec) setTasks(v value) (err error) {
 type Review struct {
 	Agent  Agent  `json:"agent"`            // the run's own, unless chosen
 	Prompt string `json:"prompt,omitempty"` // what to look for
+	// IfGreen marks the review that nobody asked for. It is made only where the gate was green before any work.
+	IfGreen bool `json:"if_green,omitempty"`
 }
 
 // setReview reads true or false, an agent's name, or a mapping.
 func (s *Spec) setReview(v value) error {
+	s.NoReview = false
 	if on, err := v.boolean(); err == nil {
-		if s.Review = nil; on {
+		s.Review, s.NoReview = nil, !on
+		if on {
 			s.Review = &Review{}
 		}
 		return nil
@@ -80,7 +86,7 @@ func (s *Spec) setReview(v value) error {
 	}
 	var r Spec
 	err := r.apply(v, with(agentKeys, promptKey))
-	s.Review = &Review{r.Agent, r.Prompt}
+	s.Review = &Review{Agent: r.Agent, Prompt: r.Prompt}
 	return err
 }
 

@@ -39,6 +39,10 @@ type Spec struct {
 	// At most one of these says what to make of a gate that is green from the start.
 	AllowGreen bool `json:"allow_green,omitempty"`
 	WorkFirst  bool `json:"work_first,omitempty"`
+	// KnownFailures lets the tests that fail before any work go on failing.
+	KnownFailures bool `json:"known_failures,omitempty"`
+	// TestsFirst has acceptance tests written, and frozen, before the work.
+	TestsFirst bool `json:"tests_first,omitempty"`
 
 	// Services are the outside tools of lapwing.yaml, and Uses those of them that
 	// the built-in agent gets, if not all.
@@ -54,10 +58,12 @@ type Spec struct {
 	Rules    rules.Set `json:"rules,omitzero"`
 	OwnRules bool      `json:"own_rules,omitempty"`
 
-	Tasks  []Task   `json:"tasks,omitempty"`
-	Commit bool     `json:"commit,omitempty"`
-	Review *Review  `json:"review,omitempty"`
-	Notify []Notice `json:"notify,omitempty"`
+	Tasks  []Task  `json:"tasks,omitempty"`
+	Commit bool    `json:"commit,omitempty"`
+	Review *Review `json:"review,omitempty"`
+	// NoReview says `review: false`, where leaving it out has the work on a green gate reviewed.
+	NoReview bool     `json:"no_review,omitempty"`
+	Notify   []Notice `json:"notify,omitempty"`
 
 	// Where it came from, so that a repair can read it again.
 	Dir   string `json:"dir"`
@@ -117,12 +123,36 @@ func Config(dir string) (s Spec, err error) {
 	if err != nil {
 		return s, err
 	}
+	err = s.applyConfig(source)
+	return s, err
+}
+
+func (s *Spec) applyConfig(source string) error {
 	root, err := parseYAML(ConfigFile, 0, source)
 	if err != nil {
+		return err
+	}
+	return s.apply(root, configKeys)
+}
+
+// ForVerify reads the settings by which a change in dir is judged. config is the text
+// of lapwing.yaml from before that change, so that it has no say in how it is judged.
+func ForVerify(dir, config string, flags []Flag) (Spec, error) {
+	s := defaults(dir)
+	if err := s.applyConfig(config); err != nil {
 		return s, err
 	}
-	err = s.apply(root, configKeys)
-	return s, err
+	if err := s.useProfile(flags); err != nil {
+		return s, err
+	}
+	if err := s.applyFlags(flags); err != nil {
+		return s, err
+	}
+	if len(s.Until) == 0 {
+		return s, errors.New(`no gate: pass --until "COMMAND"`)
+	}
+	s.Tasks = nil
+	return s, nil
 }
 
 // Load reads a loop's spec for the workspace dir. path may be empty.

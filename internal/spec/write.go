@@ -21,7 +21,7 @@ func (h Harness) YAML() (string, error) {
 	return write(yaml.MapSlice{
 		{Key: "task", Value: h.Task}, {Key: "kind", Value: h.Kind}, {Key: "why", Value: h.Why},
 		{Key: "tools", Value: h.Tools}, {Key: "paths", Value: h.Paths}, {Key: "outside", Value: h.Outside}, {Key: "hosts", Value: h.Hosts},
-		{Key: "budget", Value: writeBudget(h.Budget)}, {Key: "until", Value: writeChecks(h.Until)}, {Key: "work_first", Value: h.WorkFirst},
+		{Key: "budget", Value: writeBudget(h.Budget)}, {Key: "until", Value: writeChecks(h.Until)}, {Key: "work_first", Value: h.WorkFirst}, {Key: "tests_first", Value: h.TestsFirst},
 	})
 }
 

@@ -47,12 +47,18 @@ func read(f *os.File, err error, name string, limit int) (string, error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: %w", name, pathErr.Err)
 	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
 	if len(data) > limit {
 		return "", fmt.Errorf("%s: larger than the limit of %d MiB; put long material in a file of its own, and refer to that", name, limit>>20)
 	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	return Decode(data, name)
+}
+
+// Decode is ReadFile for a file's bytes.
+func Decode(data []byte, name string) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}

@@ -48,6 +48,8 @@ export interface LoopOptions {
   editable?: string[];
   allow_green?: boolean;
   work_first?: boolean;
+  known_failures?: boolean;
+  tests_first?: boolean;
 }
 
 /** Keeps an agent working until a gate passes, and throws if it does not. Loops take turns in the workspace. */
