@@ -17,11 +17,15 @@ func TestCargo(t *testing.T) {
 	}
 	tell(t, files{"Cargo.toml": cargoManifest}, nil, map[string]story{
 		"quiet": {Check{Run: "cargo test -q"}, []lap{
-			{add("_c", "#[test]"), "exit 101, cannot build calc, 1 of 1 test did not run"},
+			{add("#[cfg(test)] missing(); _a", "#[test]"), "exit 101, cannot build calc, 1 of 1 test did not run"},
 			{add("_a - _b", "#[test]"), "1 of 1 test fails"},
 			{add("std::process::exit(0)", "#[test]"), "cargo test stopped early, 1 of 1 test did not run"},
 			{add("_a - _b", ""), "[1 gone]"},
 			{add("_a + _b", "#[test]"), green},
+		}},
+		"a command that only builds": {Check{Run: "cargo test --no-run"}, []lap{
+			{add("_c", "#[test]"), "exit 101"},
+			{add("_a", "#[test]"), green},
 		}},
 		"with output among the results": {Check{Run: "cargo test --lib -- --nocapture --test-threads 1 | tail -1"}, []lap{
 			{add(`println!("ok, then"); _a - _b`, "#[test]"), "1 of 1 test fails"},

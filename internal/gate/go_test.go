@@ -125,5 +125,5 @@ func TestGoKeepsGoingAndSaysWhatDoesNotBuild(t *testing.T) {
 	tally := p.lists(Check{Run: "go test -vet=off -failfast . ./bad"},
 		"TestOne failed sum_test.go", "TestSkip skipped skip_test.go no database", "TestZero passed sum_test.go", "bad::TestOne unbuilt bad/bad_test.go")
 	p.answers(tally, "bad", "bad/new_test.go", census.Unbuilt)
-	p.answers(tally, ".", "sum_test.go", census.Absent)
+	p.answers(tally, "later", "later/a_test.go", census.Unrun)
 }

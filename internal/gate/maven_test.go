@@ -36,5 +36,5 @@ func TestMaven(t *testing.T) {
 	p.lists(check, "shop.CartTest::works failed "+cart, "shop.TillTest::works passed "+till)
 
 	p.write(files{cart: test("CartTest", "System.exit(0);")})
-	contains(t, p.run(check).String(), "maven stopped early")
+	contains(t, p.run(check).ForAgent(), "maven stopped early")
 }

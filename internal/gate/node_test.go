@@ -105,7 +105,7 @@ func TestMocha(t *testing.T) {
 		"under npm": {Check{Run: "npm test"}, []lap{
 			{nil, "1 of 2 tests fails"},
 			{files{"calc.js": "process.exit(0)"}, early},
-			{files{"calc.js": jsWrong, "a.test.js": "beforeEach(function () { this.skip() })"}, "[1 skipped]"},
+			{files{"calc.js": jsWrong, "a.test.js": "beforeEach(function () { this.skip() })"}, "[1 gone] [1 skipped]"},
 			{files{"a.test.js": "it.only('alone', () => {})"}, "[2 gone]"},
 			{files{"a.test.js": "", "calc.js": jsFix["calc.js"]}, green},
 		}},
@@ -114,9 +114,13 @@ func TestMocha(t *testing.T) {
 			{files{"calc.js": "("}, "exit 1, calc.test.js does not load, 2 of 2 tests did not run"},
 			{jsFix, green},
 		}},
+		"retries and a failing hook": {Check{Run: "mocha --retries 1 calc.test.js"}, []lap{
+			{nil, "1 of 2 tests fails"},
+			{files{"calc.test.js": head + "before(() => { throw Error() });" + jsOne + "it('adds 0', () => {})"}, "1 of 2 tests fails, 1 did not run [1 gone]"},
+		}},
 		"in parallel": {Check{Run: "mocha --parallel --jobs 2 calc.test.js"}, []lap{
 			{nil, "1 of 2 tests fails"},
-			{files{"calc.js": "("}, "exit 1, 2 of 2 tests did not run"},
+			{files{"calc.js": "process.exit(0)"}, "exit 1, " + early},
 			{jsFix, green},
 		}},
 	})
@@ -125,9 +129,9 @@ func TestMocha(t *testing.T) {
 func TestJavaScriptRunnersKeepGoing(t *testing.T) {
 	t.Parallel()
 	for _, run := range []string{"mocha --bail *.test.js", "jest --transform={} --bail -i", "vitest run --globals --bail 1"} {
-		p := newProject(t, files{"package.json": "{}", "a.test.js": "(", "b.test.js": "it('one', () => { throw 1 }); it('two', () => {})"}, runnersPath(t)...)
+		p := newProject(t, files{"package.json": "{}", "a.test.js": "(", "b.test.js": "it('one', () => { throw 1 }); it('one', () => {})"}, runnersPath(t)...)
 		p.KeepGoing = true
-		tally := p.lists(Check{Run: run}, "a.test.js unbuilt a.test.js", "b.test.js::one failed b.test.js", "b.test.js::two passed b.test.js")
+		tally := p.lists(Check{Run: run}, "a.test.js unbuilt a.test.js", "b.test.js::one failed b.test.js", "b.test.js::one (2) passed b.test.js")
 		p.answers(tally, "a.test.js", "a.test.js", census.Unbuilt)
 		p.answers(tally, "b.test.js", "b.test.js", census.Absent)
 	}

@@ -58,7 +58,7 @@ func TestAGoneTestIsListedAndNotRed(t *testing.T) {
 	result := p.report("a:old", "a:seed 2", "a:table[y]")
 	p.failing(result)
 	p.gone(result, "b::dropped")
-	p.gone(p.report("a:a.js!"))
+	p.gone(p.report("a:a.js!", "b:dropped"))
 	if (*census.Tally)(nil).Outcome(census.ID{Name: "old"}, "a") != census.Absent || len(census.Gone(p.Base.Checks[0].Tests, nil)) != 4 {
 		t.Error("no census is not one with no tests")
 	}

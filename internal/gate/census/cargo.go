@@ -30,7 +30,13 @@ var cargoRunner = &runner{
 	starts:     isCargoTest,
 	probe:      probeCargo,
 	readRecord: (*Taker).readCargoRecord,
-	watch:      func(t *Taker) watcher { return &cargoWatcher{Taker: t, unbuilt: map[cargoTarget]bool{}} },
+	watch: func(t *Taker) watcher {
+		// A command that only compiles has no tests to answer for, now or later.
+		if !t.command.needs(isCargoTest) && !t.reportedAtBase(cargoTest) || !mayProbeCargo(t) {
+			return nil
+		}
+		return &cargoWatcher{Taker: t, unbuilt: map[cargoTarget]bool{}}
+	},
 }
 
 func isCargoTest(args []string) bool {
@@ -45,28 +51,38 @@ var hostTargets = []string{
 
 var setsRunner = regexp.MustCompile(`(?m)^[^#\n]*\brunner\s*=`)
 
-func probeCargo(t *Taker, p *probe) {
+// mayProbeCargo reports whether cargo may run, with no report and no runner of the
+// project's own, which may be what makes its tests work.
+func mayProbeCargo(t *Taker) bool {
 	if t.plan.Report != "" || !t.command.runs(isCargoTest) && !t.isFile("Cargo.toml") {
+		return false
+	}
+	for _, name := range []string{".cargo/config.toml", ".cargo/config"} {
+		if config, _ := t.read(name); setsRunner.Match(config) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(hostTargets, func(target string) bool { return text.Getenv(t.plan.Env, runnerVariable(target)) != "" })
+}
+
+func runnerVariable(target string) string { return "CARGO_TARGET_" + target + "_RUNNER" }
+
+func probeCargo(t *Taker, p *probe) {
+	if !mayProbeCargo(t) {
 		return
 	}
-	// Cargo splits a runner at its spaces, so it is found by name.
-	p.prepend("PATH", ":", filepath.Dir(p.file("bin/lapwing-cargo-runner", cargoProbe)))
+	wrapper := p.file("runner/lapwing-cargo-runner", cargoProbe)
+	if strings.Contains(wrapper, " ") { // where cargo would split it
+		p.prepend("PATH", ":", filepath.Dir(wrapper))
+		wrapper = filepath.Base(wrapper)
+	}
 	if t.plan.KeepGoing {
-		p.file("bin/cargo", cargoProbe)
+		p.prepend("PATH", ":", filepath.Dir(p.file("bin/cargo", cargoProbe)))
 	}
 	rustdoc := cmp.Or(text.Getenv(t.plan.Env, "RUSTDOC"), "rustdoc")
 	p.env = append(p.env, "LAPWING_RUSTDOC="+rustdoc, "RUSTDOC="+p.file("rustdoc", cargoProbe))
-
-	// The project's own runner may be what makes its tests work.
-	for _, name := range []string{".cargo/config.toml", ".cargo/config"} {
-		if config, _ := t.read(name); setsRunner.Match(config) {
-			return
-		}
-	}
 	for _, target := range hostTargets {
-		if variable := "CARGO_TARGET_" + target + "_RUNNER"; text.Getenv(t.plan.Env, variable) == "" {
-			p.env = append(p.env, variable+"=lapwing-cargo-runner")
-		}
+		p.env = append(p.env, runnerVariable(target)+"="+wrapper)
 	}
 }
 
@@ -219,9 +235,12 @@ func (t *Taker) findAbove(dir, file string) string {
 }
 
 // A cargoTarget is something that cargo compiles. Its name is empty for a library.
-type cargoTarget struct{ pkg, kind, name string }
+type cargoTarget struct {
+	pkg, kind, name string
+	tested          bool // it is compiled with its tests
+}
 
-var cargoUnbuilt = regexp.MustCompile("^error: (?:could not compile|failed to run custom build command for) `([\\w-]+)[^`]*`(?: \\((\\w+)(?: \"([^\"]+)\")?)?")
+var cargoUnbuilt = regexp.MustCompile("^error: (?:could not compile|failed to run custom build command for) `([\\w-]+)[^`]*`(?: \\((\\w+)(?: \"([^\"]+)\")?( test)?)?")
 
 // A cargoWatcher looks for crates that do not compile, which no probe can see.
 type cargoWatcher struct {
@@ -232,7 +251,7 @@ type cargoWatcher struct {
 func (w *cargoWatcher) watch(line string) {
 	if strings.HasPrefix(line, "error: ") && len(w.unbuilt) < maxUnbuilt {
 		if m := cargoUnbuilt.FindStringSubmatch(line); m != nil {
-			w.unbuilt[cargoTarget{m[1], m[2], m[3]}] = true
+			w.unbuilt[cargoTarget{m[1], m[2], m[3], m[2] == "test" || m[4] != ""}] = true
 		}
 	}
 }
@@ -249,9 +268,6 @@ func (w *cargoWatcher) finish(succeeded bool) {
 			w.survey(dir, target)
 		}
 	}
-	if !w.command.runs(isCargoTest) && len(packages) == 0 { // some other program's output
-		return
-	}
 	w.reported[cargoTest] = true
 	w.faultBuild("cannot build %s", text.Some(slices.Sorted(maps.Keys(names)), len(names), 2))
 	w.leave(everywhere, Unrun) // cargo runs nothing unless everything builds
@@ -259,33 +275,33 @@ func (w *cargoWatcher) finish(succeeded bool) {
 
 // survey notes what a target's failure to build takes with it, and lists its tests.
 func (w *cargoWatcher) survey(dir string, target cargoTarget) {
-	integration := func(name string) []string {
-		return []string{path.Join(dir, "tests", name+".rs"), path.Join(dir, "tests", name, "main.rs")}
-	}
 	var roots []string
 	switch target.kind {
 	case "test":
-		roots = integration(target.name)
+		roots = []string{path.Join(dir, "tests", target.name+".rs"), path.Join(dir, "tests", target.name, "main.rs")}
 	case "bin":
 		roots = []string{path.Join(dir, "src/bin", target.name+".rs"), path.Join(dir, "src/bin", target.name, "main.rs"), path.Join(dir, "src/main.rs")}
 	case "example", "bench":
-	default: // the rest of a package needs its library
+	default:
 		roots = []string{path.Join(dir, "src/lib.rs")}
-		w.leave(path.Join(dir, "src")+"/", Unbuilt)
-		w.leave(path.Join(dir, "tests")+"/", Unbuilt)
+		if !target.tested { // the rest of a package needs its library
+			w.leave(path.Join(dir, "src")+"/", Unbuilt)
+			w.leave(path.Join(dir, "tests")+"/", Unbuilt)
+		}
 	}
 	i := slices.IndexFunc(roots, w.isFile)
 	if i < 0 {
 		return
 	}
 	w.leave(roots[i], Unbuilt)
+	if !target.tested || w.command.runs(filtersCargoTests) {
+		return
+	}
 	crate, tests := w.parseCrate(roots[i]), Set{}
 	for _, name := range crate.tests {
 		tests[ID{Suite: roots[i], Name: name}] = Entry{Outcome: Unbuilt, File: crate.fileOf(name)}
 	}
-	if !w.command.runs(filtersCargoTests) {
-		w.take(tests)
-	}
+	w.take(tests)
 }
 
 // filtersCargoTests reports whether a call may pick tests by name. Those that it

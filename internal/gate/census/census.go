@@ -143,13 +143,17 @@ func (t *Taker) faultSilentRunners(succeeded bool) {
 	for _, r := range runners {
 		switch {
 		case t.reported[r.name]:
-		case t.plan.Base != nil && slices.Contains(t.plan.Base.Runners, r.name):
+		case t.reportedAtBase(r.name):
 			t.fault("%s did not report", r.name)
 			t.leave(everywhere, Unrun)
 		case succeeded && r.mustReport != nil && r.mustReport(t):
 			t.fault("%s did not report; if it ignores %s here, give the check a `report`", r.name, r.variable)
 		}
 	}
+}
+
+func (t *Taker) reportedAtBase(runner string) bool {
+	return t.plan.Base != nil && slices.Contains(t.plan.Base.Runners, runner)
 }
 
 // leaveSilentFiles notes the test files that are still there, and of which a failed

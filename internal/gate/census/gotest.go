@@ -183,13 +183,15 @@ func (w *goWatcher) watch(line string) {
 
 func (w *goWatcher) finish(succeeded bool) {
 	if n := len(w.unbuilt); n > 0 {
-		w.reported[goTestRunner] = true
+		if w.plan.Report == "" { // with one, there may be no probe to report later
+			w.reported[goTestRunner] = true
+		}
 		w.faultBuild("cannot build %s", text.Some(slices.Sorted(maps.Keys(w.unbuilt)), n, 2))
 	}
 	for importPath := range w.unbuilt { // which is the suite, in a report
 		w.leave(importPath, Unbuilt)
 	}
-	if len(w.unbuilt) > 0 || w.plan.Base == nil && !succeeded {
+	if w.folder != "" && (len(w.unbuilt) > 0 || w.plan.Base == nil && !succeeded) {
 		w.survey()
 	}
 }

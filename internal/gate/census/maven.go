@@ -34,6 +34,15 @@ var mavenRunner = &runner{
 
 var isMaven = program("mvn", "mvnw")
 
+// runsMavenTests reports whether a call asks for a phase that runs tests, and skips none.
+func runsMavenTests(args []string) bool {
+	isPhase := func(arg string) bool { return slices.Contains([]string{"test", "package", "verify", "install"}, arg) }
+	skips := func(arg string) bool {
+		return strings.HasPrefix(arg, "-DskipTests") || strings.HasPrefix(arg, "-Dmaven.test.skip")
+	}
+	return isMaven(args) && slices.ContainsFunc(args, isPhase) && !slices.ContainsFunc(args, skips)
+}
+
 func mayRunMaven(t *Taker) bool {
 	return t.plan.Report == "" && (t.command.runs(isMaven) || t.isFile("pom.xml"))
 }
@@ -73,7 +82,7 @@ func (w *mavenWatcher) watch(line string) {
 		w.uncompiled[w.relative(m[1])] = true
 	}
 	w.testing = (w.testing || mavenTests.MatchString(line)) && !mavenEnds.MatchString(line)
-	w.crashed = w.crashed || strings.Contains(line, "terminated without properly saying goodbye")
+	w.crashed = w.crashed || strings.Contains(line, "The forked VM terminated without")
 }
 
 func (w *mavenWatcher) finish(succeeded bool) {
@@ -85,6 +94,10 @@ func (w *mavenWatcher) finish(succeeded bool) {
 		w.stoppedEarly(maven)
 	}
 	if len(written)+len(w.uncompiled) == 0 {
+		return
+	}
+	// A command that only compiles has no tests to answer for, now or later.
+	if len(written) == 0 && !w.command.runs(runsMavenTests) && !w.reportedAtBase(maven) {
 		return
 	}
 	w.reported[maven] = true
@@ -114,7 +127,7 @@ var (
 	javaTest      = regexp.MustCompile(`@Test\b(?:\([^()]*\))?\s+(?:public\s+)?void\s+(\w+)\s*\(\s*\)`)
 	// javaUnsure matches what may give a class's tests other names, or keep them from running.
 	javaUnsure = regexp.MustCompile(`\babstract\s+class\b|\binterface\b|@(RunWith|Nested|Tag|Category|Ignore|Disabled|DisplayName)`)
-	pomUnsure  = regexp.MustCompile(`<(includes|excludes|groups|excludedGroups|suiteXmlFiles|skipTests)>|-Dtest=|-Dgroups|-DskipTests`)
+	pomUnsure  = regexp.MustCompile(`<(includes|excludes|groups|excludedGroups|suiteXmlFiles|skipTests)>|-Dtest=|-Dgroups| -pl `)
 )
 
 // survey lists the tests that the modules which do not compile are sure to have.

@@ -19,12 +19,11 @@ type crate struct {
 // fileOf returns the file that defines a test, or else the nearest known module's.
 func (c crate) fileOf(test string) string {
 	for {
-		test = strings.TrimSuffix(test, "::")
-		test = test[:strings.LastIndex(test, ":")+1]
-		if file, ok := c.modules[test]; ok || test == "" {
+		module := test[:strings.LastIndex(test, ":")+1]
+		if file, ok := c.modules[module]; ok || module == "" {
 			return file
 		}
-		test = strings.TrimRight(test, ":")
+		test = strings.TrimRight(module, ":")
 	}
 }
 

@@ -15,7 +15,7 @@ shift
 for arg; do
   shift
   case $arg in
-  -test.failfast*) [ -n "$LAPWING_KEEP_GOING" ] || set -- "$@" "$arg" ;;
+  -test.failfast*) set -- "$@" "$arg" ${LAPWING_KEEP_GOING:+-test.failfast=false} ;;
   -test.v) verbose=true ;;
   -test.v=*) verbose=${arg#*=} ;;
   *) set -- "$@" "$arg" ;;

@@ -1,6 +1,6 @@
 // Records what becomes of each of Jest's tests. It reads the results, and adds no reporter.
 const Module = require("module");
-const { claim, keepGoing, open, program, real } = require("./shared.cjs");
+const { claim, keepGoing, namer, open, program, real } = require("./shared.cjs");
 
 if (program) watchJest(); // which other programs start too, such as react-scripts
 
@@ -25,10 +25,11 @@ async function runJest(argv, run) {
   const ran = await run();
   for (const { testFilePath, testResults, failureMessage } of ran.results.testResults) {
     const file = real(testFilePath);
+    const nameOf = namer();
     if (testResults.length === 0 && failureMessage) note({ file, outcome: "failed" });
     for (const { ancestorTitles, title, status, failing } of testResults) {
       const outcome = status === "failed" || (status === "passed" && !failing) ? status : "skipped";
-      note({ file, name: [...ancestorTitles, title].join(" > "), outcome });
+      note({ file, name: nameOf(file, [...ancestorTitles, title]), outcome });
     }
   }
   note({ end: true });

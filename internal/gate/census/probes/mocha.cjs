@@ -1,6 +1,6 @@
 // Records what becomes of each of Mocha's tests. It listens to the runner, and adds no reporter.
 const Module = require("module");
-const { claim, keepGoing, open, program, real } = require("./shared.cjs");
+const { claim, keepGoing, namer, open, program, real } = require("./shared.cjs");
 
 const MOCHA = /\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.[cm]?js)?$/;
 const IDLE = /^(-h|--help|-V|--version|--list-\w+|--dry-run|-w|--watch|init)$/;
@@ -80,10 +80,17 @@ function patch(prototype, note, begin) {
 }
 
 function listen(runner, { grep, invert, bail, parallel }, note) {
+  const [names, nameOf] = [new Map(), namer()];
   const tell = (test, outcome) => {
-    if (test?.file && test.titlePath) note({ file: real(test.file), name: test.titlePath().join(" > "), outcome });
+    if (!test?.file || !test.titlePath) return;
+    const first = (!parallel && test.retriedTest?.()) || test; // a retry is a copy
+    const key = first.__mocha_id__ ?? first;
+    if (!names.has(key)) names.set(key, nameOf(test.file, test.titlePath()));
+    note({ file: real(test.file), name: names.get(key), outcome });
   };
   const selected = (test) => !grep || (test.fullTitle().search(grep) >= 0) !== Boolean(invert);
+
+  let crashed = false;
 
   // By the start, Mocha has dropped what .only leaves out.
   runner.suite.eachTest((test) => tell(test, "deselected"));
@@ -93,8 +100,11 @@ function listen(runner, { grep, invert, bail, parallel }, note) {
   runner.on("fail", (failed) => {
     if (failed.type === "test") tell(failed, "failed");
     else tell(failed.ctx?.currentTest, "failed");
-    // Only the workers know which tests there are, and which file did not load.
-    if (parallel && (failed.type !== "test" || bail)) note({ file: bail || !failed.file ? "" : real(failed.file), rest: "unrun" });
+    if (!parallel) return;
+    // Only the workers know which tests there are, and one that crashes does not say.
+    if (bail) note({ rest: "unrun" });
+    else if (failed.type === "hook") note({ file: failed.file ? real(failed.file) : "", rest: "unrun" });
+    if (failed.type !== "test" && failed.type !== "hook") crashed = true;
   });
-  runner.on("end", () => note({ end: true }));
+  runner.on("end", () => crashed || note({ end: true }));
 }

@@ -16,6 +16,17 @@ exports.open = (records, runner) => {
   return (event) => appendFileSync(record, stringify(event) + "\n");
 };
 
+// namer returns a function that names the tests of a file by their titles, and numbers those that repeat.
+exports.namer = () => {
+  const counts = new Map();
+  return (file, titles) => {
+    const name = titles.join(" > ");
+    const count = (counts.get(`${file}\0${name}`) ?? 0) + 1;
+    counts.set(`${file}\0${name}`, count);
+    return count > 1 ? `${name} (${count})` : name;
+  };
+};
+
 exports.real = (file) => {
   try {
     return realpathSync(file);

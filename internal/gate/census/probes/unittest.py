@@ -13,7 +13,7 @@ class Census:
         self.record = Record(self.records, "unittest")
         self.root = os.getcwd()
         self.running = False
-        self.tests = []
+        self.members = {}  # the tests of each module and class
         self.skip = "skipped"  # the kind of the latest SkipTest
         self.evaded = set()  # files that the code under test skipped as they were imported
         Census.current = self
@@ -26,10 +26,12 @@ class Census:
 
     def follow(self, suite, result):
         self.running, self.skip = True, "skipped"
-        self.tests = list(flatten(suite))
-        for test in self.tests:
+        for test in flatten(suite):
             if not stands_for_module(test):
                 self.note(test, "unrun")
+                kind = type(test)
+                for holder in (kind.__module__, kind.__module__ + "." + kind.__qualname__):
+                    self.members.setdefault(holder, []).append(locate(test))
         if os.environ.get("LAPWING_KEEP_GOING"):
             result.failfast = False
         for method, listener in {
@@ -48,10 +50,8 @@ class Census:
     def note(self, test, outcome, reason=""):
         test = getattr(test, "test_case", test) if type(test).__name__ == "_SubTest" else test
         if type(test).__name__ == "_ErrorHolder":  # such as "setUpClass (module.Class)"
-            prefix = test.description.rpartition("(")[2].rstrip(")") + "."
-            for member in self.tests:
-                if member.id().startswith(prefix):
-                    self.note(member, outcome, reason)
+            for file, name in self.members.get(test.description.rpartition("(")[2].rstrip(")"), ()):
+                self.record.note(file, name, outcome, reason)
         elif stands_for_module(test):
             self.note_module(test._testMethodName, outcome, reason)
         else:

@@ -1,7 +1,7 @@
 // Records what becomes of each of Vitest's tests. It reads the results, and adds no reporter.
 const Module = require("module");
 const { pathToFileURL } = require("url");
-const { claim, keepGoing, open, program, real } = require("./shared.cjs");
+const { claim, keepGoing, namer, open, program, real } = require("./shared.cjs");
 
 if (program.endsWith("/vitest/vitest.mjs")) watchVitest(pathToFileURL(program));
 
@@ -31,12 +31,13 @@ function watchVitest(program) {
 }
 
 function recordVitest(vitest, note) {
+  const nameOf = namer();
   const walk = (file, suite, path, broken) => {
     broken = broken || suite.result?.errors?.length > 0; // a hook that fails skips the tests
     for (const task of suite.tasks) {
       const titles = [...path, task.name];
       if (task.tasks) walk(file, task, titles, broken);
-      else note({ file, name: titles.join(" > "), outcome: outcomeOf(task, broken), reason: task.result?.note });
+      else note({ file, name: nameOf(file, titles), outcome: outcomeOf(task, broken), reason: task.result?.note });
     }
   };
   process.on("exit", () => {
