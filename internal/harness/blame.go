@@ -4,18 +4,21 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 var (
@@ -28,6 +31,12 @@ var (
 	notSet       = regexp.MustCompile(`(?i)KeyError|not (set|defined)|unset|unbound|undefined|is (missing|required|empty)|missing (env|var|required)|must be set`)
 	absolutePath = regexp.MustCompile(`(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
 	loopbackPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\D{1,16})(\d{2,5})\b`)
+	namedPort    = regexp.MustCompile(`(?:(?:\b|_)(?i:port)|Port|PGPORT)\b\W{1,6}(\d{2,5})\b`)
+	bareNumber   = regexp.MustCompile(`\b\d{4,5}\b`)
+
+	socketTrouble = regexp.MustCompile(`(?i)(can't|cannot|could not|couldn't|unable to|failed to) connect|connect(ion|ing)? .*(failed|refused)|error connecting|dial unix|connections on .*socket|connect E[A-Z]+`)
+	signingFailed = regexp.MustCompile(`gpg failed to sign|unable to sign the tag|failed to write commit object`)
+	loginTrouble  = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authentication (failed|required)|(no|missing|needs an?|without an?|must (have|contain|include)( an?)?) (password|user ?name|credentials|login)`)
 )
 
 // Blame says how the sandbox broke a command that failed in the room, with the
@@ -46,23 +55,109 @@ func (h *Harness) Blame(ctx context.Context, r *Room, script, output string) []s
 	if h.Reach.Network.Mode != sandbox.NetworkOpen && unreachable.MatchString(output) {
 		reasons = append(reasons, "it could not reach the network, or ignores $HTTPS_PROXY; allow that with `network: open`")
 	}
-	for _, entry := range h.Env {
-		variable := name(entry)
-		kept := slices.ContainsFunc(r.Env, func(other string) bool { return name(other) == variable })
-		if !kept && misses(variable, script, output) {
-			reasons = append(reasons, fmt.Sprintf("$%[1]s was withheld as a credential; pass it on with `env: [%[1]s]`", variable))
+	if signingFailed.MatchString(output) && gitdir.Signs(h.Dir) {
+		reasons = append(reasons, "git could not sign, since the sandbox hides your keys and the command dropped the GIT_CONFIG_* variables that turn signing off; "+
+			"have it set `commit.gpgsign=false` and `tag.gpgsign=false`, or use --sandbox off")
+	}
+	b := h.barriers(ctx, r)
+	for variable := range b.withheld {
+		if misses(variable, script, output) {
+			reasons = append(reasons, b.variable(variable))
+		}
+	}
+	for variable, left := range b.cut {
+		if missesLogin(variable, left, output) {
+			reasons = append(reasons, b.variable(variable))
 		}
 	}
 	for line := range strings.Lines(output) {
+		connects := notConnected.MatchString(line) || socketTrouble.MatchString(line)
 		for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
-			reasons = append(reasons, h.blamePath(ctx, r, script, filepath.Clean(match[1]), line))
+			path := filepath.Clean(match[1])
+			reasons = append(reasons, h.blamePath(ctx, r, script, path, line))
+			if connects || fileMissing.MatchString(line) && isSocket(path) {
+				reasons = append(reasons, b.socketsAt(path)...)
+			}
 		}
-		if match := loopbackPort.FindStringSubmatch(line); match != nil && notConnected.MatchString(line) && h.closes(match[1]) {
-			reasons = append(reasons, fmt.Sprintf("it could not reach your server on port %s; allow that with `%s`", match[1], sandbox.AllowLine("localhost:"+match[1])))
+		if match := loopbackPort.FindStringSubmatch(line); match != nil && connects {
+			reasons = append(reasons, b.port(match[1]))
 		}
 	}
+	for _, s := range localServices {
+		if s.isMissedIn(output) {
+			reasons = append(reasons, b.service(s)...)
+		}
+	}
+	return distinct(reasons)
+}
+
+// BlameSkips says which of the things that the sandbox keeps from the room are mentioned by
+// tests that skipped themselves, each with the setting that would let it in. reasons is what
+// the tests gave for skipping, and code is the text of their files. Only what exists outside
+// is named: a port that has a server, a socket, or a variable that the user has set.
+func (h *Harness) BlameSkips(r *Room, reasons, code string) []string {
+	if r.Box == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	b := h.barriers(ctx, r)
+	mentioned := reasons + "\n" + code
+	words := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(mentioned, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		words[word] = true
+	}
+
+	var found []string
+	addresses := []string{mentioned}
+	for _, entry := range h.Env {
+		// A test that reads a variable goes where that points.
+		if variable := name(entry); words[variable] && !strings.HasSuffix(strings.ToUpper(variable), "_PROXY") {
+			found = append(found, b.variable(variable))
+			addresses = append(addresses, entry)
+		}
+	}
+	for _, source := range addresses {
+		for _, pattern := range []*regexp.Regexp{loopbackPort, namedPort} {
+			for _, match := range pattern.FindAllStringSubmatch(source, -1) {
+				found = append(found, b.port(match[1]))
+			}
+		}
+		for _, match := range absolutePath.FindAllStringSubmatch(source, -1) {
+			found = append(found, b.socketsAt(filepath.Clean(match[1]))...)
+		}
+	}
+	// In code, a bare number is seldom a port.
+	for _, number := range bareNumber.FindAllString(reasons, -1) {
+		found = append(found, b.port(number))
+	}
+	for _, s := range localServices {
+		if s.name.MatchString(mentioned) || s.port != "" && words[s.port] {
+			found = append(found, b.service(s)...)
+		}
+	}
+	return distinct(found)
+}
+
+// distinct sorts reasons, and drops repeats and empty ones.
+func distinct(reasons []string) []string {
 	slices.Sort(reasons)
 	return slices.Compact(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }))
+}
+
+// missesLogin reports whether output complains of a login that was cut out of a variable, which left a URL.
+func missesLogin(variable, left, output string) bool {
+	address, _ := url.Parse(left)
+	for line := range strings.Lines(output) {
+		// The host of a web address tells its refusals from those that a test provokes.
+		named := strings.Contains(line, variable) || address != nil && address.Host != "" && strings.Contains(line, address.Host)
+		if named && loginTrouble.MatchString(line) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(localServices, func(s localService) bool {
+		return s.badLogin != nil && s.name.MatchString(strings.Split(left, "://")[0]) && s.badLogin.MatchString(output)
+	})
 }
 
 // misses reports whether a script reads a variable, or its output complains of the lack of it.
@@ -76,13 +171,13 @@ func misses(variable, script, output string) bool {
 func (h *Harness) blamePath(ctx context.Context, r *Room, script, path, line string) string {
 	inside := func(folder string) bool { return files.Within(folder, path) }
 	refused := writeRefused.MatchString(line)
-	if !refused && !fileMissing.MatchString(line) || slices.ContainsFunc(slices.Concat([]string{h.Dir, h.Home}, h.Reach.Writable, h.Reach.Sockets), inside) {
+	if !refused && !fileMissing.MatchString(line) || slices.ContainsFunc(slices.Concat([]string{h.Dir, r.Dir, h.Home}, h.Reach.Writable, h.Reach.Sockets), inside) {
 		return ""
 	}
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.Mode()&fs.ModeSocket != 0:
-		return fmt.Sprintf("it could not reach the socket %[1]s; allow that with `sockets: [%[1]s]`", path)
+		return ""
 	case err == nil && (info.IsDir() || info.Mode().IsRegular()) && unix.Access(path, unix.R_OK) == nil && !r.opens(ctx, script, path):
 		return fmt.Sprintf("%s is hidden from it; allow that with --writable %s", path, text.ShellWord(path))
 	case !refused, err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0: // the program that complains
@@ -104,12 +199,4 @@ func (r *Room) opens(ctx context.Context, script, path string) bool {
 	c.Stdin = []byte(path + "\n")
 	exit, err := sandbox.Run(ctx, c)
 	return err != nil || exit.Code == 0
-}
-
-// closes reports whether the sandbox stands between its commands and a server
-// that is listening on a port of this machine.
-func (h *Harness) closes(port string) bool {
-	listed := slices.ContainsFunc(h.Reach.Network.Hosts, func(host string) bool { return strings.HasSuffix(host, ":"+port) })
-	number, err := strconv.Atoi(port)
-	return err == nil && !listed && h.Reach.Network.Mode != sandbox.NetworkOpen && slices.Contains(sandbox.ListeningPorts(), number)
 }

@@ -1,10 +1,12 @@
 package harness
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -12,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 // perRun are the variables that Lapwing sets. One run may be started from
@@ -41,7 +44,29 @@ func (h *Harness) environment(role Role) []string {
 	if !h.Reach.Unconfined || role.NoCredentials {
 		env = sandbox.CleanEnv(env, keep)
 	}
-	set = append(set, role.Env...)
+	env = override(env, append(set, role.Env...))
+	if !h.Reach.Unconfined && gitdir.Signs(h.Dir) {
+		return withoutSigning(env)
+	}
+	return env
+}
+
+// withoutSigning turns git's signing off, since the sandbox hides the keys and so a
+// test that makes a commit would fail. Settings that env already gives git are kept.
+func withoutSigning(env []string) []string {
+	const countVariable = "GIT_CONFIG_COUNT"
+	count, _ := strconv.Atoi(text.Getenv(env, countVariable)) // git refuses what is no number
+	count = max(count, 0)
+	var added []string
+	for _, key := range gitdir.SigningKeys {
+		added = append(added, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=false", count))
+		count++
+	}
+	return override(env, append(added, fmt.Sprintf("%s=%d", countVariable, count)))
+}
+
+// override returns env with the NAME=value entries of set in place of any of the same name.
+func override(env, set []string) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool {
 		return slices.ContainsFunc(set, func(other string) bool { return name(other) == name(entry) })
 	})
