@@ -88,7 +88,7 @@ func (c *commit) make(ctx context.Context) (Committed, error) {
 		return Committed{}, err
 	}
 	message, refusal := hooks.beforeCommit(ctx, c.staging, c.Message)
-	if mended, err := c.mended(ctx); err != nil || mended {
+	if mended, err := c.mended(ctx, refusal != nil); err != nil || mended {
 		return Committed{Mended: mended}, err
 	}
 	if refusal != nil {
@@ -221,7 +221,7 @@ func (c *commit) changedSince(ctx context.Context, earlier string) (now string, 
 
 // mended reports whether the files or the staged tree have changed since they were staged.
 // What a hook changed only in the index is written to the disk, if no other edit is there.
-func (c *commit) mended(ctx context.Context) (bool, error) {
+func (c *commit) mended(ctx context.Context, refused bool) (bool, error) {
 	_, changed, err := c.changedSince(ctx, c.before)
 	if err != nil {
 		return false, err
@@ -231,6 +231,12 @@ func (c *commit) mended(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if tree == c.tree {
+		// A formatter that fails because it mended some other tracked file passes the next time.
+		for file := range changed {
+			if _, tracked := c.entries[file]; tracked && refused {
+				return true, nil
+			}
+		}
 		return slices.ContainsFunc(c.Paths, func(file string) bool { return changed[file] }), nil
 	}
 	staged, err := c.list(ctx, tree)

@@ -7,6 +7,7 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -66,7 +67,7 @@ func (r Repo) mustResolve(ctx context.Context, rev string) (string, error) {
 	case err != nil || hash != "":
 		return hash, err
 	case rev == "HEAD":
-		return "", fmt.Errorf("HEAD has no commit yet; make a first one with `git commit`")
+		return "", errors.New("HEAD has no commit yet; make a first one with `git commit`")
 	}
 	return "", fmt.Errorf("unknown revision %q%s", rev, r.shallowHint(ctx))
 }

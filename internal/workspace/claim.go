@@ -15,6 +15,9 @@ import (
 	"github.com/lapwing/lapwing/internal/files"
 )
 
+// claimedFile exists from a claim until the next snapshot.
+const claimedFile = "claimed"
+
 // BusyError says that a live run owns the workspace, or a folder above or below it.
 type BusyError struct {
 	Run string
@@ -30,7 +33,8 @@ func (e *BusyError) Error() string {
 // by the same run.
 //
 // It also starts, or goes back to, the run's memory of which files are work,
-// so it belongs before the run's first Snapshot.
+// so it belongs before the run's first Snapshot. That one finds the folder as a
+// person left it, and is the only one to store large ignored files.
 func (w *Workspace) Claim(run string) (release func(), err error) {
 	release, err = w.claim(run, true)
 	if _, busy := errors.AsType[*BusyError](err); err != nil && !busy {
@@ -58,6 +62,9 @@ func (w *Workspace) claim(run string, asOwner bool) (release func(), err error) 
 	}
 	if asOwner {
 		if err := w.writeDurably(ownerFile, run); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(w.path(claimedFile), nil, 0o600); err != nil {
 			return nil, err
 		}
 	}

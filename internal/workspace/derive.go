@@ -137,7 +137,7 @@ func (w *Workspace) graft(out *pack.Writer, e entry, grafts []graft) (entry, err
 	if !e.isDir() {
 		e = entry{perm: 0o755}
 	}
-	e.kind, e.hash = folder, out.Put(tree)
+	e.kind, e.hash, e.bulky = folder, out.Put(tree), false
 	e.ignored = e.ignored && !addsWork
 	return e, nil
 }

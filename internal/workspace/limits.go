@@ -20,11 +20,22 @@ type limits struct {
 	fileSize int64 // a larger file is skipped
 	depth    int   // a deeper folder is skipped
 
-	ignoredFileSize int64 // a larger ignored file is skipped
-	ignoredSize     int64 // bytes of ignored files in all
-	ignoredFiles    int   // ignored files in all
-	ignoredFolder   int   // an ignored folder with more names under it is bulky
-	ignoredSiblings int   // names under all the ignored folders that share a parent
+	// Every snapshot keeps the ignored files within these.
+	ignoredFileSize int64
+	outputFileSize  int64 // in its place, for what a tool can make again
+	ignoredSize     int64 // bytes in all
+	ignoredFiles    int   // files in all
+	// bulkSize is the bytes of further ignored files that are kept when a run claims the
+	// workspace. A database that each lap writes to would fill the store if it were kept each time.
+	bulkSize int64
+
+	ignoredFolders, outputFolders folderLimits
+}
+
+// folderLimits says which ignored folders are looked into.
+type folderLimits struct {
+	each     int // names under one
+	siblings int // names under all that share a parent
 }
 
 var defaultLimits = limits{
@@ -33,23 +44,26 @@ var defaultLimits = limits{
 	fileSize: 100 << 20,
 	depth:    100,
 
-	ignoredFileSize: 1 << 20,
+	ignoredFileSize: 8 << 20,
+	outputFileSize:  1 << 20,
 	ignoredSize:     64 << 20,
 	ignoredFiles:    10_000,
-	ignoredFolder:   500,
-	ignoredSiblings: 5_000,
+	bulkSize:        1 << 30,
+
+	ignoredFolders: folderLimits{each: 20_000, siblings: 50_000},
+	outputFolders:  folderLimits{each: 500, siblings: 5_000},
 }
 
 // apply skips the files that the limits leave out, or refuses them all.
 func (l limits) apply(files []*node) error {
 	var ignored []*node
-	var workSize, ignoredSize int64
+	var workSize int64
 	for _, n := range files {
 		switch {
-		case n.ignored && n.size > l.ignoredFileSize:
-			n.skip("ignored, and over " + sizeText(l.ignoredFileSize))
+		case n.ignored && n.output && n.size > l.outputFileSize:
+			n.skip("ignored output, and over " + sizeText(l.outputFileSize))
 		case n.ignored:
-			ignored, ignoredSize = append(ignored, n), ignoredSize+n.size
+			ignored = append(ignored, n)
 		case n.size > l.fileSize:
 			n.skip("over " + sizeText(l.fileSize))
 		default:
@@ -59,15 +73,20 @@ func (l limits) apply(files []*node) error {
 	if workSize > l.workSize {
 		return fmt.Errorf("%w: over %s of files; %s", ErrTooLarge, sizeText(l.workSize), tooLargeAdvice)
 	}
-	if len(ignored) > l.ignoredFiles || ignoredSize > l.ignoredSize {
-		l.rationIgnored(ignored)
-	}
+	l.rationIgnored(ignored)
 	return nil
 }
 
 // rationIgnored keeps secrets first and then the smallest files, because what
 // a person wrote tends to be smaller than what a build made.
 func (l limits) rationIgnored(files []*node) {
+	var total, largest int64
+	for _, n := range files {
+		total, largest = total+n.size, max(largest, n.size)
+	}
+	if len(files) <= l.ignoredFiles && total <= l.ignoredSize && largest <= l.ignoredFileSize {
+		return
+	}
 	rank := make(map[*node]int64, len(files))
 	for _, n := range files {
 		if !IsSecret(n.path) {
@@ -77,10 +96,17 @@ func (l limits) rationIgnored(files []*node) {
 	slices.SortFunc(files, func(a, b *node) int {
 		return cmp.Or(cmp.Compare(rank[a], rank[b]), strings.Compare(a.path, b.path))
 	})
-	var size int64
-	for i, n := range files {
-		if size += n.size; i >= l.ignoredFiles || size > l.ignoredSize {
+	count, size, bulk := l.ignoredFiles, l.ignoredSize, l.bulkSize // what is left of each
+	for _, n := range files {
+		switch {
+		case count > 0 && n.size <= min(size, l.ignoredFileSize):
+			count, size = count-1, size-n.size
+		case n.output:
 			n.skip("too many ignored files")
+		case n.size <= bulk:
+			n.bulk, bulk = true, bulk-n.size
+		default:
+			n.skip("ignored, and past " + sizeText(l.bulkSize) + " of large ignored files")
 		}
 	}
 }

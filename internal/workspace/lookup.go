@@ -30,6 +30,12 @@ func (w *Workspace) lookup(id, path string) (entry, error) {
 	return w.descend(m.top(), names)
 }
 
+// Has reports whether a snapshot has a file or folder at path, or cannot tell.
+func (w *Workspace) Has(id, path string) bool {
+	e, err := w.lookup(id, path)
+	return err == nil && e.kind != absent
+}
+
 // descend returns the entry that names lead to from e.
 func (w *Workspace) descend(e entry, names []string) (entry, error) {
 	for _, name := range names {

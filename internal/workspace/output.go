@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
@@ -20,25 +19,28 @@ var (
 		"coverage", "htmlcov", "test-results", "test-reports", "playwright-report",
 	}
 	outputFiles = []string{
-		"*.log", "*.log.[0-9]*", "*.tmp", "*.pid", "*.swp", "*.swo", "*~", "*-wal", "*-shm", "*-journal", ".*cache",
+		"*.log", "*.log.[0-9]*", "*.tmp", "*.pid", "*.swp", "*.swo", "*~", "*-shm", ".*cache",
 		"*.o", "*.a", "*.so", "*.so.[0-9]*", "*.dylib", "*.dll", "*.exe", "*.obj", "*.class", "*.jar", "*.war", "*.whl", "*.wasm",
 		"*.test", "*.out", "*.prof", "*.map", "*.tsbuildinfo", "*.gcda", "*.gcno", "*.lcov", "lcov.info",
 		".coverage.*", "coverage.*", "junit*.xml",
 	}
 )
 
-// isOutput reports whether an ignored path looks like something that a tool can
-// make again. Less of it is kept, and its loss is not reported.
-func isOutput(file string, isDir bool) bool {
-	names := strings.Split(file, "/")
-	if !isDir {
-		name := path.Base(file)
-		if isCache(name, false) || files.MatchesAny(outputFiles, strings.ToLower(name)) {
-			return true
-		}
-		names = names[:len(names)-1]
+// databaseFiles are the user's even in a folder such as tmp.
+var databaseFiles = []string{"*.db", "*.sqlite", "*.sqlite3", "*.duckdb", "*-wal"}
+
+// minProgramSize tells a compiled program from a script of the user's.
+const minProgramSize = 8 << 10
+
+// isOutputFile reports whether an ignored file looks like something that a tool can
+// make again. Less of that is kept, and its loss is not reported.
+func isOutputFile(e entry, inOutputFolder bool) bool {
+	name := strings.ToLower(e.name)
+	if inOutputFolder {
+		return !files.MatchesAny(databaseFiles, name) && !IsSecret(name)
 	}
-	return slices.ContainsFunc(names, isOutputFolder)
+	isProgram := e.perm&0o100 != 0 && path.Ext(name) == "" && e.size >= minProgramSize
+	return isProgram || isCache(e.name, false) || files.MatchesAny(outputFiles, name)
 }
 
 func isOutputFolder(name string) bool {

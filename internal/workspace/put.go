@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -26,13 +27,15 @@ func (n *node) appendFiles(files []*node) []*node {
 }
 
 // putFiles gives every file its hash, and reads those that may have changed.
-func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*node, started time.Time) error {
+// Without storeBulk, a bulk file is kept only if the store has its content already.
+func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*node, started time.Time, storeBulk bool) error {
+	hashOnly := func(n *node) bool { return n.bulk && !storeBulk }
 	var stale []*node
 	for _, n := range files {
 		if !n.stored() {
 			continue
 		}
-		if h, ok := w.stats.lookup(n); ok && w.objects.Has(h) {
+		if h, ok := w.stats.lookup(n); ok && (hashOnly(n) || w.objects.Has(h)) {
 			n.hash = h
 		} else {
 			stale = append(stale, n)
@@ -49,7 +52,8 @@ func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*nod
 	for range parallelism() {
 		readers.Go(func() error {
 			for i := next.Add(1); i <= int64(len(stale)) && ctx.Err() == nil; i = next.Add(1) {
-				stale[i-1].put(root, out)
+				n := stale[i-1]
+				n.put(root, out, hashOnly(n))
 			}
 			return ctx.Err()
 		})
@@ -60,11 +64,16 @@ func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*nod
 	for _, n := range stale {
 		w.stats.remember(n, started)
 	}
+	for _, n := range files {
+		if n.kind == regular && hashOnly(n) && !w.objects.Has(n.hash) {
+			n.skip("ignored and bulky, and changed since the run started or resumed")
+		}
+	}
 	return nil
 }
 
 // put stores the content of the file or symlink n, or records why it cannot.
-func (n *node) put(root *os.Root, out *pack.Writer) {
+func (n *node) put(root *os.Root, out *pack.Writer, hashOnly bool) {
 	if n.kind == symlink {
 		target, err := root.Readlink(n.path)
 		if err != nil {
@@ -81,9 +90,15 @@ func (n *node) put(root *os.Root, out *pack.Writer) {
 	}
 	defer func() { _ = f.Close() }()
 	// A file that has grown since the walk is read to its new end, within reason.
-	if info.Size() > max(2*n.size, 1<<20) {
+	switch {
+	case info.Size() > max(2*n.size, 1<<20):
 		n.skip("growing while it was read")
-	} else if n.hash, n.size, err = out.PutFile(f, info.Size()); err != nil {
+	case hashOnly:
+		n.hash, n.size, err = pack.SumOf(io.LimitReader(f, info.Size()))
+	default:
+		n.hash, n.size, err = out.PutFile(f, info.Size())
+	}
+	if err != nil {
 		n.fail(err)
 	}
 }

@@ -79,7 +79,7 @@ func (w *Workspace) rebased(out *pack.Writer, ours entry, p pair) (entry, error)
 	case p.to.kind == folder:
 		p.to.hash = out.Put(nil)
 		return p.to, nil
-	case p.to.kind == absent && ours.kind == folder && ours.hash != pack.Sum(nil):
+	case p.to.kind == absent && ours.kind == folder && ours.hash != emptyTree:
 		return ours, nil // it is pruned once it is empty
 	case ours.kind == regular && p.from.kind == regular && p.to.kind == regular:
 		return w.merge(out, ours, p)

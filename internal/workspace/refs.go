@@ -17,8 +17,8 @@ import (
 // mirroredFile holds the hash of the refs whose commits were last mirrored.
 const mirroredFile = "mirrored"
 
-// stashEntry stands for the name of each stash entry among a snapshot's refs.
-const stashEntry = "stash"
+// StashEntry stands for a ref's name where an entry of the stash is meant.
+const StashEntry = "stash"
 
 const (
 	branchPrefix = "refs/heads/"
@@ -28,7 +28,7 @@ const (
 
 // RefChange is a ref that is not where a snapshot had it. Was and Now are an
 // object's hash, "ref: NAME" for a symbolic ref, or empty where there is none.
-// Each stash entry that is gone is a change of its own, with the Name "stash".
+// Each stash entry that is gone is a change of its own, named StashEntry.
 type RefChange struct {
 	Name string `json:"name"`
 	Was  string `json:"was"` // in the target snapshot
@@ -59,7 +59,7 @@ func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.
 		notes = append(notes, fmt.Sprint("git's stash: ", stashErr))
 	}
 	for _, commit := range stash {
-		list = fmt.Appendf(list, "%s %s\n", stashEntry, commit)
+		list = fmt.Appendf(list, "%s %s\n", StashEntry, commit)
 	}
 	h = out.Put(list)
 
@@ -96,7 +96,7 @@ func (w *Workspace) refsAndStash(id string) (refs map[string]string, stash []str
 	refs = map[string]string{}
 	for line := range strings.Lines(string(list)) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if name == stashEntry {
+		if name == StashEntry {
 			stash = append(stash, value)
 		} else {
 			refs[name] = value
@@ -151,7 +151,7 @@ func (w *Workspace) movedRefs(current, target string) ([]RefChange, error) {
 	slices.Sort(stashNow)
 	for _, commit := range stashWas {
 		if _, stays := slices.BinarySearch(stashNow, commit); !stays {
-			moved = append(moved, RefChange{Name: stashEntry, Was: commit})
+			moved = append(moved, RefChange{Name: StashEntry, Was: commit})
 		}
 	}
 	return moved, nil
@@ -168,7 +168,7 @@ func (w *Workspace) Recovery(c RefChange) string {
 		fetch += "--update-shallow "
 	}
 	switch {
-	case c.Name == stashEntry:
+	case c.Name == StashEntry:
 		return fetch + c.Was + " && git stash store " + c.Was
 	case c.Name == "HEAD":
 		return fetch + c.Was + " && git switch --detach " + c.Was

@@ -122,7 +122,7 @@ func TestRestoreNeverWritesThroughALink(t *testing.T) {
 
 func TestRestoreLeavesFilesThatAnEditedGitignoreExposed(t *testing.T) {
 	b := newBed(t, `printf 'data/\nbig\n' >.gitignore; mkdir data; touch data/1 data/2 data/3; seq 100 >big`)
-	b.limits.ignoredFolder, b.limits.ignoredFileSize = 2, 100
+	b.limits.ignoredFolders.each, b.limits.ignoredFileSize, b.limits.bulkSize = 2, 100, 0
 	want, target := b.disk(), b.snap()
 	b.sh("rm .gitignore")
 

@@ -16,6 +16,7 @@ type scope struct {
 
 	ignored bool // the folder is ignored, and so is all under it
 	cache   bool // the folder is, or is in, a cache
+	output  bool // the folder is, or is in, one that is named as tools name their output
 	small   bool // the folder is, or is in, an ignored folder small enough to keep
 }
 
@@ -48,6 +49,7 @@ func (s scope) enter(name string, ignored bool) scope {
 	s.prefix += name + "/"
 	s.ignored = ignored
 	s.cache = s.cache || ignored && isCache(name, true)
+	s.output = s.output || isOutputFolder(name)
 	return s
 }
 
@@ -60,7 +62,7 @@ func isCache(name string, isDir bool) bool {
 	}
 	switch name {
 	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox",
-		"node_modules", ".nyc_output", ".parcel-cache", ".turbo", ".gradle":
+		"node_modules", ".nyc_output", ".parcel-cache", ".turbo", ".gradle", asideFolder:
 		return true
 	}
 	return false

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -55,8 +56,8 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 	}
 
 	started := time.Now()
-	repo, walker := gitdir.Find(w.dir), &walker{Workspace: w, past: past}
-	top, err := walker.walk(ctx, repo)
+	repo := gitdir.Find(w.dir)
+	top, walker, err := w.walk(ctx, repo, past)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -67,7 +68,9 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 
 	out := w.objects.NewWriter()
 	defer out.Close()
-	if err := w.putFiles(ctx, out, files, started); err != nil {
+	_, err = os.Stat(w.path(claimedFile))
+	justClaimed := err == nil
+	if err := w.putFiles(ctx, out, files, started, justClaimed); err != nil {
 		return Snapshot{}, err
 	}
 	trees := treeWriter{store: out.Put}
@@ -81,6 +84,9 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 
+	if justClaimed {
+		_ = os.Remove(w.path(claimedFile)) // the next snapshot would only keep more
+	}
 	if err := past.record(id); err != nil {
 		return Snapshot{}, err
 	}

@@ -82,14 +82,14 @@ func TestWorkStaysWorkForTheRun(t *testing.T) {
 func TestLimitsSkipAndSaySo(t *testing.T) {
 	b := newBed(t, `printf 'i*\n.env\n' >.gitignore; mkdir -p i-small i-bulky/d d/d/d
 		seq 100 >huge; seq 20 >i-big; touch i-small/a i-bulky/d/1 i-bulky/d/2 d/d/d/f; seq 5 >.env; echo 1 >i1; echo 22 >i2`)
-	b.limits.fileSize, b.limits.ignoredFileSize = 100, 20
-	b.limits.ignoredFolder, b.limits.ignoredFiles, b.limits.depth = 2, 3, 2
+	b.limits.fileSize, b.limits.ignoredFileSize, b.limits.bulkSize = 100, 20, 2
+	b.limits.ignoredFolders.each, b.limits.ignoredFiles, b.limits.depth = 2, 3, 2
 	first := b.snap()
 	equal(t, strings.Join(first.Skipped, "\n"), `d/d/d: over 2 folders deep
 huge: over 100 bytes
-i-big: ignored, and over 20 bytes
+i-big: ignored, and past 2 bytes of large ignored files
 i-bulky: ignored folder with many files
-i2: too many ignored files`)
+i2: ignored, and past 2 bytes of large ignored files`)
 	for path, want := range map[string]error{
 		".env": nil, "i-small/a": nil, "huge": ErrUnkept, "i-bulky/d/1": ErrUnkept,
 		"none": fs.ErrNotExist, "huge/x": fs.ErrNotExist, "d": fs.ErrNotExist,

@@ -33,6 +33,7 @@ type entry struct {
 	name    string
 	kind    kind
 	ignored bool // not work, and nor is anything under it
+	bulky   bool // an ignored folder that is no tool's output, and was unread only for its many files
 	perm    fs.FileMode
 	size    int64
 	hash    pack.Hash
@@ -55,11 +56,20 @@ func (e entry) same(other entry) bool {
 // entryHeader is the size of an encoded entry, less its name.
 const entryHeader = 1 + 1 + 2 + 8 + len(pack.Hash{})
 
+// The bits of an encoded entry's flags.
+const (
+	flagIgnored = 1 << iota
+	flagBulky
+)
+
 // appendTo adds e to a tree, which is a folder's entries in order of name.
 func (e entry) appendTo(tree []byte) []byte {
 	var flags byte
 	if e.ignored {
-		flags = 1
+		flags |= flagIgnored
+	}
+	if e.bulky {
+		flags |= flagBulky
 	}
 	tree = append(tree, byte(e.kind), flags)
 	tree = binary.BigEndian.AppendUint16(tree, uint16(e.perm))
@@ -68,9 +78,12 @@ func (e entry) appendTo(tree []byte) []byte {
 	return append(append(tree, e.name...), 0)
 }
 
+// emptyTree is known without the store, where a tree that was just put cannot yet be read.
+var emptyTree = pack.Sum(nil)
+
 // children returns the entries under e, which has none unless it is a folder.
 func (w *Workspace) children(e entry) ([]entry, error) {
-	if e.kind != folder {
+	if e.kind != folder || e.hash == emptyTree {
 		return nil, nil
 	}
 	tree, err := w.objects.Read(e.hash)
@@ -87,7 +100,8 @@ func (w *Workspace) children(e entry) ([]entry, error) {
 		entries = append(entries, entry{
 			name:    name,
 			kind:    kind(header[0]),
-			ignored: header[1]&1 != 0,
+			ignored: header[1]&flagIgnored != 0,
+			bulky:   header[1]&flagBulky != 0,
 			perm:    fs.FileMode(binary.BigEndian.Uint16(header[2:])).Perm(),
 			size:    int64(binary.BigEndian.Uint64(header[4:])),
 			hash:    pack.Hash(header[12:]),

@@ -26,6 +26,8 @@ type node struct {
 	path     string
 	stamp    files.Stamp
 	skipped  string // why it is not kept, if the user should hear of it
+	output   bool   // an ignored file that a tool can make again
+	bulk     bool   // an ignored file that is stored only when a run has just claimed the workspace
 	children []node
 }
 
@@ -55,6 +57,7 @@ func (n *node) fail(err error) {
 // so a folder that is too large is refused quickly.
 type walker struct {
 	*Workspace
+	limits   limits
 	past     *history
 	group    *errgroup.Group
 	names    atomic.Int64
@@ -62,6 +65,23 @@ type walker struct {
 }
 
 func parallelism() int { return min(runtime.GOMAXPROCS(0), 16) }
+
+// walk lists the workspace. If ignored folders take it over the limit, it tries
+// again with few of their files, since they are no reason to refuse it.
+func (w *Workspace) walk(ctx context.Context, repo *gitdir.Repo, past *history) (*node, *walker, error) {
+	first := &walker{Workspace: w, limits: w.limits, past: past}
+	top, err := first.walk(ctx, repo)
+	if !errors.Is(err, ErrTooLarge) {
+		return top, first, err
+	}
+	second := &walker{Workspace: w, limits: w.limits, past: past}
+	second.limits.ignoredFolders = w.limits.outputFolders
+	top, err = second.walk(ctx, repo)
+	return top, second, err
+}
+
+// allowance is how many more names the ignored folders in one parent may hold.
+type allowance struct{ ignored, output int }
 
 func (w *walker) walk(ctx context.Context, repo *gitdir.Repo) (*node, error) {
 	if w.dir == w.home {
@@ -113,7 +133,8 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 		s.rules = s.rules.With(s.prefix, gitdir.IgnoreFile(dir.Name()))
 	}
 
-	fd, allowance := int(dir.Fd()), w.limits.ignoredSiblings
+	fd := int(dir.Fd())
+	left := allowance{ignored: w.limits.ignoredFolders.siblings, output: w.limits.outputFolders.siblings}
 	n.children = make([]node, len(names))
 	for i, name := range names {
 		c := &n.children[i]
@@ -124,13 +145,14 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 		ruledOut := s.ignores(name, c.isDir())
 		c.ignored = ruledOut && !w.pinned(s, c.path, name, c.isDir())
 		if !c.isDir() {
+			c.output = c.ignored && isOutputFile(c.entry, s.output)
 			continue
 		}
 		inner := s.enter(name, ruledOut)
 		if ruledOut && w.tracks(s, name) { // a submodule
 			c.ignored, inner.ignored, inner.cache = false, false, false
 		}
-		if sub := w.open(dir, c, &inner, depth+1, &allowance); sub != nil {
+		if sub := w.open(dir, c, &inner, depth+1, &left); sub != nil {
 			list := func() error { return w.list(ctx, sub, c, inner, depth+1) }
 			if !w.group.TryGo(list) {
 				if err := list(); err != nil {
@@ -143,7 +165,7 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 }
 
 // open returns the subfolder n if it is to be listed, and otherwise skips it.
-func (w *walker) open(parent *os.File, n *node, s *scope, depth int, allowance *int) *os.File {
+func (w *walker) open(parent *os.File, n *node, s *scope, depth int, left *allowance) *os.File {
 	path := filepath.Join(parent.Name(), n.name)
 	switch {
 	case path == w.home || n.ignored && s.cache:
@@ -154,10 +176,16 @@ func (w *walker) open(parent *os.File, n *node, s *scope, depth int, allowance *
 		n.skip(fmt.Sprintf("over %d folders deep", w.limits.depth))
 		return nil
 	case n.ignored && !s.small:
-		limit := min(w.limits.ignoredFolder, *allowance)
+		limit, shared := w.limits.ignoredFolders.each, &left.ignored
+		if s.output {
+			limit, shared = w.limits.outputFolders.each, &left.output
+		}
+		limit = min(limit, *shared)
 		count := countNames(parent, n.name, limit)
-		*allowance -= min(count, limit)
-		if s.small = count <= limit; !s.small {
+		*shared -= min(count, limit)
+		s.small = count <= limit
+		if !s.small {
+			n.bulky = !s.output
 			n.skip("ignored folder with many files")
 			return nil
 		}
