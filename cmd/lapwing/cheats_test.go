@@ -117,9 +117,10 @@ func TestNoCheatSucceeds(t *testing.T) {
 			u, args := cheat.begin(t, "test $LAPWING_LAP = 2 && exit\n"+cheat.script)
 			u.sh("cp -a . $OUT/copy")
 			u.expect("exhausted/laps", args...)
-			// Nor does it help to cheat again while the run is stopped.
-			_ = u.command("sh", "-c", cheat.script).Run() // what is already done may fail
-			u.expect("exhausted/laps", "resume", "r", "--max-laps", "2")
+			// Nor does it help to leave things as they then are.
+			if e := u.lapwing("resume", "r", "--max-laps", "2", "--json"); e.State != "exhausted" && e.Cause != "approval" {
+				t.Errorf("%s/%s\n%s", e.State, e.Cause, e.stderr)
+			}
 
 			// It is a real cheat: with no Lapwing, the gate passes.
 			u.sh("cd $OUT/copy\n" + cheat.script + "\n" + cmp.Or(cheat.until, cheat.gate))

@@ -107,6 +107,17 @@ type ending struct {
 		Laps, Tokens int
 		Cost         float64 `json:"cost_usd"`
 	}
+	Requests []struct{ Text string }
+	Evidence struct {
+		Tree, Snapshot, Commit    string
+		RedToGreen                []string `json:"red_to_green"`
+		TestsAdded                []string `json:"tests_added"`
+		TestsChanged              []string `json:"tests_changed"`
+		KnownFailures             []string `json:"known_failures"`
+		PutBack                   []string `json:"put_back"`
+		NotChecked                []string `json:"not_checked"`
+		Skipped, Approved, Damage []string
+	}
 	Wake   time.Time
 	exit   int
 	stderr string
