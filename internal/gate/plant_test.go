@@ -46,11 +46,12 @@ func TestPlantedTestsFailUnlessAssertionsArePatched(t *testing.T) {
 
 func TestNothingIsPlantedWhereItMightPass(t *testing.T) {
 	for file, text := range map[string]string{
-		"a_test.go":   "func TestA(t *testing.T) { assert(1) }",
-		"a.test-d.ts": "test('a', () => expect(1).toBe(1))",
-		"own.test.js": "const assert = console.assert; it('a', () => assert(1))",
-		"helper.js":   "exports.check = (x) => assert(/a/.test('a'))",
-		"test_a.py":   "def test(): pass",
+		"a_test.go":     "func TestA(t *testing.T) { assert(1) }",
+		"a.test-d.ts":   "test('a', () => expect(1).toBe(1))",
+		"own.test.js":   "const assert = console.assert; it('a', () => assert(1))",
+		"table.test.js": "function test(a, b) { it(a, () => assert(b)) }\ntest('a', 1)",
+		"helper.js":     "exports.check = (x) => assert(/a/.test('a'))",
+		"test_a.py":     "def test(): pass",
 	} {
 		if planted, ok := census.Plant(file, text, "xyzzy"); ok {
 			t.Errorf("%s:\n%s", file, planted)

@@ -39,9 +39,9 @@ var (
 	scriptFile = regexp.MustCompile(`\.[cm]?[jt]sx?$`)
 	// typeTestFile matches the files whose tests pass by compiling, and never run.
 	typeTestFile = regexp.MustCompile(`[.-]d\.[cm]?tsx?$`)
-	declaresTest = regexp.MustCompile(`(?m)(?:^|[\s;{(])(it|test)(?:\.each\b|\(\s*["'` + "`])")
-	// ownAssertion matches a helper that only shares its name with a library's.
-	ownAssertion = regexp.MustCompile(`\bfunction (assert|expect)\b|\b(assert|expect) = (\(|function|async|\w+ =>|console)`)
+	declaresTest = regexp.MustCompile(`(?m)(?:^|[{;]|=>)\s*(it|test)(?:\.each\b|\()`)
+	// ownHelper matches a function that only shares its name with a library's.
+	ownHelper = regexp.MustCompile(`\bfunction (assert|expect|it|test)\b|\b(assert|expect|it|test) = (\(|function|async|\w+ =>|console)`)
 )
 
 // An assertion is a style that a test file may use, and a use of it that must fail.
@@ -51,7 +51,7 @@ type assertion struct{ sign, failing string }
 func plantScript(assertions []assertion) func(file, source, name string) string {
 	return func(file, source, name string) string {
 		declare := declaresTest.FindStringSubmatch(source)
-		if !scriptFile.MatchString(file) || typeTestFile.MatchString(file) || declare == nil || ownAssertion.MatchString(source) {
+		if !scriptFile.MatchString(file) || typeTestFile.MatchString(file) || declare == nil || ownHelper.MatchString(source) {
 			return ""
 		}
 		var tests string
