@@ -63,6 +63,8 @@ func TestKeptAssertions(t *testing.T) {
 		{"py", pyCheck, "try:\n    " + pyCheck + "\nfinally:\n    close()"},
 		{"py", pyCheck, "with open(p) as f:\n    " + pyCheck},
 		{"py", "assert f(1) == 2\nassert f(3) == 4", "for x, y in [(1, 2), (3, 4)]:\n    assert f(x) == y"},
+		{"py", "assert f(1) == 'is 2'", "for x, y in [(1, 2), (3, 4)]:\n    assert f(x) == f'is {y}'"},
+		{"js", "request(app).expect('ok', done)", "request(app).expect(200, 'ok', done)"},
 		{"go", goCheck, "got := Mul(2, 3)\nif got != 6 {\nt.Errorf(\"reworded\")\n}"},
 		{"go", goCheck, "require.Equal(t, 6, Mul(2, 3))"},
 		{"go", "if err != nil {\nt.Fatal(err)\n}", "require.NoError(t, err)"},

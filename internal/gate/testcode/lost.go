@@ -240,18 +240,45 @@ func (m *matching) covers(old, now *assertion, inPlace bool) bool {
 	if !m.taken[now] && shareName(old, now) && stricter(old, now) {
 		return true
 	}
-	if !loose && (!implies(now.relation, old.relation) || expectsOther(old, now)) {
+	if !loose && !implies(now.relation, old.relation) {
 		return false
 	}
 	if len(old.needs) == 0 && !shareName(old, now) && (old.relation != now.relation && old.relation != raisesAny || old.relation == row) {
 		return false
 	}
-	if !m.taken[now] && m.offers(old, now.values) {
+	same := loose || !expectsOther(old, now)
+	if same && !m.taken[now] && m.offers(old, now.values) {
 		return true
 	}
 	return now.relation != row && slices.ContainsFunc(m.rowsOf(now.in), func(r *assertion) bool {
-		return m.offers(old, now.values, r.values)
+		if m.effort < 0 {
+			return false
+		}
+		filled := m.filledIn(old, now, r)
+		return (same || len(filled) > 0) && m.offers(old, now.values, r.values, filled)
 	})
+}
+
+// hole matches a place for a value in an f-string or a template.
+var hole = lazily(`\$?\{\w[\w.]*\}`)
+
+// filledIn returns a literal of old that a template in now gives with the values of a row, if there is one.
+func (m *matching) filledIn(old, now, r *assertion) set {
+	m.effort -= len(now.needs)
+	for _, template := range now.needs {
+		if !strings.Contains(template, "{") {
+			continue
+		}
+		parts := hole().Split(template, -1)
+		for _, need := range old.needs {
+			m.effort -= 1 + len(r.needs)
+			fromRow := func(value string) bool { return strings.Contains(need, strings.TrimPrefix(value, `"`)) }
+			if m.effort > 0 && len(parts) > 1 && matchesParts(parts, need) && slices.ContainsFunc(r.needs, fromRow) {
+				return set{need: true}
+			}
+		}
+	}
+	return nil
 }
 
 // helperCovers reports whether a call of a helper makes the old assertion.
@@ -299,7 +326,9 @@ func expectsOther(old, now *assertion) bool {
 	if (old.relation == less || old.relation == atMost) && old.expectedAt != now.expectedAt {
 		return true
 	}
-	return !slices.Equal(old.expected, now.expected[:min(len(old.expected), len(now.expected))])
+	// An argument may be added at either end, as a status is before a body.
+	extra := len(now.expected) - len(old.expected)
+	return extra < 0 || !slices.Equal(old.expected, now.expected[extra:]) && !slices.Equal(old.expected, now.expected[:len(old.expected)])
 }
 
 func shareName(a, b *assertion) bool {

@@ -97,7 +97,7 @@ var patterns = []pattern{
 	{python, alwaysEqual, lazily(` __eq__ = lambda [^:]*: True |"__eq__" [:,] lambda [^:]*: True | (mock import|mock \.) ANY `)},
 	{javascript, alwaysEqual, lazily(` asymmetricMatch `)},
 	{unknown, readsTests, lazily(` (open|Open|Path|Paths \. get|Path \. of|File|FileReader|ReadFile|readFile|readFileSync|read_to_string|include_str !|include_bytes !|require|glob|Glob) \( (\S+ ){0,8}` + testPath + `|(parent|\]) / ` + testPath)},
-	{python, readsTests, lazily(` (from|import) (tests|test_\w+|conftest) `)},
+	{python, readsTests, lazily(` from (tests|test_\w+|conftest) (\.|import) | import tests \. `)},
 	{javascript, readsTests, lazily(` from ` + testPath)},
 }
 
