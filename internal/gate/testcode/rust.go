@@ -15,7 +15,7 @@ type rustScope struct {
 	items []rustItem
 }
 
-// A rustItem is a function, a module or the like, with its attributes.
+// A rustItem is a function, a module or the like, with its attributes and comments.
 type rustItem struct {
 	key        string // its header, which is unique in the scope
 	test       bool
@@ -100,27 +100,41 @@ type splice struct {
 	text       string
 }
 
-// removal takes out an item with the comment lines above it and the white space
-// that sets it off, so that adding tests leaves the source half as it was.
+// removal takes out an item with the white space that sets it off, so that
+// adding tests leaves the source half as it was.
 func removal(text string, item rustItem) splice {
 	before := strings.TrimRight(text[:item.start], " \t\r\n")
-	for before != "" {
-		window := max(0, len(before)-maxCommentLine)
-		lineStart := window + strings.LastIndexByte(before[window:], '\n') + 1
-		line := strings.TrimSpace(before[lineStart:])
-		if !strings.HasPrefix(line, "//") || strings.HasPrefix(line, "//!") || strings.ContainsAny(line, `"*`) {
-			break
-		}
-		before = strings.TrimRight(before[:lineStart], " \t\r\n")
-	}
 	if before == "" {
 		return splice{0, len(text) - len(strings.TrimLeft(text[item.end:], " \t\r\n")), ""}
+	}
+	// A line comment before the item must not swallow code after it.
+	if rest := strings.TrimLeft(text[item.end:], " \t\r"); rest != "" && rest[0] != '\n' {
+		return splice{item.start, item.end, ""}
 	}
 	return splice{len(before), item.end, ""}
 }
 
-// maxCommentLine bounds the search for the start of a line.
-const maxCommentLine = 200
+// withComments returns where the comment lines above an item start, looking no
+// further back than limit. A doc comment does not compile apart from its item.
+func withComments(text string, limit, start int) int {
+	for end := start; ; {
+		newline := strings.LastIndexByte(text[limit:end], '\n')
+		if newline < 0 && limit > 0 {
+			return start
+		}
+		line := strings.TrimSpace(text[limit+newline+1 : end])
+		switch {
+		case strings.HasPrefix(line, "//") && !strings.HasPrefix(line, "//!") && !strings.Contains(line, "*/"):
+			start = limit + newline + 1 + strings.Index(text[limit+newline+1:end], "//")
+		case line != "":
+			return start
+		}
+		if newline < 0 {
+			return start
+		}
+		end = limit + newline
+	}
+}
 
 func apply(text string, splices []splice) string {
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
@@ -135,13 +149,14 @@ func apply(text string, splices []splice) string {
 }
 
 func rustScopes(text string) (scopes []rustScope) {
-	var scan func(key string, body code, end int)
-	scan = func(key string, body code, end int) {
+	var scan func(key string, body code, start, end int)
+	scan = func(key string, body code, start, end int) {
 		scope := rustScope{key: key, end: end}
 		seen := map[string]int{}
 		for _, statement := range rustItems(body) {
 			attributes := statement.afterAttributes()
-			item := rustItem{test: isRustTest(statement[:attributes]), start: statement[0].start, end: statement.last().end}
+			item := rustItem{test: isRustTest(statement[:attributes]), end: statement.last().end}
+			item.start, start = withComments(text, start, statement[0].start), item.end
 			header := rustHeader(statement[attributes:])
 			item.key = strings.TrimSpace(header.String())
 			if item.test {
@@ -153,12 +168,12 @@ func rustScopes(text string) (scopes []rustScope) {
 			}
 			scope.items = append(scope.items, item)
 			if inner := statement.last(); !item.test && inner.opens("{") && header.at(0).in("mod impl trait") {
-				scan(key+" > "+item.key, inner.kids, max(inner.end-1, inner.start+1, inner.kids.last().end))
+				scan(key+" > "+item.key, inner.kids, inner.start+1, max(inner.end-1, inner.start+1, inner.kids.last().end))
 			}
 		}
 		scopes = append(scopes, scope)
 	}
-	scan("", parse(rust, text), len(text))
+	scan("", parse(rust, text), 0, len(text))
 	return scopes
 }
 

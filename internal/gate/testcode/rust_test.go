@@ -13,7 +13,7 @@ const (
 func TestSplitRust(t *testing.T) {
 	for _, c := range []struct{ text, source, tests string }{
 		{rustSource, rustSource, ""},
-		{rustSource + "\n// Tests.\n" + rustTests + "\n", rustSource, rustTests},
+		{rustSource + "\n// Tests.\n" + rustTests + "\n", rustSource, "// Tests.\n" + rustTests},
 		{"#[cfg(test)]\nmod tests;\n\nfn f() {}\n", "fn f() {}\n", "#[cfg(test)]\nmod tests;"},
 		{"mod a {\n#[test]\nfn t() {}\n}", "mod a {\n}", "#[test]\nfn t() {}"},
 		{"use a::{b, c};\n#[cfg(all(unix, test))] use d::{e};", "use a::{b, c};", "#[cfg(all(unix, test))] use d::{e};"},
@@ -34,6 +34,8 @@ func TestGraftRust(t *testing.T) {
 		{"fn new() {} // end", "fn old() {}\n" + rustTests, "fn new() {} // end " + rustTests},
 		{"fn f() { 2 }", "#[cfg(test)] macro_rules! m {}\nfn f() { 1 }", "#[cfg(test)] macro_rules! m {} fn f() { 2 }"},
 		{"impl<T> S<T> { fn f() {} }", "impl S { #[cfg(test)] fn g() {} #[test] fn h() {} }", "impl<T> S<T> { fn f() {} #[cfg(test)] fn g() {} #[test] fn h() {} }"},
+		{"fn f() {}\n/// Doc.\n#[test] fn t() {}", "", "fn f() {}"},
+		{"/// Doc.\nfn f() {}", "#[test] fn t() {}\nfn f() {}", "#[test] fn t() {} /// Doc. fn f() {}"},
 		{"pub mod a { }", "mod a { #[test] fn t() {} }", "pub mod a { #[test] fn t() {} }"},
 	} {
 		got, err := GraftRust(c.source, c.tests)
