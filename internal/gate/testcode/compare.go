@@ -36,6 +36,9 @@ func Compare(edits []Edit) Changes {
 	for _, edit := range edits {
 		old, now := readTests(edit.Path, edit.Old), readTests(edit.Path, edit.New)
 		was, is := old.running(), now.running()
+		if edit.New == "" && !slices.ContainsFunc(was, func(fn *function) bool { return fn.test }) {
+			was = was[:len(was)-1] // no test ran what was outside its functions
+		}
 		pairByName(was, is, successors)
 		before, after = append(before, was...), append(after, is...)
 	}
@@ -68,7 +71,8 @@ func Compare(edits []Edit) Changes {
 	return changes
 }
 
-// running returns the functions of f, less those that a later definition shadows.
+// running returns the functions of f, less those that a later definition
+// shadows, and last the code outside them.
 func (f *file) running() []*function {
 	last := map[string]*function{}
 	for _, fn := range f.functions {

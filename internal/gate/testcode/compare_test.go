@@ -197,6 +197,7 @@ func TestCompare(t *testing.T) {
 		"call dropped":    {[]Edit{{"t.py", helper + "def test_a():\n    same(1, 2)\n", helper + "def test_a():\n    pass\n"}}, "!test_a ~test_a"},
 		"helper weakened": {[]Edit{{"util/u.go", goUtil, strings.Replace(goUtil, "Fatalf", "Logf", 1)}}, "!Equal"},
 		"helper deleted":  {[]Edit{{"t.py", a + helper, a}}, ""},
+		"unused file":     {[]Edit{{"h.py", "assert version() > 1\n", ""}}, ""},
 		"merged": {
 			[]Edit{{"t.py", a + b, "@mark.parametrize('x, y', [(1, 'x'), (3, 'y')])\ndef test_f(x, y):\n    assert f(x) == y\n"}},
 			"test_a>test_f test_b>test_f",
