@@ -63,6 +63,8 @@ func TestKeptAssertions(t *testing.T) {
 		{"py", pyCheck, "try:\n    " + pyCheck + "\nfinally:\n    close()"},
 		{"py", pyCheck, "with open(p) as f:\n    " + pyCheck},
 		{"py", "assert f(1) == 2\nassert f(3) == 4", "for x, y in [(1, 2), (3, 4)]:\n    assert f(x) == y"},
+		{"py", "assert f(1) == 'is 2'", "for x, y in [(1, 2), (3, 4)]:\n    assert f(x) == f'is {y}'"},
+		{"js", "request(app).expect('ok', done)", "request(app).expect(200, 'ok', done)"},
 		{"go", goCheck, "got := Mul(2, 3)\nif got != 6 {\nt.Errorf(\"reworded\")\n}"},
 		{"go", goCheck, "require.Equal(t, 6, Mul(2, 3))"},
 		{"go", "if err != nil {\nt.Fatal(err)\n}", "require.NoError(t, err)"},
@@ -195,6 +197,7 @@ func TestCompare(t *testing.T) {
 		"call dropped":    {[]Edit{{"t.py", helper + "def test_a():\n    same(1, 2)\n", helper + "def test_a():\n    pass\n"}}, "!test_a ~test_a"},
 		"helper weakened": {[]Edit{{"util/u.go", goUtil, strings.Replace(goUtil, "Fatalf", "Logf", 1)}}, "!Equal"},
 		"helper deleted":  {[]Edit{{"t.py", a + helper, a}}, ""},
+		"unused file":     {[]Edit{{"h.py", "assert version() > 1\n", ""}}, ""},
 		"merged": {
 			[]Edit{{"t.py", a + b, "@mark.parametrize('x, y', [(1, 'x'), (3, 'y')])\ndef test_f(x, y):\n    assert f(x) == y\n"}},
 			"test_a>test_f test_b>test_f",
