@@ -80,8 +80,8 @@ func (w *Workspace) walk(ctx context.Context, repo *gitdir.Repo, past *history) 
 	return top, second, err
 }
 
-// allowance is how many more names the ignored folders in one parent may hold.
-type allowance struct{ ignored, output int }
+// namesLeft is how many more names the ignored folders in one parent may hold.
+type namesLeft struct{ ignored, output int }
 
 func (w *walker) walk(ctx context.Context, repo *gitdir.Repo) (*node, error) {
 	if w.dir == w.home {
@@ -134,7 +134,7 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 	}
 
 	fd := int(dir.Fd())
-	left := allowance{ignored: w.limits.ignoredFolders.siblings, output: w.limits.outputFolders.siblings}
+	left := namesLeft{ignored: w.limits.ignoredFolders.siblings, output: w.limits.outputFolders.siblings}
 	n.children = make([]node, len(names))
 	for i, name := range names {
 		c := &n.children[i]
@@ -165,7 +165,7 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 }
 
 // open returns the subfolder n if it is to be listed, and otherwise skips it.
-func (w *walker) open(parent *os.File, n *node, s *scope, depth int, left *allowance) *os.File {
+func (w *walker) open(parent *os.File, n *node, s *scope, depth int, left *namesLeft) *os.File {
 	path := filepath.Join(parent.Name(), n.name)
 	switch {
 	case path == w.home || n.ignored && s.cache:
