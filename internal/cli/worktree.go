@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -26,14 +27,22 @@ func (a *app) addWorktree(ctx context.Context, dir, id string) (workspace string
 	if _, err := git(ctx, dir, "worktree", "add", "--quiet", "-b", branch, tree, "HEAD"); err != nil {
 		return "", nil, err
 	}
-	if changed, _ := git(ctx, dir, "status", "--porcelain"); changed != "" {
-		a.console.say(warning, "The worktree starts from HEAD: your uncommitted changes are not in it.")
-	}
-	return filepath.Join(tree, prefix), func() error {
+	undo = func() error {
 		_, removing := git(context.WithoutCancel(ctx), dir, "worktree", "remove", "--force", tree)
 		_, deleting := git(context.WithoutCancel(ctx), dir, "branch", "--delete", "--force", branch)
-		return errors.Join(removing, deleting)
-	}, nil
+		return errors.Join(removing, deleting, os.RemoveAll(a.host.CheckoutFile(id)))
+	}
+	warnings, err := a.host.PrepareWorktree(ctx, id, dir)
+	if err != nil {
+		return "", nil, errors.Join(err, undo())
+	}
+	if changed, _ := git(ctx, dir, "status", "--porcelain"); changed != "" {
+		warnings = append(warnings, "The worktree starts from HEAD: your uncommitted changes are not in it.")
+	}
+	for _, sentence := range warnings {
+		a.console.say(warning, sentence)
+	}
+	return filepath.Join(tree, prefix), undo, nil
 }
 
 func branchOf(id string) string { return "lapwing/" + id }

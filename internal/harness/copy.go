@@ -2,13 +2,10 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
@@ -113,7 +110,11 @@ func (c *Copy) Room(role Role) (*Room, error) {
 		return nil, err
 	}
 	// Bytecode that is kept elsewhere would outlive a Lay.
-	room.Env = slices.DeleteFunc(room.Env, func(entry string) bool { return name(entry) == "PYTHONPYCACHEPREFIX" })
+	for i, entry := range room.Env {
+		if name(entry) == "PYTHONPYCACHEPREFIX" {
+			room.Env[i] = "PYTHONPYCACHEPREFIX="
+		}
+	}
 	return room, nil
 }
 
@@ -172,56 +173,31 @@ func (c *Copy) isHidden(p *sandbox.Policy, loan workspace.Loan) bool {
 	})
 }
 
+// mount shows the copy at the workspace's path, with its loans in it.
 func (c *Copy) mount(p *sandbox.Policy) error {
 	p.Mounts = []sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}
-	// The copy's .git may be above the workspace. If the real one is a file, only a file can cover it.
-	dotGit, ownGit := c.outerGit(), filepath.Join(c.files.Root(), c.outerGit())
-	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
-		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: ownGit, Writable: true})
-	} else if err == nil && info.Mode().IsRegular() {
-		pointer := filepath.Join(c.folder, "gitfile")
-		if err := os.WriteFile(pointer, []byte("gitdir: "+ownGit+"\n"), 0o600); err != nil {
-			return err
-		}
-		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: pointer})
-		p.Writable = append(p.Writable, ownGit)
-	}
 	for _, loan := range c.files.Loans() {
 		if !c.isHidden(p, loan) {
 			p.Mounts = append(p.Mounts, sandbox.Mount(loan))
 		}
 	}
-	return nil
-}
-
-// Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
-func (c *Copy) Blame(output string) []string {
-	var reasons []string
-	for line := range strings.Lines(output) {
-		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line))
+	dotGit := c.outerGit()
+	if dotGit == "" {
+		return nil
 	}
-	slices.Sort(reasons)
-	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
-}
-
-func (c *Copy) blameCheckout(line string) string {
-	refused := writeRefused.MatchString(line)
-	if c.mounted || !refused || applyMoves(c.moves(), line) == line {
-		return ""
+	ownGit := filepath.Join(c.files.Root(), dotGit)
+	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
+		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: ownGit, Writable: true})
+		return nil
 	}
-	return fmt.Sprintf("it reached for %s by its absolute path, but it runs in a copy of that folder; use relative paths, or install bubblewrap, which shows the copy at the same path", c.h.Dir)
-}
-
-func (c *Copy) blameMountPoint(line string) string {
-	if !c.mounted || !mountBusy.MatchString(line) {
-		return ""
-	}
-	for _, loan := range c.files.Loans() {
-		if name := filepath.Base(loan.Path); loan.Writable && strings.Contains(line, name) {
-			return fmt.Sprintf("it tried to remove %s, which is mounted from your checkout; empty the folder instead, or move that step to `setup`", name)
+	// Only a file can cover a .git that is a file, so the copy's git folder is seen where it is.
+	for i, m := range p.Mounts {
+		if files.Within(dotGit, m.Path) {
+			p.Mounts[i].Path = filepath.Join(c.files.Root(), m.Path)
 		}
 	}
-	return ""
+	pointer := filepath.Join(c.folder, "gitfile")
+	p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: pointer})
+	p.Writable = append(p.Writable, ownGit)
+	return os.WriteFile(pointer, []byte("gitdir: "+ownGit+"\n"), 0o600)
 }
-
-var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)

@@ -47,10 +47,20 @@ func (p *pruner) workIn(ctx context.Context, run engine.Status) string {
 	in, _ := loop.InputOf(run.Start)
 	first, last := account.Laps[0].End, account.Laps[len(account.Laps)-1].End
 	committed := in.Commit && run.State == engine.Succeeded && now.Tree == last.Tree && p.noSecrets(tree, first.ID, last.ID)
-	if err != nil || len(now.Skipped) > 0 || !committed && now.Tree != first.Tree {
+	if err != nil || !committed && now.Tree != first.Tree || len(now.Skipped) > 0 && !p.onlyLent(ctx, ws, run.ID) {
 		return why
 	}
 	return ""
+}
+
+// onlyLent reports whether all that a snapshot of a worktree skips came from the checkout, and is as it came.
+func (p *pruner) onlyLent(ctx context.Context, ws *workspace.Workspace, run string) bool {
+	record, err := os.Stat(p.Host.CheckoutFile(run))
+	if err != nil {
+		return false
+	}
+	changed, err := ws.SkippedChangedSince(ctx, record.ModTime())
+	return err == nil && !changed
 }
 
 // noSecrets reports whether a run's work is sure to hold none of the files that a commit leaves out.
@@ -82,7 +92,7 @@ func (p *pruner) userOf(tree, owner string) (string, error) {
 
 func (p *pruner) removeFiles(id string) (err error) {
 	p.Host.Harness(id, "", harness.Reach{}).Release(engine.Succeeded) // any scratch folder that a crash left
-	for _, path := range []string{p.Host.Worktree(id), p.HandoffPath(id), p.DetachedLog(id)} {
+	for _, path := range []string{p.Host.Worktree(id), p.Host.CheckoutFile(id), p.HandoffPath(id), p.DetachedLog(id)} {
 		err = errors.Join(err, sandbox.Discard(path))
 	}
 	return err

@@ -71,7 +71,11 @@ func (r repository) controls() []string {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	for _, dir := range gitdir.WithSubmodules(r.common) {
+	gitDirs := gitdir.WithSubmodules(r.common)
+	if r.gitDir != r.common { // a linked working tree has submodules of its own
+		gitDirs = append(gitDirs, slices.DeleteFunc(gitdir.WithSubmodules(r.gitDir), func(dir string) bool { return dir == r.gitDir })...)
+	}
+	for _, dir := range gitDirs {
 		add(dir, gitdir.ControlNames...)
 	}
 	if r.gitDir != filepath.Join(r.root, ".git") {

@@ -38,18 +38,21 @@ func (p *planner) git(dir, below string) item {
 	}
 
 	objects := filepath.Join(common, "objects")
-	var children []item
-	outOfSight := files.Within(p.dir, objects) || p.options.Mounted && files.Within(dotGit, objects)
-	if outOfSight && stampOf(objects).Is(unix.S_IFDIR) {
-		children = append(children, p.lend(dotGit+"/borrowed", objects, false))
-		objects = "../borrowed"
+	borrowed := linkItem("borrowed", files.Real(objects)) // commands reach only what they could before
+	if stampOf(objects).Is(unix.S_IFDIR) {
+		borrowed = p.lend(dotGit+"/borrowed", objects, false)
 	}
-	children = append(children,
-		folderItem("objects", unwatched, folderItem("info", unwatched, textItem("alternates", objects+"\n"))),
+	children := []item{
+		borrowed,
+		folderItem("objects", unwatched, folderItem("info", unwatched, textItem("alternates", "../borrowed\n"))),
 		textItem("config", p.gitSettings(common, "config")),
 		textItem("config.worktree", p.gitSettings(private, "config.worktree")),
 		p.gitInfo(dir, below, private, common),
-	)
+	}
+	// The submodules beside the workspace lead into the git folder that this one is mounted over.
+	if modules := dotGit + "/modules"; below != "" && p.options.Mounted && common == dotGit && stampOf(modules).Is(unix.S_IFDIR) {
+		children = append(children, p.lend(modules, modules, false))
+	}
 	hooks, _ := p.scan(filepath.Join(common, "hooks"), scanning{upkeep: unwatched, allowance: &p.allowance})
 	children = append(children, folderItem("hooks", unwatched, hooks...))
 	children = append(children, p.filesIn(common, "shallow")...)

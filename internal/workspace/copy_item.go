@@ -23,6 +23,7 @@ const (
 	installed               // it is undone, except for the bytecode of installed packages
 	shared                  // files that commands wrote stay, and the others follow the plan
 	untouched               // all of it stays; the folder is filled only when it is made
+	addedTo                 // the folder is not a copy's: the plan only adds to it
 )
 
 // longAgo is the time of files that may be build output. Every source is newer, so

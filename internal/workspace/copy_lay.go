@@ -144,7 +144,7 @@ func (l *layer) subfolder(ctx context.Context, path string, want, had *item, fou
 			return err
 		}
 	}
-	if perm := want.perm | ownerAccess; isNew || fs.FileMode(found.Mode).Perm() != perm {
+	if perm := want.perm | ownerAccess; isNew || want.upkeep != addedTo && fs.FileMode(found.Mode).Perm() != perm {
 		if err := os.Chmod(path, perm); err != nil {
 			return err
 		}
@@ -167,7 +167,7 @@ func (l *layer) subfolder(ctx context.Context, path string, want, had *item, fou
 func (l *layer) unplanned(ctx context.Context, path string, upkeep upkeep, had *item) error {
 	found := stampOf(path)
 	switch {
-	case upkeep == installed && filepath.Base(path) == "__pycache__":
+	case upkeep == addedTo, upkeep == installed && filepath.Base(path) == "__pycache__":
 		return nil
 	case had != nil && had.upkeep == shared && found.Is(unix.S_IFDIR):
 		if err := l.folder(ctx, path, &item{upkeep: shared}, had); err != nil {

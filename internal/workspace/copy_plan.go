@@ -88,8 +88,11 @@ func (p *planner) stored(dir string, e, latest entry, upkeep upkeep) (item, erro
 	}
 	inOrder := len(it.children)
 	for _, c := range current {
-		if c.kind == unread && c.ignored && child(e, entries, c.name).kind == absent {
-			add(p.liveFolder(dir + "/" + c.name))
+		if !c.isDir() || !c.ignored || child(e, entries, c.name).kind != absent {
+			continue
+		}
+		if path := dir + "/" + c.name; c.kind == unread || comesFromWorkspace(path) {
+			add(p.liveFolder(path))
 		}
 	}
 	if !e.ignored {
@@ -106,18 +109,21 @@ func (p *planner) folder(dir string, e, latest entry, upkeep upkeep) (item, erro
 	switch {
 	case e.name == "__pycache__": // even if git tracks it, since bytecode can stand in for any source
 		return item{}, nil
-	case e.kind == unread, e.ignored && latest.kind == unread:
+	case e.kind == unread, e.ignored && (latest.kind == unread || comesFromWorkspace(dir)):
 		return p.liveFolder(dir), nil
 	case !e.ignored:
 		return p.stored(dir, e, latest, upkeep)
 	}
-	switch purpose := purposeOf(dir); {
-	case purpose == throwAway, purpose == managedBuild, isMavenTarget(dir):
-		return p.liveFolder(dir), nil
-	case purpose == plainOutput:
+	if purposeOf(dir) == plainOutput {
 		upkeep = shared
 	}
 	return p.stored(dir, e, latest, upkeep)
+}
+
+// comesFromWorkspace tells an ignored folder for which a snapshot is not asked, even one that holds it.
+func comesFromWorkspace(dir string) bool {
+	purpose := purposeOf(dir)
+	return purpose != otherFiles && purpose != plainOutput || isMavenTarget(dir)
 }
 
 // isMavenTarget tells a folder that is never brought: Maven would run any class that it found there.

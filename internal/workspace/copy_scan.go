@@ -75,7 +75,7 @@ func (p *planner) scanFolder(dir string, s scanning) (children []item, ok bool) 
 		}
 		it.ignored = s.output
 		it.origin.moved = !p.options.Mounted && s.moved != nil && s.moved(path)
-		if !s.output {
+		if !s.output && !it.origin.moved {
 			it.origin.modified = time.Unix(0, stamp.Modified) // bytecode is valid only for its source's time
 		}
 		children = append(children, it)

@@ -14,14 +14,16 @@ type Move struct {
 }
 
 var (
-	// A path can start after these, though they end as a longer path would.
-	pathLeadIn = regexp.MustCompile(`(^|[^\w-])(-[A-Za-z]|file://|:-)$|(^|[^\w./~+@})-])$`)
+	// midPath matches the end of a text that a slash would go on from, as in ./a, $HOME/a or "$HOME"/a.
+	midPath = regexp.MustCompile(`([\w./~+@*})-]|[\w})]["'])$`)
+	// beforePath matches the exceptions to that: an option, a URL's scheme, a shell's default.
+	beforePath = regexp.MustCompile(`((^|[^\w-])-[A-Za-z]|file://|:-)["']?$`)
 	// pathRest matches what is left of a path that has no spaces or quotes in it.
-	pathRest = regexp.MustCompile(`^[^\s:;,'"<>|&()=\\` + "`]*")
+	pathRest = regexp.MustCompile(`^[^\s:;,'"<>|&()\]}=\\` + "`]*")
 )
 
-// longestLeadIn is how far back pathLeadIn has to look.
-const longestLeadIn = len(" file://")
+// longestLeadIn is how far back beforePath has to look.
+const longestLeadIn = len(`file://"`)
 
 // Apply returns text with its paths moved. A path that merely contains From is left alone.
 func (m Move) Apply(text string) string {
@@ -47,11 +49,11 @@ func (m Move) Apply(text string) string {
 
 // moves judges a mention of From by the text around it.
 func (m Move) moves(before, after string) bool {
-	if !pathLeadIn.MatchString(before) {
+	if midPath.MatchString(before) && !beforePath.MatchString(before) {
 		return false
 	}
 	rest := pathRest.FindString(after[:min(len(after), maxPath)])
-	return (rest == "" || rest[0] == '/' || rest[0] == '}') && (m.Stays == nil || !m.Stays(m.From+rest))
+	return (rest == "" || rest[0] == '/') && (m.Stays == nil || !m.Stays(m.From+rest))
 }
 
 // maxPath is PATH_MAX on Linux.

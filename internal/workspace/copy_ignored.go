@@ -1,0 +1,136 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
+)
+
+// CopyIgnored gives dir, which is another working tree of the same repository, the workspace's
+// ignored files and folders, as a Copy at that path would have them. It replaces nothing, and
+// returns the paths that it made, from the top of dir.
+func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string, err error) {
+	top, err := w.walkAfresh(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("copy ignored files: %w", err)
+	}
+	c := &ignoredCopier{planner: newPlanner(w, CopyOptions{}, files.Real(dir))}
+	root := c.plan(top)
+	l := &layer{move: c.move}
+	if err := l.run(ctx, c.move.To, &root, nil); err != nil {
+		return nil, fmt.Errorf("copy ignored files: %w", err)
+	}
+	return c.made, nil
+}
+
+// walkAfresh lists the workspace by its ignore rules as they are, whatever a run has seen before.
+func (w *Workspace) walkAfresh(ctx context.Context) (*node, error) {
+	walker := &walker{Workspace: w, past: &history{w: w}}
+	return walker.walk(ctx, gitdir.Find(w.dir))
+}
+
+// An ignoredCopier plans CopyIgnored.
+type ignoredCopier struct {
+	*planner
+	made []string
+}
+
+// plan returns what to add to the other tree's folder for n.
+func (c *ignoredCopier) plan(n *node) item {
+	it := folderItem(n.name, addedTo)
+	for i := range n.children {
+		child := &n.children[i]
+		there := stampOf(filepath.Join(c.move.To, child.path))
+		isFree := there == files.Stamp{}
+		var inner item
+		switch {
+		case child.kind == absent:
+		case child.ignored && isFree:
+			inner = c.ignored(child)
+			if inner.kind != absent {
+				c.made = append(c.made, child.path)
+			}
+		case child.kind == folder && there.Is(unix.S_IFDIR), child.kind == folder && isFree && ignoresItself(child):
+			inner = c.plan(child)
+			inner.perm = child.perm
+		}
+		if inner.kind != absent && (inner.upkeep != addedTo || len(inner.children) > 0) {
+			it.children = append(it.children, inner)
+		}
+	}
+	return it
+}
+
+// ignoresItself tells a folder such as .husky/_, which holds the rule that hides all its files.
+func ignoresItself(n *node) bool {
+	return slices.ContainsFunc(n.children, func(c node) bool { return c.name == ".gitignore" && c.ignored })
+}
+
+func (c *ignoredCopier) ignored(n *node) item {
+	path := filepath.Join(c.dir, n.path)
+	switch {
+	case path == c.home, !n.isDir() && isThrowAwayFile(n.name):
+		return item{}
+	case !n.isDir():
+		return c.liveFile(path, true)
+	case n.kind == unread, purposeOf(path) != otherFiles:
+		return c.liveFolder(path)
+	}
+	it := folderItem(n.name, unwatched)
+	it.perm = n.perm
+	for i := range n.children {
+		if inner := c.ignored(&n.children[i]); inner.kind != absent {
+			it.children = append(it.children, inner)
+		}
+	}
+	return it
+}
+
+var errChanged = errors.New("changed")
+
+// SkippedChangedSince reports whether anything that a snapshot would list as skipped is work,
+// or was written after a time. Dependencies and caches are not listed, so they do not count.
+func (w *Workspace) SkippedChangedSince(ctx context.Context, since time.Time) (bool, error) {
+	top, err := w.walkAfresh(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := w.limits.apply(top.appendFiles(nil)); err != nil {
+		return false, err
+	}
+	err = w.checkSkipped(top, since)
+	if errors.Is(err, errChanged) {
+		return true, nil
+	}
+	return false, err
+}
+
+func (w *Workspace) checkSkipped(n *node, since time.Time) error {
+	path := filepath.Join(w.dir, n.path)
+	switch {
+	case n.skipped != "" && !n.ignored, n.kind == regular && unix.Access(path, unix.R_OK) != nil:
+		return errChanged
+	case n.skipped != "":
+		return filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
+			if err == nil && stampOf(path).Changed > since.UnixNano() {
+				return errChanged
+			}
+			return err
+		})
+	}
+	for i := range n.children {
+		if err := w.checkSkipped(&n.children[i], since); err != nil {
+			return err
+		}
+	}
+	return nil
+}
