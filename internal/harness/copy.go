@@ -87,7 +87,7 @@ func (c *Copy) outerGit() string {
 // afterwards. Caches, build output and dependencies are left out.
 func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 	changes, err := c.files.Touched(ctx)
-	sockets := c.resolve(c.h.Reach.Sockets)
+	sockets := c.h.resolve(c.h.Reach.Sockets)
 	isMountPoint := func(change workspace.Change) bool {
 		return change.Kind == workspace.Added && slices.Contains(sockets, filepath.Join(c.real, change.Path))
 	}
@@ -97,13 +97,15 @@ func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 // Room opens a room in the copy, which the caller closes. The role's hidden files are taken
 // out of the copy until the next Lay, or until a room is opened whose role may see them.
 func (c *Copy) Room(role Role) (*Room, error) {
-	hidden := slices.DeleteFunc(c.resolve(role.Hidden), func(path string) bool { return !files.Within(c.real, path) })
-	if err := c.files.Omit(context.Background(), hidden, c.resolve(role.Readable, role.Writable)); err != nil {
+	hidden := c.h.hiddenFrom(role)
+	hidden = append(hidden, c.h.checkout().copiesOf(hidden)...)
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return !files.Within(c.real, path) })
+	if err := c.files.Omit(context.Background(), hidden, c.h.resolve(role.Readable, role.Writable, c.h.Reach.Writable)); err != nil {
 		return nil, err
 	}
-	moves := c.h.worktreeMoves()
+	var moves []workspace.Move
 	if !c.mounted {
-		moves = append(moves, c.moves()...)
+		moves = c.moves()
 	}
 	room, err := c.h.open(role, c.Seen(), moves, c.confine)
 	if err != nil {
@@ -116,15 +118,6 @@ func (c *Copy) Room(role Role) (*Room, error) {
 		}
 	}
 	return room, nil
-}
-
-// resolve returns the real paths that a policy's paths stand for.
-func (c *Copy) resolve(lists ...[]string) []string {
-	paths := slices.Concat(lists...)
-	for i, path := range paths {
-		paths[i] = files.Real(files.From(c.real, path))
-	}
-	return paths
 }
 
 // moves lead from the workspace, by either of its names, to the copy.
@@ -150,36 +143,25 @@ func (c *Copy) confine(p *sandbox.Policy) error {
 	inCopy := func(path string) bool {
 		return files.Within(c.real, path) && !files.Within(files.Real(c.h.shared()), path)
 	}
-	p.Workspace, p.Sockets = c.Dir(), c.resolve(p.Sockets)
-	p.Hidden = append(c.resolve(p.Hidden), c.real)
-	p.Readable = append(slices.DeleteFunc(c.resolve(p.Readable), inCopy), c.files.Root())
-	p.Writable = slices.DeleteFunc(c.resolve(p.Writable), inCopy)
+	p.Workspace, p.Sockets = c.Dir(), c.h.resolve(p.Sockets)
+	p.Hidden = append(c.h.resolve(p.Hidden), c.real)
+	p.Readable = append(slices.DeleteFunc(c.h.resolve(p.Readable), inCopy), c.files.Root())
+	p.Writable = slices.DeleteFunc(c.h.resolve(p.Writable), inCopy)
 	for _, loan := range c.files.Loans() {
-		switch {
-		case c.isHidden(p, loan):
-		case loan.Writable:
+		if loan.Writable {
 			p.Writable = append(p.Writable, loan.Source)
-		default:
+		} else {
 			p.Readable = append(p.Readable, loan.Source)
 		}
 	}
 	return nil
 }
 
-// isHidden reports whether a loan lies in a part of the workspace that a policy hides.
-func (c *Copy) isHidden(p *sandbox.Policy, loan workspace.Loan) bool {
-	return slices.ContainsFunc(c.resolve(p.Hidden), func(path string) bool {
-		return path != c.real && files.Within(c.real, path) && files.Within(path, loan.Path)
-	})
-}
-
 // mount shows the copy at the workspace's path, with its loans in it.
 func (c *Copy) mount(p *sandbox.Policy) error {
 	p.Mounts = []sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}
 	for _, loan := range c.files.Loans() {
-		if !c.isHidden(p, loan) {
-			p.Mounts = append(p.Mounts, sandbox.Mount(loan))
-		}
+		p.Mounts = append(p.Mounts, sandbox.Mount(loan))
 	}
 	dotGit := c.outerGit()
 	if dotGit == "" {

@@ -91,15 +91,17 @@ func TestALinkInTheCheckoutBringsNothingHiddenIntoACopy(t *testing.T) {
 func TestTheStateFolderMayLieInTheWorkspace(t *testing.T) {
 	inEachSandbox(t, func(r *rig) {
 		r.checkout = r.root + "/home"
-		r.user("echo old >a")
+		r.user("echo old >a; mkdir .ssh; echo key >.ssh/id")
 		r.start(r.checkout)
 		old := r.snapshot()
 		r.user("echo new >a")
 		reports, err := r.h.Fresh("reports")
 		r.must(err)
 		r.must(r.copy.Lay(r.Context(), old))
-		out, _ := r.run(r.copy.Room, Role{Name: "gate", Writable: []string{reports}}, "cp a "+reports+"/a")
-		r.equal(out, "")
+		out, _ := r.run(r.copy.Room, Role{Name: "gate", Writable: []string{reports}}, "cp a "+reports+"/a; cat .ssh/id 2>/dev/null")
+		if r.sandbox != "off" {
+			r.equal(out, "")
+		}
 		r.equal(r.user("cat "+reports+"/a"), "old")
 		r.equal(r.touched(), "")
 	})

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -20,14 +21,14 @@ import (
 // gets the checkout's submodules, and copies of its dependencies and other ignored files.
 // It uses no network. The warnings are sentences on what the worktree has to do without.
 func (h *Host) PrepareWorktree(ctx context.Context, run, dir string) (warnings []string, err error) {
-	checkout, err := h.git(ctx, dir, "rev-parse", "--show-toplevel")
+	top, err := h.git(ctx, dir, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, err
 	}
 	tree := files.Real(h.Worktree(run))
-	trees, warnings := h.addSubmodules(ctx, checkout, tree)
+	trees, warnings := h.addSubmodules(ctx, top, tree)
 
-	err = h.copyIgnored(ctx, checkout, trees)
+	copied, err := h.copyIgnored(ctx, top, trees)
 	if errors.Is(err, workspace.ErrTooLarge) {
 		warnings = append(warnings, "The repository is too large to search for dependencies; install them in the worktree with `setup`.")
 	} else if err != nil {
@@ -36,12 +37,16 @@ func (h *Host) PrepareWorktree(ctx context.Context, run, dir string) (warnings [
 
 	// The user may know the checkout by a path with links in it. The file is written last,
 	// so that its time tells what was brought from what was made afterwards.
-	names := []string{checkout}
-	below := strings.TrimPrefix(files.Real(dir), checkout)
-	if named := strings.TrimSuffix(dir, below); named != checkout && files.Real(named) == checkout {
+	names := []string{top}
+	below := strings.TrimPrefix(files.Real(dir), top)
+	if named := strings.TrimSuffix(dir, below); named != top && files.Real(named) == top {
 		names = append(names, named)
 	}
-	return warnings, files.Write(h.CheckoutFile(run), []byte(strings.Join(names, "\x00")), 0o600)
+	record, err := json.Marshal(checkout{Names: names, Copied: copied})
+	if err != nil {
+		return nil, err
+	}
+	return warnings, files.Write(h.CheckoutFile(run), record, 0o600)
 }
 
 // addSubmodules fills, at any depth, those submodules of tree that the checkout has filled.
@@ -98,25 +103,25 @@ func (h *Host) addSubmodule(ctx context.Context, source, tree, path, commit stri
 
 // copyIgnored copies the checkout's ignored files to a worktree, which is the first of
 // trees. The others are its submodules.
-func (h *Host) copyIgnored(ctx context.Context, checkout string, trees []string) error {
+func (h *Host) copyIgnored(ctx context.Context, checkout string, trees []string) (copied []string, err error) {
 	ws, err := workspace.Open(h.Home, checkout)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	made, err := ws.CopyIgnored(ctx, trees[0])
+	copied, err = ws.CopyIgnored(ctx, trees[0])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	isMade := map[string]bool{}
-	for _, path := range made {
+	for _, path := range copied {
 		isMade[filepath.Join(trees[0], path)] = true
 	}
 	for _, tree := range trees {
 		if err := h.hideFromGit(ctx, tree, isMade); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return copied, nil
 }
 
 // hideFromGit sees that nothing which was copied to a tree looks like work there. The rule that

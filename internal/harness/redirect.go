@@ -22,19 +22,28 @@ var siteCustomize string
 // siteVariable names the folder of sitecustomize.py, for a script that sets PYTHONPATH itself.
 const siteVariable = "LAPWING_PYTHON_SITE"
 
+// searchPaths are the variables by which tools find programs and packages.
+var searchPaths = []string{"PATH", "PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX", "NODE_PATH", "LD_LIBRARY_PATH"}
+
 // setsPythonPath matches an assignment to PYTHONPATH at the start of a shell command.
 var setsPythonPath = regexp.MustCompile(`(?m)(^|[;&|(]|\b(export|env)\s)\s*(\w+=\S*\s+)*PYTHONPATH=`)
 
-// redirect leads a room's commands from the folders that the moves leave to those that they
-// reach, one move after another. It returns a folder that they must be able to read.
-func (h *Harness) redirect(r *Room, moves []workspace.Move) (site string, err error) {
-	site, err = h.writeSite(moves)
+// redirect leads a room's commands from the checkout to its worktree, and from the workspace
+// to its copy. It returns a folder that they must be able to read.
+//
+// Only search paths lead to the worktree. A script or a hidden check that the user names in
+// the checkout is out of the agent's reach there, and must not give way to the worktree's.
+func (h *Harness) redirect(r *Room, toWorktree, toCopy []workspace.Move) (site string, err error) {
+	site, err = h.writeSite(slices.Concat(toWorktree, toCopy))
 	if err != nil {
 		return "", err
 	}
-	r.moves = moves
+	r.redirected, r.toCopy = true, toCopy
 	for i, entry := range r.Env {
-		r.Env[i] = applyMoves(moves, entry)
+		if slices.Contains(searchPaths, name(entry)) {
+			entry = applyMoves(toWorktree, entry)
+		}
+		r.Env[i] = applyMoves(toCopy, entry)
 	}
 	pythonPath := strings.TrimSuffix(site+":"+text.Getenv(r.Env, "PYTHONPATH"), ":")
 	r.Env = slices.DeleteFunc(r.Env, func(entry string) bool {
@@ -65,10 +74,10 @@ func (h *Harness) writeSite(moves []workspace.Move) (string, error) {
 
 // redirectScript moves the paths in a script, and keeps sitecustomize.py on any PYTHONPATH that it sets.
 func (r *Room) redirectScript(script string) string {
-	if len(r.moves) == 0 {
+	if !r.redirected {
 		return script
 	}
-	return setsPythonPath.ReplaceAllString(applyMoves(r.moves, script), `${0}"$$`+siteVariable+`":`)
+	return setsPythonPath.ReplaceAllString(applyMoves(r.toCopy, script), `${0}"$$`+siteVariable+`":`)
 }
 
 func applyMoves(moves []workspace.Move, text string) string {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -32,19 +33,46 @@ type Room struct {
 	Mark string
 	Box  *sandbox.Box // nil if the run is unconfined
 
-	moves []workspace.Move // lead to Dir from the folders that it stands for
+	redirected bool             // Python is led to Dir
+	toCopy     []workspace.Move // so are the paths in scripts
 }
 
 // Room opens a room, which the caller closes.
 func (h *Harness) Room(role Role) (*Room, error) {
-	return h.open(role, h.Dir, h.worktreeMoves(), func(*sandbox.Policy) error { return nil })
+	// What is hidden in the checkout must not be read from a worktree's copy of it.
+	for _, path := range h.checkout().copiesOf(h.hiddenFrom(role)) {
+		if err := sandbox.Discard(path); err != nil {
+			return nil, err
+		}
+	}
+	return h.open(role, h.Dir, nil, func(*sandbox.Policy) error { return nil })
 }
 
-// open opens a room in dir, to which the moves lead. adapt changes the workspace's policy to suit it.
+// hiddenFrom returns the real paths of the user's files that a role must not read.
+func (h *Harness) hiddenFrom(role Role) []string {
+	var credentials []string
+	if !h.Reach.Unconfined {
+		granted := h.resolve(h.Reach.Writable, role.Writable, role.Readable)
+		credentials = slices.DeleteFunc(h.resolve(sandbox.CredentialPaths(h.Env)), func(path string) bool { return slices.Contains(granted, path) })
+	}
+	return append(credentials, h.resolve(role.Hidden)...)
+}
+
+// resolve returns the real paths that a policy's paths stand for.
+func (h *Harness) resolve(lists ...[]string) []string {
+	paths := slices.DeleteFunc(slices.Concat(lists...), func(path string) bool { return path == "" })
+	for i, path := range paths {
+		paths[i] = files.Real(files.From(h.Dir, path))
+	}
+	return paths
+}
+
+// open opens a room in dir. If that is not the workspace, the moves lead to it.
+// adapt changes the workspace's policy to suit it.
 func (h *Harness) open(role Role, dir string, moves []workspace.Move, adapt func(*sandbox.Policy) error) (*Room, error) {
 	r := &Room{Dir: dir, Env: h.environment(role), Mark: h.tag(h.run)}
-	if len(moves) > 0 {
-		site, err := h.redirect(r, moves)
+	if toWorktree := h.checkout().moves(); len(toWorktree)+len(moves) > 0 {
+		site, err := h.redirect(r, toWorktree, moves)
 		if err != nil {
 			return nil, err
 		}

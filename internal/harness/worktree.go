@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
@@ -12,10 +14,18 @@ import (
 // Worktree returns where a run's git worktree goes.
 func (h *Host) Worktree(run string) string { return filepath.Join(h.Home, "worktrees", run) }
 
-// CheckoutFile returns the file that names the checkout which a run's worktree was made from.
+// CheckoutFile returns the file that says which checkout a run's worktree was made from.
 // The worktree's .git would not do: a command can rewrite it, and it leads to the
 // repository's first working tree, which need not be the one that the user was in.
 func (h *Host) CheckoutFile(run string) string { return filepath.Join(h.Home, "checkouts", run) }
+
+// A checkout is what a CheckoutFile holds.
+type checkout struct {
+	Names  []string `json:"names"`  // its real path, and any other by which the user knows it
+	Copied []string `json:"copied"` // the ignored files and folders that the worktree got, from its top
+
+	tree string // the worktree
+}
 
 // worktreeOwner returns the run whose worktree the workspace is, or is a folder of.
 func (h *Harness) worktreeOwner() (run string, ok bool) {
@@ -24,24 +34,48 @@ func (h *Harness) worktreeOwner() (run string, ok bool) {
 	return run, ok
 }
 
-// worktreeMoves lead from the user's checkout to the worktree that the workspace is in, if it is in one.
-func (h *Harness) worktreeMoves() []workspace.Move {
+// checkout returns the zero value unless the workspace is in a worktree that was prepared.
+func (h *Harness) checkout() checkout {
 	run, ok := h.worktreeOwner()
 	if !ok {
-		return nil
+		return checkout{}
 	}
-	record, _ := os.ReadFile(h.CheckoutFile(run))
-	tree := files.Real(h.Worktree(run))
+	c := checkout{tree: files.Real(h.Worktree(run))}
+	data, err := os.ReadFile(h.CheckoutFile(run))
+	if err != nil || json.Unmarshal(data, &c) != nil {
+		return checkout{}
+	}
+	return c
+}
+
+// moves lead from the checkout to the worktree. What only the checkout has stays where it is.
+func (c checkout) moves() []workspace.Move {
 	var moves []workspace.Move
-	for checkout := range strings.FieldsFuncSeq(string(record), func(c rune) bool { return c == 0 }) {
-		// What only the checkout has, such as a hidden check that was never committed, is meant as named.
-		stays := func(path string) bool {
-			inState := files.Within(h.Home, path) && !files.Within(h.Home, checkout)
-			return inState || exists(path) && !exists(tree+strings.TrimPrefix(path, checkout))
-		}
-		moves = append(moves, workspace.Move{From: checkout, To: tree, Stays: stays})
+	for _, name := range c.Names {
+		stays := func(path string) bool { return exists(path) && !exists(c.tree+strings.TrimPrefix(path, name)) }
+		moves = append(moves, workspace.Move{From: name, To: c.tree, Stays: stays})
 	}
 	return moves
+}
+
+// copiesOf returns the worktree's copies of some real paths in the checkout.
+func (c checkout) copiesOf(paths []string) (copies []string) {
+	for _, path := range paths {
+		if len(c.Names) == 0 || !files.Within(c.Names[0], path) || files.Within(path, c.tree) {
+			continue
+		}
+		twin := c.tree + strings.TrimPrefix(path, c.Names[0])
+		for _, name := range c.Copied {
+			switch copied := filepath.Join(c.tree, name); {
+			case files.Within(twin, copied):
+				copies = append(copies, copied)
+			case files.Within(copied, twin):
+				copies = append(copies, twin)
+			}
+		}
+	}
+	// What lies behind a link is no copy.
+	return slices.DeleteFunc(copies, func(path string) bool { return files.Real(filepath.Dir(path)) != filepath.Dir(path) })
 }
 
 func exists(path string) bool {

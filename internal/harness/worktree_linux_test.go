@@ -98,3 +98,19 @@ func TestASubmoduleWhoseCommitIsMissingIsAWarning(t *testing.T) {
 	}
 	r.equal(r.user("git -C "+tree+" status --porcelain"), "")
 }
+
+func TestAHiddenCheckInTheCheckoutStaysThere(t *testing.T) {
+	inEachSandbox(t, func(r *rig) {
+		r.user("echo hidden >.gitignore; git add .; git commit -qm first; mkdir hidden; echo echo real >hidden/check")
+		r.start(r.addWorktree())
+		first := r.snapshot()
+		role := Role{Name: "agent", Hidden: []string{r.checkout + "/hidden"}}
+		out, _ := r.run(r.h.Room, role, "ls; mkdir hidden; echo echo planted >hidden/check")
+		r.equal(out, "")
+		r.trial(r.snapshot(), "sh "+r.checkout+"/hidden/check", "real")
+
+		r.must(r.copy.Lay(r.Context(), first))
+		out, _ = r.run(r.copy.Room, role, "ls")
+		r.equal(out, "")
+	})
+}

@@ -92,7 +92,7 @@ func (l *launch) showMounts(v view) {
 	for path := range v.layout {
 		isMount := slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Path == path })
 		isKept := slices.ContainsFunc(kept, func(outer string) bool { return files.Within(files.Real(outer), path) })
-		if !isMount && !isKept && p.covers(path) {
+		if !isMount && !isKept && v.sources[path] == "" && p.covers(path) {
 			delete(v.layout, path)
 		}
 	}

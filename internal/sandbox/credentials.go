@@ -46,9 +46,9 @@ var credentialVariables = []string{
 	"AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "XAUTHORITY", "CLAUDE_CONFIG_DIR", "CODEX_HOME",
 }
 
-// credentialPaths lists where the caller's credentials may be. A command that
+// CredentialPaths lists where the caller's credentials may be. A command that
 // is given another HOME is still kept from the real one's.
-func credentialPaths(env []string) []string {
+func CredentialPaths(env []string) []string {
 	homes := []string{os.Getenv("HOME"), text.Getenv(env, "HOME")}
 	if u, err := user.Current(); err == nil {
 		homes = append(homes, u.HomeDir)

@@ -27,7 +27,7 @@ type layout map[string]access
 // nothing on disk.
 func newLayout(p Policy, env []string) (layout, error) {
 	l := layout{}
-	for _, path := range credentialPaths(env) {
+	for _, path := range CredentialPaths(env) {
 		l.set(path, hidden)
 	}
 	l.set(p.Private, hidden)

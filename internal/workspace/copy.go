@@ -60,8 +60,12 @@ func (c *Copy) Root() string { return filepath.Join(c.folder, "root") }
 // Dir returns the folder that stands for the workspace.
 func (c *Copy) Dir() string { return filepath.Join(c.Root(), c.w.dir) }
 
-// Loans returns what the last Lay did not copy.
-func (c *Copy) Loans() []Loan { return c.loans }
+// Loans returns what the last Lay did not copy, less what has been omitted since.
+func (c *Copy) Loans() []Loan {
+	return slices.DeleteFunc(slices.Clone(c.loans), func(loan Loan) bool {
+		return slices.ContainsFunc(c.omitted, func(path string) bool { return files.Within(path, loan.Path) })
+	})
+}
 
 // Lay makes the copy hold a snapshot, and undoes what commands did to its files.
 // It writes only what differs.
