@@ -2,13 +2,10 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/sandbox"
@@ -90,7 +87,7 @@ func (c *Copy) outerGit() string {
 // afterwards. Caches, build output and dependencies are left out.
 func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 	changes, err := c.files.Touched(ctx)
-	sockets := c.resolve(c.h.Reach.Sockets)
+	sockets := c.h.resolve(c.h.Reach.Sockets)
 	isMountPoint := func(change workspace.Change) bool {
 		return change.Kind == workspace.Added && slices.Contains(sockets, filepath.Join(c.real, change.Path))
 	}
@@ -100,30 +97,27 @@ func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 // Room opens a room in the copy, which the caller closes. The role's hidden files are taken
 // out of the copy until the next Lay, or until a room is opened whose role may see them.
 func (c *Copy) Room(role Role) (*Room, error) {
-	hidden := slices.DeleteFunc(c.resolve(role.Hidden), func(path string) bool { return !files.Within(c.real, path) })
-	if err := c.files.Omit(context.Background(), hidden, c.resolve(role.Readable, role.Writable)); err != nil {
+	hidden := c.h.hiddenFrom(role)
+	hidden = append(hidden, c.h.checkout().copiesOf(hidden)...)
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return !files.Within(c.real, path) })
+	if err := c.files.Omit(context.Background(), hidden, c.h.resolve(role.Readable, role.Writable, c.h.Reach.Writable)); err != nil {
 		return nil, err
 	}
-	moves := c.h.worktreeMoves()
+	var moves []workspace.Move
 	if !c.mounted {
-		moves = append(moves, c.moves()...)
+		moves = c.moves()
 	}
 	room, err := c.h.open(role, c.Seen(), moves, c.confine)
 	if err != nil {
 		return nil, err
 	}
 	// Bytecode that is kept elsewhere would outlive a Lay.
-	room.Env = slices.DeleteFunc(room.Env, func(entry string) bool { return name(entry) == "PYTHONPYCACHEPREFIX" })
-	return room, nil
-}
-
-// resolve returns the real paths that a policy's paths stand for.
-func (c *Copy) resolve(lists ...[]string) []string {
-	paths := slices.Concat(lists...)
-	for i, path := range paths {
-		paths[i] = files.Real(files.From(c.real, path))
+	for i, entry := range room.Env {
+		if name(entry) == "PYTHONPYCACHEPREFIX" {
+			room.Env[i] = "PYTHONPYCACHEPREFIX="
+		}
 	}
-	return paths
+	return room, nil
 }
 
 // moves lead from the workspace, by either of its names, to the copy.
@@ -149,79 +143,43 @@ func (c *Copy) confine(p *sandbox.Policy) error {
 	inCopy := func(path string) bool {
 		return files.Within(c.real, path) && !files.Within(files.Real(c.h.shared()), path)
 	}
-	p.Workspace, p.Sockets = c.Dir(), c.resolve(p.Sockets)
-	p.Hidden = append(c.resolve(p.Hidden), c.real)
-	p.Readable = append(slices.DeleteFunc(c.resolve(p.Readable), inCopy), c.files.Root())
-	p.Writable = slices.DeleteFunc(c.resolve(p.Writable), inCopy)
+	p.Workspace, p.Sockets = c.Dir(), c.h.resolve(p.Sockets)
+	p.Hidden = append(c.h.resolve(p.Hidden), c.real)
+	p.Readable = append(slices.DeleteFunc(c.h.resolve(p.Readable), inCopy), c.files.Root())
+	p.Writable = slices.DeleteFunc(c.h.resolve(p.Writable), inCopy)
 	for _, loan := range c.files.Loans() {
-		switch {
-		case c.isHidden(p, loan):
-		case loan.Writable:
+		if loan.Writable {
 			p.Writable = append(p.Writable, loan.Source)
-		default:
+		} else {
 			p.Readable = append(p.Readable, loan.Source)
 		}
 	}
 	return nil
 }
 
-// isHidden reports whether a loan lies in a part of the workspace that a policy hides.
-func (c *Copy) isHidden(p *sandbox.Policy, loan workspace.Loan) bool {
-	return slices.ContainsFunc(c.resolve(p.Hidden), func(path string) bool {
-		return path != c.real && files.Within(c.real, path) && files.Within(path, loan.Path)
-	})
-}
-
+// mount shows the copy at the workspace's path, with its loans in it.
 func (c *Copy) mount(p *sandbox.Policy) error {
 	p.Mounts = []sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}
-	// The copy's .git may be above the workspace. If the real one is a file, only a file can cover it.
-	dotGit, ownGit := c.outerGit(), filepath.Join(c.files.Root(), c.outerGit())
+	for _, loan := range c.files.Loans() {
+		p.Mounts = append(p.Mounts, sandbox.Mount(loan))
+	}
+	dotGit := c.outerGit()
+	if dotGit == "" {
+		return nil
+	}
+	ownGit := filepath.Join(c.files.Root(), dotGit)
 	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
 		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: ownGit, Writable: true})
-	} else if err == nil && info.Mode().IsRegular() {
-		pointer := filepath.Join(c.folder, "gitfile")
-		if err := os.WriteFile(pointer, []byte("gitdir: "+ownGit+"\n"), 0o600); err != nil {
-			return err
-		}
-		p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: pointer})
-		p.Writable = append(p.Writable, ownGit)
+		return nil
 	}
-	for _, loan := range c.files.Loans() {
-		if !c.isHidden(p, loan) {
-			p.Mounts = append(p.Mounts, sandbox.Mount(loan))
+	// Only a file can cover a .git that is a file, so the copy's git folder is seen where it is.
+	for i, m := range p.Mounts {
+		if files.Within(dotGit, m.Path) {
+			p.Mounts[i].Path = filepath.Join(c.files.Root(), m.Path)
 		}
 	}
-	return nil
+	pointer := filepath.Join(c.folder, "gitfile")
+	p.Mounts = append(p.Mounts, sandbox.Mount{Path: dotGit, Source: pointer})
+	p.Writable = append(p.Writable, ownGit)
+	return os.WriteFile(pointer, []byte("gitdir: "+ownGit+"\n"), 0o600)
 }
-
-// Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
-func (c *Copy) Blame(output string) []string {
-	var reasons []string
-	for line := range strings.Lines(output) {
-		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line))
-	}
-	slices.Sort(reasons)
-	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
-}
-
-func (c *Copy) blameCheckout(line string) string {
-	refused := writeRefused.MatchString(line)
-	if c.mounted || !refused || applyMoves(c.moves(), line) == line {
-		return ""
-	}
-	return fmt.Sprintf("it reached for %s by its absolute path, but it runs in a copy of that folder; use relative paths, or install bubblewrap, which shows the copy at the same path", c.h.Dir)
-}
-
-func (c *Copy) blameMountPoint(line string) string {
-	if !c.mounted || !mountBusy.MatchString(line) {
-		return ""
-	}
-	for _, loan := range c.files.Loans() {
-		if name := filepath.Base(loan.Path); loan.Writable && strings.Contains(line, name) {
-			return fmt.Sprintf("it tried to remove %s, which is mounted from your checkout; empty the folder instead, or move that step to `setup`", name)
-		}
-	}
-	return ""
-}
-
-var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)
