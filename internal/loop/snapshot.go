@@ -142,7 +142,7 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 		return err
 	}
 	for _, line := range damage {
-		s.Damage = append(s.Damage, strings.ReplaceAll(line, " ID ", " "+x.run+" "))
+		s.Damage = append(s.Damage, strings.ReplaceAll(line, "lapwing rewind ID", "lapwing rewind "+x.run))
 	}
 	return x.lap.end()
 }
