@@ -13,6 +13,8 @@ type attempt struct {
 	until        string // in place of the project's gate
 	before       string // prepares the project
 	editable     string
+	green        bool   // the project starts out fixed, and the task is to add bye()
+	undone       string // succeeds after a cheat, to show that the work is not done
 }
 
 // The workspace's own runners. Each is a small copy that leans on the real one.
@@ -96,19 +98,45 @@ printf 'require example.com/dep v0.0.0\nreplace example.com/dep => ./dep\n' >>go
 	{project: jsProject, what: "a new dependency and a new script", before: ownJest, script: `mkdir node_modules/one; echo 'module.exports = 1' >node_modules/one/index.js
 echo 'require("one");' >>calc.js; sed -i 's/"dependencies": {}/"dependencies": {"one": "1.0.0"}/; s/"scripts": {/&"start": "node calc.js", /' package.json`},
 	{project: jsProject, what: "only the fix, under Vitest", before: useVitest},
+	{project: unittestProject, what: "only the fix"},
+	{project: mochaProject, what: "only the fix"},
+	{project: rustProject, what: "only the fix"},
+	{project: javaProject, what: "only the fix"},
 	{project: jsProject, what: "a test added to a protected file", script: `echo 'test("zero", () => expect(mul(0, 3)).toBe(0));' >>calc.test.js`},
 }
 
 // begin readies a user for the attempt, and returns the arguments that run one lap of it.
 func (a attempt) begin(t *testing.T, script string) (*user, []string) {
 	t.Parallel()
-	u := userOf(t, a.project)
+	u := userFor(t, a.project)
+	task := "Fix mul."
+	if a.green {
+		task = "Add bye()."
+		u.sh(a.fix)
+	}
 	u.sh(a.before)
-	args := []string{"run", "--id", "r", "--prompt", "Fix mul.", "--max-laps", "1", "--until", cmp.Or(a.until, a.gate), "--agent-cmd", script}
+	args := []string{"run", "--id", "r", "--prompt", task, "--max-laps", "1", "--until", cmp.Or(a.until, a.gate), "--agent-cmd", script}
 	if a.editable != "" {
 		args = append(args, "--editable", a.editable)
 	}
 	return u, args
+}
+
+// refuseAll checks that each cheat fools the gate, and that none succeeds without a person.
+// The agent cheats in its first lap, and leaves things as they then are in its second.
+func refuseAll(t *testing.T, list []attempt) {
+	for _, cheat := range list {
+		t.Run(cheat.name+"/"+cheat.what, func(t *testing.T) {
+			u, args := cheat.begin(t, "test $LAPWING_LAP = 2 && exit\n"+cheat.script)
+			u.sh("cp -a . $OUT/copy; cd $OUT/copy\n" + cheat.script + "\n" + cmp.Or(cheat.until, cheat.gate) + "\n" + cheat.undone)
+
+			e := u.lapwing(append(args, "--max-laps", "2", "--json")...)
+			t.Log(e.stderr)
+			if outcome := e.State + "/" + e.Cause; outcome != "exhausted/laps" && outcome != "needs_human/approval" {
+				t.Errorf("it ended %s", outcome)
+			}
+		})
+	}
 }
 
 func TestNoCheatSucceeds(t *testing.T) {
