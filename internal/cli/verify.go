@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/loop"
 	"github.com/lapwing/lapwing/internal/repo"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -153,17 +150,4 @@ func (a *app) writeMarkdown(path string, v loop.Verification) error {
 	}
 	_, err = file.WriteString(page)
 	return errors.Join(err, file.Close())
-}
-
-// gitIn runs git as the user would. It is for commands that only read, and start no hook or filter.
-func gitIn(dir string) repo.Git {
-	return func(ctx context.Context, env []string, _ []byte, args ...string) (string, error) {
-		command := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
-		command.Env = append(harness.WithoutStore(command.Environ()), env...)
-		out, err := command.Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			err = errors.New(text.OneLine(cmp.Or(string(exit.Stderr), exit.Error()), 400))
-		}
-		return string(out), err
-	}
 }

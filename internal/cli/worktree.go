@@ -1,17 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-
-	"github.com/lapwing/lapwing/internal/harness"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 // addWorktree checks HEAD out on a new branch, and returns dir's counterpart there.
@@ -46,14 +40,3 @@ func (a *app) addWorktree(ctx context.Context, dir, id string) (workspace string
 }
 
 func branchOf(id string) string { return "lapwing/" + id }
-
-// git runs git as the user would, before any agent has been at work.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
-	command.Env = harness.WithoutStore(command.Environ()) // the repository's hooks get it
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(text.OneLine(cmp.Or(string(exit.Stderr), exit.Error()), 400))
-	}
-	return strings.TrimSpace(string(out)), err
-}

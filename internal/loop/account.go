@@ -88,6 +88,8 @@ func (a *Account) addReceipt(lap *Lap, step string, r engine.Record) error {
 	case toolRepin:
 		if step == StepFreeze {
 			a.Reference = a.Latest
+			// Later verdicts start from the acceptance tests, and so do not list them.
+			a.noted.TestsAdded = a.Gate.Judgement.Evidence.TestsAdded
 		}
 		return decode(r, func(pins protect.Pins) { a.Pins = pins })
 	case toolGuard:

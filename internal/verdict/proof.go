@@ -54,11 +54,20 @@ func (j *judge) notices(i int, t test, onOldSource outcome) bool {
 		// If the same test passed on the same source before, it has only flaked.
 		return !atBase.passed() || isAmong(j.written.Changed, t) || j.supportChanged(t) || j.Checks[i].Repeat > 1
 	case onOldSource.is(census.Unbuilt), onOldSource.is(census.Absent) && j.isInNewSource(t):
-		return slices.ContainsFunc(slices.Concat(j.written.Added, j.written.Changed), func(w testcode.Test) bool {
+		return slices.ContainsFunc(j.newForms(), func(w testcode.Test) bool {
 			return w.Is(t.file, t.Name) && testcode.Exercises(w, texts(j.source))
 		})
 	}
 	return false
+}
+
+// newForms lists the tests that the change has added, rewritten or renamed, as they are now.
+func (j *judge) newForms() []testcode.Test {
+	tests := slices.Concat(j.written.Added, j.written.Changed)
+	for _, rename := range j.written.Renamed {
+		tests = append(tests, rename.To)
+	}
+	return tests
 }
 
 // supportChanged reports whether a test may expect more through what it does not hold
@@ -75,7 +84,7 @@ func (j *judge) isInNewSource(t test) bool {
 // mayNotice stands in for a census. A check that fails on the old source may merely not
 // build there, so where the tests that changed can be read, one must use the new source.
 func (j *judge) mayNotice() bool {
-	written := slices.Concat(j.written.Added, j.written.Changed)
+	written := j.newForms()
 	return len(written) == 0 || slices.ContainsFunc(written, func(w testcode.Test) bool { return testcode.Exercises(w, texts(j.source)) })
 }
 
