@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,14 +14,20 @@ import (
 	"github.com/lapwing/lapwing/internal/sandbox"
 )
 
-var record = flag.String("record", "", "stop a run of each flow halfway, and keep all its files as testdata/upgrade/`NAME`.tgz")
+var (
+	record   = flag.String("record", "", "stop runs halfway, and keep all their files as testdata/upgrade/`NAME`.tgz")
+	recorder = flag.String("recorder", "", "record with the `PROGRAM` of an earlier release, which must be named lapwing")
+)
 
-// halfway has a run of each flow: how a release stops it, and how any later one must finish it.
-var halfway = []struct {
+// A halfwayRun is how a release stops a run, and how any later one must finish it.
+type halfwayRun struct {
 	id, files     string
 	before, after cast
 	stop, finish  func(u *user)
-}{
+}
+
+// halfway has a run of each flow.
+var halfway = []halfwayRun{
 	{
 		id: "loop",
 		files: noTodos + `-- fixtures/want --
@@ -35,7 +42,10 @@ Count.
 `,
 		stop: func(u *user) { u.expect("exhausted/laps", "run", "task.md", "--id", "loop", "--max-laps", "1") },
 		finish: func(u *user) {
-			u.expect("succeeded/verified", "resume", "loop", "--max-laps", "2")
+			// The agent changes the protected file for a second time, and the person prefers their own version.
+			u.expect("needs_human/approval", "resume", "loop", "--max-laps", "2")
+			u.sh("echo 3 >>fixtures/want; lapwing approve loop")
+			u.expect("succeeded/verified", "resume", "loop")
 			contains(u, u.sh("lapwing diff loop 2; lapwing rewind loop 1; echo count $(cat count)"), "-1\n+2", "count 1")
 		},
 	},
@@ -110,28 +120,37 @@ func TestRunsThatAnEarlierReleaseLeftGoOn(t *testing.T) {
 	}
 	folder, err := filepath.Abs("testdata/upgrade")
 	must(t, err)
+	runs := slices.Concat(halfway, halfwayLoops)
 
 	if *record != "" {
 		t.Run("record", func(t *testing.T) {
 			u := arrive(t)
-			for _, run := range halfway {
-				u := in(*u, t, run.id, run.before)
-				u.write(shopConfig + "network: none\n" + run.files)
-				run.stop(u)
+			if *recorder != "" {
+				u.program = *recorder
+				u.prependPath(filepath.Dir(*recorder))
+			}
+			for _, run := range runs {
+				t.Run(run.id, func(t *testing.T) {
+					u := in(*u, t, run.id, run.before)
+					u.write(shopConfig + "network: none\n" + run.files)
+					run.stop(u)
+				})
 			}
 			must(t, u.command("tar", "-C", root, "--numeric-owner", "--exclude=state/scratch", "-czf", filepath.Join(folder, *record+".tgz"), "project", "state").Run())
 		})
 	}
 
 	releases, _ := filepath.Glob(folder + "/*.tgz")
-	if len(releases) == 0 {
-		t.Fatal("no release has left any runs")
-	}
+	finished := map[string]bool{}
 	for _, release := range releases {
 		t.Run(strings.TrimSuffix(filepath.Base(release), ".tgz"), func(t *testing.T) {
 			u := arrive(t)
 			must(t, u.command("tar", "-C", root, "--no-same-owner", "-xzf", release).Run())
-			for _, run := range halfway {
+			for _, run := range runs {
+				if _, err := os.Stat(filepath.Join(u.dir, run.id)); err != nil {
+					continue // it is in another archive
+				}
+				finished[run.id] = true
 				t.Run(run.id, func(t *testing.T) {
 					u := in(*u, t, run.id, run.after)
 					contains(t, u.sh("lapwing replay "+run.id), "as recorded")
@@ -140,5 +159,8 @@ func TestRunsThatAnEarlierReleaseLeftGoOn(t *testing.T) {
 				})
 			}
 		})
+	}
+	if len(finished) != len(runs) {
+		t.Errorf("the archives have only %d of the %d runs", len(finished), len(runs))
 	}
 }

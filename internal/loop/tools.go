@@ -145,10 +145,7 @@ func (x *executor) open() (release func(engine.State), err error) {
 		x.Turn.Lock()
 		unclaim = x.Turn.Unlock
 	}
-	if err = x.Open(true); err == nil {
-		x.lap, err = openLapClock(x.workspace, LapFile(x.Host, x.run))
-	}
-	if err != nil {
+	if err := x.clearUp(); err != nil {
 		unclaim()
 		return nil, err
 	}
@@ -158,4 +155,15 @@ func (x *executor) open() (release func(engine.State), err error) {
 		x.Release(state)
 		unclaim()
 	}, nil
+}
+
+func (x *executor) clearUp() (err error) {
+	if err := x.Open(true); err != nil {
+		return err
+	}
+	if err := x.undoMark(context.Background()); err != nil {
+		return err
+	}
+	x.lap, err = openLapClock(x.workspace, LapFile(x.Host, x.run))
+	return err
 }

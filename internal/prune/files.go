@@ -110,6 +110,8 @@ func (p *pruner) sweep(ctx context.Context) error {
 			if err := trees.refresh(p); err != nil {
 				return nil, err
 			}
+			marked, _ := os.ReadFile(loop.MarkFile(p.Host.Harness("", ws.Dir(), harness.Reach{}))) // there is seldom one
+			mention(marked)
 			return p.needs(trees.at(ws.Dir()), mention)
 		})
 		if ctx.Err() != nil {
