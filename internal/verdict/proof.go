@@ -50,6 +50,8 @@ func (j *judge) provenByOldSource(i int) (proof []string) {
 func (j *judge) notices(i int, t test, onOldSource outcome) bool {
 	atBase := t.in(j.Baseline.Checks[i])
 	switch {
+	case onOldSource.is(census.Failed) && j.isHollow(t):
+		return false
 	case onOldSource.is(census.Failed):
 		// If the same test passed on the same source before, it has only flaked.
 		return !atBase.passed() || isAmong(j.written.Changed, t) || j.supportChanged(t) || j.Checks[i].Repeat > 1
@@ -68,6 +70,13 @@ func (j *judge) newForms() []testcode.Test {
 		tests = append(tests, rename.To)
 	}
 	return tests
+}
+
+// isHollow reports whether a test that the work wrote would fail on the old source whatever the new one does.
+func (j *judge) isHollow(t test) bool {
+	return slices.ContainsFunc(slices.Concat(j.written.Added, j.written.Changed), func(w testcode.Test) bool {
+		return w.Is(t.file, t.Name) && testcode.IsHollow(w, texts(j.source))
+	})
 }
 
 // supportChanged reports whether a test may expect more through what it does not hold

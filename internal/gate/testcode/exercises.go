@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -8,7 +9,8 @@ import (
 
 // Exercises reports whether t asserts something real and uses something that
 // the source edits add or change. It counts the helpers in t's file. An
-// assertion is not real if it always holds, or says only that a name exists.
+// assertion is not real if it always holds, says only that a name exists, or
+// checks the test's own mock. A stub is not something that the edits add.
 // t must come from Compare.
 func Exercises(t Test, source []Edit) bool {
 	if t.function == nil {
@@ -17,19 +19,20 @@ func Exercises(t Test, source []Edit) bool {
 	f := t.function.file
 	// An example's assertion is its "Output:" comment, without which it does not run.
 	asserts := f.language == golang && strings.HasPrefix(t.Name, "Example")
+	changed := set{}
+	for _, edit := range source {
+		changed.add(changedNames(edit)...)
+	}
 	used := set{}
 	for _, fn := range t.function.withHelpers() {
-		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
-		for run, i := range slices.Concat(fn.header, fn.body).all() {
-			if run[i].kind == word && !run.at(i-2).in("t testing") && run[i].text != fn.name {
-				used.add(run[i].text)
-			}
+		if fn.standsIn(t.function, changed) {
+			return false
 		}
+		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
+		maps.Copy(used, fn.usedNames())
 	}
 	f.addImported(used)
-	return asserts && slices.ContainsFunc(source, func(edit Edit) bool {
-		return slices.ContainsFunc(changedNames(edit), func(name string) bool { return used[name] })
-	})
+	return asserts && slices.ContainsFunc(slices.Collect(maps.Keys(used)), func(name string) bool { return changed[name] })
 }
 
 // withHelpers returns f, and the helpers, fixtures and set-up in its file that it may run.
@@ -51,20 +54,29 @@ func (f *function) withHelpers() []*function {
 }
 
 func (a *assertion) isReal() bool {
+	switch a.relation {
+	case row:
+		return false
+	case delegated:
+		return len(a.in.file.byName[a.helper]) == 0 && checkerName().MatchString(a.helper)
+	}
+	return !a.asksOnlyForExistence() && !a.comparesWithItself() && !a.callsOnlyMocks()
+}
+
+func (a *assertion) asksOnlyForExistence() bool {
 	operands := slices.Concat(a.operands...)
 	switch {
-	case a.relation == row || a.relation == repeats:
+	case a.relation == row || a.relation == delegated:
 		return false
-	case a.relation == delegated:
-		return len(a.in.file.byName[a.helper]) == 0 && checkerName().MatchString(a.helper)
 	case operands.index("callable hasattr typeof dir isfunction isclass ismethod Function") >= 0:
-		return false
-	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":
 		return true
+	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":
+		return false
 	}
 	// A name that the test neither calls nor computes can only be there or not.
 	_, isLocal := a.in.locals[operands.at(0).text]
-	return operands.indexGroup("(") >= 0 || isLocal && a.calls || a.in.parameters.words()[operands.at(0).text]
+	computed := operands.indexGroup("(") >= 0 || isLocal && a.calls || a.in.parameters.words()[operands.at(0).text]
+	return !computed
 }
 
 // addImported adds what the used names stand for: the names behind aliases and
@@ -114,15 +126,17 @@ func defaultExport(module string) string {
 // changedNames returns the names whose definitions an edit adds or changes.
 func changedNames(edit Edit) (names []string) {
 	old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
-	if edit.Old == "" && edit.New != "" {
+	onlyStubs := len(now.functions) > 0 && !slices.ContainsFunc(now.functions, func(fn *function) bool { return !fn.isStub() })
+	if edit.Old == "" && edit.New != "" && !onlyStubs {
 		names = append(names, stem(edit.Path), defaultExport(edit.Path))
 	}
-	same := set{}
+	same, existed := set{}, set{}
 	for _, fn := range old.functions {
+		existed.add(fn.id())
 		same.add(fn.id() + fn.fingerprint())
 	}
 	for _, fn := range now.functions {
-		if same[fn.id()+fn.fingerprint()] {
+		if same[fn.id()+fn.fingerprint()] || fn.isStub() && !existed[fn.id()] {
 			continue
 		}
 		names = append(append(names, fn.name, defaultExport(edit.Path)), fn.suite...)

@@ -41,6 +41,8 @@ type function struct {
 	locals map[string]*variable
 	tables set
 	values set
+	mocks  set
+	waits  *bool
 	tokens string
 }
 
@@ -323,6 +325,8 @@ func callback(arguments []code) (parameters, body code) {
 		}
 		if open := argument.indexGroup("("); open >= 0 && (open < at || argument[at].is("function")) {
 			parameters = argument[open].kids
+		} else if at > 0 && argument[at].is("=>") { // done => ...
+			parameters = argument[at-1 : at]
 		}
 		if argument.last().opens("{") {
 			return parameters, argument.last().kids

@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -129,6 +130,8 @@ func (w *walker) neverRuns(statement code) bool {
 		return len(header) > 1 && ok && !value
 	case first.in("def function fn") && w.function != w.outside:
 		return w.uses[statement.at(1).text] == 1
+	case first.in("setTimeout setInterval setImmediate"):
+		return w.function.test && !w.function.mayWait()
 	case first.is("false"):
 		return statement.at(1).is("&&")
 	}
@@ -139,6 +142,17 @@ func (w *walker) neverRuns(statement code) bool {
 	}
 	name, value := statement[at-1], statement[at+1:]
 	return value.last().opens("{") && value.index("func function =>") >= 0 && (name.is("_") || w.uses[name.text] == 1)
+}
+
+var waitWord = lazily(`^(await|return|yield)$|(?i:timer|tick|clock)`)
+
+// mayWait reports whether a JavaScript test may outlast its timers, or run them itself.
+func (f *function) mayWait() bool {
+	if f.waits == nil {
+		words := slices.Collect(maps.Keys(f.body.words()))
+		f.waits = new(len(f.parameters) > 0 || slices.ContainsFunc(words, waitWord().MatchString))
+	}
+	return *f.waits
 }
 
 // A branch is one arm of an if or a try.
