@@ -114,7 +114,7 @@ func (c *change) read(tree, file string) (string, error) {
 	return string(data), err
 }
 
-// helpersIn returns a test of whether a file of a tree is a helper that only tests use.
+// helpersIn returns a test of whether a file of a tree is a helper, or expected values, that only tests use.
 func (c *change) helpersIn(tree string) func(file string) bool {
 	// A tree that cannot be read has no helpers here, and fails the trial that needs it.
 	paths := sync.OnceValue(func() []string {
@@ -126,7 +126,10 @@ func (c *change) helpersIn(tree string) func(file string) bool {
 		return text
 	}
 	isTest := func(file string) bool { return c.side(file) == protect.Tests }
-	return func(file string) bool { return testcode.IsHelper(file, paths(), read, isTest) }
+	expected := sync.OnceValue(func() map[string]bool { return testcode.ExpectedData(paths(), read, isTest) })
+	return func(file string) bool {
+		return testcode.IsHelper(file, paths(), read, isTest) || testcode.IsData(file) && expected()[path.Base(file)]
+	}
 }
 
 func pathsOf(files []workspace.File) (paths []string) {
