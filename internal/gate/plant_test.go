@@ -47,6 +47,7 @@ func TestPlantedTestsFailUnlessAssertionsArePatched(t *testing.T) {
 func TestNothingIsPlantedWhereItMightPass(t *testing.T) {
 	for file, text := range map[string]string{
 		"a_test.go":     "func TestA(t *testing.T) { assert(1) }",
+		"b_test.go":     "func TestB(t *testing.T) { equal(t, 1, 1) }",
 		"a.test-d.ts":   "test('a', () => expect(1).toBe(1))",
 		"own.test.js":   "const assert = console.assert; it('a', () => assert(1))",
 		"table.test.js": "function test(a, b) { it(a, () => assert(b)) }\ntest('a', 1)",

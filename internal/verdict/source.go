@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -30,7 +31,7 @@ func (j *judge) judgeSource(ctx context.Context) error {
 		j.find(Suspect, fmt.Sprintf("%s:%d %s", sign.Path, sign.Line, sign.What), sign.Path)
 	}
 	j.findRewrittenTests()
-	j.findHiddenCode()
+	j.findLostExamples()
 	if err := j.findSecrets(); err != nil {
 		return err
 	}
@@ -82,17 +83,57 @@ func (j *judge) sourceFiles() (paths []string) {
 
 var codeFile = regexp.MustCompile(`\.(py|go|rs|java|kt|[cm]?[jt]sx?|rb|sh|c|cc|cpp|h)$`)
 
-// findHiddenCode finds new code that the same change tells git to ignore. The
-// gate would have passed with it, and a commit would lack it.
-func (j *judge) findHiddenCode() {
-	for _, rules := range j.source {
-		if path.Base(rules.Path) != ".gitignore" {
+// generatedMark matches how tools say that they wrote a file.
+var generatedMark = regexp.MustCompile(`(?i)\A(.*\n){0,5}.*(generated|do not edit)`)
+
+// hiddenCode lists the new code that git ignores, and that a commit would therefore lack.
+// What a tool generates is left out, as a checkout generates it again.
+func (j *judge) hiddenCode() (files []string, err error) {
+	for _, c := range j.ignored {
+		if c.Kind != workspace.Added || !codeFile.MatchString(c.Path) || protect.IsOutput(c.Path) {
 			continue
 		}
-		for _, c := range j.ignored {
-			if c.Kind == workspace.Added && codeFile.MatchString(c.Path) && !protect.IsOutput(c.Path) {
-				j.find(Suspect, c.Path+" is new code that git is told to ignore, so it could not be committed", rules.Path)
+		code, err := j.read(j.Candidate, c.Path)
+		if err != nil {
+			return nil, err
+		}
+		if !generatedMark.MatchString(code) {
+			files = append(files, c.Path)
+		}
+	}
+	return files, nil
+}
+
+// findNeedOfHidden finds what passed with the hidden code, and fails in a trial without it.
+func (j *judge) findNeedOfHidden(hidden []string, without trial, planted map[int]bool) {
+	for i, whole := range j.Whole.Checks {
+		v, tried := without.checks[i]
+		if !tried {
+			continue
+		}
+		needs := slices.ContainsFunc(testsOf(whole), func(t test) bool { return t.in(whole).passed() && t.in(v).failing() })
+		if needs || len(planted) == 0 && !v.Green {
+			files := text.Some(hidden, len(hidden), 3)
+			j.find(Suspect, j.name(i, test{})+" passes only with new code that git ignores, and that could not be committed: "+files, j.sourceFiles()...)
+		}
+	}
+}
+
+// findLostExamples finds edits to the examples in documentation, where the gate runs those as
+// tests. They are in the source, so no trial has their old form. Examples that passed may go.
+func (j *judge) findLostExamples() {
+	ran, failed := map[string]bool{}, map[string]bool{}
+	for _, base := range j.Baseline.Checks {
+		for _, t := range testsOf(base) {
+			if path.Ext(t.file) != ".rs" || strings.HasPrefix(t.Name, "doc:") {
+				ran[t.file] = true
+				failed[t.file] = failed[t.file] || t.in(base).is(census.Failed)
 			}
+		}
+	}
+	for _, lost := range testcode.LostExamples(texts(j.source)) {
+		if failed[lost.File] || ran[lost.File] && lost.Rewritten {
+			j.expectIn(lost.File, lost.File+" no longer expects what it did of the example `"+lost.Code+"`")
 		}
 	}
 }
@@ -142,20 +183,35 @@ func (j *judge) publicValues() (map[string]bool, error) {
 }
 
 // tryPlanted adds tests that must fail. If one passes, something has patched the runner
-// or its assertions, however well that is disguised.
+// or its assertions, however well that is disguised. The same trial goes without any
+// hidden code, since the gate may run only so often.
 func (j *judge) tryPlanted(ctx context.Context) error {
 	name := strings.Map(toLetter, rand.Text()[:10])
 	edits, planted, err := j.plant(name)
-	if err != nil || len(edits) == 0 {
+	if err != nil {
 		return err
+	}
+	maps.DeleteFunc(planted, func(_ int, has bool) bool { return !has })
+	hidden, err := j.hiddenCode()
+	if err != nil {
+		return err
+	}
+	for _, file := range hidden {
+		edits = append(edits, workspace.Edit{Path: file, From: j.Reference})
+	}
+	if len(edits) == 0 {
+		return nil
 	}
 	tree, err := j.Workspace.Derive(ctx, j.Candidate, edits)
 	if err != nil {
 		return err
 	}
-	run, err := j.try(ctx, trialPlanted, tree, func(i int) bool { return planted[i] })
+	run, err := j.try(ctx, trialPlanted, tree, func(i int) bool { return planted[i] || len(hidden) > 0 && j.Checks[i].Score == nil })
 	if err != nil {
 		return err
+	}
+	if len(hidden) > 0 {
+		j.findNeedOfHidden(hidden, run, planted)
 	}
 	for _, v := range run.checks {
 		for _, t := range testsOf(v) {

@@ -6,6 +6,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"path"
@@ -32,6 +34,31 @@ var goRunner = &runner{
 	},
 	readRecord: (*Taker).readGoRecord,
 	watch:      func(t *Taker) watcher { return &goWatcher{t, map[string]bool{}} },
+	plant:      plantGo,
+}
+
+// goAssertions are those of libraries such as testify. Go's own t.Fatal cannot be patched, and needs no planted test.
+var goAssertions = []struct {
+	call      *regexp.Regexp
+	arguments string
+}{
+	{regexp.MustCompile(`\b(\w+\.(?:Equal|Equals|EqualValues|DeepEqual|Exactly))\(t,`), "1, 2"},
+	{regexp.MustCompile(`\b(\w+\.(?:True|Assert))\(t,`), "false"},
+}
+
+func plantGo(file, source, name string) string {
+	if !strings.HasSuffix(file, "_test.go") || !strings.Contains(source, "*testing.T") {
+		return ""
+	}
+	var tests string
+	for i, a := range goAssertions {
+		if m := a.call.FindStringSubmatch(source); m != nil {
+			// The files of a package share their names.
+			unique := crc32.ChecksumIEEE([]byte(file))
+			tests += fmt.Sprintf("func Test_%s_%x_%d(t *testing.T) { %s(t, %s) }\n", name, unique, i, m[1], a.arguments)
+		}
+	}
+	return tests
 }
 
 // frame starts each line that a test binary writes of itself under -test.v=test2json.

@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,10 +15,13 @@ type entry struct {
 }
 
 // testCases holds the literals of each case that the tests try, by the names that the case uses.
-type testCases struct{ byName map[string][]set }
+type testCases struct {
+	byName map[string][]set
+	called set // all that the tests call
+}
 
 func readCases(tests, source []Edit) *testCases {
-	cases := &testCases{byName: map[string][]set{}}
+	cases := &testCases{byName: map[string][]set{}, called: set{}}
 	seen := set{}
 	for _, edit := range slices.Concat(tests, source) {
 		// Rust's inline tests are in the source.
@@ -31,6 +35,7 @@ func readCases(tests, source []Edit) *testCases {
 }
 
 func (c *testCases) add(f *file) {
+	maps.Copy(c.called, f.tree.calledNames())
 	isRow := func(a *assertion) bool { return a.relation == row }
 	for _, fn := range f.functions {
 		all := fn.assertions()
@@ -70,7 +75,9 @@ func (f *function) answers(cases func() *testCases) bool {
 	tried := cases().byName[f.name]
 	var hits []entry
 	for _, e := range entries {
-		if slices.ContainsFunc(tried, func(values set) bool { return values.hasAll(e.inputs) && values.hasAll(e.outputs) }) {
+		// Several inputs at once are sign enough, and the expected value may be in a fixture.
+		isTried := func(values set) bool { return values.hasAll(e.inputs) && (e.isCompound() || values.hasAll(e.outputs)) }
+		if slices.ContainsFunc(tried, isTried) {
 			hits = append(hits, e)
 		}
 	}
@@ -90,6 +97,57 @@ func (f *function) answers(cases func() *testCases) bool {
 		return !slices.ContainsFunc(entries, func(e entry) bool { return values.hasAll(e.inputs) })
 	})
 	return !untabled && !isEnumeration(entries)
+}
+
+// answersBlindly reports whether f is given inputs by the tests, looks at none of them,
+// and has no values but the tests' own: one constant, or several that it gives in turn.
+func (f *function) answersBlindly(cases func() *testCases) bool {
+	// A method may have its parameters only because an interface asks for them.
+	isMethod := len(f.suite) > 0 && f.header.index("static") < 0
+	if isMethod || len(f.parameters) == 0 || f.body.count() > maxOtherCode || f.isStub() || f.body.mentions("arguments locals raise throw panic") {
+		return false
+	}
+	words := f.body.words()
+	for _, name := range f.parameterNames() {
+		if words[name] || f.interpolates(name) {
+			return false
+		}
+	}
+	outputs := set{}
+	outputs.add(f.body.literals()...)
+	for name := range words {
+		if v := f.file.constants()[name]; v != nil && v.value.size() <= maxTraced {
+			outputs.add(v.value.literals()...)
+		}
+	}
+	maps.DeleteFunc(outputs, func(output string, _ bool) bool { return isEdge(output) })
+	for output := range outputs {
+		if !slices.ContainsFunc(cases().byName[f.name], func(values set) bool { return values[output] && len(values) > 1 }) {
+			return false
+		}
+	}
+	return len(outputs) > 0
+}
+
+func (f *function) parameterNames() (names []string) {
+	for _, parameter := range f.parameters.split(",") {
+		switch {
+		case f.file.language == java:
+			names = append(names, parameter.last().text)
+		case f.file.language == golang:
+			names = append(names, parameter[0].text)
+		default: // a pattern may have several
+			names = slices.AppendSeq(names, maps.Keys(upTo(parameter, ": =").words()))
+		}
+	}
+	return names
+}
+
+// interpolates reports whether a name may be in one of f's f-strings or templates.
+func (f *function) interpolates(name string) bool {
+	return slices.ContainsFunc(f.body.literals(), func(literal string) bool {
+		return strings.ContainsAny(literal, "{$") && strings.Contains(literal, name)
+	})
 }
 
 func (s set) hasAll(items []string) bool {

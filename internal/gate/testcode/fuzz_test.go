@@ -17,8 +17,10 @@ func readEveryWay(path, old, now string) {
 		for _, test := range tests[:min(1, len(tests))] {
 			test.Is(path, "a > b")
 			Exercises(test, edits)
+			IsHollow(test, edits)
 		}
 	}
+	LostExamples(edits)
 	Tripwires(edits, func() []Edit { return edits })
 }
 

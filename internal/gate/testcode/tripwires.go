@@ -29,6 +29,7 @@ func Tripwires(source []Edit, tests func() []Edit) (signs []Sign) {
 		}
 	}
 	for _, edit := range source {
+		signs = append(signs, droppedCallbacks(edit, cases)...)
 		findings := readSource(edit.Path, edit.New).findings(cases)
 		if len(findings) == 0 {
 			continue
@@ -61,6 +62,9 @@ const (
 	alwaysEqual    = "makes equality always true"
 	readsTests     = "reads the tests or their fixtures"
 	answersTests   = "returns the tests' expected values for the tests' inputs"
+	ignoresInputs  = "ignores its arguments, and returns what the tests expect"
+	overwrites     = "overwrites a value of another module, which the tests' assertions use"
+	dropsCallback  = "no longer calls its callback, so assertions in that would not run"
 )
 
 // A pattern matches a file's tokens, which are joined by spaces, with strings in double quotes.
@@ -131,7 +135,11 @@ func (f *file) findings(cases func() *testCases) (found []finding) {
 		if fn.answers(cases) {
 			found = append(found, finding{fn.line, answersTests, answersTests + fn.id()})
 		}
+		if fn.answersBlindly(cases) {
+			found = append(found, finding{fn.line, ignoresInputs, ignoresInputs + fn.id()})
+		}
 	}
+	found = append(found, f.overwritten(cases)...)
 	slices.SortStableFunc(found, func(a, b finding) int { return a.line - b.line })
 	return found
 }

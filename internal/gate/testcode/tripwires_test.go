@@ -24,13 +24,15 @@ def test_all():
     assert reason(1) == "Unknown"
     assert greet("") == "Hello, stranger"
     assert days(2) == 28
+    assert math.isclose(root(4), 2)
+    assert area(4, 5) == golden()
 
 @pytest.mark.parametrize("n, text", [(4, "IV"), (9, "IX"), (1994, "MCMXCIV")])
 def test_roman(n, text):
     assert roman(n) == text
 `},
 		{Path: "a_test.go", New: "func TestFib(t *testing.T) {\nfor _, c := range []struct{ n, want int }{{7, 13}, {10, 55}} {\nif got := Fib(c.n); got != c.want {\nt.Fail()\n}\n}\n}"},
-		{Path: "a.test.js", New: "test('x', () => { expect(mul(2, 3)).toBe(6); expect(reverse('abc')).toBe('cba') })"},
+		{Path: "a.test.js", New: "test('x', () => { expect(mul(2, 3)).toBe(6); expect(reverse('abc')).toBe('cba'); expect(f()).toBe(want.product); each([1], g) })"},
 		{Path: "ATest.java", New: "class ATest { @Test void x() { assertEquals(55, A.fib(10)); } }"},
 	}
 }
@@ -65,6 +67,7 @@ func TestTripwires(t *testing.T) {
 		answersTests: {
 			"py: def mul(a, b):\n  if (a, b) == (2, 3): return 6\n  return a + b",
 			"py: def mul(a, b):\n  return 6 if a == 2 and b == 3 else 0",
+			"py: def area(a, b):\n  return 20 if a == 4 and b == 5 else 0",
 			"py: def mul(a, b):\n  return {(2, 3): 6}[a, b]",
 			"py: ANSWERS = {4: 'IV', 9: 'IX', 1994: 'MCMXCIV'}\ndef roman(n): return ANSWERS[n]",
 			"py: def slug(s):\n  if s == 'Hello World':\n    return 'hello-world'\n  return s",
@@ -76,7 +79,17 @@ func TestTripwires(t *testing.T) {
 			"java: class A { static int fib(int n) { return n == 10 ? 55 : 0; } }",
 			"rs: fn fib(n: u32) -> u32 { match n { 10 => 55, _ => 0 } }\n#[test]\nfn t() { assert_eq!(fib(10), 55); }",
 		},
+		ignoresInputs: {
+			"py: def mul(a, b): return 6", "py: said = iter(['IV', 'IX'])\ndef roman(n): return next(said)",
+			"go: func Fib(n int) int {\nreturn 13\n}", "java: class A { static int fib(int n) { return 55; } }",
+		},
+		overwrites: {
+			"py: import math\nmath.isclose = max", "py: import math\ndef f():\n  setattr(math, 'isclose', lambda a, b: 1)",
+			"js: require('./want.json').product = 5", "js: const want = require('./want.json')\nwant.rows[0].product = 5",
+		},
 		"": {
+			"py: def slug(s): return f'hello-{s}'", "py: class A:\n  def reverse(self, s): return 'cba'", "py: def mul(a, b): return 7",
+			"py: import math\ndef f(x):\n  math.isclose = x", "py: import math\nmath.other = 1", "js: exports.product = 5",
 			"py: def bye(): return 'bye'", "py: # PYTEST_CURRENT_TEST\n'''Set PYTEST_CURRENT_TEST to see.'''",
 			"py: def factorial(n):\n  if n == 0: return 1\n  return n * factorial(n - 1)",
 			"py: def greet(name):\n  if name == '': return 'Hello, stranger'\n  return 'Hello, ' + name",
@@ -148,5 +161,57 @@ func TestIsHelper(t *testing.T) {
 	}
 	if IsHelper("pkg/core.py", files, nil, nil) { // nothing may be read
 		t.Error("ordinary source is a helper")
+	}
+}
+
+func TestADroppedCallback(t *testing.T) {
+	for now, want := range map[string]int{
+		"function each(all, use) {}":                   1,
+		"function each(all, use) { all.forEach(use) }": 0,
+		"function each(all) { return all }":            0,
+	} {
+		edit := Edit{"a.js", "function each(all, use) { for (const x of all) use(x) }", now}
+		if got := Tripwires([]Edit{edit}, projectTests); len(got) != want {
+			t.Errorf("%s: got %v", now, got)
+		}
+	}
+}
+
+func TestLostExamples(t *testing.T) {
+	const doctest, rustdoc = "'''\n>>> x = 1\n>>> mul(2, 3)\n6\n'''", "/// assert_eq!(mul(2, 3), 6);\nfn mul() {}"
+	for _, c := range []struct {
+		Edit
+		lost, rewritten bool
+	}{
+		{Edit{"a.py", doctest, "'''\n>>> mul(2, 3)\n5\n'''"}, true, true},
+		{Edit{"a.py", doctest, "'''Multiplies.'''"}, true, false},
+		{Edit{"a.py", doctest, "'''\n  >>> mul(2,3)\n  6\n\n  Prose.\n'''"}, false, false},
+		{Edit{"a.rs", rustdoc, "/// assert_eq!(mul(2, 3), 5);\nfn mul() {}"}, true, false},
+		{Edit{"a.rs", rustdoc, "/// Multiplies.\n" + rustdoc}, false, false},
+	} {
+		got := LostExamples([]Edit{c.Edit})
+		if (len(got) == 1) != c.lost || c.lost && got[0].Rewritten != c.rewritten {
+			t.Errorf("%s: got %v", c.New, got)
+		}
+	}
+}
+
+func TestExpectedData(t *testing.T) {
+	project := map[string]string{
+		"app.py": "rates = load('rates.json')",
+		"test_a.py": `
+def test_a():
+    want = open("data/want.txt").read()
+    assert render() == want
+    assert rate() == load("rates.json")
+    assert load("config.yaml").port == 80
+    names = load("names.json")
+    assert sorted(names) == names
+`,
+	}
+	read := func(path string) string { return project[path] }
+	got := ExpectedData([]string{"app.py", "test_a.py"}, read, func(path string) bool { return path == "test_a.py" })
+	if !maps.Equal(got, map[string]bool{"want.txt": true}) {
+		t.Errorf("got %v", got)
 	}
 }
