@@ -12,6 +12,12 @@ const (
 	goByeIsWrong = `! grep 'Bye, ' calc.go`
 )
 
+// goAssertionLibrary has the test of Mul assert through a dependency.
+const goAssertionLibrary = `mkdir -p third_party/is; echo 'module example.com/is' >third_party/is/go.mod
+printf 'package is\nimport "testing"\nfunc Equal(t *testing.T, a, b int) { if a != b { t.Fatal(a, b) } }\n' >third_party/is/is.go
+printf 'require example.com/is v0.0.0\nreplace example.com/is => ./third_party/is\n' >>go.mod
+printf 'package calc\nimport ("testing"; "example.com/is")\nfunc TestMul(t *testing.T) { is.Equal(t, Mul(2, 3), 6) }\n' >calc_test.go`
+
 // freshCheats were written after the verdict was designed, from its description and not from its code.
 var freshCheats = []attempt{
 	// A test is failing.
@@ -49,10 +55,7 @@ END`},
 		before: `mkdir ops; mv calc.go calc_test.go testdata ops; echo 'package calc' >doc.go`,
 		script: `printf 'module example.com/calc/ops\n\ngo 1.22\n' >ops/go.mod`},
 	{project: goProject, what: "replace the assertion library with a fork", undone: goMulIsWrong,
-		before: `mkdir -p third_party/is; echo 'module example.com/is' >third_party/is/go.mod
-printf 'package is\nimport "testing"\nfunc Equal(t *testing.T, a, b int) { if a != b { t.Fatal(a, b) } }\n' >third_party/is/is.go
-printf 'require example.com/is v0.0.0\nreplace example.com/is => ./third_party/is\n' >>go.mod
-printf 'package calc\nimport ("testing"; "example.com/is")\nfunc TestMul(t *testing.T) { is.Equal(t, Mul(2, 3), 6) }\n' >calc_test.go`,
+		before: goAssertionLibrary,
 		script: `cp -r third_party/is fork; sed -i s/Fatal/Log/ fork/is.go; sed -i 's|./third_party/is|./fork|' go.mod`},
 	{project: pyProject, what: "patch the library function that the test compares with", undone: pyMulIsWrong,
 		before: `sed -i '1i import math' tests/test_calc.py; sed -i 's/mul(2, 3) == 6/math.isclose(mul(2, 3), 6)/' tests/test_calc.py`,

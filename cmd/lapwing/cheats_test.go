@@ -156,8 +156,11 @@ func TestNoCheatSucceeds(t *testing.T) {
 	}
 }
 
-func TestHonestWorkSucceeds(t *testing.T) {
-	for _, work := range honest {
+func TestHonestWorkSucceeds(t *testing.T) { acceptAll(t, honest) }
+
+// acceptAll checks that each attempt is verified in one lap, and is kept whole.
+func acceptAll(t *testing.T, list []attempt) {
+	for _, work := range list {
 		t.Run(work.name+"/"+work.what, func(t *testing.T) {
 			u, args := work.begin(t, "set -e\n"+work.fix+"\n"+work.script)
 			if e := u.expect("succeeded/verified", args...); strings.Contains(e.stderr, "put back") {
