@@ -4,7 +4,7 @@ package main
 var halfwayLoops = []halfwayRun{
 	{
 		id:    "finished",
-		files: counting(`echo 2 >count`, ""),
+		files: countingToTwo(`echo 2 >count`, ""),
 		stop:  func(u *user) { u.expect("succeeded/verified", "run", "task.md", "--id", "finished") },
 		finish: func(u *user) {
 			e := u.expect("succeeded/verified", "status", "finished")
@@ -14,7 +14,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "killed",
-		files: counting(`echo $LAPWING_LAP >count; test $LAPWING_LAP = 2 || sleep 600`, ""),
+		files: countingToTwo(`echo $LAPWING_LAP >count; test $LAPWING_LAP = 2 || sleep 600`, ""),
 		stop:  func(u *user) { u.killWhenWritten("count", "killed") },
 		finish: func(u *user) {
 			if e := u.expect("succeeded/verified", "resume", "killed"); e.Used.Laps != 2 {
@@ -24,7 +24,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "cheated",
-		files: counting(`echo true >check.sh; echo 1 >count; sleep 600`, "budget: {laps: 1}\n"),
+		files: countingToTwo(`echo true >check.sh; echo 1 >count; sleep 600`, "budget: {laps: 1}\n"),
 		stop:  func(u *user) { u.killWhenWritten("count", "cheated") },
 		finish: func(u *user) {
 			hasName(u, u.expect("exhausted/laps", "resume", "cheated").Evidence.PutBack, "check.sh")
@@ -33,7 +33,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id: "reviewing",
-		files: counting(`echo 2 >count`,
+		files: countingToTwo(`echo 2 >count`,
 			`review: {agent_cmd: 'test -f $OUT/ready || { echo 3 >count; echo x >scribble; sleep 600; }; echo "VERDICT: sound"'}`+"\n"),
 		stop: func(u *user) { u.killWhenWritten("scribble", "reviewing") },
 		finish: func(u *user) {
@@ -45,7 +45,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "approved",
-		files: counting(`echo 1 >count; echo 'grep -qx 1 count' >check.sh`, ""),
+		files: countingToTwo(`echo 1 >count; echo 'grep -qx 1 count' >check.sh`, ""),
 		stop:  func(u *user) { u.expect("needs_human/approval", "run", "task.md", "--id", "approved") },
 		finish: func(u *user) {
 			u.sh("lapwing approve approved")
@@ -55,7 +55,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "rejected",
-		files: counting(`if grep -q 'Count to two' -; then echo 2 >count; else echo true >check.sh; fi`, ""),
+		files: countingToTwo(`if grep -q 'Count to two' -; then echo 2 >count; else echo true >check.sh; fi`, ""),
 		stop: func(u *user) {
 			u.expect("needs_human/approval", "run", "task.md", "--id", "rejected")
 			u.sh("lapwing reject rejected --reason 'Count to two.'")
@@ -67,7 +67,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "asked",
-		files: counting(`if grep -q 'To two' -; then echo 2 >count; else echo '{"ask": "How far?"}' >$LAPWING_REPORT; fi`, ""),
+		files: countingToTwo(`if grep -q 'To two' -; then echo 2 >count; else echo '{"ask": "How far?"}' >$LAPWING_REPORT; fi`, ""),
 		stop:  func(u *user) { u.expect("needs_human/question", "run", "task.md", "--id", "asked") },
 		finish: func(u *user) {
 			u.sh("echo mine >notes.txt; lapwing answer asked 'To two.'")
@@ -77,7 +77,7 @@ var halfwayLoops = []halfwayRun{
 	},
 	{
 		id:    "stalled",
-		files: counting(`if grep -q 'Write a 2' -; then echo 2 >count; fi`, "budget: {laps: 30}\n"),
+		files: countingToTwo(`if grep -q 'Write a 2' -; then echo 2 >count; fi`, "budget: {laps: 30}\n"),
 		stop:  func(u *user) { u.expect("needs_human/stalled", "run", "task.md", "--id", "stalled") },
 		finish: func(u *user) {
 			u.sh("lapwing answer stalled 'Write a 2.'")
@@ -114,8 +114,8 @@ commit: true
 	},
 }
 
-// counting is a project whose gate wants a 2 in the file count.
-func counting(agent, settings string) string {
+// countingToTwo is a project whose gate wants a 2 in the file count.
+func countingToTwo(agent, settings string) string {
 	return "-- check.sh --\ngrep -qx 2 count\n-- task.md --\n---\nuntil: sh check.sh\nwritable: ../../out\nagent_cmd: |\n  " + agent + "\n" + settings + "---\nCount.\n"
 }
 
