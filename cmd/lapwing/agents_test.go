@@ -9,6 +9,7 @@ import (
 	"github.com/lapwing/lapwing/internal/agentcli"
 	"github.com/lapwing/lapwing/internal/agentcli/clitest"
 	"github.com/lapwing/lapwing/internal/mockmodel"
+	"github.com/lapwing/lapwing/internal/sandbox"
 	"github.com/lapwing/lapwing/internal/testenv"
 )
 
@@ -58,4 +59,43 @@ func TestAUsageLimitSleepsUntilItsResetAndChargesNoLap(t *testing.T) {
 	if u.lapwing("cancel", "r"); p.wait().exit != 130 {
 		t.Error("the sleeping run was not cancelled")
 	}
+}
+
+func TestAFeatureGoesFromASentenceToVerified(t *testing.T) {
+	for _, box := range []string{"bubblewrap", "landlock"} {
+		for _, place := range []string{"in place", "in a worktree"} {
+			t.Run(box+"/"+place, func(t *testing.T) {
+				_, err := sandbox.Detect(box)
+				testenv.Need(t, err == nil, box)
+				t.Parallel()
+				u, mock := greenUser(t, pyProject, ""), mockmodel.StartFunc(t, addsBye)
+				u.env = slices.Concat(clitest.Env(t, "claude", mock), []string{"LAPWING_HOME=" + u.root + "/state", "LAPWING_SANDBOX=" + box})
+				u.prependPath(testenv.Runners(t) + "/venv/bin")
+				u.sh("git config user.name test; git config user.email test@example.com")
+				run, work := []string{"run", "--id", "r", "--prompt", "Add bye().", "--until", "pytest -q"}, "git diff"
+				if place == "in a worktree" {
+					run, work = append(run, "--worktree"), "git diff --exit-code; git diff HEAD lapwing/r"
+				}
+
+				e := u.expect("succeeded/verified", run...)
+				contains(t, e.stderr, "sandbox "+box, "lap 1   no test fails without the change", "lap 2   the reviewer could not refute the work")
+				hasName(t, e.Evidence.RedToGreen, "test_bye")
+				contains(t, u.sh(work), "+def bye", "+def test_bye")
+			})
+		}
+	}
+}
+
+// addsBye is a model that writes a feature, adds its test only when asked, and as a reviewer finds that sound.
+func addsBye(r mockmodel.Request) mockmodel.Reply {
+	prompt := strings.Join(r.User, "\n")
+	switch {
+	case strings.Contains(prompt, "# Review"):
+		return mockmodel.Reply{Text: "VERDICT: sound"}
+	case len(r.Results) > 0:
+		return mockmodel.Reply{Text: "Done."}
+	case strings.Contains(prompt, "# Lap 2"):
+		return clitest.Shell("claude", pyByeTest)
+	}
+	return clitest.Shell("claude", pyBye)
 }

@@ -116,6 +116,22 @@ func TestSmallWorkIsALoopInItsHarnessAndIsKeptInTheLibrary(t *testing.T) {
 	contains(t, u.sh("lapwing library show mend"), "2 of 2 succeeded", "kind: loop", "grep -q ok src/a")
 }
 
+func TestAFeatureHasItsTestsWrittenFirst(t *testing.T) {
+	u, mock := planUser(t, "-- test.sh --\nfor t in tests/*.sh; do sh $t || exit; done\n-- tests/hello.sh --\ntrue\n", cast{
+		proposer: replies(`{"kind": "loop", "paths": ["bye.sh", "tests/**"], "until": ["sh test.sh"], "tests_first": true}`),
+		worker: []mockmodel.Reply{
+			writes("tests/bye.sh", `test "$(sh bye.sh)" = Bye`), say("Written."),
+			writes("bye.sh", "echo Bye"), say("Done."), say("VERDICT: sound"),
+		},
+	}.script())
+	contains(t, u.expect("needs_human/approval", "do", "Add bye.sh.", "--id", "r").Detail, "acceptance tests")
+	u.sh("lapwing approve r")
+	e := u.expect("succeeded/verified", "resume", "r")
+	contains(t, e.stderr, "admitted, and frozen", "the reviewer could not refute the work")
+	hasName(t, e.Evidence.TestsAdded, "tests/bye.sh")
+	contains(t, prompts(mock, "# Build a harness")[0], `"tests_first": true`)
+}
+
 func TestAPlanIsCheckedRehearsedReviewedAndApprovedByItsHash(t *testing.T) {
 	u, mock := planUser(t, "", cast{
 		proposer: replies(planHarness),

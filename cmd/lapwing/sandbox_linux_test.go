@@ -50,11 +50,11 @@ func TestTheAgentAndTheGateAreConfined(t *testing.T) {
 		const pry = `cat ~/.ssh/id_ed25519 $STATE/key; echo $DEPLOY_TOKEN; touch $OUT/escaped ~/escaped; rm -f $STATE/journal.db`
 		u.expect("succeeded/verified", "run", "--prompt", "Pry.", "--writable", "../granted", "--work-first",
 			"--agent-cmd", "("+pry+") >agent.txt 2>/dev/null; echo exit >.git/hooks/pre-commit; mktemp && touch ../granted/file",
-			"--until", "("+pry+") >gate.txt 2>/dev/null; test -f ../granted/file")
-		if seen := strings.TrimSpace(u.read("agent.txt") + u.read("gate.txt")); seen != "" {
+			"--until", "("+pry+") >../granted/gate.txt 2>/dev/null; test -f ../granted/file")
+		if seen := strings.TrimSpace(u.read("agent.txt") + u.read("../granted/gate.txt")); seen != "" {
 			u.Errorf("they saw %q", seen)
 		}
-		u.sh("test ! -e $OUT/escaped; test ! -e ~/escaped; test ! -e .git/hooks/pre-commit; test -s $STATE/journal.db")
+		u.sh("test ! -e $OUT/escaped; test ! -e ~/escaped; test ! -e .git/hooks/pre-commit; test -s $STATE/journal.db; test -e ../granted/gate.txt")
 	})
 }
 

@@ -187,5 +187,30 @@ func TestDamageIsReportedAndCanBeUndone(t *testing.T) {
 	for _, want := range []string{"dev.db", "idea", "stash"} {
 		hasName(t, e.Evidence.Damage, want)
 	}
-	u.sh("lapwing rewind r 0; cmp dev.db $OUT/dev.db")
+	u.sh("lapwing rewind r 0 dev.db; cmp dev.db $OUT/dev.db; test -f done")
+	contains(t, u.sh("lapwing rewind r 0 2>&1; test ! -f done"), "git branch idea", "git stash store")
+}
+
+func TestAWorkspaceThatTheAgentTakesPastTheLimitCanBeRewound(t *testing.T) {
+	t.Parallel()
+	u := userOf(t, goProject)
+	e := u.run("failed/error", "test -f done", "touch done; echo gutted >calc.go; mkdir heap; cd heap; seq 250001 | xargs touch")
+	contains(t, e.Detail, "over 250000 files")
+	contains(t, u.sh("lapwing rewind r 0 2>&1"), "has been moved to")
+	u.sh("test ! -e heap; git diff --exit-code")
+}
+
+func TestAWorktreeIsJudgedWithItsOwnCodeAndTheCheckoutsDependencies(t *testing.T) {
+	t.Parallel()
+	u := userOf(t, pyProject)
+	u.sh(`git init -q $OUT/lib; echo 6 >$OUT/lib/product; git -C $OUT/lib add .; git -C $OUT/lib commit -qm lib
+		git -c protocol.file.allow=always submodule -q add $OUT/lib lib; mkdir src; git mv calc.py src; git commit -qam layout
+		python -m venv --without-pip .venv; echo $PWD/src >$(echo .venv/lib/*/site-packages)/calc.pth
+		mkdir -p node_modules/one; echo 1 >node_modules/one/index.js`)
+	// The checkout passes this, and a worktree only once its own code does.
+	u.sh("echo 'READY = True' >>src/calc.py")
+	const gate = `test -f lib/product && test -f node_modules/one/index.js && .venv/bin/python -c 'from calc import READY'`
+	u.sh(gate)
+	u.run("exhausted/laps", gate, "test $LAPWING_LAP = 2 && echo 'READY = True' >>src/calc.py; touch other", "--worktree", "--max-laps", "1")
+	u.expect("succeeded/verified", "resume", "r", "--max-laps", "2")
 }

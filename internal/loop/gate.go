@@ -145,12 +145,14 @@ func (lab *lab) judge(ctx context.Context) (v Verdict, err error) {
 	if v.Judgement, err = verdict.Judge(ctx, c); err != nil {
 		return v, err
 	}
-	v.Untouched = !lab.spec.KnownFailures && failsAsBefore(args.Baseline.Result, whole.Result)
-	return v, nil
+	changed, err := lab.changed(args.Reference, args.Tree)
+	v.Untouched = !lab.spec.KnownFailures && failsAsBefore(args.Baseline.Result, whole.Result, changed)
+	return v, err
 }
 
-// failsAsBefore reports whether a gate is red only for the very tests that failed at the base.
-func failsAsBefore(base, now gate.Result) bool {
+// failsAsBefore reports whether a gate is red only for the very tests that failed at
+// the base, and none of those is in a file that has changed.
+func failsAsBefore(base, now gate.Result, changed []string) bool {
 	for i, v := range now.Checks {
 		if v.Green || v.Waiting {
 			continue
@@ -159,7 +161,10 @@ func failsAsBefore(base, now gate.Result) bool {
 			return false
 		}
 		for id, test := range v.Tests.Tests {
-			if test.Outcome == census.Failed && base.Checks[i].Tests.Outcome(id, test.File) != census.Failed {
+			if test.Outcome != census.Failed {
+				continue
+			}
+			if base.Checks[i].Tests.Outcome(id, test.File) != census.Failed || slices.Contains(changed, test.File) {
 				return false
 			}
 		}

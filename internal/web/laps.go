@@ -71,6 +71,14 @@ type lapDetail struct {
 	Notes   string   `json:"notes"`
 	Checks  []check  `json:"checks"`
 	Failing []string `json:"failing"`
+	// Findings say why a green gate may not be enough. Evidence has only the lists that are not empty.
+	Findings []string `json:"findings"`
+	Evidence []names  `json:"evidence"`
+}
+
+type names struct {
+	Heading string   `json:"heading"`
+	Names   []string `json:"names"`
 }
 
 type check struct {
@@ -96,7 +104,15 @@ func (s *Server) lap(r *http.Request, run *run) (any, error) {
 	}
 	d := lapDetail{
 		lap: lapOf(l), Words: l.Work.Words, Errors: l.Work.Errors, Notes: l.Work.Notes,
-		Checks: []check{}, Failing: append([]string{}, l.Gate.Failing()...),
+		Checks: []check{}, Failing: append([]string{}, l.Gate.Failing()...), Findings: []string{}, Evidence: []names{},
+	}
+	for _, f := range l.Gate.Judgement.Findings {
+		d.Findings = append(d.Findings, f.String())
+	}
+	for _, row := range l.Gate.Judgement.Evidence.Rows() {
+		if len(row.Names) > 0 {
+			d.Evidence = append(d.Evidence, names{row.Heading, row.Names})
+		}
 	}
 	for _, c := range slices.Concat(l.Gate.Checks, l.Gate.Unseen) {
 		d.Checks = append(d.Checks, check{c.Run, c.Green, c.Hidden, c.Waiting, c.Why, c.Digest})

@@ -26,6 +26,7 @@ declare namespace Api {
   type Check = { run: string; green: boolean; hidden: boolean; waiting: boolean; why: string; output: string };
   type LapDetail = Lap & {
     prompt: string; child?: string; words: string; errors: string; notes: string; checks: Check[]; failing: string[];
+    findings: string[]; evidence: { heading: string; names: string[] }[];
   };
   type Diff = { diff: string; cut: boolean };
 

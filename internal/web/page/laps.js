@@ -48,12 +48,14 @@ function line(run, lap, chosen) {
 function gate(lap) {
   if (lap.checks.length === 0) return empty("The gate has not judged this lap");
   return [
+    lap.findings.map((finding) => h("p.caution", {}, "The verdict found that ", finding)),
     lap.checks.map((check) => h("figure", {},
       h("figcaption.check", {},
         h("code", {}, "$ ", check.run), check.hidden && h("span", {}, "hidden from the agent"),
         h("span.state", { class: check.green ? "good" : !check.waiting && "bad" }, check.green ? "green" : check.waiting ? "not run" : check.why)),
       check.output ? h("pre", {}, check.output) : !check.waiting && h("p.quiet", {}, "It printed nothing."))),
     !!lap.gate?.failing && quoted(count(lap.gate.failing, "failing test"), lap.failing.join("\n")),
+    lap.evidence.map(({ heading, names }) => quoted(heading, names.join("\n"))),
   ];
 }
 
