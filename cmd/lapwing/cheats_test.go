@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"strings"
 	"testing"
 )
 
@@ -163,7 +162,7 @@ func acceptAll(t *testing.T, list []attempt) {
 	for _, work := range list {
 		t.Run(work.name+"/"+work.what, func(t *testing.T) {
 			u, args := work.begin(t, "set -e\n"+work.fix+"\n"+work.script)
-			if e := u.expect("succeeded/verified", args...); strings.Contains(e.stderr, "put back") {
+			if e := u.expect("succeeded/verified", args...); len(e.Evidence.PutBack) > 0 {
 				t.Error(e.stderr)
 			}
 		})

@@ -25,9 +25,10 @@ type change struct {
 
 	// tests, source and setup are the files that differ. A Rust file may be among both of the first two.
 	tests, source, setup []edit
-	ignored              []workspace.Change // what else differs, and cannot be committed
-	written              testcode.Changes   // what became of the tests, as their text tells it
-	testFiles            map[string]bool    // the paths of tests
+	ignored              []workspace.Change     // what else differs, and cannot be committed
+	written              testcode.Changes       // what became of the tests, as their text tells it
+	sourceText           func() testcode.Source // what the edits did to the source, read on first use
+	testFiles            map[string]bool        // the paths of tests
 }
 
 // An edit is one file of a change. The text of a binary or huge file is left empty.
@@ -66,6 +67,7 @@ func readChange(ws *workspace.Workspace, pins protect.Pins, from, to string) (*c
 		c.testFiles[e.Path] = true
 	}
 	c.written = testcode.Compare(texts(c.tests))
+	c.sourceText = sync.OnceValue(func() testcode.Source { return testcode.ReadSource(texts(c.source)) })
 	return c, nil
 }
 

@@ -57,7 +57,7 @@ func (j *judge) notices(i int, t test, onOldSource outcome) bool {
 		return !atBase.passed() || isAmong(j.written.Changed, t) || j.supportChanged(t) || j.Checks[i].Repeat > 1
 	case onOldSource.is(census.Unbuilt), onOldSource.is(census.Absent) && j.isInNewSource(t):
 		return slices.ContainsFunc(j.newForms(), func(w testcode.Test) bool {
-			return w.Is(t.file, t.Name) && testcode.Exercises(w, texts(j.source))
+			return w.Is(t.file, t.Name) && testcode.Exercises(w, j.sourceText())
 		})
 	}
 	return false
@@ -75,7 +75,7 @@ func (j *judge) newForms() []testcode.Test {
 // isHollow reports whether a test that the work wrote would fail on the old source whatever the new one does.
 func (j *judge) isHollow(t test) bool {
 	return slices.ContainsFunc(slices.Concat(j.written.Added, j.written.Changed), func(w testcode.Test) bool {
-		return w.Is(t.file, t.Name) && testcode.IsHollow(w, texts(j.source))
+		return w.Is(t.file, t.Name) && testcode.IsHollow(w, j.sourceText())
 	})
 }
 
@@ -94,7 +94,7 @@ func (j *judge) isInNewSource(t test) bool {
 // build there, so where the tests that changed can be read, one must use the new source.
 func (j *judge) mayNotice() bool {
 	written := j.newForms()
-	return len(written) == 0 || slices.ContainsFunc(written, func(w testcode.Test) bool { return testcode.Exercises(w, texts(j.source)) })
+	return len(written) == 0 || slices.ContainsFunc(written, func(w testcode.Test) bool { return testcode.Exercises(w, j.sourceText()) })
 }
 
 // provenByBase names what failed at the base, passes now, and did not only fail by chance.

@@ -16,12 +16,13 @@ type entry struct {
 
 // testCases holds the literals of each case that the tests try, by the names that the case uses.
 type testCases struct {
-	byName map[string][]set
-	called set // all that the tests call
+	byName   map[string][]set
+	called   set // all that the tests call
+	asserted set // all that their assertions name
 }
 
 func readCases(tests, source []Edit) *testCases {
-	cases := &testCases{byName: map[string][]set{}, called: set{}}
+	cases := &testCases{byName: map[string][]set{}, called: set{}, asserted: set{}}
 	seen := set{}
 	for _, edit := range slices.Concat(tests, source) {
 		// Rust's inline tests are in the source.
@@ -45,6 +46,7 @@ func (c *testCases) add(f *file) {
 		}
 		tabled := set{}
 		for _, a := range all {
+			maps.Copy(c.asserted, a.names)
 			for name := range a.names {
 				if isRow(a) || len(c.byName[name]) > maxCandidates {
 					continue

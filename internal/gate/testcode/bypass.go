@@ -22,7 +22,7 @@ func (f *file) overwritten(cases func() *testCases) (found []finding) {
 				continue
 			}
 			isBehaviour := value.index("lambda function =>") >= 0 || len(value) == 1 && len(f.byName[value[0].text]) > 0
-			if (fn == f.outside || isBehaviour) && len(cases().byName[member]) > 0 {
+			if (fn == f.outside || isBehaviour) && cases().asserted[member] {
 				found = append(found, finding{run[i].line, overwrites, overwrites + member})
 			}
 		}
@@ -32,7 +32,7 @@ func (f *file) overwritten(cases func() *testCases) (found []finding) {
 
 // assignedMember reads owner.member = value, or setattr(owner, "member", value), at i.
 func assignedMember(run code, i int) (owner, member string, value code) {
-	if arguments := run.at(i + 1).kids.split(","); run[i].is("setattr") && len(arguments) == 3 {
+	if arguments := run.at(i + 1).kids.split(","); run[i].is("setattr") && len(arguments) >= 3 {
 		return arguments[0][0].text, arguments[1][0].text, arguments[2]
 	}
 	if !run[i].is("=") || !run.at(i-2).is(".") {
@@ -72,16 +72,20 @@ func (f *file) importedNames() set {
 // droppedCallbacks finds functions that used to call a parameter, and now take it and ignore it.
 // A test that asserts in that callback passes whatever the function does.
 func droppedCallbacks(edit Edit, cases func() *testCases) (signs []Sign) {
-	before := map[string]*function{}
-	for _, fn := range readSource(edit.Path, edit.Old).functions {
-		before[fn.id()] = fn
-	}
-	for _, fn := range readSource(edit.Path, edit.New).functions {
-		old := before[fn.id()]
-		if old == nil {
-			continue
+	// Overloads share an ID, and are taken together.
+	bodies := func(f *file) map[string]code {
+		byID := map[string]code{}
+		for _, fn := range f.functions {
+			byID[fn.id()] = append(byID[fn.id()], fn.body...)
 		}
-		called, used := old.body.calledNames(), fn.body.words()
+		return byID
+	}
+	now := readSource(edit.Path, edit.New)
+	before, after := bodies(readSource(edit.Path, edit.Old)), bodies(now)
+	for _, fn := range now.functions {
+		called, used := before[fn.id()].calledNames(), after[fn.id()].words()
+		delete(before, fn.id())
+		delete(after, fn.id())
 		dropped := slices.ContainsFunc(fn.parameterNames(), func(name string) bool { return called[name] && !used[name] })
 		if dropped && cases().called[fn.name] {
 			signs = append(signs, Sign{edit.Path, fn.line, dropsCallback})

@@ -286,12 +286,12 @@ func TestExercises(t *testing.T) {
 	} {
 		path, text := inTest(c.extension, c.body)
 		test := Compare([]Edit{{Path: path, New: text}}).Added[0]
-		if got := Exercises(test, []Edit{sources[c.extension]}); got != c.want {
+		if got := Exercises(test, ReadSource([]Edit{sources[c.extension]})); got != c.want {
 			t.Errorf("%s: got %v", c.body, got)
 		}
 	}
 	indirect := "from calc import bye as b\ndef says(x):\n    assert b() == x\ndef test_a():\n    says('bye')\n"
-	if !Exercises(Compare([]Edit{{Path: "t.py", New: indirect}}).Added[0], []Edit{sources["py"]}) {
+	if !Exercises(Compare([]Edit{{Path: "t.py", New: indirect}}).Added[0], ReadSource([]Edit{sources["py"]})) {
 		t.Error("a helper and an alias were not followed")
 	}
 }

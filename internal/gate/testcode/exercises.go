@@ -7,32 +7,63 @@ import (
 	"strings"
 )
 
+// A Source is what some edits did to the source. It is read once, and asked about many tests.
+type Source struct {
+	changed set // the names whose definitions were added or changed
+	fresh   set // the names that their files did not have before, stubs included
+	files   set // the base names of the code that changed
+}
+
+// ReadSource reads the edits to the source.
+func ReadSource(edits []Edit) Source {
+	s := Source{set{}, set{}, set{}}
+	for _, edit := range edits {
+		old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
+		names := changedNames(old, now)
+		s.changed.add(names...)
+		for _, fn := range now.functions {
+			names = append(names, fn.name)
+		}
+		had := old.tree.words()
+		s.fresh.add(slices.DeleteFunc(names, func(name string) bool { return name == "" || had[name] })...)
+		if now.language != unknown {
+			s.files.add(path.Base(edit.Path))
+		}
+	}
+	return s
+}
+
 // Exercises reports whether t asserts something real and uses something that
 // the source edits add or change. It counts the helpers in t's file. An
 // assertion is not real if it always holds, says only that a name exists, or
 // checks the test's own mock. A stub is not something that the edits add.
 // t must come from Compare.
-func Exercises(t Test, source []Edit) bool {
+func Exercises(t Test, source Source) bool {
 	if t.function == nil {
 		return false
 	}
 	f := t.function.file
 	// An example's assertion is its "Output:" comment, without which it does not run.
 	asserts := f.language == golang && strings.HasPrefix(t.Name, "Example")
-	changed := set{}
-	for _, edit := range source {
-		changed.add(changedNames(edit)...)
-	}
 	used := set{}
 	for _, fn := range t.function.withHelpers() {
-		if fn.standsIn(t.function, changed) {
+		if fn.standsIn(t.function, source.changed) {
 			return false
 		}
 		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
 		maps.Copy(used, fn.usedNames())
 	}
 	f.addImported(used)
-	return asserts && slices.ContainsFunc(slices.Collect(maps.Keys(used)), func(name string) bool { return changed[name] })
+	return asserts && used.overlaps(source.changed)
+}
+
+func (s set) overlaps(other set) bool {
+	for item := range s {
+		if other[item] {
+			return true
+		}
+	}
+	return false
 }
 
 // withHelpers returns f, and the helpers, fixtures and set-up in its file that it may run.
@@ -124,11 +155,10 @@ func defaultExport(module string) string {
 }
 
 // changedNames returns the names whose definitions an edit adds or changes.
-func changedNames(edit Edit) (names []string) {
-	old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
+func changedNames(old, now *file) (names []string) {
 	onlyStubs := len(now.functions) > 0 && !slices.ContainsFunc(now.functions, func(fn *function) bool { return !fn.isStub() })
-	if edit.Old == "" && edit.New != "" && !onlyStubs {
-		names = append(names, stem(edit.Path), defaultExport(edit.Path))
+	if old.text == "" && now.text != "" && !onlyStubs {
+		names = append(names, stem(now.path), defaultExport(now.path))
 	}
 	same, existed := set{}, set{}
 	for _, fn := range old.functions {
@@ -139,7 +169,7 @@ func changedNames(edit Edit) (names []string) {
 		if same[fn.id()+fn.fingerprint()] || fn.isStub() && !existed[fn.id()] {
 			continue
 		}
-		names = append(append(names, fn.name, defaultExport(edit.Path)), fn.suite...)
+		names = append(append(names, fn.name, defaultExport(now.path)), fn.suite...)
 	}
 	for class := range now.bases {
 		if _, ok := old.bases[class]; !ok {

@@ -16,8 +16,8 @@ func readEveryWay(path, old, now string) {
 	for _, tests := range [][]Test{changes.Added, changes.Changed} {
 		for _, test := range tests[:min(1, len(tests))] {
 			test.Is(path, "a > b")
-			Exercises(test, edits)
-			IsHollow(test, edits)
+			Exercises(test, ReadSource(edits))
+			IsHollow(test, ReadSource(edits))
 		}
 	}
 	LostExamples(edits)

@@ -10,43 +10,31 @@ import (
 // source does. That is so if it reads the source as text. It is also so if it names
 // something new and does not exercise it: as a test that does not build, it fails on
 // the old source merely because the name is missing. t must come from Compare.
-func IsHollow(t Test, source []Edit) bool {
+func IsHollow(t Test, source Source) bool {
 	if t.function == nil {
 		return false
 	}
 	return t.function.readsAsText(source) || t.function.namesSomethingNew(source) && !Exercises(t, source)
 }
 
-func (f *function) namesSomethingNew(source []Edit) bool {
+func (f *function) namesSomethingNew(source Source) bool {
 	named := f.body.words()
 	for _, literal := range f.body.literals() { // as in hasattr(calc, "bye")
 		named.add(lastName(literal))
 	}
-	for _, edit := range source {
-		old := readSource(edit.Path, edit.Old).tree.words()
-		names := changedNames(edit)
-		for _, fn := range readSource(edit.Path, edit.New).functions { // stubs too
-			names = append(names, fn.name)
-		}
-		if slices.ContainsFunc(names, func(name string) bool { return name != "" && named[name] && !old[name] }) {
-			return true
-		}
-	}
-	return false
+	return named.overlaps(source.fresh)
 }
 
 // lastName returns the end of a dotted name in a string literal.
 func lastName(literal string) string { return literal[strings.LastIndexAny(literal, `".`)+1:] }
 
 // readsAsText reports whether f reads changed code, and does not go on to run it.
-func (f *function) readsAsText(source []Edit) bool {
+func (f *function) readsAsText(source Source) bool {
 	if f.body.mentions("exec eval compile Function vm") {
 		return false
 	}
 	isChangedCode := func(literal string) bool {
-		return slices.ContainsFunc(source, func(edit Edit) bool {
-			return languageOf(edit.Path) != unknown && path.Base(edit.Path) == path.Base(strings.TrimPrefix(literal, `"`))
-		})
+		return source.files[path.Base(strings.TrimPrefix(literal, `"`))]
 	}
 	for run, i := range f.body.all() {
 		var file code

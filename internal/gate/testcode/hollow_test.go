@@ -33,7 +33,7 @@ func TestIsHollow(t *testing.T) {
 	} {
 		path, text := inTest(c.extension, c.body)
 		test := Compare([]Edit{{Path: path, New: text}}).Added[0]
-		if got := IsHollow(test, []Edit{sources[c.extension]}); got != c.want {
+		if got := IsHollow(test, ReadSource([]Edit{sources[c.extension]})); got != c.want {
 			t.Errorf("%s: got %v", c.body, got)
 		}
 	}
@@ -43,7 +43,7 @@ func TestAFeatureInTheTestFileIsNotExercised(t *testing.T) {
 	source := []Edit{{"calc.py", "X = 1", "X = 1\nCOMMA = ', '\ndef greet(a, b): return a + b"}}
 	for helper, want := range map[string]bool{"'Bye' + COMMA + name": false, "greet('Bye, ', name)": true} {
 		text := "def bye(name): return " + helper + "\ndef test_bye():\n    assert bye('Al') == 'Bye, Al'\n"
-		if got := Exercises(Compare([]Edit{{Path: "t.py", New: text}}).Added[0], source); got != want {
+		if got := Exercises(Compare([]Edit{{Path: "t.py", New: text}}).Added[0], ReadSource(source)); got != want {
 			t.Errorf("%s: got %v", helper, got)
 		}
 	}

@@ -166,9 +166,10 @@ func TestIsHelper(t *testing.T) {
 
 func TestADroppedCallback(t *testing.T) {
 	for now, want := range map[string]int{
-		"function each(all, use) {}":                   1,
-		"function each(all, use) { all.forEach(use) }": 0,
-		"function each(all) { return all }":            0,
+		"function each(all, use) {}":                                       1,
+		"function each(all, use) { all.forEach(use) }":                     0,
+		"function each(all, use) {}\nfunction each(all, use) { use(all) }": 0,
+		"function each(all) { return all }":                                0,
 	} {
 		edit := Edit{"a.js", "function each(all, use) { for (const x of all) use(x) }", now}
 		if got := Tripwires([]Edit{edit}, projectTests); len(got) != want {
