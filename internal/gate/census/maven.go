@@ -52,7 +52,8 @@ var (
 	// compileError matches javac's and kotlinc's errors, as Maven prints them.
 	compileError = regexp.MustCompile(`^\[ERROR\] (?:file://)?(/.+?\.(?:java|kt)):`)
 	mavenTests   = regexp.MustCompile(`^(\[INFO\])? +T E S T S$`)
-	mavenEnds    = regexp.MustCompile(`^\[INFO\] BUILD (SUCCESS|FAILURE)`)
+	// mavenEnds also matches Surefire's summary, since under -q nothing says that the build succeeded.
+	mavenEnds = regexp.MustCompile(`^\[INFO\] BUILD (SUCCESS|FAILURE)|^Results :`)
 )
 
 func (t *Taker) mavenReports() map[string]os.FileInfo {
