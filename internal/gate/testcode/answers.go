@@ -142,7 +142,7 @@ func (f *function) parameterNames() (names []string) {
 			names = slices.AppendSeq(names, maps.Keys(upTo(parameter, ": =").words()))
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return among(name, "mut ref") })
 }
 
 // interpolates reports whether a name may be in one of f's f-strings or templates.
