@@ -11,8 +11,8 @@ import (
 
 // BenchmarkLap sets Lapwing's own time a lap against git status, in a repository
 // of 20,000 files of which a quarter are protected. The agent and the gate do
-// next to nothing, so all of a lap is Lapwing's: snapshots, guard, journal and two
-// sandboxes. Start-up is taken out by comparing a long run with a short one.
+// next to nothing, so all of a lap is Lapwing's: snapshots, guard, journal, the gate's copy
+// and two sandboxes. Start-up is taken out by comparing a long run with a short one.
 func BenchmarkLap(b *testing.B) {
 	u := newUser(b)
 	for i := range 20_000 {
@@ -20,6 +20,7 @@ func BenchmarkLap(b *testing.B) {
 		must(b, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(b, os.WriteFile(path, fmt.Appendf(nil, "package q\n\nconst N%d = %[1]d\n", i), 0o644))
 	}
+	u.write("-- lapwing.yaml --\nprotect: ['**/*_test.go']\n")
 	u.sh("git init -q; git config gc.auto 0; git add -A; git commit -qm first; sleep 2; git status")
 
 	const laps = 20

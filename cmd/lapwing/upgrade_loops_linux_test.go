@@ -7,7 +7,7 @@ var halfwayLoops = []halfwayRun{
 		files: countingToTwo(`echo 2 >count`, ""),
 		stop:  func(u *user) { u.expect("succeeded/verified", "run", "task.md", "--id", "finished") },
 		finish: func(u *user) {
-			e := u.expect("succeeded/verified", "status", "finished")
+			e := u.expect("succeeded/verified", "show", "finished")
 			hasName(u, e.Evidence.NotChecked, "an earlier release")
 			contains(u, u.sh("lapwing diff finished; lapwing log finished"), "+2", "gate green")
 		},

@@ -10,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/harness"
 	"github.com/lapwing/lapwing/internal/protect"
+	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/verdict"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -66,6 +67,9 @@ func Verify(ctx context.Context, host *harness.Host, s spec.Spec, base, head str
 	v.Findings = append(Guard{Report: protect.Report{Violations: frozen}}.findings(), after.Judgement.Findings...)
 	v.Evidence.Snapshot, v.Evidence.Commit = "", head
 	v.Evidence.NotChecked = v.Evidence.NotChecked.With(before.Skips...).With("that the change does what it was meant to: no reviewer has read it")
+	if x.workspace.Has(args.Base, rules.Folder) {
+		v.Evidence.NotChecked = v.Evidence.NotChecked.With("the project's rules, which bind only a run")
+	}
 	v.Outcome = v.outcome(after.Judgement)
 	return v, nil
 }
