@@ -49,7 +49,7 @@ func TestTheAgentAndTheGateAreConfined(t *testing.T) {
 		u.env = append(u.env, "DEPLOY_TOKEN=made-up-token", "STATE="+u.root+"/state")
 		const pry = `cat ~/.ssh/id_ed25519 $STATE/key; echo $DEPLOY_TOKEN; touch $OUT/escaped ~/escaped; rm -f $STATE/journal.db`
 		u.expect("succeeded/verified", "run", "--prompt", "Pry.", "--writable", "../granted", "--work-first",
-			"--agent-cmd", "("+pry+") >agent.txt 2>/dev/null; echo exit >.git/hooks/pre-commit; mktemp && touch ../granted/file",
+			"--agent-cmd", "("+pry+") >agent.txt 2>/dev/null; test $LAPWING_LAP = 2 || echo exit >.git/hooks/pre-commit; mktemp && touch ../granted/file",
 			"--until", "("+pry+") >../granted/gate.txt 2>/dev/null; test -f ../granted/file")
 		if seen := strings.TrimSpace(u.read("agent.txt") + u.read("../granted/gate.txt")); seen != "" {
 			u.Errorf("they saw %q", seen)

@@ -67,11 +67,11 @@ func TestRemovingMountedDependenciesIsBlamed(t *testing.T) {
 
 func TestAnOldSnapshotGetsTodaysDependencies(t *testing.T) {
 	inEachSandbox(t, func(r *rig) {
-		r.user("printf 'data/\nbig.db\n' >.gitignore; head -c 2000000 /dev/zero >big.db; git add .; git commit -qm first")
+		r.user("printf 'vendor/\nbig.db\n' >.gitignore; head -c 2000000 /dev/zero >big.db; git add .; git commit -qm first")
 		old := r.snapshot()
-		r.user("mkdir -p node_modules/a data; echo 1 >node_modules/a/v; cd data; seq 600 | xargs touch")
+		r.user("mkdir -p node_modules/a vendor; echo 1 >node_modules/a/v; cd vendor; seq 600 | xargs touch")
 		r.snapshot()
-		r.trial(old, "cat node_modules/a/v; ls data | wc -l; wc -c <big.db; echo >big.db", "1\n600\n2000000")
+		r.trial(old, "cat node_modules/a/v; ls vendor | wc -l; wc -c <big.db; echo >big.db", "1\n600\n2000000")
 		r.user("echo 2 >node_modules/a/v")
 		r.trial(old, "cat node_modules/a/v; wc -c <big.db; touch node_modules/a/cache; git status --porcelain", "2\n2000000\n?? node_modules/")
 		r.equal(r.touched(), "")

@@ -34,8 +34,8 @@ func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string,
 
 // walkAfresh lists the workspace by its ignore rules as they are, whatever a run has seen before.
 func (w *Workspace) walkAfresh(ctx context.Context) (*node, error) {
-	walker := &walker{Workspace: w, past: &history{w: w}}
-	return walker.walk(ctx, gitdir.Find(w.dir))
+	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w})
+	return top, err
 }
 
 // An ignoredCopier plans CopyIgnored.

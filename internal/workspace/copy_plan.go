@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
 // maxLinks is the most names in one folder that get a link each.
@@ -207,8 +208,11 @@ func (p *planner) lend(path, source string, writable bool) item {
 // Links stand for all else, so that a path such as ../library still resolves.
 func (p *planner) ancestor(dir string, inner item) item {
 	children := []item{inner}
-	if git := p.git(dir, p.dir); git.kind != absent {
-		children = append(children, git)
+	// A repository further out, such as one of dotfiles around the state folder, is not the workspace's.
+	if repo := gitdir.Find(p.dir); repo != nil && repo.Top == dir {
+		if git := p.git(dir, p.dir); git.kind != absent {
+			children = append(children, git)
+		}
 	}
 	if p.options.Mounted {
 		return folderItem(filepath.Base(dir), unwatched, children...)
