@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/files"
@@ -47,19 +48,19 @@ func (p *pruner) workIn(ctx context.Context, run engine.Status) string {
 	in, _ := loop.InputOf(run.Start)
 	first, last := account.Laps[0].End, account.Laps[len(account.Laps)-1].End
 	committed := in.Commit && run.State == engine.Succeeded && now.Tree == last.Tree && p.noSecrets(tree, first.ID, last.ID)
-	if err != nil || !committed && now.Tree != first.Tree || len(now.Skipped) > 0 && !p.onlyLent(ctx, ws, run.ID) {
+	if err != nil || !committed && now.Tree != first.Tree || !p.onlyLent(ctx, ws, run.ID) {
 		return why
 	}
 	return ""
 }
 
-// onlyLent reports whether all that a snapshot of a worktree skips came from the checkout, and is as it came.
+// onlyLent reports whether a worktree's skipped and large ignored files all came from the checkout, and are as they came.
 func (p *pruner) onlyLent(ctx context.Context, ws *workspace.Workspace, run string) bool {
-	record, err := os.Stat(p.Host.CheckoutFile(run))
-	if err != nil {
-		return false
+	var lentAt time.Time // with no record, nothing was lent
+	if record, err := os.Stat(p.Host.CheckoutFile(run)); err == nil {
+		lentAt = record.ModTime()
 	}
-	changed, err := ws.SkippedChangedSince(ctx, record.ModTime())
+	changed, err := ws.SkippedChangedSince(ctx, lentAt)
 	return err == nil && !changed
 }
 

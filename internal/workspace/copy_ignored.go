@@ -97,8 +97,8 @@ func (c *ignoredCopier) ignored(n *node) item {
 
 var errChanged = errors.New("changed")
 
-// SkippedChangedSince reports whether anything that a snapshot would list as skipped is work,
-// or was written after a time. Dependencies and caches are not listed, so they do not count.
+// SkippedChangedSince reports whether anything that a snapshot would list as skipped is work, or
+// was written after a time, as was any large ignored file. Dependencies and caches do not count.
 func (w *Workspace) SkippedChangedSince(ctx context.Context, since time.Time) (bool, error) {
 	top, err := w.walkAfresh(ctx)
 	if err != nil {
@@ -119,9 +119,9 @@ func (w *Workspace) checkSkipped(n *node, since time.Time) error {
 	switch {
 	case n.skipped != "" && !n.ignored, n.kind == regular && unix.Access(path, unix.R_OK) != nil:
 		return errChanged
-	case n.skipped != "":
+	case n.skipped != "", n.ignored && n.kind == regular && n.size > w.limits.outputFileSize:
 		return filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
-			if err == nil && stampOf(path).Changed > since.UnixNano() {
+			if err == nil && time.Unix(0, stampOf(path).Changed).After(since) {
 				return errChanged
 			}
 			return err
