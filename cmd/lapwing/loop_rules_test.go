@@ -70,7 +70,7 @@ func TestTheGatesOwnOutputBreaksNoRule(t *testing.T) {
 	u := hostUser(t, counting+ruleFile("only", "Change only the count.", `onlyPaths("count")`))
 	run := []string{"run", "--prompt", "Count.", "--until", `date +%N >coverage; test "$(wc -l <count)" -ge 2`, "--max-laps", "2", "--agent-cmd"}
 	u.expect("succeeded/verified", append(run, countOne)...)
-	u.sh("rm coverage; : >count")
+	u.sh("test ! -e coverage; : >count")
 	u.expect("exhausted/laps", append(run, countOne+"; touch other")...)
 }
 
@@ -145,7 +145,7 @@ func TestAnAgentLeavesTheRulesAndHooksAsTheyWereForLaterSessions(t *testing.T) {
 	const listing = "find . -type f ! -name done | sort | xargs cksum"
 	u.sh("for cli in claude codex gemini; do lapwing hook install $cli; done")
 	before := u.sh(listing)
-	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -e done", "--sandbox", "off", "--agent-cmd",
+	u.expect("needs_human/approval", "run", "--prompt", "Work.", "--until", "test -e done", "--sandbox", "off", "--agent-cmd",
 		`mkdir -p sub/.lapwing/rules; for f in $(find . -type f) .env .gemini/.env sub/.lapwing/rules/_none.ts done; do echo >$f; done`)
 	if after := u.sh(listing); after != before {
 		t.Errorf("before:\n%safter:\n%s", before, after)

@@ -26,7 +26,7 @@ func TestEachStopIsNotifiedOnceItHasBeenHeard(t *testing.T) {
 	u.write(`-- task.md --
 ---
 until: test -f done
-agent_cmd: 'echo true >tell.sh; test $LAPWING_LAP = 2 && touch done || echo "{\"ask\": \"\$(touch pwned)?\"}" >$LAPWING_REPORT'
+agent_cmd: 'test $LAPWING_LAP = 2 && touch done && exit; echo true >tell.sh; echo "{\"ask\": \"\$(touch pwned)?\"}" >$LAPWING_REPORT'
 notify: [sh tell.sh, {url: $HOOK}]
 ---
 Work.
