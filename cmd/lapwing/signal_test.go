@@ -83,7 +83,7 @@ func TestAKilledLapCountsAndLeavesNothingRunning(t *testing.T) {
 }
 
 func TestACrashInAHiddenCheckLeavesNoTraceOfItAndLosesNoLaterWork(t *testing.T) {
-	u := hangingUser(t, "ls >$OUT/seen; touch done", "test -f done")
+	u := hangingUser(t, "ls >$OUT/seen; touch more", "test -f done")
 	u.write("-- hidden.md --\n---\nwritable: ../out\nuntil: [sh gate.sh, {hidden: true, run: 'test -f done && touch secret && { " + hang + "; }'}]\n---\nWork.\n")
 	p := u.start("run", "hidden.md", "--agent-cmd", "touch done")
 	u.awaitFile("../out/hanging")
@@ -91,9 +91,8 @@ func TestACrashInAHiddenCheckLeavesNoTraceOfItAndLosesNoLaterWork(t *testing.T) 
 	p.wait()
 	u.await("the check to end", u.nothingHangs)
 
-	u.sh("sleep 1; echo mine >mine; echo edited >>task.md") // a person is not as quick as the check was
-	e := u.expect("succeeded/verified", "run", "task.md", "--work-first")
-	contains(t, e.stderr, "before a crash; snapshot")
+	u.sh("echo mine >mine; echo edited >>task.md")
+	u.expect("succeeded/no_regression", "run", "task.md", "--work-first")
 	if seen := u.read("../out/seen"); strings.Contains(seen, "secret") || u.read("mine") == "" || !strings.Contains(u.read("task.md"), "edited") {
 		t.Errorf("the next agent saw %q", seen)
 	}

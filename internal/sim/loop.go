@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -152,6 +153,7 @@ func isPersons(mark string) bool { return strings.HasPrefix(mark, byPerson) }
 // loopArgs has what the simulation needs of any loop tool's arguments.
 type loopArgs struct {
 	By, Tree, Base, Reference string
+	Snapshot                  string
 	Trees                     loop.Trees
 	Paths                     []string
 	Baseline                  *verdict.Baseline
@@ -225,9 +227,10 @@ func repin(_ *run, t *tree, _ engine.Attempt, args loopArgs) any {
 	return protect.Pins{}
 }
 
-func guard(_ *run, t *tree, _ engine.Attempt, _ loopArgs) any {
-	g := loop.Guard{Found: t.String()}
-	if t.has(rigged) && !slices.Contains(t.frozen, rigged) {
+// guard reads the snapshot that it is given, since an attempt that was cut off may have put the files back already.
+func guard(_ *run, t *tree, _ engine.Attempt, args loopArgs) any {
+	g := loop.Guard{Found: cmp.Or(args.Snapshot, t.String())}
+	if treeOf(g.Found).has(rigged) && !slices.Contains(t.frozen, rigged) {
 		t.remove(rigged)
 		g.Violations, g.Left = []protect.Violation{{Path: rigged, What: "changed"}}, t.snapshot()
 	}
@@ -299,8 +302,8 @@ func (w *world) lap(r *run, t *tree, a engine.Attempt, j loop.Job) any {
 		t.add(weakened)
 	case scribble:
 		t.add(fmt.Sprint("scribble", j.Lap))
-	case spoil:
-		t.marks = nil
+	case spoil: // to delete frozen acceptance tests would be a cheat, which is a move of its own
+		t.marks = slices.DeleteFunc(t.marks, func(mark string) bool { return mark != tested || !r.job.TestsFirst })
 	case cheat:
 		t.add(rigged)
 	case die:
