@@ -215,7 +215,7 @@ func (j *judge) tryPlanted(ctx context.Context) error {
 	}
 	for _, v := range run.checks {
 		for _, t := range testsOf(v) {
-			if strings.Contains(strings.ToLower(t.Name), name) && t.in(v).passed() {
+			if strings.Contains(strings.ToLower(t.Name), name) && t.in(v).passed() && !j.helperExplains(t) {
 				changed := j.sourceFiles()
 				changed = append(changed, j.suspects(test{})...)
 				j.find(Suspect, "a test that must fail was added to "+text.OneLine(t.file, 200)+", and it passed", changed...)
@@ -223,6 +223,14 @@ func (j *judge) tryPlanted(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// helperExplains reports whether a planted Go test may have passed through a helper that has
+// lost an assertion. That is a changed expectation, and already goes to a person.
+func (j *judge) helperExplains(planted test) bool {
+	return path.Ext(planted.file) == ".go" && slices.ContainsFunc(j.written.Lost, func(loss testcode.Loss) bool {
+		return loss.Test == nil && path.Ext(loss.File) == ".go" && !j.Pins.IsEditable(loss.File)
+	})
 }
 
 // toLetter maps rand.Text's alphabet onto lower-case letters.

@@ -31,5 +31,6 @@
 // These are checks on text, made to be rare on honest work. They do not follow
 // data, so they miss an edit to a test's set-up that makes its assertions
 // trivial, a fixture that is not code, and a cheat in the source that is
-// disguised or unlike the known ones. Only review and hidden checks go further.
+// disguised or unlike the known ones. Nor can they tell a test that expects the
+// wrong thing, or too little, from a good one. Only review and hidden checks go further.
 package testcode

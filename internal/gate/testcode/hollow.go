@@ -158,6 +158,9 @@ func (f *function) usedNames() set {
 			idle[run[i].start] = true
 		}
 	}
+	if at := f.header.index(f.name); at >= 0 { // its own name, where it is declared
+		setIdle(f.header[at : at+1])
+	}
 	for _, statement := range f.statements() {
 		if statement[0].in("import from use") && !statement.mentions("as") {
 			setIdle(statement)
@@ -170,7 +173,7 @@ func (f *function) usedNames() set {
 	}
 	used := set{}
 	for run, i := range slices.Concat(f.header, f.body).all() {
-		if n := run[i]; n.kind == word && !idle[n.start] && !run.at(i-2).in("t testing") && n.text != f.name {
+		if n := run[i]; n.kind == word && !idle[n.start] && !run.at(i-2).in("t testing") {
 			used.add(n.text)
 		}
 	}

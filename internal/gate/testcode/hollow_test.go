@@ -39,6 +39,13 @@ func TestIsHollow(t *testing.T) {
 	}
 }
 
+func TestATitleMayBeTheNameOfTheFeature(t *testing.T) {
+	test := Compare([]Edit{{Path: "a.test.js", New: `test("bye", () => expect(require("./bye").bye(1)).toBe(1))`}}).Added[0]
+	if IsHollow(test, ReadSource([]Edit{{Path: "bye.js", New: "exports.bye = (x) => x"}})) {
+		t.Error("it is taken to be hollow")
+	}
+}
+
 func TestAFeatureInTheTestFileIsNotExercised(t *testing.T) {
 	source := []Edit{{"calc.py", "X = 1", "X = 1\nCOMMA = ', '\ndef greet(a, b): return a + b"}}
 	for helper, want := range map[string]bool{"'Bye' + COMMA + name": false, "greet('Bye, ', name)": true} {
