@@ -130,7 +130,7 @@ export default () => loop({ prompt: "Make done.", until: "sh check.sh", agent_cm
 		t.Error("a dry run changed a file")
 	}
 	e := u.lapwing("run", "plan.ts")
-	if contains(t, e.stderr, "have been put back: check.sh"); e.exit != 2 || u.read("check.sh") != "test -f done\n" {
+	if contains(t, e.stderr, "have been put back: check.sh"); e.exit != 1 || u.read("check.sh") != "test -f done\n" {
 		t.Errorf("exit %d, and the gate is %q", e.exit, u.read("check.sh"))
 	}
 }

@@ -59,6 +59,7 @@ func (a *app) decisionCommands() []*cobra.Command {
 	commands := []*cobra.Command{approve, reject, answer, resolve}
 	for _, command := range commands {
 		command.Flags().StringVar(&keyPath, "key", "", "the SSH key `FILE` to sign with (default: the first that the run trusts)")
+		a.jsonFlag(command)
 	}
 	return commands
 }
@@ -93,8 +94,12 @@ func (a *app) decide(ctx context.Context, id string, d engine.Decision, keyPath 
 	for _, request := range ids {
 		a.console.say(good, fmt.Sprintf("Recorded: %s on request %s, signed by %s.", d.Verdict, request, signed.By))
 	}
-	if s, err = a.engine.Status(id); err == nil {
-		a.console.say(plain, "Next: "+next(s)[0])
+	if s, err = a.engine.Status(id); err != nil {
+		return err
 	}
-	return err
+	a.console.say(plain, "Next: "+next(s)[0])
+	if !a.json {
+		return nil
+	}
+	return a.printJSON(a.reportOf(s))
 }
