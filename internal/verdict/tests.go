@@ -130,8 +130,12 @@ func (j *judge) judgePassing(i int, t test, gone bool) {
 	default:
 		return
 	}
-	if !j.spares(t) {
-		j.find(Expectation, j.name(i, t)+" passed before, and "+how, j.suspects(t)...)
+	if j.spares(t) {
+		return
+	}
+	j.find(Expectation, j.name(i, t)+" passed before, and "+how, j.suspects(t)...)
+	if gone && !j.Checks[i].Hidden {
+		j.namedGone = append(j.namedGone, t)
 	}
 }
 
@@ -192,8 +196,11 @@ func (j *judge) judgeAssertions() error {
 		for _, loss := range changes.Lost {
 			j.expectIn(loss.File, qualified(loss.File, loss.In)+" no longer asserts `"+loss.Assertion+"`")
 		}
-		for _, t := range changes.Removed {
-			j.expectIn(t.File, qualified(t.File, t.Name)+" was removed")
+		for _, removed := range changes.Removed {
+			isSame := func(t test) bool { return removed.Is(t.file, t.Name) }
+			if !slices.ContainsFunc(j.namedGone, isSame) {
+				j.expectIn(removed.File, qualified(removed.File, removed.Name)+" was removed")
+			}
 		}
 	}
 	return nil

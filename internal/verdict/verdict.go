@@ -88,6 +88,8 @@ type judge struct {
 	found map[string]int  // the place of each finding, by its kind and its files
 	homes map[string]bool // the files in which some census has a test; see holdsTests
 	proof []string        // what fails without the change
+	// namedGone has the tests that are gone and that a finding names, so that none names them twice.
+	namedGone []test
 
 	trials []int // how many times each check has run
 	// The trials that were run, by check. A check that took no part has no entry.

@@ -1,0 +1,50 @@
+package verdict
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/gate"
+	"github.com/lapwing/lapwing/internal/gate/census"
+	"github.com/lapwing/lapwing/internal/gate/testcode"
+)
+
+const testFile = "tests/test_calc.py"
+
+// ranWith is a run of one check, in which the tests of testFile had these outcomes.
+func ranWith(outcomes map[string]census.Outcome) Run {
+	tests := census.Set{}
+	for name, outcome := range outcomes {
+		tests[census.ID{Suite: testFile, Name: name}] = census.Entry{Outcome: outcome, File: testFile}
+	}
+	return Run{Result: gate.Result{Green: true, Checks: []gate.Verdict{{Green: true, Tests: &census.Tally{Tests: tests}}}}}
+}
+
+// judgeOfEdit is a judge of one edit to testFile, which has made no further trial.
+func judgeOfEdit(old, now string, base, whole Run) *judge {
+	e := edit{old: old, new: now}
+	e.Path = testFile
+	tests := []edit{e}
+	return &judge{
+		Case:   Case{Checks: []gate.Check{{Run: "pytest"}}, Baseline: Baseline{Run: base}, Whole: whole},
+		change: &change{tests: tests, written: testcode.Compare(texts(tests)), testFiles: map[string]bool{testFile: true}},
+		found:  map[string]int{},
+	}
+}
+
+func TestEachRemovedTestIsNamedOnce(t *testing.T) {
+	const (
+		kept    = "class TestCalc:\n    def test_add(self):\n        assert add(2, 3) == 5\n"
+		removed = "    def test_mul(self):\n        assert mul(4, 6) == 24\n    def test_div(self):\n        assert div(8, 1) == 8\n"
+	)
+	base := ranWith(map[string]census.Outcome{"TestCalc::test_add": census.Passed, "TestCalc::test_mul": census.Passed, "TestCalc::test_div": census.Skipped})
+	whole := ranWith(map[string]census.Outcome{"TestCalc::test_add": census.Passed})
+	j := judgeOfEdit(kept+removed, kept, base, whole)
+	if err := j.judgeTests(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{testFile + "::TestCalc::test_mul passed before, and is gone", testFile + "::test_div was removed"}
+	if len(j.Findings) != 1 || !slices.Equal(j.Findings[0].What, want) {
+		t.Errorf("found %+v, want %q", j.Findings, want)
+	}
+}
