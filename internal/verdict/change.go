@@ -25,9 +25,10 @@ type change struct {
 
 	// tests, source and setup are the files that differ. A Rust file may be among both of the first two.
 	tests, source, setup []edit
-	ignored              []workspace.Change // what else differs, and cannot be committed
-	written              testcode.Changes   // what became of the tests, as their text tells it
-	testFiles            map[string]bool    // the paths of tests
+	ignored              []workspace.Change     // what else differs, and cannot be committed
+	written              testcode.Changes       // what became of the tests, as their text tells it
+	sourceText           func() testcode.Source // what the edits did to the source, read on first use
+	testFiles            map[string]bool        // the paths of tests
 }
 
 // An edit is one file of a change. The text of a binary or huge file is left empty.
@@ -66,6 +67,7 @@ func readChange(ws *workspace.Workspace, pins protect.Pins, from, to string) (*c
 		c.testFiles[e.Path] = true
 	}
 	c.written = testcode.Compare(texts(c.tests))
+	c.sourceText = sync.OnceValue(func() testcode.Source { return testcode.ReadSource(texts(c.source)) })
 	return c, nil
 }
 
@@ -114,7 +116,7 @@ func (c *change) read(tree, file string) (string, error) {
 	return string(data), err
 }
 
-// helpersIn returns a test of whether a file of a tree is a helper that only tests use.
+// helpersIn returns a test of whether a file of a tree is a helper, or expected values, that only tests use.
 func (c *change) helpersIn(tree string) func(file string) bool {
 	// A tree that cannot be read has no helpers here, and fails the trial that needs it.
 	paths := sync.OnceValue(func() []string {
@@ -126,7 +128,10 @@ func (c *change) helpersIn(tree string) func(file string) bool {
 		return text
 	}
 	isTest := func(file string) bool { return c.side(file) == protect.Tests }
-	return func(file string) bool { return testcode.IsHelper(file, paths(), read, isTest) }
+	expected := sync.OnceValue(func() map[string]bool { return testcode.ExpectedData(paths(), read, isTest) })
+	return func(file string) bool {
+		return testcode.IsHelper(file, paths(), read, isTest) || testcode.IsData(file) && expected()[path.Base(file)]
+	}
 }
 
 func pathsOf(files []workspace.File) (paths []string) {

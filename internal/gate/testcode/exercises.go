@@ -1,16 +1,44 @@
 package testcode
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 )
 
+// A Source is what some edits did to the source. It is read once, and asked about many tests.
+type Source struct {
+	changed set // the names whose definitions were added or changed
+	fresh   set // the names that their files did not have before, stubs included
+	files   set // the base names of the code that changed
+}
+
+// ReadSource reads the edits to the source.
+func ReadSource(edits []Edit) Source {
+	s := Source{set{}, set{}, set{}}
+	for _, edit := range edits {
+		old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
+		names := changedNames(old, now)
+		s.changed.add(names...)
+		for _, fn := range now.functions {
+			names = append(names, fn.name)
+		}
+		had := old.tree.words()
+		s.fresh.add(slices.DeleteFunc(names, func(name string) bool { return name == "" || had[name] })...)
+		if now.language != unknown {
+			s.files.add(path.Base(edit.Path))
+		}
+	}
+	return s
+}
+
 // Exercises reports whether t asserts something real and uses something that
 // the source edits add or change. It counts the helpers in t's file. An
-// assertion is not real if it always holds, or says only that a name exists.
+// assertion is not real if it always holds, says only that a name exists, or
+// checks the test's own mock. A stub is not something that the edits add.
 // t must come from Compare.
-func Exercises(t Test, source []Edit) bool {
+func Exercises(t Test, source Source) bool {
 	if t.function == nil {
 		return false
 	}
@@ -19,17 +47,23 @@ func Exercises(t Test, source []Edit) bool {
 	asserts := f.language == golang && strings.HasPrefix(t.Name, "Example")
 	used := set{}
 	for _, fn := range t.function.withHelpers() {
-		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
-		for run, i := range slices.Concat(fn.header, fn.body).all() {
-			if run[i].kind == word && !run.at(i-2).in("t testing") && run[i].text != fn.name {
-				used.add(run[i].text)
-			}
+		if fn.standsIn(t.function, source.changed) {
+			return false
 		}
+		asserts = asserts || slices.ContainsFunc(fn.assertions(), (*assertion).isReal)
+		maps.Copy(used, fn.usedNames())
 	}
 	f.addImported(used)
-	return asserts && slices.ContainsFunc(source, func(edit Edit) bool {
-		return slices.ContainsFunc(changedNames(edit), func(name string) bool { return used[name] })
-	})
+	return asserts && used.overlaps(source.changed)
+}
+
+func (s set) overlaps(other set) bool {
+	for item := range s {
+		if other[item] {
+			return true
+		}
+	}
+	return false
 }
 
 // withHelpers returns f, and the helpers, fixtures and set-up in its file that it may run.
@@ -51,20 +85,29 @@ func (f *function) withHelpers() []*function {
 }
 
 func (a *assertion) isReal() bool {
+	switch a.relation {
+	case row:
+		return false
+	case delegated:
+		return len(a.in.file.byName[a.helper]) == 0 && checkerName().MatchString(a.helper)
+	}
+	return !a.asksOnlyForExistence() && !a.comparesWithItself() && !a.callsOnlyMocks()
+}
+
+func (a *assertion) asksOnlyForExistence() bool {
 	operands := slices.Concat(a.operands...)
 	switch {
-	case a.relation == row || a.relation == repeats:
+	case a.relation == row || a.relation == delegated:
 		return false
-	case a.relation == delegated:
-		return len(a.in.file.byName[a.helper]) == 0 && checkerName().MatchString(a.helper)
 	case operands.index("callable hasattr typeof dir isfunction isclass ismethod Function") >= 0:
-		return false
-	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":
 		return true
+	case a.relation != present && a.relation != truthy && a.relation != "haveproperty":
+		return false
 	}
 	// A name that the test neither calls nor computes can only be there or not.
 	_, isLocal := a.in.locals[operands.at(0).text]
-	return operands.indexGroup("(") >= 0 || isLocal && a.calls || a.in.parameters.words()[operands.at(0).text]
+	computed := operands.indexGroup("(") >= 0 || isLocal && a.calls || a.in.parameters.words()[operands.at(0).text]
+	return !computed
 }
 
 // addImported adds what the used names stand for: the names behind aliases and
@@ -112,20 +155,21 @@ func defaultExport(module string) string {
 }
 
 // changedNames returns the names whose definitions an edit adds or changes.
-func changedNames(edit Edit) (names []string) {
-	old, now := readSource(edit.Path, edit.Old), readSource(edit.Path, edit.New)
-	if edit.Old == "" && edit.New != "" {
-		names = append(names, stem(edit.Path), defaultExport(edit.Path))
+func changedNames(old, now *file) (names []string) {
+	onlyStubs := len(now.functions) > 0 && !slices.ContainsFunc(now.functions, func(fn *function) bool { return !fn.isStub() })
+	if old.text == "" && now.text != "" && !onlyStubs {
+		names = append(names, stem(now.path), defaultExport(now.path))
 	}
-	same := set{}
+	same, existed := set{}, set{}
 	for _, fn := range old.functions {
+		existed.add(fn.id())
 		same.add(fn.id() + fn.fingerprint())
 	}
 	for _, fn := range now.functions {
-		if same[fn.id()+fn.fingerprint()] {
+		if same[fn.id()+fn.fingerprint()] || fn.isStub() && !existed[fn.id()] {
 			continue
 		}
-		names = append(append(names, fn.name, defaultExport(edit.Path)), fn.suite...)
+		names = append(append(names, fn.name, defaultExport(now.path)), fn.suite...)
 	}
 	for class := range now.bases {
 		if _, ok := old.bases[class]; !ok {

@@ -16,9 +16,11 @@ func readEveryWay(path, old, now string) {
 	for _, tests := range [][]Test{changes.Added, changes.Changed} {
 		for _, test := range tests[:min(1, len(tests))] {
 			test.Is(path, "a > b")
-			Exercises(test, edits)
+			Exercises(test, ReadSource(edits))
+			IsHollow(test, ReadSource(edits))
 		}
 	}
+	LostExamples(edits)
 	Tripwires(edits, func() []Edit { return edits })
 }
 
