@@ -74,7 +74,7 @@ func TestAFeatureGoesFromASentenceToVerified(t *testing.T) {
 				u.sh("git config user.name test; git config user.email test@example.com")
 				run, work := []string{"run", "--id", "r", "--prompt", "Add bye().", "--until", "pytest -q"}, "git diff"
 				if place == "in a worktree" {
-					run, work = append(run, "--worktree"), "git diff --exit-code; git diff HEAD lapwing/r"
+					run, work = append(run, "--worktree"), "git diff --exit-code; git -C $LAPWING_HOME/worktrees/r diff"
 				}
 
 				e := u.expect("succeeded/verified", run...)

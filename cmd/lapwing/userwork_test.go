@@ -188,7 +188,8 @@ func TestDamageIsReportedAndCanBeUndone(t *testing.T) {
 		hasName(t, e.Evidence.Damage, want)
 	}
 	u.sh("lapwing rewind r 0 dev.db; cmp dev.db $OUT/dev.db; test -f done")
-	contains(t, u.sh("lapwing rewind r 0 2>&1; test ! -f done"), "git branch idea", "git stash store")
+	u.sh("git gc -q --prune=now; lapwing rewind r 0 2>&1 | sed -n 's/.*To put it back: //p' | sh -e; test ! -f done")
+	u.is("git branch --list idea; git stash list | wc -l", "idea 2")
 }
 
 func TestAWorkspaceThatTheAgentTakesPastTheLimitCanBeRewound(t *testing.T) {
