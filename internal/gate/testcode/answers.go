@@ -133,10 +133,10 @@ func (f *function) answersBlindly(cases func() *testCases) bool {
 
 func (f *function) parameterNames() (names []string) {
 	for _, parameter := range f.parameters.split(",") {
-		switch {
-		case f.file.language == java:
+		switch f.file.language {
+		case java:
 			names = append(names, parameter.last().text)
-		case f.file.language == golang:
+		case golang:
 			names = append(names, parameter[0].text)
 		default: // a pattern may have several
 			names = slices.AppendSeq(names, maps.Keys(upTo(parameter, ": =").words()))
