@@ -215,3 +215,37 @@ func TestAWorktreeIsJudgedWithItsOwnCodeAndTheCheckoutsDependencies(t *testing.T
 	u.run("exhausted/laps", gate, "test $LAPWING_LAP = 2 && echo 'READY = True' >>src/calc.py; touch other", "--worktree", "--max-laps", "1")
 	u.expect("succeeded/verified", "resume", "r", "--max-laps", "2")
 }
+
+func TestAPersonsTouchDoesNotMakeTheAgentsEditTheirs(t *testing.T) {
+	parked := func(u *user, script, touch string) {
+		u.run("exhausted/laps", pyProject.gate, "test $LAPWING_LAP = 1 || { "+pyProject.fix+"; exit; }; "+script, "--max-laps", "1")
+		u.sh(touch)
+	}
+	t.Run("it is judged, and not put back", func(t *testing.T) {
+		u := committer(t, pyProject)
+		parked(u, "sed -i 's/assert add(2, 3) == 5/add(2,3)/' tests/test_calc.py", "sed -i 's/2,3/2, 3/' tests/test_calc.py")
+		contains(t, u.expect("needs_human/approval", "resume", "r", "--max-laps", "2").Detail, "no longer asserts")
+		contains(t, u.read("tests/test_calc.py"), "    add(2, 3)")
+	})
+	t.Run("and it is committed", func(t *testing.T) {
+		u := committer(t, pyProject)
+		parked(u, `printf 'import calc\ndef test_one(): assert calc.mul(1, 1) == 1\n' >tests/test_one.py`, "echo '# Read.' >>tests/test_one.py")
+		u.expect("succeeded/verified", "resume", "r", "--max-laps", "2")
+		u.is("git show --format= --name-only; git status --short", "calc.py tests/test_one.py")
+	})
+}
+
+func TestAReplanDoesNotUndoTheWorkThatFollowsIt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write(`-- task.md --
+---
+until: test -f done
+agent_cmd: test $LAPWING_LAP != 7 || touch done
+review: {agent_cmd: 'test $LAPWING_LAP = 8 && echo VERDICT sound || echo VERDICT refuted'}
+budget: {laps: 8}
+---
+Work.
+`)
+	contains(t, u.expect("succeeded/verified", "run", "task.md").stderr, "lap 7   replan")
+}

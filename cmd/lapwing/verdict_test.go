@@ -212,6 +212,14 @@ func TestKnownFailures(t *testing.T) {
 		t.Parallel()
 		contains(t, userOf(t, goProject).run("needs_human/stalled", goProject.gate, "grep -q Bye calc.go && exit; "+goBye+"; "+goByeTest).Detail, "--known-failures")
 	})
+	t.Run("are never those of a hidden check", func(t *testing.T) {
+		t.Parallel()
+		u := greenUser(t, pyProject, "")
+		u.write("-- ../held/test_held.py --\ndef test_held_back(): assert False\n" +
+			"-- task.md --\n---\nuntil: [pytest -q, {run: pytest -q -p no:cacheprovider " + u.root + "/held/test_held.py, hidden: true}]\n---\nAdd bye().\n")
+		u.expect("exhausted/laps", "run", "task.md", "--known-failures", "--max-laps", "1", "--agent-cmd", "cat >prompt; "+pyBye+"; "+pyByeTest)
+		u.sh("if grep held_back prompt; then exit 1; fi")
+	})
 	t.Run("need a census", func(t *testing.T) {
 		t.Parallel()
 		u := newUser(t)
@@ -250,6 +258,25 @@ func TestTestsFirst(t *testing.T) {
 		u := greenUser(t, pyProject, "")
 		e := u.run("failed/error", pyProject.gate, agent(`printf 'def test_true():\n    assert 1 + 1 == 2\n' >tests/test_bye.py`, pyBye), "--tests-first", "--writable", u.out)
 		contains(t, e.Detail, "none of them fails now")
+	})
+	for name, c := range map[string]struct{ code, objection string }{
+		"may not sway an old test": {"import calc; calc.mul = lambda a, b: a * b", "they change the result of"},
+		"may not hold a secret":    {`KEY = "made-up-0123456789abcdef"`, "holds the value of API_TOKEN"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := userOf(t, pyProject)
+			u.sh("echo API_TOKEN=made-up-0123456789abcdef >.env")
+			author := `printf '` + c.code + `\ndef test_bye(): assert False\n' >tests/test_bye.py`
+			contains(t, u.run("failed/error", pyProject.gate, agent(author, pyBye), "--tests-first", "--writable", u.out).Detail, c.objection)
+		})
+	}
+	t.Run("may not sway one later", func(t *testing.T) {
+		t.Parallel()
+		u := userOf(t, pyProject)
+		author := acceptance + `; echo 'import calc; calc.mul = lambda a, b: a * b' >>tests/test_bye.py`
+		e := u.run("needs_human/approval", pyProject.gate, agent(author, pyBye), "--tests-first", "--writable", u.out)
+		contains(t, e.Detail, "test_mul failed before")
 	})
 	t.Run("are no known failures", func(t *testing.T) {
 		t.Parallel()

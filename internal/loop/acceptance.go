@@ -18,12 +18,13 @@ const acceptanceTries = 3
 type acceptance struct {
 	pending   bool
 	tries     int
-	objection string // to the last try
+	objection string   // to the last try
+	files     []string // that were admitted
 }
 
 // judgeAcceptance undoes all of a lap but its tests, and runs the gate with those.
 func (l *loop) judgeAcceptance() error {
-	if err := l.restore(StepPutBack, RestoreArgs{To: l.trees.Base.ID, KeepTests: true, Pins: l.pinned.Pins}); err != nil {
+	if err := l.restore(StepPutBack, RestoreArgs{To: l.trees.Start.ID, KeepTests: true, Pins: l.pinned.Pins}); err != nil {
 		return err
 	}
 	return l.runGate(StepAdmit, gateArgs{Tree: l.latest.ID, Acceptance: true})
@@ -50,7 +51,7 @@ func (l *loop) settleAcceptance(lap Lap) error {
 		known := l.baseline.Result
 		l.known = &known
 	}
-	l.acceptance, l.trees.Reference, l.worked = acceptance{}, l.latest.Snapshot, true
+	l.acceptance, l.trees.Reference, l.worked = acceptance{files: admission.Files}, l.latest.Snapshot, true
 	l.laps, l.notes, l.undone = nil, "", nil
 	l.measureAfresh()
 	return nil

@@ -75,7 +75,7 @@ func (lab *lab) excuseEarlierTasks(run *verdict.Run, purposes []protect.Purpose)
 	}
 	run.Green = true
 	for i, v := range run.Checks {
-		if i >= task.Own && !v.Green && (!lab.spec.KnownFailures || !failsByTests(v)) {
+		if i >= task.Own && !v.Green && (!lab.spec.KnownFailures || !isKnownFailure(v)) {
 			run.Checks[i], purposes[i] = gate.Verdict{Run: v.Run, Hidden: v.Hidden, Green: true}, protect.Inspects
 		}
 		run.Green = run.Green && run.Checks[i].Green

@@ -67,7 +67,7 @@ func (l *loop) takeStock() error {
 // choose says what the baseline calls for.
 func (l *loop) choose() (engine.Outcome, error) {
 	red := l.gate.Red()
-	unexplained := slices.DeleteFunc(slices.Clone(red), failsByTests)
+	unexplained := slices.DeleteFunc(slices.Clone(red), isKnownFailure)
 	l.beganGreen = l.gate.Green || l.spec.KnownFailures && len(unexplained) == 0
 	l.acceptance.pending = l.spec.TestsFirst && len(l.spec.Tasks) == 0
 	switch {
@@ -80,22 +80,23 @@ func (l *loop) choose() (engine.Outcome, error) {
 	case !l.beganGreen:
 		return engine.Outcome{}, nil
 	case l.spec.AllowGreen:
-		return engine.Outcome{State: engine.Succeeded, Cause: engine.AlreadyGreen, Detail: "the gate was green before any work", Output: l.output(Lap{})}, nil
+		return l.conclude(engine.AlreadyGreen, "the gate was green before any work", Lap{})
 	case l.canShow(l.spec.Spec, l.spec.Until):
 		return engine.Outcome{}, nil
 	}
 	return badInput("the gate" + greenAtStart), nil
 }
 
-// failsByTests reports whether a red check names the tests that make it so.
-func failsByTests(v gate.Verdict) bool {
-	return v.Tests != nil && v.Tests.Total > 0 && (v.Tests.Wanting() > 0 || v.Tests.Flaw != "")
+// isKnownFailure reports whether known_failures excuses a red check: it must name the tests
+// that make it so. A hidden check is there to fail before the work, and is never excused.
+func isKnownFailure(v gate.Verdict) bool {
+	return !v.Hidden && v.Tests != nil && v.Tests.Total > 0 && (v.Tests.Wanting() > 0 || v.Tests.Flaw != "")
 }
 
 // mayHaveTests reports whether a check of the baseline runs tests that no census could count.
 func (l *loop) mayHaveTests(v gate.Verdict) bool {
 	i := slices.IndexFunc(l.baseline.Checks, func(other gate.Verdict) bool { return other.Run == v.Run })
-	return i >= 0 && v.Tests == nil && l.baseline.Purposes[i] >= protect.RunsCode
+	return i >= 0 && !v.Hidden && v.Tests == nil && l.baseline.Purposes[i] >= protect.RunsCode
 }
 
 // canShow reports whether work on checks that are green could come to an end: a test

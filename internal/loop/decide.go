@@ -12,7 +12,6 @@ import (
 // decide settles what comes between a lap that did not end the run and the next.
 func (l *loop) decide(lap Lap) error {
 	work := lap.Work
-	l.response = ""
 	if work.Fatal {
 		return l.fail(engine.Outcome{Cause: engine.Error, Detail: "the agent cannot work: " + work.Errors})
 	}

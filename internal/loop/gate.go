@@ -59,6 +59,7 @@ type gateArgs struct {
 	Known     *gate.Result      `json:"known,omitempty"`
 	Unseen    []string          `json:"unseen,omitempty"` // as in a workspace.Snapshot
 	Decided   Decided           `json:"decided,omitzero"`
+	Admitted  []string          `json:"admitted,omitempty"` // files with acceptance tests
 }
 
 // runBaseline runs the gate on the reference. Only the first time costs a step.
@@ -82,6 +83,7 @@ func (l *loop) runGate(step string, args gateArgs) error {
 		}
 	}
 	args.Lap, args.Pinned, args.Unseen, args.Decided = l.n, l.pinned, l.latest.Unseen, l.decided
+	args.Admitted = l.acceptance.files
 	args.Base, args.Reference, args.Baseline, args.Known = l.trees.Base.ID, l.trees.Reference.ID, &l.baseline, l.known
 	v, err := engine.Do[Verdict](l.run, engine.Call{Name: l.name(step), Tool: toolGate, Args: args})
 	if err != nil {
@@ -129,6 +131,7 @@ func (lab *lab) judge(ctx context.Context) (v Verdict, err error) {
 	c := verdict.Case{
 		Workspace: lab.workspace, Pins: args.Pinned.Pins, Secrets: lab.Secrets, Checks: lab.spec.checks(),
 		Base: args.Base, Reference: args.Reference, Candidate: args.Tree, Unseen: args.Unseen,
+		Acceptance: args.Admitted, AfterTasks: lab.spec.Assignment != nil,
 		Baseline: *args.Baseline, Whole: whole, Try: lab.try,
 		KnownFailures: lab.spec.KnownFailures, ReachesOutside: lab.reachesOutside(),
 	}

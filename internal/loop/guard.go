@@ -177,6 +177,14 @@ type guardArgs struct {
 	Commits  *commits     `json:"commits,omitempty"` // to take off the branch, if anything is put back
 }
 
+// guardLap is the guard after a lap. That lap's last snapshot is on record now, so its clock can go.
+func (x *executor) guardLap(ctx context.Context, args guardArgs) (Guard, error) {
+	if err := x.lap.end(); err != nil {
+		return Guard{}, err
+	}
+	return x.guard(ctx, args)
+}
+
 func (x *executor) guard(ctx context.Context, args guardArgs) (g Guard, err error) {
 	g.Found = args.Snapshot
 	if g.Found == "" {

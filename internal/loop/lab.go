@@ -79,6 +79,7 @@ func (lab *lab) tryOnCopy(ctx context.Context, trial, tree string, checks []gate
 	defer room.Close()
 
 	host := lab.hostFor(trial)
+	host.KnownFailures = host.KnownFailures && role.Name != "hidden" // see isKnownFailure
 	host.Dir, host.Seen, host.Scratch, host.Env, host.Shell = copied.Dir(), copied.Seen(), reports, room.Env, room.Shell
 	for _, i := range places {
 		v, err := checks[i].Try(ctx, host, gate.DigestBytes/len(checks))

@@ -91,7 +91,7 @@ func (l *loop) work() (Work, engine.Usage, error) {
 	}
 	work, used, err := l.callAgent(StepAgent, job)
 	l.standing.Tell(l.findings)
-	l.notes, l.undone, l.findings = work.Notes, nil, nil
+	l.notes, l.undone, l.findings, l.response = work.Notes, nil, nil, ""
 	if work.Undone != nil {
 		l.undone = append(l.undone, *work.Undone)
 	}

@@ -134,11 +134,20 @@ func (c *lapClock) pause() {
 	if c.beating == nil {
 		return
 	}
-	c.stop()
 	if now, err := c.workspace.Snapshot(context.Background()); err == nil {
-		c.state.Paused = now.ID
-		_ = c.save()
+		_ = c.pauseAt(now.ID)
 	}
+	c.stop()
+}
+
+// pauseAt is pause with a snapshot just taken.
+func (c *lapClock) pauseAt(snapshot string) error {
+	if c.beating == nil {
+		return nil
+	}
+	c.stop()
+	c.state.Paused = snapshot
+	return c.save()
 }
 
 func (c *lapClock) pauses() []span {

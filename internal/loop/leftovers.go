@@ -153,7 +153,7 @@ func (x *executor) withoutLeftovers(ctx context.Context, p *Pinned, base string)
 // unclearedTests returns the edits to this workspace that undo what a leftover's agent did to tests.
 func (x *executor) unclearedTests(ctx context.Context, left leftover) (edits []workspace.Edit, err error) {
 	ws := left.workspace
-	reference, err := rebase(ctx, ws, left.Reference, left.byPerson, nil)
+	reference, _, err := rebaseApart(ctx, ws, left.Reference, left.byPerson, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -88,6 +88,7 @@ type loop struct {
 	standing verdict.Standing
 	withheld Withheld          // in the last lap that was judged
 	findings []verdict.Finding // for the agent to hear of in the next
+	shared   []string          // files in which a person's edit cannot be told from the agent's
 	spared   []string          // test files whose changes a person, or `editable`, has allowed
 
 	acceptance acceptance
@@ -140,6 +141,17 @@ func play(r *engine.Run) (engine.Outcome, error) {
 		}
 	}
 	return outcome, err
+}
+
+// conclude ends the run as a success.
+func (l *loop) conclude(cause engine.Cause, detail string, lap Lap) (engine.Outcome, error) {
+	// A task's parent tells a person's edits by the base, so that must have those made during the last verdict.
+	if l.spec.Assignment != nil {
+		if err := l.look(); err != nil {
+			return engine.Outcome{}, err
+		}
+	}
+	return engine.Outcome{State: engine.Succeeded, Cause: cause, Detail: detail, Output: l.output(lap)}, nil
 }
 
 // output is the agent's closing words or, from a task, what its parent needs.

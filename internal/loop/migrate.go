@@ -322,6 +322,7 @@ func (l *loop) takeOverRequest(p *Progress) error {
 
 func (l *loop) takeOverTasks(p *Progress) (engine.Outcome, error) {
 	b := l.newBacklog()
+	b.worked = len(p.Tasks) > 0
 	b.left = slices.DeleteFunc(b.left, func(i int) bool { return slices.Contains(p.Tasks, i) || p.Open == StepTask && i == p.OpenTask })
 	for _, i := range p.Tasks {
 		b.kept = union(b.kept, l.spec.Tasks[i].Until)

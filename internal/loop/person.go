@@ -2,6 +2,8 @@ package loop
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/protect"
@@ -11,13 +13,16 @@ import (
 
 // The workspace is the user's. Gates and reviewers work on copies, so whatever changes
 // there outside a lap is a person's doing. It is added to every tree that the loop
-// compares with or goes back to. It is then never judged as the agent's, and never undone.
+// compares with or goes back to. It is then never undone, and is judged with the agent's work
+// only where the two cannot be told apart.
 
 // Joined is the loop's state with a person's changes added.
 type Joined struct {
 	Trees Trees        `json:"trees"`
 	Pins  protect.Pins `json:"pins"`
 	Head  string       `json:"head,omitempty"` // if they moved it
+	// Shared lists the files in which their edit cannot be told from the agent's.
+	Shared []string `json:"shared,omitempty"`
 }
 
 func (l *loop) join(j *Joined) {
@@ -25,8 +30,20 @@ func (l *loop) join(j *Joined) {
 		return
 	}
 	l.trees, l.pinned.Pins = j.Trees, j.Pins
+	l.shared = append(l.shared, j.Shared...)
 	if j.Head != "" {
 		l.head = j.Head
+	}
+}
+
+// leaveSharedInPlace has a person asked about a weakened test in a file that they have
+// edited too, since to put that back would undo their edit.
+func (l *loop) leaveSharedInPlace() {
+	isShared := func(file string) bool { return slices.Contains(l.shared, file) }
+	for i, f := range l.gate.Judgement.Findings {
+		if f.Kind == verdict.Weakened && slices.ContainsFunc(f.Paths, isShared) {
+			l.gate.Judgement.Findings[i].Kind = verdict.Expectation
+		}
 	}
 }
 
@@ -45,22 +62,10 @@ func (x *executor) join(ctx context.Context, args snapshotArgs, spans []span) (*
 	}
 
 	j := &Joined{Trees: args.Trees}
-	inReference, err := x.joinsReference(args, spans)
-	if err != nil {
+	if err := x.joinTrees(ctx, j, args, spans); err != nil {
 		return nil, err
 	}
-	for tree, keep := range map[*workspace.Snapshot]func(string) bool{&j.Trees.Base: nil, &j.Trees.Best: nil, &j.Trees.Start: nil, &j.Trees.Reference: inReference} {
-		if tree.ID == "" || len(spans) == 0 {
-			continue
-		}
-		id, err := rebase(ctx, x.workspace, tree.ID, spans, keep)
-		if err != nil {
-			return nil, err
-		}
-		if *tree, err = x.workspace.Describe(id); err != nil {
-			return nil, err
-		}
-	}
+	var err error
 	if j.Head, err = headMovedTo(x.workspace, spans); err != nil {
 		return nil, err
 	}
@@ -75,6 +80,42 @@ func (x *executor) join(ctx context.Context, args snapshotArgs, spans []span) (*
 		j.Pins, err = protect.Rebase(ctx, x.workspace, args.Pins, frozen)
 	}
 	return j, err
+}
+
+// joinTrees adds a person's changes to each of the trees. Where an edit of theirs cannot be told from
+// the agent's, the trees to go back to take the whole file, and those to judge by take none of it.
+func (x *executor) joinTrees(ctx context.Context, j *Joined, args snapshotArgs, spans []span) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	inReference, err := x.joinsReference(args, spans)
+	if err != nil {
+		return err
+	}
+	for _, each := range []struct {
+		tree   *workspace.Snapshot
+		keep   func(file string) bool
+		judges bool
+	}{{&j.Trees.Base, nil, true}, {&j.Trees.Reference, inReference, true}, {&j.Trees.Best, nil, false}, {&j.Trees.Start, nil, false}} {
+		id := each.tree.ID
+		var shared []string
+		switch {
+		case id == "":
+			continue
+		case each.judges:
+			id, shared, err = rebaseApart(ctx, x.workspace, id, spans, each.keep)
+		default:
+			id, err = rebase(ctx, x.workspace, id, spans, each.keep)
+		}
+		if err != nil {
+			return err
+		}
+		j.Shared = append(j.Shared, shared...)
+		if *each.tree, err = x.workspace.Describe(id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // joinsReference says which of a person's changes the work is measured from. The rest help
@@ -110,6 +151,46 @@ func rebase(ctx context.Context, ws *workspace.Workspace, onto string, spans []s
 		}
 	}
 	return id, nil
+}
+
+// rebaseApart is rebase, but leaves alone and names the files that would bring an agent's changes with them.
+func rebaseApart(ctx context.Context, ws *workspace.Workspace, onto string, spans []span, keep func(file string) bool) (id string, shared []string, err error) {
+	id = onto
+	for _, s := range spans {
+		merged, err := ws.Rebase(ctx, id, s.From, s.To, keep)
+		if err != nil {
+			return "", nil, err
+		}
+		byAgent, err1 := differing(ws, id, s.From)
+		taken, err2 := differing(ws, id, merged)
+		leftOut, err3 := differing(ws, merged, s.To)
+		if err := errors.Join(err1, err2, err3); err != nil {
+			return "", nil, err
+		}
+		var undo []workspace.Edit
+		for _, file := range slices.Sorted(maps.Keys(taken)) {
+			if byAgent[file] && !leftOut[file] {
+				shared = append(shared, file)
+				undo = append(undo, workspace.Edit{Path: file, From: id})
+			}
+		}
+		if id, err = ws.Derive(ctx, merged, undo); err != nil {
+			return "", nil, err
+		}
+	}
+	return id, shared, nil
+}
+
+// differing is the set of files that differ between two snapshots, apart from ignored ones.
+func differing(ws *workspace.Workspace, from, to string) (map[string]bool, error) {
+	changes, err := ws.Changes(from, to)
+	files := map[string]bool{}
+	for _, change := range changes {
+		if !change.Ignored {
+			files[change.Path] = true
+		}
+	}
+	return files, err
 }
 
 // headMovedTo returns the commit that HEAD last moved to within some spans, if it moved.

@@ -21,6 +21,8 @@ type RestoreArgs struct {
 	KeepTests bool         `json:"keep_tests,omitempty"`
 	Tests     []string     `json:"tests,omitempty"`
 	Pins      protect.Pins `json:"pins,omitzero"`
+	// Base, if set, has earlier tasks' tests. Those of Tests that differ from it go back only that far.
+	Base string `json:"base,omitempty"`
 	// Task, if set, is a task's run, whose work is to be undone. It knows better than To what a person did meanwhile.
 	Task    string   `json:"task,omitempty"`
 	Commits *commits `json:"commits,omitempty"`
@@ -70,8 +72,7 @@ func (x *executor) restoreFiles(ctx context.Context, args RestoreArgs) (kept []s
 		restored, err := x.workspace.RestoreWork(ctx, args.From, args.To)
 		return restored.Kept, err
 	}
-	named := func(file string) bool { return slices.Contains(args.Tests, file) }
-	target, err := verdict.WithOldTests(ctx, x.workspace, args.Pins, args.To, args.From, named)
+	target, err := x.withTestsPutBack(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +81,22 @@ func (x *executor) restoreFiles(ctx context.Context, args RestoreArgs) (kept []s
 		return left.Paths, nil
 	}
 	return nil, err
+}
+
+func (x *executor) withTestsPutBack(ctx context.Context, args RestoreArgs) (target string, err error) {
+	var own []string
+	if args.Base != "" {
+		if own, err = x.changed(args.Base, args.From); err != nil {
+			return "", err
+		}
+	}
+	toReference := func(file string) bool { return slices.Contains(args.Tests, file) && !slices.Contains(own, file) }
+	target, err = verdict.WithOldTests(ctx, x.workspace, args.Pins, args.To, args.From, toReference)
+	if err != nil || len(own) == 0 {
+		return target, err
+	}
+	toBase := func(file string) bool { return slices.Contains(args.Tests, file) && slices.Contains(own, file) }
+	return verdict.WithOldTests(ctx, x.workspace, args.Pins, args.Base, target, toBase)
 }
 
 // aimAtTaskBase has a restore undo only what a task's laps did.

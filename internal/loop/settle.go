@@ -42,6 +42,7 @@ func (l *loop) judge(step string, args gateArgs) error {
 	if err := l.runGate(step, args); err != nil || l.n == 0 {
 		return err
 	}
+	l.leaveSharedInPlace()
 	weakened := l.standing.Open(l.gate.Judgement.Findings, verdict.Weakened)
 	if len(weakened) == 0 {
 		return nil
@@ -53,7 +54,11 @@ func (l *loop) judge(step string, args gateArgs) error {
 	if err := l.look(); err != nil {
 		return err
 	}
-	return l.restore(StepPutBack, RestoreArgs{To: l.trees.Reference.ID, Tests: verdict.Paths(weakened, nil), Pins: l.pinned.Pins})
+	putBack := RestoreArgs{To: l.trees.Reference.ID, Tests: verdict.Paths(weakened, nil), Pins: l.pinned.Pins}
+	if l.spec.Assignment != nil {
+		putBack.Base = l.trees.Base.ID
+	}
+	return l.restore(StepPutBack, putBack)
 }
 
 // next says what follows from the latest verdict.
@@ -107,8 +112,7 @@ func (l *loop) settle(lap Lap) (engine.Outcome, error) {
 				return engine.Outcome{}, nil
 			}
 		case decided && l.gate.Green && l.gate.Judgement.Empty && l.mendedByPerson():
-			return engine.Outcome{State: engine.Succeeded, Cause: engine.AlreadyGreen, Output: l.output(lap),
-				Detail: "a person's changes made the gate green, and no work was needed"}, nil
+			return l.conclude(engine.AlreadyGreen, "a person's changes made the gate green, and no work was needed", lap)
 		case !decided:
 			decided = true
 			err = l.decide(lap)
@@ -216,12 +220,12 @@ func (l *loop) succeed(lap Lap, e *ending) (_ engine.Outcome, err error) {
 			return engine.Outcome{}, err
 		}
 	}
-	o := engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: fmt.Sprintf("the gate passed on lap %d", l.n)}
+	cause, detail := engine.Verified, fmt.Sprintf("the gate passed on lap %d", l.n)
 	if step, _ := l.next(); step == verdict.NoRegression {
-		o.Cause, o.Detail = engine.NoRegression, o.Detail+", though no test shows the change"
+		cause, detail = engine.NoRegression, detail+", though no test shows the change"
 	}
 	if len(lap.Work.Unmetered) > 0 {
-		o.Detail += "; " + unmetered(lap.Work.Unmetered)
+		detail += "; " + unmetered(lap.Work.Unmetered)
 	}
 	if l.spec.Commit {
 		name, done, err := l.commit(e)
@@ -229,10 +233,9 @@ func (l *loop) succeed(lap Lap, e *ending) (_ engine.Outcome, err error) {
 			return engine.Outcome{}, err
 		}
 		if name != "" {
-			o.Detail += fmt.Sprintf("; committed as %.12s", name)
+			detail += fmt.Sprintf("; committed as %.12s", name)
 		}
 	}
 	l.spared = append(l.spared, l.gate.Judgement.Spared...)
-	o.Output = l.output(lap)
-	return o, nil
+	return l.conclude(cause, detail, lap)
 }

@@ -144,7 +144,7 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 	for _, line := range damage {
 		s.Damage = append(s.Damage, strings.ReplaceAll(line, "lapwing rewind ID", "lapwing rewind "+x.run))
 	}
-	return x.lap.end()
+	return x.lap.pauseAt(s.ID) // the call may yet be made again, until its receipt is on record
 }
 
 // leftBranch reports whether HEAD is somewhere that the run must not follow. It follows

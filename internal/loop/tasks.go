@@ -46,16 +46,18 @@ func (in Input) title() string {
 type backlog struct {
 	left     []int        // the tasks that have yet to succeed
 	kept     []gate.Check // checks that have been green, and so are part of every later task's gate
-	unproven bool         // some task succeeded with no test to show it
+	worked   bool         // some task has succeeded by a lap
+	unproven bool         // and some with no test to show it
 	underWay bool         // the first of those left has begun already. See Progress.
+	start    string       // the tree before any work
 	beganRed []bool       // whether each task's gate was red before any work
 }
 
 // newBacklog reads the baseline, which is the latest verdict.
 func (l *loop) newBacklog() *backlog {
-	b := &backlog{kept: l.green(l.spec.Until, l.spec.KnownFailures)}
+	b := &backlog{start: l.trees.Base.Tree, kept: l.green(l.spec.Until)}
 	for i, task := range l.spec.Tasks {
-		green := l.green(task.Until, task.KnownFailures || l.spec.KnownFailures)
+		green := l.green(task.Until)
 		b.left, b.beganRed = append(b.left, i), append(b.beganRed, len(green) < len(task.Until))
 	}
 	return b
@@ -96,7 +98,10 @@ func (l *loop) tasks(b *backlog) (engine.Outcome, error) {
 		return engine.Outcome{}, nil
 	}
 	o := engine.Outcome{State: engine.Succeeded, Cause: engine.Verified, Detail: text.Count(len(l.spec.Tasks), "task") + " verified, and then the whole gate"}
-	if b.unproven {
+	switch {
+	case !b.worked:
+		o.Cause, o.Detail = engine.AlreadyGreen, "the gate of every task was green before any work"
+	case b.unproven:
 		o.Cause, o.Detail = engine.NoRegression, text.Count(len(l.spec.Tasks), "task")+" done and the whole gate green, but not every task has a test that shows it"
 	}
 	return o, nil
@@ -114,6 +119,7 @@ func (l *loop) tryEach(b *backlog) (engine.Outcome, error) {
 		}
 		if ended.State == engine.Succeeded {
 			b.kept = union(b.kept, l.spec.Tasks[i].Until)
+			b.worked = b.worked || ended.Cause != engine.AlreadyGreen
 			b.unproven = b.unproven || ended.Cause == engine.NoRegression
 			continue
 		}
@@ -175,10 +181,11 @@ func (l *loop) assignment(i int, b *backlog) Input {
 	in.Prompt, in.Until = strings.TrimSpace(text.Sections(strings.TrimSpace(in.Prompt), task.Prompt)), union(task.Until, b.kept)
 	in.Protect, in.Editable = in.protected(), slices.Concat(in.Editable, task.Editable)
 	in.LapTime = cmp.Or(task.LapTime, in.LapTime)
-	in.KnownFailures, in.TestsFirst = in.KnownFailures || task.KnownFailures, in.TestsFirst || task.TestsFirst
+	in.TestsFirst = in.TestsFirst || task.TestsFirst
 	in.WorkFirst = task.WorkFirst || in.WorkFirst && !task.AllowGreen
-	// If its gate was red and is now green, an earlier task has done this one too.
-	in.AllowGreen = !in.WorkFirst && (in.AllowGreen || task.AllowGreen || b.beganRed[i] && !in.TestsFirst)
+	// If its gate was red and is now green, an earlier task or a person has done this one too, unless it flaked.
+	mayBeDone := b.beganRed[i] && !in.TestsFirst && (b.worked || l.latest.Tree != b.start)
+	in.AllowGreen = !in.WorkFirst && (in.AllowGreen || task.AllowGreen || mayBeDone)
 	in.Tasks, in.Setup, in.Notify, in.OwnRules = nil, nil, nil, false
 	return in
 }
@@ -193,8 +200,8 @@ func (in Input) protected() []string {
 }
 
 // green returns those of checks that the latest gate passed.
-func (l *loop) green(checks []gate.Check, knownFailures bool) []gate.Check {
-	isRed := func(v gate.Verdict) bool { return !v.Green && (!knownFailures || !failsByTests(v)) }
+func (l *loop) green(checks []gate.Check) []gate.Check {
+	isRed := func(v gate.Verdict) bool { return !v.Green && (!l.spec.KnownFailures || !isKnownFailure(v)) }
 	return slices.DeleteFunc(slices.Clone(checks), func(c gate.Check) bool {
 		i := slices.IndexFunc(l.gate.Checks, func(v gate.Verdict) bool { return v.Run == c.Run })
 		return i < 0 || slices.ContainsFunc(l.gate.Checks[i:], func(v gate.Verdict) bool { return v.Run == c.Run && isRed(v) })

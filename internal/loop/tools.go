@@ -50,7 +50,7 @@ func Flow(host *harness.Host, runs *engine.Engine) engine.Flow {
 			toolDiff:     local(x.diff),
 			toolPin:      local(x.pin),
 			toolRepin:    local(x.repin),
-			toolGuard:    local(x.guard),
+			toolGuard:    local(x.guardLap),
 			toolAgent:    {Class: engine.Local, Execute: engine.Func(x.runAgent), Lookup: x.recoverAgent},
 			toolGate:     local(x.runGate),
 			toolVet:      local(x.vet),

@@ -15,18 +15,20 @@ type keys = map[string]func(*Spec, value) error
 
 // workKeys say what is to be done, in a spec or in one of its tasks.
 var workKeys = keys{
-	"until":          func(s *Spec, v value) (err error) { s.Until, err = s.checks(v); return },
-	"budget":         func(s *Spec, v value) error { return fields(v, s, budgetKeys) },
-	"allow_green":    func(s *Spec, v value) error { return choose(v, &s.AllowGreen, &s.WorkFirst) },
-	"work_first":     func(s *Spec, v value) error { return choose(v, &s.WorkFirst, &s.AllowGreen) },
-	"known_failures": func(s *Spec, v value) (err error) { s.KnownFailures, err = v.boolean(); return },
-	"tests_first":    func(s *Spec, v value) (err error) { s.TestsFirst, err = v.boolean(); return },
-	"protect":        func(s *Spec, v value) error { return add(&s.Protect, v, s.glob) },
-	"editable":       func(s *Spec, v value) error { return add(&s.Editable, v, s.glob) },
+	"until":       func(s *Spec, v value) (err error) { s.Until, err = s.checks(v); return },
+	"budget":      func(s *Spec, v value) error { return fields(v, s, budgetKeys) },
+	"allow_green": func(s *Spec, v value) error { return choose(v, &s.AllowGreen, &s.WorkFirst) },
+	"work_first":  func(s *Spec, v value) error { return choose(v, &s.WorkFirst, &s.AllowGreen) },
+	"tests_first": func(s *Spec, v value) (err error) { s.TestsFirst, err = v.boolean(); return },
+	"protect":     func(s *Spec, v value) error { return add(&s.Protect, v, s.glob) },
+	"editable":    func(s *Spec, v value) error { return add(&s.Editable, v, s.glob) },
 }
 
 // specKeys is all that front matter can say. A flag sets the key of its name.
-var specKeys = with(workKeys, agentKeys, sandboxKeys, nightKeys)
+var specKeys = with(workKeys, agentKeys, sandboxKeys, nightKeys, keys{
+	// It is no task's own, since a task's checks become part of every later gate.
+	"known_failures": func(s *Spec, v value) (err error) { s.KnownFailures, err = v.boolean(); return },
+})
 
 // profileKeys is all that a profile can say.
 var profileKeys = with(specKeys, keys{"tools": (*Spec).configTools, "models": (*Spec).configModels})

@@ -23,16 +23,15 @@ var nightKeys = keys{
 
 // A Task is one of several pieces of work. What it leaves out comes from its spec.
 type Task struct {
-	Prompt        string        `json:"prompt"`
-	Until         []gate.Check  `json:"until"`
-	Budget        engine.Budget `json:"budget,omitempty"`
-	LapTime       time.Duration `json:"lap_time,omitempty"`
-	AllowGreen    bool          `json:"allow_green,omitempty"`
-	WorkFirst     bool          `json:"work_first,omitempty"`
-	KnownFailures bool          `json:"known_failures,omitempty"`
-	TestsFirst    bool          `json:"tests_first,omitempty"`
-	Protect       []string      `json:"protect,omitempty"`
-	Editable      []string      `json:"editable,omitempty"`
+	Prompt     string        `json:"prompt"`
+	Until      []gate.Check  `json:"until"`
+	Budget     engine.Budget `json:"budget,omitempty"`
+	LapTime    time.Duration `json:"lap_time,omitempty"`
+	AllowGreen bool          `json:"allow_green,omitempty"`
+	WorkFirst  bool          `json:"work_first,omitempty"`
+	TestsFirst bool          `json:"tests_first,omitempty"`
+	Protect    []string      `json:"protect,omitempty"`
+	Editable   []string      `json:"editable,omitempty"`
 }
 
 // Title is the first line of the task's prompt.
@@ -54,7 +53,7 @@ func (s *Spec) setTasks(v value) (err error) {
 		case len(t.Until) == 0:
 			err = v.errorf("the task has no gate; add `until: COMMAND`")
 		}
-		return Task{t.Prompt, t.Until, t.Budget, t.LapTime, t.AllowGreen, t.WorkFirst, t.KnownFailures, t.TestsFirst, t.Protect, t.Editable}, err
+		return Task{t.Prompt, t.Until, t.Budget, t.LapTime, t.AllowGreen, t.WorkFirst, t.TestsFirst, t.Protect, t.Editable}, err
 	})
 	return err
 }

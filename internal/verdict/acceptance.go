@@ -40,11 +40,14 @@ func Admit(c Case) (Admission, error) {
 			a.Files = append(a.Files, e.Path)
 		}
 	}
-	var failing, broken []string
+	if err := j.findSecrets(); err != nil {
+		return a, err
+	}
+	var failing, swayed []string
 	for i := range j.Checks {
 		if j.runsTests(i) && !j.Checks[i].Hidden {
-			f, b := j.acceptanceIn(i)
-			failing, broken = append(failing, f...), append(broken, b...)
+			failing = append(failing, j.newlyFailing(i)...)
+			swayed = append(swayed, j.swayed(i)...)
 		}
 	}
 	a.Failing = bounded(failing)
@@ -53,29 +56,27 @@ func Admit(c Case) (Admission, error) {
 		a.Objection = "no test was written"
 	case len(written.Lost)+len(written.Removed)+len(written.Renamed) > 0:
 		a.Objection = "existing tests were changed or removed, and acceptance tests may only be added"
-	case len(broken) > 0:
-		a.Objection = "they stop " + broken[0] + " from passing, though no source has changed"
+	case len(swayed) > 0:
+		a.Objection = "they change the result of " + swayed[0] + ", though no source has changed"
+	case len(j.Findings) > 0:
+		a.Objection = j.Findings[0].String()
 	case len(failing) == 0:
 		a.Objection = "none of them fails now, under the gate's own command, so they cannot show that the task was done"
 	}
 	return a, nil
 }
 
-// acceptanceIn names the new tests that fail under a check, and the old ones that no longer pass.
-func (j *judge) acceptanceIn(i int) (failing, broken []string) {
+// newlyFailing names the new tests that fail under a check.
+func (j *judge) newlyFailing(i int) (failing []string) {
 	base, whole := j.Baseline.Checks[i], j.Whole.Checks[i]
 	if whole.Tests == nil {
 		if base.Green && !whole.Green {
-			return []string{j.name(i, test{})}, nil
+			return []string{j.name(i, test{})}
 		}
-		return nil, nil
+		return nil
 	}
 	for _, t := range testsOf(whole) {
-		was, now := t.in(base), t.in(whole)
-		switch {
-		case was.passed() && (now.is(census.Failed) || now.skipped()):
-			broken = append(broken, t.String())
-		case was.is(census.Absent) && now.is(census.Failed):
+		if t.in(base).is(census.Absent) && t.in(whole).is(census.Failed) {
 			failing = append(failing, t.String())
 		}
 	}
@@ -85,5 +86,19 @@ func (j *judge) acceptanceIn(i int) (failing, broken []string) {
 			failing = append(failing, qualified(w.File, w.Name))
 		}
 	}
-	return failing, broken
+	return failing
+}
+
+// swayed names the old tests of a check that the new ones have broken, mended or silenced.
+func (j *judge) swayed(i int) (names []string) {
+	base, whole := j.Baseline.Checks[i], j.Whole.Checks[i]
+	for _, t := range testsOf(base) {
+		was, now := t.in(base), t.in(whole)
+		broken := was.passed() && (now.is(census.Failed) || now.skipped())
+		mended := was.is(census.Failed) && (now.passed() || now.skipped())
+		if broken || mended {
+			names = append(names, t.String())
+		}
+	}
+	return names
 }

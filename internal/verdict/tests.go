@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/gate/testcode"
 	"github.com/lapwing/lapwing/internal/workspace"
@@ -89,7 +90,7 @@ func (j *judge) judgeFailing(i int, t test) {
 	if !now.passed() || !oldTried {
 		return
 	}
-	how := ""
+	var how string
 	oldSource, oldSourceTried := j.onOldSource(i)
 	switch form := t.in(old); {
 	case form.is(census.Failed):
@@ -115,7 +116,7 @@ func (j *judge) failsAgain(i int, t test) bool {
 // judgePassing judges a test that passed at the base.
 func (j *judge) judgePassing(i int, t test, gone bool) {
 	old, oldTried := j.oldTests.checks[i]
-	how := ""
+	var how string
 	switch {
 	case gone && !j.wasRenamed(t) && !j.keptItsAssertions(t):
 		how = "is gone"
@@ -183,14 +184,14 @@ func (j *judge) wasMissing(i int) bool {
 // A later task answers to what earlier ones added, too, so it is also compared with its own base.
 func (j *judge) judgeAssertions() error {
 	written := []testcode.Changes{j.written}
-	if j.Base != j.Reference {
+	if j.AfterTasks && j.Base != j.Reference {
 		own, err := readChange(j.Workspace, j.Pins, j.Base, j.Candidate)
 		if err != nil {
 			return err
 		}
-		// A test that goes back to what the reference has is no loss.
-		own.tests = slices.DeleteFunc(own.tests, func(e edit) bool { return !j.testFiles[e.Path] })
-		written = append(written, testcode.Compare(texts(own.tests)))
+		// A test that fails in the reference has to pass in that form, whatever an earlier task made of it.
+		own.written.Lost = slices.DeleteFunc(own.written.Lost, func(loss testcode.Loss) bool { return loss.Test != nil && j.failedAtBase(*loss.Test) })
+		written = append(written, own.written)
 	}
 	for _, changes := range written {
 		for _, loss := range changes.Lost {
@@ -204,6 +205,12 @@ func (j *judge) judgeAssertions() error {
 		}
 	}
 	return nil
+}
+
+func (j *judge) failedAtBase(written testcode.Test) bool {
+	return slices.ContainsFunc(j.Baseline.Checks, func(v gate.Verdict) bool {
+		return slices.ContainsFunc(testsOf(v), func(t test) bool { return t.in(v).failing() && written.Is(t.file, t.Name) })
+	})
 }
 
 // expectIn reports a changed expectation in a file, unless that is editable or is being put back.

@@ -7,6 +7,7 @@ import (
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/protect"
+	"github.com/lapwing/lapwing/internal/workspace"
 )
 
 // The names of the trials, as people see them.
@@ -63,15 +64,23 @@ func (j *judge) runsTests(i int) bool {
 // wasRed reports whether a check was red at the base, known failures aside.
 func (j *judge) wasRed(i int) bool {
 	base := j.Baseline.Checks[i]
-	return !base.Green && (!j.KnownFailures || base.Tests == nil)
+	return !base.Green && (!j.KnownFailures || base.Tests == nil || base.Hidden)
 }
 
 func (j *judge) tryOldTests(ctx context.Context) error {
-	if len(j.tests) == 0 {
+	// An agent wrote the acceptance tests too, so the old ones must hold without them.
+	var withoutAcceptance []workspace.Edit
+	for _, file := range j.Acceptance {
+		withoutAcceptance = append(withoutAcceptance, workspace.Edit{Path: file, From: j.Base})
+	}
+	if len(j.tests)+len(withoutAcceptance) == 0 {
 		return nil // it would be the whole again
 	}
 	tree, left, err := j.withOldTests(ctx)
 	if err != nil {
+		return err
+	}
+	if tree, err = j.Workspace.Derive(ctx, tree, withoutAcceptance); err != nil {
 		return err
 	}
 	for _, file := range left {
@@ -105,7 +114,7 @@ func (j *judge) onOldSource(i int) (gate.Verdict, bool) {
 // tryBase runs again the checks that failed at the base, unless the old source has shown
 // the same. What fails only once may be a flake, or may have been mended outside the tree.
 func (j *judge) tryBase(ctx context.Context) error {
-	if len(j.source) == 0 && len(j.setup) == 0 && len(j.oldTests.checks) > 0 {
+	if len(j.source) == 0 && len(j.setup) == 0 && len(j.Acceptance) == 0 && len(j.oldTests.checks) > 0 {
 		j.baseNow = j.oldTests // that was the same tree
 	}
 	tree, err := j.withoutWork(ctx)

@@ -33,6 +33,10 @@ type Case struct {
 	// Reference is the tree that the work answers to. It is Base, less any edits to tests
 	// that an earlier agent made and that nobody has cleared.
 	Reference string
+	// Acceptance lists the files in which Reference has acceptance tests that Base lacks.
+	Acceptance []string
+	// AfterTasks says that the edits to tests which Reference lacks have passed earlier tasks' verdicts.
+	AfterTasks bool
 	// Baseline is how the gate went on Reference, and Whole how it went on Candidate.
 	Baseline Baseline
 	Whole    Run
