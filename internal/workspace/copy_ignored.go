@@ -82,7 +82,7 @@ func (c *ignoredCopier) ignored(n *node) item {
 		return item{}
 	case !n.isDir():
 		return c.liveFile(path, true)
-	case n.kind == unread, purposeOf(path) != otherFiles:
+	case n.kind == unread, purposeOf(path) != otherFiles, c.isTooMuch(tallyOf(n)):
 		return c.liveFolder(path)
 	}
 	it := folderItem(n.name, unwatched)
@@ -93,6 +93,15 @@ func (c *ignoredCopier) ignored(n *node) item {
 		}
 	}
 	return it
+}
+
+// tallyOf counts all the files under a folder.
+func tallyOf(n *node) tally {
+	var sum tally
+	for _, file := range n.appendFiles(nil) {
+		sum = sum.plus(tally{files: 1, bytes: file.size})
+	}
+	return sum
 }
 
 var errChanged = errors.New("changed")

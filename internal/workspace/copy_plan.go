@@ -11,8 +11,12 @@ import (
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
-// maxLinks is the most names in one folder that get a link each.
-const maxLinks = 5_000
+const (
+	// maxLinks is the most names in one folder that get a link each.
+	maxLinks = 5_000
+	// maxFileLoans is the most files in one ignored folder that are lent one by one. Each takes a mount.
+	maxFileLoans = 100
+)
 
 // A planner works out the items of a copy, from a snapshot and from the workspace
 // as it is now. It writes nothing.
@@ -115,10 +119,48 @@ func (p *planner) folder(dir string, e, latest entry, upkeep upkeep) (item, erro
 	case !e.ignored:
 		return p.stored(dir, e, latest, upkeep)
 	}
+	lacking, err := p.unkeptUnder(e)
+	if err != nil {
+		return item{}, err
+	}
+	if p.isTooMuch(lacking) {
+		return p.liveFolder(dir), nil
+	}
 	if purposeOf(dir) == plainOutput {
 		upkeep = shared
 	}
 	return p.stored(dir, e, latest, upkeep)
+}
+
+// A tally counts the files in a folder that would be copied from the workspace itself.
+type tally struct{ files, bytes int64 }
+
+func (t tally) plus(other tally) tally { return tally{t.files + other.files, t.bytes + other.bytes} }
+
+// isTooMuch reports whether a folder's files can be neither copied nor lent one by one,
+// as with a data set. The folder is then treated as one that no snapshot looks into.
+func (p *planner) isTooMuch(t tally) bool {
+	return t.files > maxFileLoans && t.bytes > p.allowance.bytes
+}
+
+// unkeptUnder tallies the files under a folder whose content the snapshot lacks.
+func (p *planner) unkeptUnder(e entry) (tally, error) {
+	if e.kind == unkept {
+		return tally{files: 1, bytes: e.size}, nil
+	}
+	entries, err := p.cachedChildren(e)
+	if err != nil {
+		return tally{}, err
+	}
+	var sum tally
+	for _, c := range entries {
+		inner, err := p.unkeptUnder(c)
+		if err != nil {
+			return tally{}, err
+		}
+		sum = sum.plus(inner)
+	}
+	return sum, nil
 }
 
 // comesFromWorkspace tells an ignored folder for which a snapshot is not asked, even one that holds it.

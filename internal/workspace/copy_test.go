@@ -145,9 +145,20 @@ func TestNoBytecodeIsBroughtAndWhatATrialInstallsStays(t *testing.T) {
 func TestWhatIsTooLargeToCopyIsLent(t *testing.T) {
 	b := newCopyBed(t, "printf 'data/\n*.bin\n' >.gitignore; mkdir data; truncate -s 2G model.bin data/set; cd data; seq 600 | xargs touch")
 	b.trial(b.id(), "test -L model.bin; test -L data/set; test -f model.bin; ls data | wc -l", "601")
-	if loans := b.copy.Loans(); len(loans) != 2 || !loans[0].Writable || loans[1].Writable {
+	if loans := b.copy.Loans(); len(loans) != 2 || loans[0].Writable || loans[1].Writable {
 		t.Fatalf("got loans %+v", loans)
 	}
+}
+
+func TestDataSetIsLentWhole(t *testing.T) {
+	b := newCopyBed(t, "echo data/ >.gitignore; mkdir -p data ../tree; cd data; seq 200 | xargs truncate -s 6M")
+	b.limits.ignoredSize, b.limits.bulkSize = 0, 0
+	b.trial(b.id(), "find data -type l | wc -l", "200")
+	equal(t, len(b.copy.Loans()), 1)
+
+	_, err := b.CopyIgnored(t.Context(), filepath.Join(b.dir, "../tree"))
+	must(t, err)
+	equal(t, b.sh("find ../tree/data -type l | wc -l"), "200")
 }
 
 func TestMoveTakesOnlyWholePaths(t *testing.T) {
