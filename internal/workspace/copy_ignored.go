@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +16,8 @@ import (
 // ignored files and folders, as a Copy at that path would have them. It replaces nothing, and
 // returns the paths that it made, from the top of dir.
 func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string, err error) {
-	top, err := w.walkAfresh(ctx)
+	// With no history, the ignore rules count as they are, whatever a run has seen before.
+	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w})
 	if err != nil {
 		return nil, fmt.Errorf("copy ignored files: %w", err)
 	}
@@ -30,12 +28,6 @@ func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string,
 		return nil, fmt.Errorf("copy ignored files: %w", err)
 	}
 	return c.made, nil
-}
-
-// walkAfresh lists the workspace by its ignore rules as they are, whatever a run has seen before.
-func (w *Workspace) walkAfresh(ctx context.Context) (*node, error) {
-	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w})
-	return top, err
 }
 
 // An ignoredCopier plans CopyIgnored.
@@ -102,44 +94,4 @@ func tallyOf(n *node) tally {
 		sum = sum.plus(tally{files: 1, bytes: file.size})
 	}
 	return sum
-}
-
-var errChanged = errors.New("changed")
-
-// SkippedChangedSince reports whether anything that a snapshot would list as skipped is work, or
-// was written after a time, as was any large ignored file. Dependencies and caches do not count.
-func (w *Workspace) SkippedChangedSince(ctx context.Context, since time.Time) (bool, error) {
-	top, err := w.walkAfresh(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := w.limits.apply(top.appendFiles(nil)); err != nil {
-		return false, err
-	}
-	err = w.checkSkipped(top, since)
-	if errors.Is(err, errChanged) {
-		return true, nil
-	}
-	return false, err
-}
-
-func (w *Workspace) checkSkipped(n *node, since time.Time) error {
-	path := filepath.Join(w.dir, n.path)
-	switch {
-	case n.skipped != "" && !n.ignored, n.kind == regular && unix.Access(path, unix.R_OK) != nil:
-		return errChanged
-	case n.skipped != "", n.ignored && n.kind == regular && n.size > w.limits.outputFileSize:
-		return filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
-			if err == nil && time.Unix(0, stampOf(path).Changed).After(since) {
-				return errChanged
-			}
-			return err
-		})
-	}
-	for i := range n.children {
-		if err := w.checkSkipped(&n.children[i], since); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -54,6 +54,12 @@ var defaultLimits = limits{
 	outputFolders:  folderLimits{each: 500, siblings: 5_000},
 }
 
+// withFewIgnored returns limits by which every ignored folder may hold as few names as one of output.
+func (l limits) withFewIgnored() limits {
+	l.ignoredFolders = l.outputFolders
+	return l
+}
+
 // apply skips the files that the limits leave out, or refuses them all.
 func (l limits) apply(files []*node) error {
 	var ignored []*node

@@ -79,6 +79,16 @@ func TestWorkStaysWorkForTheRun(t *testing.T) {
 	equal(t, b.listed(b.snap()), remembered)
 }
 
+func TestNewIgnoredFolderOfManyFilesCountsAsChanged(t *testing.T) {
+	b := newBed(t, "echo results >.gitignore; mkdir results; touch results/1 results/2 results/3")
+	b.limits.outputFolders.each = 2
+	for since, want := range map[time.Time]bool{{}: true, time.Now().Add(time.Hour): false} {
+		changed, err := b.SkippedChangedSince(t.Context(), since)
+		must(t, err)
+		equal(t, changed, want)
+	}
+}
+
 func TestLimitsSkipAndSaySo(t *testing.T) {
 	b := newBed(t, `printf 'i*\n.env\n' >.gitignore; mkdir -p i-small i-bulky/d d/d/d
 		seq 100 >huge; seq 20 >i-big; touch i-small/a i-bulky/d/1 i-bulky/d/2 d/d/d/f; seq 5 >.env; echo 1 >i1; echo 22 >i2`)

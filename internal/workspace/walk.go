@@ -74,8 +74,7 @@ func (w *Workspace) walk(ctx context.Context, repo *gitdir.Repo, past *history) 
 	if !errors.Is(err, ErrTooLarge) {
 		return top, first, err
 	}
-	second := &walker{Workspace: w, limits: w.limits, past: past}
-	second.limits.ignoredFolders = w.limits.outputFolders
+	second := &walker{Workspace: w, limits: w.limits.withFewIgnored(), past: past}
 	top, err = second.walk(ctx, repo)
 	return top, second, err
 }
