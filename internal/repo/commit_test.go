@@ -42,6 +42,13 @@ func TestCommitTakesOnlyTheSnapshotsPaths(t *testing.T) {
 	}
 }
 
+func TestReplacedHeadPutsNothingInTheCommit(t *testing.T) {
+	b := newBed(t, `echo strict >test; touch a; commit; echo gutted >test; git add test
+		git replace HEAD^{tree} $(git write-tree); echo strict >test; git add test; echo 2 >a`)
+	b.commit(b.args("a"))
+	equal(t, b.sh("git --no-replace-objects show HEAD:test HEAD:a"), "strict\n2")
+}
+
 func TestFirstCommitWithNoIdentity(t *testing.T) {
 	b := newBed(t, "git config --remove-section user; touch a")
 	equal(t, b.commit(b.args()).Name, "")

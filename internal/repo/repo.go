@@ -31,7 +31,9 @@ type Repo struct {
 
 // plumbingOptions keep the repository's settings from running hooks during
 // bookkeeping, from vouching for files unread, and from leaving files behind.
+// After a `git replace`, any tree could be read in place of HEAD's, and so be committed.
 var plumbingOptions = []string{
+	"--no-replace-objects",
 	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false",
 }
 
