@@ -11,37 +11,18 @@ import (
 	"github.com/lapwing/lapwing/internal/workspace/gitdir"
 )
 
-// purpose is what an ignored folder is for, which decides how a copy comes by it.
-type purpose int
-
-const (
-	otherFiles   purpose = iota
-	throwAway            // a cache that costs little to make again
-	dependencies         // installed packages
-	plainOutput          // build output, of a tool that leaves behind what a deleted source made
-	managedBuild         // build output or a cache, of a tool that tracks what it has made
-)
-
-var (
-	throwAwayNames  = []string{"__pycache__", ".pytest_cache", ".hypothesis", ".nyc_output", "coverage", "htmlcov"}
-	dependencyNames = []string{"node_modules", ".tox", ".nox", "vendor"}
-	toolCacheNames  = []string{".gradle", ".mypy_cache", ".ruff_cache", ".parcel-cache", ".turbo"}
-	outputNames     = []string{"target", "build", "build-*", "_build", ".build", "dist", "out", "obj", ".next", ".nuxt", ".svelte-kit"}
-	// These are output only in an npm package. Elsewhere lib may be half of a Python environment.
-	npmOutputNames = []string{"lib", "es", "esm", "cjs"}
-)
-
 // purposeOf judges an ignored folder by its name and by the files that tools leave in it.
 func purposeOf(dir string) purpose {
 	name := filepath.Base(dir)
+	named, _ := groupOf(name)
 	switch {
-	case slices.Contains(throwAwayNames, name):
+	case named.purpose == throwAway:
 		return throwAway
-	case slices.Contains(dependencyNames, name), exists(dir, "pyvenv.cfg"), exists(dir, "conda-meta"):
+	case named.purpose == dependencies, exists(dir, "pyvenv.cfg"), exists(dir, "conda-meta"):
 		return dependencies
-	case slices.Contains(toolCacheNames, name), exists(dir, "CACHEDIR.TAG"), isCargoTarget(dir), isConfiguredBuild(dir):
+	case named.purpose == managedBuild, exists(dir, "CACHEDIR.TAG"), isCargoTarget(dir), isConfiguredBuild(dir):
 		return managedBuild
-	case files.MatchesAny(outputNames, name), slices.Contains(npmOutputNames, name) && exists(dir, "..", "package.json"):
+	case named.purpose == plainOutput, slices.Contains(npmOutputFolders, name) && exists(dir, "..", "package.json"):
 		return plainOutput
 	}
 	return otherFiles

@@ -7,24 +7,13 @@ import (
 	"github.com/lapwing/lapwing/internal/files"
 )
 
-// What builds, package managers and test runs usually write, in lower case.
-var (
-	outputFolders = []string{
-		"build", "build-*", "_build", "cmake-build-*", "dist", "out", "target", "bin", "obj", "_site", "storybook-static",
-		".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".astro", ".docusaurus", ".expo", ".dart_tool", ".build", "deriveddata",
-		"*.egg-info", ".eggs", "zig-out", "dist-newstyle", ".stack-work", "cmakefiles", "generated", "__generated__",
-		"vendor", "deps", "pods", "bower_components", ".yarn", ".pnpm-store", ".bundle", ".terraform", ".direnv", ".pixi",
-		"venv", ".venv", "site-packages", "conda-meta", "__pypackages__", ".m2",
-		"cache", ".*cache", "*-cache", "*_cache", "tmp", ".tmp", "temp", "log", "logs",
-		"coverage", "htmlcov", "test-results", "test-reports", "playwright-report",
-	}
-	outputFiles = []string{
-		"*.log", "*.log.[0-9]*", "*.tmp", "*.pid", "*.swp", "*.swo", "*~", "*-shm", ".*cache",
-		"*.o", "*.a", "*.so", "*.so.[0-9]*", "*.dylib", "*.dll", "*.exe", "*.obj", "*.class", "*.jar", "*.war", "*.whl", "*.wasm",
-		"*.test", "*.out", "*.prof", "*.map", "*.tsbuildinfo", "*.gcda", "*.gcno", "*.lcov", "lcov.info",
-		".coverage.*", "coverage.*", "junit*.xml",
-	}
-)
+// outputFiles are what builds, package managers and test runs usually write, in lower case.
+var outputFiles = []string{
+	"*.log", "*.log.[0-9]*", "*.tmp", "*.pid", "*.swp", "*.swo", "*~", "*-shm", ".*cache",
+	"*.o", "*.a", "*.so", "*.so.[0-9]*", "*.dylib", "*.dll", "*.exe", "*.obj", "*.class", "*.jar", "*.war", "*.whl", "*.wasm",
+	"*.test", "*.out", "*.prof", "*.map", "*.tsbuildinfo", "*.gcda", "*.gcno", "*.lcov", "lcov.info",
+	".coverage.*", "coverage.*", "junit*.xml",
+}
 
 // databaseFiles are the user's even in a folder such as tmp.
 var databaseFiles = []string{"*.db", "*.sqlite", "*.sqlite3", "*.duckdb", "*-wal"}
@@ -41,8 +30,4 @@ func isOutputFile(e entry, inOutputFolder bool) bool {
 	}
 	isProgram := e.perm&0o100 != 0 && path.Ext(name) == "" && e.size >= minProgramSize
 	return isProgram || isCache(e.name, false) || files.MatchesAny(outputFiles, name)
-}
-
-func isOutputFolder(name string) bool {
-	return isCache(name, true) || files.MatchesAny(outputFolders, strings.ToLower(name))
 }

@@ -56,16 +56,11 @@ func (s scope) enter(name string, ignored bool) scope {
 // isCache reports whether tools make a name by themselves. Running the gate
 // changes such files, which must not look like progress.
 func isCache(name string, isDir bool) bool {
-	if !isDir {
-		return strings.HasSuffix(name, ".pyc") || strings.HasSuffix(name, ".pyo") ||
-			name == ".DS_Store" || name == ".coverage" || name == ".eslintcache"
+	if isDir {
+		return isCacheFolder(name)
 	}
-	switch name {
-	case "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox",
-		"node_modules", ".nyc_output", ".parcel-cache", ".turbo", ".gradle", asideFolder:
-		return true
-	}
-	return false
+	return strings.HasSuffix(name, ".pyc") || strings.HasSuffix(name, ".pyo") ||
+		name == ".DS_Store" || name == ".coverage" || name == ".eslintcache"
 }
 
 // marksCache reports whether a file shows its folder to be a cache, whatever
