@@ -150,6 +150,13 @@ func TestWhatIsTooLargeToCopyIsLent(t *testing.T) {
 	}
 }
 
+func TestFilesThatWereMovedAsideAreNotBrought(t *testing.T) {
+	b := newCopyBed(t, "mkdir .lapwing-aside; touch .lapwing-aside/only-copy")
+	b.copy = b.Copy(filepath.Join(b.home, "mounted"), CopyOptions{Mounted: true})
+	b.trial(b.id(), "ls -A", "")
+	equal(t, len(b.copy.Loans()), 0)
+}
+
 func TestDataSetIsLentWhole(t *testing.T) {
 	b := newCopyBed(t, "echo data/ >.gitignore; mkdir -p data ../tree; cd data; seq 200 | xargs truncate -s 6M")
 	b.limits.ignoredSize, b.limits.bulkSize = 0, 0

@@ -28,13 +28,12 @@ type folderGroup struct {
 // toolFolders is all the folders that are known by name. The first group that matches counts.
 // Snapshots keep less of any of them, and their loss is not reported.
 var toolFolders = []folderGroup{
-	{purpose: throwAway, isCache: true, names: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".nyc_output"}},
+	{purpose: throwAway, isCache: true, names: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".nyc_output", asideFolder}},
 	{purpose: throwAway, names: []string{"coverage", "htmlcov"}},
 	{purpose: dependencies, isCache: true, names: []string{"node_modules", ".tox", ".nox"}},
 	{purpose: dependencies, names: []string{"vendor"}},
 	{purpose: managedBuild, isCache: true, names: []string{".gradle", ".mypy_cache", ".ruff_cache", ".parcel-cache", ".turbo"}},
 	{purpose: plainOutput, names: []string{"target", "build", "build-*", "_build", ".build", "dist", "out", "obj", ".next", ".nuxt", ".svelte-kit"}},
-	{purpose: otherFiles, isCache: true, names: []string{asideFolder}},
 	{purpose: otherFiles, names: []string{
 		"cmake-build-*", "bin", "_site", "storybook-static",
 		".output", ".angular", ".astro", ".docusaurus", ".expo", ".dart_tool", "deriveddata",
