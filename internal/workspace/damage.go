@@ -51,9 +51,14 @@ func (f *lossFinder) find(p pair, within string, inOutput bool) error {
 	if err != nil {
 		return err
 	}
+	npmManifest, err := f.descend(p.from, []string{"package.json"})
+	if err != nil {
+		return err
+	}
 	for _, p := range pairs {
+		isNpmOutput := npmManifest.isFile() && p.from.isDir() && p.from.ignored && slices.Contains(npmOutputFolders, p.from.name)
 		if p.from.kind != folder {
-			if isLoss(p, inOutput) {
+			if !isNpmOutput && isLoss(p, inOutput) {
 				f.add(p, within)
 			}
 			continue
@@ -62,7 +67,7 @@ func (f *lossFinder) find(p pair, within string, inOutput bool) error {
 		if within == "" && p.from.ignored {
 			inner = p.path
 		}
-		if err := f.find(p, inner, inOutput || isOutputFolder(p.from.name)); err != nil {
+		if err := f.find(p, inner, inOutput || isNpmOutput || isOutputFolder(p.from.name)); err != nil {
 			return err
 		}
 	}

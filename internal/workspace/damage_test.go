@@ -75,6 +75,14 @@ func TestLargeIgnoredFileIsStoredOnlyAfterAClaim(t *testing.T) {
 	equal(t, said, "The ignored file dev.db was deleted; the latest content cannot be brought back, but `lapwing rewind ID HASH dev.db` gives what was kept at the run's start.")
 }
 
+func TestBuildingAnNpmPackageIsNoDamage(t *testing.T) {
+	b := newBed(t, "echo lib >.gitignore; mkdir -p lib js/lib; touch js/package.json lib/mine js/lib/index.js")
+	first := b.snap()
+	b.sh("echo 2 | tee lib/mine >js/lib/index.js")
+	said, _ := b.damage(first)
+	equal(t, said, "The ignored file lib/mine was overwritten; `lapwing rewind ID HASH lib/mine` brings it back.")
+}
+
 func TestDamageIsBoundedAndFrank(t *testing.T) {
 	b := newBed(t, `printf '*.db\ndata\n' >.gitignore; mkdir data; touch data/1 data/2 data/3 -- -a.db "$(printf 'a\n.db')" b.db c.db d.db; seq 100 >huge`)
 	b.limits.ignoredFolders.each, b.limits.fileSize = 2, 100
