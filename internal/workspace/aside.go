@@ -27,7 +27,7 @@ func (w *Workspace) RestoreAside(ctx context.Context, target string) (folder str
 	// A restore from an empty snapshot writes what is missing, and overwrites nothing.
 	var empty string
 	err = w.write(ctx, func(out *pack.Writer) error {
-		refs, _ := w.putRefs(ctx, out, gitdir.Find(w.dir))
+		refs, _ := w.putRefs(ctx, out, gitdir.Find(w.dir), nil)
 		empty = out.Put(manifest{root: out.Put(nil), refs: refs}.encode()).String()
 		return nil
 	})

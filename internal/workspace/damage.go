@@ -17,9 +17,9 @@ const (
 
 // Damage says, in a few one-line sentences for a person, what was destroyed between two
 // snapshots that a diff would not show: ignored files that no tool makes again, files too
-// large to keep, branches, tags, stash entries and the repository itself. Each sentence has
-// the command that brings the thing back, or says that none can. A command of Lapwing's
-// starts with "lapwing rewind ID", where the caller puts the run's ID.
+// large to keep, branches, tags, stash entries, the repository itself and nested ones. Each
+// sentence has the command that brings the thing back, or says that none can. A command of
+// Lapwing's starts with "lapwing rewind ID", where the caller puts the run's ID.
 func (w *Workspace) Damage(from, to string) ([]string, error) {
 	files, err := w.fileDamage(from, to)
 	if err != nil {
@@ -29,7 +29,11 @@ func (w *Workspace) Damage(from, to string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("look for damage: %w", err)
 	}
-	return append(files, refs...), nil
+	nested, err := w.nestedDamage(from, to)
+	if err != nil {
+		return nil, fmt.Errorf("look for damage: %w", err)
+	}
+	return slices.Concat(files, refs, nested), nil
 }
 
 // A loss is one destroyed file, or all those in one ignored folder.

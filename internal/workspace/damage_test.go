@@ -126,3 +126,13 @@ The stash entry HASH was dropped; GIT brings it back.`)
 	b.sh(commands)
 	equal(t, b.sh(refs), want)
 }
+
+func TestRemovingANestedRepositoryIsDamage(t *testing.T) {
+	b := newBed(t, "printf 'build\\nnotes\\n' >.gitignore; for d in a/b notes stays build/dep; do git init -q $d; done")
+	first := b.snap()
+	b.sh("rm -rf a/b/.git notes build")
+	said, _ := b.damage(first)
+	equal(t, said, "The nested git repository in a/b, notes was removed or moved; no snapshot holds its history.")
+	equal(t, b.snap().Tree, first.Tree)
+	equal(t, len(b.rewind(first).Refs), 0)
+}

@@ -39,11 +39,11 @@ type RefChange struct {
 // to. `git fetch GitDir HASH:refs/heads/NAME` brings one back.
 func (w *Workspace) GitDir() string { return w.path("git") }
 
-// putRefs stores the repository's refs and mirrors its objects. Trouble with
-// the repository is only noted, since that is when the files matter most.
-func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.Repo) (h pack.Hash, notes []string) {
+// putRefs stores the repository's refs, and then the lines on nested ones, and mirrors its
+// objects. Trouble with the repository is only noted, since that is when the files matter most.
+func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.Repo, nested []byte) (h pack.Hash, notes []string) {
 	if repo == nil {
-		return out.Put(nil), nil
+		return out.Put(nested), nil
 	}
 	refs, err := repo.Refs()
 	if err != nil {
@@ -61,7 +61,7 @@ func (w *Workspace) putRefs(ctx context.Context, out *pack.Writer, repo *gitdir.
 	for _, commit := range stash {
 		list = fmt.Appendf(list, "%s %s\n", StashEntry, commit)
 	}
-	h = out.Put(list)
+	h = out.Put(append(list, nested...))
 
 	// Refs that have not moved reach no new objects.
 	if last, _ := os.ReadFile(w.path(mirroredFile)); string(last) == h.String() && err == nil {
@@ -83,22 +83,30 @@ func (w *Workspace) Refs(id string) (map[string]string, error) {
 	return refs, err
 }
 
-// refsAndStash also returns the commits of the stash's entries, oldest first.
-func (w *Workspace) refsAndStash(id string) (refs map[string]string, stash []string, err error) {
+// refList returns the text that putRefs stored for a snapshot.
+func (w *Workspace) refList(id string) (string, error) {
 	m, err := w.manifest(id)
 	if err != nil {
-		return nil, nil, err
+		return "", err
 	}
 	list, err := w.objects.Read(m.refs)
+	return string(list), err
+}
+
+// refsAndStash also returns the commits of the stash's entries, oldest first.
+func (w *Workspace) refsAndStash(id string) (refs map[string]string, stash []string, err error) {
+	list, err := w.refList(id)
 	if err != nil {
 		return nil, nil, err
 	}
 	refs = map[string]string{}
-	for line := range strings.Lines(string(list)) {
+	for line := range strings.Lines(list) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if name == StashEntry {
+		switch {
+		case strings.HasPrefix(line, nestedPrefix):
+		case name == StashEntry:
 			stash = append(stash, value)
-		} else {
+		default:
 			refs[name] = value
 		}
 	}

@@ -75,7 +75,7 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 	}
 	trees := treeWriter{store: out.Put}
 	work, _ := trees.put(top)
-	refs, notes := w.putRefs(ctx, out, repo)
+	refs, notes := w.putRefs(ctx, out, repo, top.appendNested(nil))
 	id := out.Put(manifest{root: top.hash, refs: refs}.encode()).String()
 	if err := ctx.Err(); err != nil {
 		return Snapshot{}, err

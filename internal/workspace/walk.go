@@ -28,6 +28,7 @@ type node struct {
 	skipped  string // why it is not kept, if the user should hear of it
 	output   bool   // an ignored file that a tool can make again
 	bulk     bool   // an ignored file that is stored only when a run has just claimed the workspace
+	hasGit   bool   // a folder below the top that has a .git folder
 	children []node
 }
 
@@ -123,7 +124,12 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 		return fmt.Errorf("%w: over %d files in %s; %s", ErrTooLarge, w.limits.names, w.dir, tooLargeAdvice)
 	}
 	slices.Sort(names)
-	if depth > 0 && !s.ignored && slices.Contains(names, ".git") {
+	hasDotGit := depth > 0 && slices.Contains(names, ".git")
+	// A .git that is a file holds no history, and a clone among build output can be made again.
+	if hasDotGit && (!n.ignored || !s.output) {
+		n.hasGit = stampOf(filepath.Join(dir.Name(), ".git")).Is(unix.S_IFDIR)
+	}
+	if hasDotGit && !s.ignored {
 		if nested := gitdir.At(dir.Name()); nested != nil {
 			s = topScope(nested, dir.Name())
 		}
