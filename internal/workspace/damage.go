@@ -205,7 +205,7 @@ func (w *Workspace) refDamage(from, to string) ([]string, error) {
 	objects := []string{w.GitDir()}
 	if repo := gitdir.Find(w.dir); repo != nil {
 		_, common := repo.Dirs()
-		objects = append(objects, common)
+		objects = []string{common, w.GitDir()}
 	}
 	var sentences []string
 	rest := 0

@@ -136,3 +136,19 @@ func TestRemovingANestedRepositoryIsDamage(t *testing.T) {
 	equal(t, b.snap().Tree, first.Tree)
 	equal(t, len(b.rewind(first).Refs), 0)
 }
+
+func TestFastForwardThroughPackedCommitsIsNoDamage(t *testing.T) {
+	b := newBed(t, "echo 1 >a; "+commitAll)
+	// Git stores commits with like messages as changes to each other, and names the base in one of two ways.
+	for _, byOffset := range []string{"true", "false"} {
+		before := b.snap()
+		b.sh(`for i in 1 2 3 4; do git commit -q --allow-empty -m "$(seq 300) $i"; done
+			git -c repack.useDeltaBaseOffset=` + byOffset + ` repack -qadf; git verify-pack -v .git/objects/pack/*.idx | grep -q 'commit .* 1 '`)
+		said, _ := b.damage(before)
+		equal(t, said, "")
+	}
+	before := b.snap()
+	b.sh("git commit -q --amend --allow-empty -m other; git gc -q")
+	said, _ := b.damage(before)
+	equal(t, said, "The branch main was moved from HASH to HASH; GIT brings it back.")
+}

@@ -1,9 +1,7 @@
 package gitdir
 
 import (
-	"bufio"
-	"compress/zlib"
-	"io"
+	"bytes"
 	"path/filepath"
 	"strings"
 
@@ -11,53 +9,75 @@ import (
 )
 
 const (
-	maxAncestors  = 2000     // commits that Descends reads
-	maxCommitHead = 16 << 10 // bytes of a commit in which its parents are looked for
+	maxAncestors = 2000 // commits that Descends reads
+	maxParents   = 100  // of one commit
 )
 
-// Descends reports whether commit is known to descend from ancestor. It reads only
-// the loose objects in the git folders dirs. That is where new commits are, but a
-// way that leads through packed ones is not found.
+// Descends reports whether commit is known to descend from ancestor, by the
+// objects in the git folders dirs.
 func Descends(commit, ancestor string, dirs ...string) bool {
+	var packs []pack
+	for _, dir := range dirs {
+		packs = append(packs, openPacks(dir)...)
+	}
+	defer func() {
+		for _, p := range packs {
+			p.close()
+		}
+	}()
+
 	queue, seen := []string{commit}, map[string]bool{commit: true}
 	for i := 0; i < min(len(queue), maxAncestors) && !seen[ancestor]; i++ {
-		for _, dir := range dirs {
-			for _, parent := range looseParents(dir, queue[i]) {
-				if !seen[parent] {
-					seen[parent] = true
-					queue = append(queue, parent)
-				}
+		for _, parent := range parents(readCommit(queue[i], dirs, packs)) {
+			if !seen[parent] {
+				seen[parent] = true
+				queue = append(queue, parent)
 			}
 		}
 	}
 	return seen[ancestor]
 }
 
-// looseParents returns a commit's parents, or none if it is not a loose object.
-func looseParents(dir, commit string) (parents []string) {
-	if len(commit) <= 2 || !isHex(commit) {
+// readCommit returns the text of a commit, or nil if it is not to be found.
+func readCommit(name string, dirs []string, packs []pack) []byte {
+	if len(name) <= 2 || !isHex(name) {
 		return nil
 	}
-	f, _, err := files.Open(openNoLink, filepath.Join(dir, "objects", commit[:2], commit[2:]))
+	for _, dir := range dirs {
+		if text := looseCommit(dir, name); text != nil {
+			return text
+		}
+	}
+	for _, p := range packs {
+		if text := p.commit(name); text != nil {
+			return text
+		}
+	}
+	return nil
+}
+
+func looseCommit(dir, name string) []byte {
+	f, _, err := files.Open(openNoLink, filepath.Join(dir, "objects", name[:2], name[2:]))
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = f.Close() }()
-	object, err := zlib.NewReader(f)
-	if err != nil {
+	header, text, _ := bytes.Cut(inflate(f), []byte{0})
+	if !bytes.HasPrefix(header, []byte("commit ")) {
 		return nil
 	}
-	lines := bufio.NewScanner(io.LimitReader(object, maxCommitHead))
-	// The first line is the object's header and the tree. The parents follow it.
-	if !lines.Scan() || !strings.HasPrefix(lines.Text(), "commit ") {
-		return nil
-	}
-	for lines.Scan() {
-		parent, ok := strings.CutPrefix(lines.Text(), "parent ")
-		if !ok {
+	return text
+}
+
+// parents returns the parents that a commit names. They follow its first line, which is the tree.
+func parents(commit []byte) (names []string) {
+	_, rest, _ := bytes.Cut(commit, []byte("\n"))
+	for line := range bytes.SplitSeq(rest, []byte("\n")) {
+		name, isParent := strings.CutPrefix(string(line), "parent ")
+		if !isParent || len(names) == maxParents {
 			break
 		}
-		parents = append(parents, parent)
+		names = append(names, name)
 	}
-	return parents
+	return names
 }
