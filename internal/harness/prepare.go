@@ -34,6 +34,11 @@ func (h *Host) PrepareWorktree(ctx context.Context, run, dir string) (warnings [
 	} else if err != nil {
 		return nil, err
 	}
+	removed := slices.DeleteFunc(slices.Clone(copied), func(path string) bool { return exists(filepath.Join(tree, path)) })
+	if len(removed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The worktree lacks %s, which git would not ignore there; commit an ignore rule with no slash at its end, or bring it with `setup`.",
+			text.OneLine(text.Some(removed, len(removed), 5), 400)))
+	}
 
 	// The user may know the checkout by a path with links in it. The file is written last,
 	// so that its time tells what was brought from what was made afterwards.

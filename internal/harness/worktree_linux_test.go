@@ -8,14 +8,15 @@ import (
 	"github.com/lapwing/lapwing/internal/workspace"
 )
 
-// addWorktree makes the run's worktree, which must want for nothing.
-func (r *rig) addWorktree() string {
+// addWorktree makes the run's worktree, which must want for nothing but what is given as the start of a warning.
+func (r *rig) addWorktree(warned ...string) string {
 	r.Helper()
 	tree := r.h.Worktree("run")
 	r.user("git worktree add -q -b work " + tree)
 	warnings, err := r.h.PrepareWorktree(r.Context(), "run", r.checkout)
 	r.must(err)
-	r.equal(strings.Join(warnings, "\n"), "")
+	said, _, _ := strings.Cut(strings.Join(warnings, "\n"), ", which")
+	r.equal(said, strings.Join(warned, ""))
 	r.equal(r.user("git -C "+tree+" status --porcelain"), "")
 	return tree
 }
@@ -33,7 +34,7 @@ func TestAWorktreeHasTheCheckoutsIgnoredFilesAndHooks(t *testing.T) {
 			echo A=1 >.env; head -c 2000000 /dev/zero >dev.db; touch draft notes; echo notes >>.gitignore
 			mkdir data; cd data; seq 600 | xargs touch`)
 
-		tree := r.addWorktree()
+		tree := r.addWorktree("The worktree lacks notes")
 		r.start(tree)
 		out, _ := r.run(r.h.Room, Role{Name: "agent"}, "cat .env web/node_modules/a/v; ls; git commit -q --allow-empty -m second")
 		r.equal(out, "A=1\ndependency\ndata\ndev.db\nweb\nhook ran")
