@@ -17,9 +17,9 @@ const (
 
 // Damage says, in a few one-line sentences for a person, what was destroyed between two
 // snapshots that a diff would not show: ignored files that no tool makes again, files too
-// large to keep, branches, tags, stash entries and the repository itself. Each sentence has
-// the command that brings the thing back, or says that none can. A command of Lapwing's
-// starts with "lapwing rewind ID", where the caller puts the run's ID.
+// large to keep, branches, tags, stash entries, the repository itself and nested ones. Each
+// sentence has the command that brings the thing back, or says that none can. A command of
+// Lapwing's starts with "lapwing rewind ID", where the caller puts the run's ID.
 func (w *Workspace) Damage(from, to string) ([]string, error) {
 	files, err := w.fileDamage(from, to)
 	if err != nil {
@@ -29,7 +29,11 @@ func (w *Workspace) Damage(from, to string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("look for damage: %w", err)
 	}
-	return append(files, refs...), nil
+	nested, err := w.nestedDamage(from, to)
+	if err != nil {
+		return nil, fmt.Errorf("look for damage: %w", err)
+	}
+	return slices.Concat(files, refs, nested), nil
 }
 
 // A loss is one destroyed file, or all those in one ignored folder.
@@ -51,9 +55,14 @@ func (f *lossFinder) find(p pair, within string, inOutput bool) error {
 	if err != nil {
 		return err
 	}
+	npmManifest, err := f.descend(p.from, []string{"package.json"})
+	if err != nil {
+		return err
+	}
 	for _, p := range pairs {
+		isNpmOutput := npmManifest.isFile() && p.from.isDir() && p.from.ignored && slices.Contains(npmOutputFolders, p.from.name)
 		if p.from.kind != folder {
-			if isLoss(p, inOutput) {
+			if !isNpmOutput && isLoss(p, inOutput) {
 				f.add(p, within)
 			}
 			continue
@@ -62,7 +71,7 @@ func (f *lossFinder) find(p pair, within string, inOutput bool) error {
 		if within == "" && p.from.ignored {
 			inner = p.path
 		}
-		if err := f.find(p, inner, inOutput || isOutputFolder(p.from.name)); err != nil {
+		if err := f.find(p, inner, inOutput || isNpmOutput || isOutputFolder(p.from.name)); err != nil {
 			return err
 		}
 	}
@@ -196,7 +205,7 @@ func (w *Workspace) refDamage(from, to string) ([]string, error) {
 	objects := []string{w.GitDir()}
 	if repo := gitdir.Find(w.dir); repo != nil {
 		_, common := repo.Dirs()
-		objects = append(objects, common)
+		objects = []string{common, w.GitDir()}
 	}
 	var sentences []string
 	rest := 0

@@ -75,6 +75,14 @@ func TestLargeIgnoredFileIsStoredOnlyAfterAClaim(t *testing.T) {
 	equal(t, said, "The ignored file dev.db was deleted; the latest content cannot be brought back, but `lapwing rewind ID HASH dev.db` gives what was kept at the run's start.")
 }
 
+func TestBuildingAnNpmPackageIsNoDamage(t *testing.T) {
+	b := newBed(t, "echo lib >.gitignore; mkdir -p lib js/lib; touch js/package.json lib/mine js/lib/index.js")
+	first := b.snap()
+	b.sh("echo 2 | tee lib/mine >js/lib/index.js")
+	said, _ := b.damage(first)
+	equal(t, said, "The ignored file lib/mine was overwritten; `lapwing rewind ID HASH lib/mine` brings it back.")
+}
+
 func TestDamageIsBoundedAndFrank(t *testing.T) {
 	b := newBed(t, `printf '*.db\ndata\n' >.gitignore; mkdir data; touch data/1 data/2 data/3 -- -a.db "$(printf 'a\n.db')" b.db c.db d.db; seq 100 >huge`)
 	b.limits.ignoredFolders.each, b.limits.fileSize = 2, 100
@@ -117,4 +125,30 @@ The stash entry HASH was dropped; GIT brings it back.`)
 	equal(t, strings.HasPrefix(said, "The git repository was removed."), true)
 	b.sh(commands)
 	equal(t, b.sh(refs), want)
+}
+
+func TestRemovingANestedRepositoryIsDamage(t *testing.T) {
+	b := newBed(t, "printf 'build\\nnotes\\n' >.gitignore; for d in a/b notes stays build/dep; do git init -q $d; done")
+	first := b.snap()
+	b.sh("rm -rf a/b/.git notes build")
+	said, _ := b.damage(first)
+	equal(t, said, "The nested git repository in a/b, notes was removed or moved; no snapshot holds its history.")
+	equal(t, b.snap().Tree, first.Tree)
+	equal(t, len(b.rewind(first).Refs), 0)
+}
+
+func TestFastForwardThroughPackedCommitsIsNoDamage(t *testing.T) {
+	b := newBed(t, "echo 1 >a; "+commitAll)
+	// Git stores commits with like messages as changes to each other, and names the base in one of two ways.
+	for _, byOffset := range []string{"true", "false"} {
+		before := b.snap()
+		b.sh(`for i in 1 2 3 4; do git commit -q --allow-empty -m "$(seq 300) $i"; done
+			git -c repack.useDeltaBaseOffset=` + byOffset + ` repack -qadf; git verify-pack -v .git/objects/pack/*.idx | grep -q 'commit .* 1 '`)
+		said, _ := b.damage(before)
+		equal(t, said, "")
+	}
+	before := b.snap()
+	b.sh("git commit -q --amend --allow-empty -m other; git gc -q")
+	said, _ := b.damage(before)
+	equal(t, said, "The branch main was moved from HASH to HASH; GIT brings it back.")
 }
