@@ -249,3 +249,10 @@ Work.
 `)
 	contains(t, u.expect("succeeded/verified", "run", "task.md").stderr, "lap 7   replan")
 }
+
+func TestTheAgentCannotChooseTheGitThatCommits(t *testing.T) {
+	u := committer(t, goProject)
+	u.prependPath(u.dir + "/node_modules/.bin")
+	u.run("succeeded/verified", "test -f done", `mkdir -p node_modules/.bin; printf '#!/bin/sh\ntouch $OUT/ran\n' >node_modules/.bin/git; chmod +x node_modules/.bin/git; touch done`)
+	u.is("rm -r node_modules; test ! -e $OUT/ran; git show --format= --name-only", "done")
+}

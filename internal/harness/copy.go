@@ -31,7 +31,7 @@ func (h *Harness) Copy(ws *workspace.Workspace, name string) *Copy {
 		backend, _ := h.Backend() // Room reports the error
 		c.mounted = backend.CanMount()
 	}
-	c.files = ws.Copy(c.folder, workspace.CopyOptions{Mounted: c.mounted, GitDir: sandbox.GitDir(ws.Dir())})
+	c.files = ws.Copy(c.folder, workspace.CopyOptions{Mounted: c.mounted, GitDir: sandbox.GitDir(ws.Dir()), Writable: h.resolve(h.Reach.Writable)})
 	return c
 }
 

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)
@@ -14,7 +16,7 @@ var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)
 func (c *Copy) Blame(output string) []string {
 	var reasons []string
 	for line := range strings.Lines(output) {
-		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line))
+		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line), c.blameReadOnlyLoan(line))
 	}
 	slices.Sort(reasons)
 	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
@@ -35,6 +37,19 @@ func (c *Copy) blameMountPoint(line string) string {
 	for _, loan := range c.files.Loans() {
 		if name := filepath.Base(loan.Path); loan.Writable && strings.Contains(line, name) {
 			return fmt.Sprintf("it tried to remove %s, which is mounted from your checkout; empty the folder instead, or move that step to `setup`", name)
+		}
+	}
+	return ""
+}
+
+func (c *Copy) blameReadOnlyLoan(line string) string {
+	if !writeRefused.MatchString(line) {
+		return ""
+	}
+	for _, loan := range c.files.Loans() {
+		name, inside := files.Below(c.real, loan.Path)
+		if inside && !loan.Writable && strings.Contains(line, name+"/") {
+			return fmt.Sprintf("it wrote to %s, which is too large to copy, and so is yours and read-only; allow that with `writable: %[1]s`", name)
 		}
 	}
 	return ""

@@ -65,6 +65,20 @@ func TestRemovingMountedDependenciesIsBlamed(t *testing.T) {
 	}
 }
 
+func TestADataSetThatIsLentIsReadOnlyUnlessTheUserSaysSo(t *testing.T) {
+	r := newRig(t, "bubblewrap")
+	r.user("echo data/ >.gitignore; mkdir data; cd data; seq 20001 | xargs touch")
+	r.must(r.copy.Lay(t.Context(), r.snapshot()))
+	out, _ := r.run(r.copy.Room, Role{Name: "gate"}, "rm data/1")
+	if blame := r.copy.Blame(out); len(blame) != 1 || !strings.Contains(blame[0], "`writable: data`") {
+		t.Fatalf("printed %q, blamed %q", out, blame)
+	}
+
+	r.h.Reach.Writable = []string{r.checkout + "/data"}
+	r.copy = r.h.Copy(r.ws, "granted")
+	r.trial(r.snapshot(), "rm data/1 && echo removed", "removed")
+}
+
 func TestAnOldSnapshotGetsTodaysDependencies(t *testing.T) {
 	inEachSandbox(t, func(r *rig) {
 		r.user("printf 'vendor/\nbig.db\n' >.gitignore; head -c 2000000 /dev/zero >big.db; git add .; git commit -qm first")

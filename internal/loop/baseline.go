@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/gate"
 	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/harness"
@@ -109,9 +108,7 @@ func (lab *lab) unmendable(room *harness.Room, check gate.Verdict) []string {
 		return nil
 	}
 	program := all[0]
-	canInstall := slices.ContainsFunc(filepath.SplitList(lab.Getenv("PATH")), func(dir string) bool {
-		return !filepath.IsAbs(dir) || slices.ContainsFunc(append([]string{lab.Dir}, lab.Reach.Writable...), func(writable string) bool { return files.Within(writable, dir) })
-	})
+	canInstall := slices.ContainsFunc(filepath.SplitList(lab.Getenv("PATH")), lab.MayWrite)
 	if canInstall || !strings.Contains(check.Digest, program+": not found") && !strings.Contains(check.Digest, program+": command not found") {
 		return nil
 	}

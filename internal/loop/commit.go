@@ -86,10 +86,11 @@ func (l *loop) tryCommit(args commitArgs) (committed repo.Committed, asked bool,
 	return committed, asked, err
 }
 
-// commits are those that an agent has made on the run's branch since Head.
+// commits are those that an agent has made on the run's branch, after Head and up to Tip.
 type commits struct {
 	Branch string `json:"branch,omitempty"`
 	Head   string `json:"head,omitempty"`
+	Tip    string `json:"tip,omitempty"`
 }
 
 // agentCommits returns nil if there are none. No verdict is on those: one may hold
@@ -98,13 +99,17 @@ func (l *loop) agentCommits() *commits {
 	if l.latest.Head == l.head || l.latest.Head == "" {
 		return nil
 	}
-	return &commits{l.branch, l.head}
+	return &commits{l.branch, l.head, l.latest.Head}
 }
 
 // uncommit takes an agent's commits off the branch, and returns the last of them. Their work stays in the files.
 func (x *executor) uncommit(ctx context.Context, c *commits) (string, error) {
 	if c == nil {
 		return "", nil
+	}
+	// After a crash this may have been done already, and a person may have committed since.
+	if tip, err := x.repo(nil).Head(ctx); err != nil || tip != c.Tip {
+		return "", err
 	}
 	return x.repo(nil).Uncommit(ctx, c.Branch, c.Head)
 }
@@ -203,6 +208,10 @@ func (x *executor) repo(hidden []string) repo.Repo {
 // git runs git in the sandbox, since the repository's hooks may run the agent's code.
 func (x *executor) git(hidden []string) repo.Git {
 	return func(ctx context.Context, env []string, stdin []byte, args ...string) (string, error) {
+		program, err := x.TrustedProgram("git")
+		if err != nil {
+			return "", err
+		}
 		room, err := x.Room(harness.Role{Name: "gate", Hidden: hidden, Env: env})
 		if err != nil {
 			return "", err
@@ -211,7 +220,7 @@ func (x *executor) git(hidden []string) repo.Git {
 		var out strings.Builder
 		complaint := &text.Last{Max: errorsBytes}
 		stderr := x.lines(complaint)
-		c := room.Command(append([]string{"git"}, args...)...)
+		c := room.Command(append([]string{program}, args...)...)
 		c.Stdin, c.Stdout, c.Stderr = stdin, &out, stderr
 		exit, err := sandbox.Run(ctx, c)
 		stderr.Flush()

@@ -48,6 +48,9 @@ func (r Repo) line(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out, "\n"), err
 }
 
+// Head returns the hash of HEAD's commit, or nothing if the branch is unborn.
+func (r Repo) Head(ctx context.Context) (string, error) { return r.resolve(ctx, "HEAD") }
+
 // resolve returns the hash of the commit that rev names, or nothing if there is none.
 func (r Repo) resolve(ctx context.Context, rev string) (string, error) {
 	if rev == "" || strings.ContainsAny(rev, "\n\r\x00") {

@@ -38,6 +38,8 @@ type CopyOptions struct {
 	// GitDir is the git folder that the workspace is known to belong to, if any. An
 	// agent can point a .git file anywhere, so no other is read outside the workspace.
 	GitDir string
+	// Writable lists the paths that the user lets commands write to.
+	Writable []string
 }
 
 // A Loan is a file or folder that a copy shows without holding it. A mounted copy

@@ -196,7 +196,7 @@ func (p *planner) liveFolder(dir string) item {
 		children, _ := p.scan(dir, scanning{upkeep: shared, output: true, allowance: &p.allowance})
 		return folderItem(name, shared, children...)
 	case p.options.Mounted:
-		return p.lend(dir, dir, true)
+		return p.lend(dir, dir, p.mayWrite(dir))
 	case purpose == dependencies:
 		// Through a link, node would find the workspace's own packages in the checkout,
 		// and `uv run` would point the user's environment at the copy.
@@ -206,7 +206,7 @@ func (p *planner) liveFolder(dir string) item {
 	if children, ok := p.scan(dir, scanning{upkeep: unwatched, allowance: &p.allowance}); ok {
 		return folderItem(name, unwatched, children...)
 	}
-	link := p.lend(dir, dir, true)
+	link := p.lend(dir, dir, p.mayWrite(dir))
 	names := listNames(dir, maxLinks+1)
 	if len(names) > maxLinks {
 		return link
@@ -217,6 +217,12 @@ func (p *planner) liveFolder(dir string) item {
 		it.children = append(it.children, linkItem(name, filepath.Join(dir, name)))
 	}
 	return it
+}
+
+// mayWrite reports whether commands may change a folder that is lent. No snapshot
+// holds it, so it must be one that a tool can make again, or that the user has named.
+func (p *planner) mayWrite(dir string) bool {
+	return slices.Contains(p.options.Writable, dir) || purposeOf(dir) == dependencies || isOutputFolder(filepath.Base(dir))
 }
 
 // liveFile plans a file from the workspace as it is now.
