@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/harness"
 )
 
 // addWorktree checks HEAD out on a new branch, and returns dir's counterpart there.
@@ -40,3 +43,9 @@ func (a *app) addWorktree(ctx context.Context, dir, id string) (workspace string
 }
 
 func branchOf(id string) string { return "lapwing/" + id }
+
+// git runs a command that has no input, and a line or so of output.
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := harness.UserGit(dir, os.Environ())(ctx, nil, nil, args...)
+	return strings.TrimSpace(out), err
+}

@@ -1,13 +1,11 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -166,11 +164,6 @@ func hide(path string) error {
 
 // git runs git as the user would, before any agent has been at work, but offline.
 func (h *Host) git(ctx context.Context, dir string, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", dir}, args)...)
-	command.Env = append(WithoutStore(h.Env), "GIT_ALLOW_PROTOCOL=file")
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(text.OneLine(cmp.Or(string(exit.Stderr), exit.Error()), 400))
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
+	out, err := UserGit(dir, h.Env)(ctx, []string{"GIT_ALLOW_PROTOCOL=file"}, nil, args...)
+	return strings.TrimSuffix(out, "\n"), err
 }
