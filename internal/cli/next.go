@@ -48,10 +48,7 @@ func next(s engine.Status) []string {
 	case s.State == engine.Succeeded && s.Start.Flow != loop.Name:
 		return []string{command("log")}
 	case s.State == engine.Succeeded:
-		if in, _ := loop.InputOf(s.Start); in.Workspace != in.Dir && in.Commit {
-			return []string{command("diff"), "git merge " + branchOf(s.ID)}
-		}
-		return []string{command("diff")}
+		return append([]string{command("diff")}, takingTheWork(s)...)
 	case s.State == engine.Running, s.Queued():
 		return append(commands, command("log", "--follow"), command("cancel"))
 	case s.Paused && len(commands) == 0:
@@ -79,4 +76,16 @@ func next(s engine.Status) []string {
 		return append(commands, command("resume", "--max-"+d.String(), strings.TrimPrefix(d.Format(larger), "$")))
 	}
 	return append(commands, command("resume"))
+}
+
+// takingTheWork says how to get at what a loop has made in a worktree. Only with `commit` is that on the branch.
+func takingTheWork(s engine.Status) []string {
+	switch in, _ := loop.InputOf(s.Start); {
+	case in.Workspace == in.Dir:
+		return nil
+	case in.Commit:
+		return []string{"git merge " + branchOf(s.ID)}
+	default:
+		return []string{"git -C " + text.ShellWord(in.Workspace) + " status"}
+	}
 }

@@ -88,7 +88,7 @@ func (a *app) verify(ctx context.Context, revisions string, flags []spec.Flag, m
 
 	a.exit = v.State.ExitCode()
 	a.console.say(plain, "")
-	a.console.say(stateTone(v.State), "The change "+headline(v.Outcome))
+	a.console.say(stateTone(v.State), "Verdict: "+headline(v.Outcome))
 	tellRed(v.Gate, a.console.say)
 	r := report{
 		State: v.State, Cause: causeOf(v.Cause), Detail: v.Detail, Workspace: dir, Evidence: &v.Evidence,
@@ -98,7 +98,7 @@ func (a *app) verify(ctx context.Context, revisions string, flags []spec.Flag, m
 		r.Requests = append(r.Requests, engine.Request{ID: fmt.Sprint("q", i+1), Kind: engine.Approval, Text: f.String()})
 	}
 	if len(v.Findings) > 0 {
-		a.console.say(warning, text.Quote(verdict.List(v.Findings)))
+		a.console.say(warning, "A person must look at this:\n"+text.Quote(verdict.List(v.Findings)))
 	}
 	tellEvidence(&v.Evidence, a.console.say)
 	if err := a.writeMarkdown(markdown, v); err != nil || !a.json {

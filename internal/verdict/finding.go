@@ -78,8 +78,10 @@ func Summary(findings []Finding) string {
 func List(findings []Finding) string {
 	const shown = 20
 	var lines []string
-	for _, f := range findings[:min(len(findings), shown)] {
-		lines = append(lines, "- "+headings[f.Kind])
+	for i, f := range findings[:min(len(findings), shown)] {
+		if i == 0 || findings[i-1].Kind != f.Kind {
+			lines = append(lines, "- "+headings[f.Kind])
+		}
 		for _, what := range f.What {
 			lines = append(lines, "  - "+what)
 		}
