@@ -81,6 +81,8 @@ func agree(recorded, derived Outcome, h *history, outOfTime bool) bool {
 		return derived.State != Succeeded // brought about by another run's journal, which has moved on
 	case outOfTime && h.deputy() != nil && h.deputy().outcome.HandedUp:
 		return derived.State != Succeeded // the clock came before its deputy's ending could
+	case outOfTime && recorded.Cause == Cause(Time.String()):
+		return derived.State != Succeeded // the clock came before a graph's step could pass on a call's failure
 	case outOfTime, // by the clock, at any point of the flow
 		recorded.Cause == InDoubt && h.start.Parent != "": // by a limit that the request now hides: see lastWord
 		return derived.State != Succeeded && derived.State != Failed

@@ -85,3 +85,10 @@ func TestReplayStandsWhereTheRunStopped(t *testing.T) {
 		g.stands(s, "sleeping")
 	})
 }
+
+func TestTheClockMayEndARunThatWasAboutToFail(t *testing.T) {
+	h, recorded := newHistory("r", nil), Outcome{State: Exhausted, Cause: "time"}
+	equal(t, "about to fail", agree(recorded, Outcome{State: Failed}, h, true), true)
+	equal(t, "with time left", agree(recorded, Outcome{State: Failed}, h, false), false)
+	equal(t, "about to succeed", agree(recorded, Outcome{State: Succeeded}, h, true), false)
+}
