@@ -253,6 +253,12 @@ func TestTestsFirst(t *testing.T) {
 		hasName(t, e.Evidence.TestsAdded, "test_bye")
 		u.sh("if grep 'secret plan' $OUT/2 || grep EARLY calc.py; then exit 1; fi; lapwing diff r | grep '^+def test_bye'")
 	})
+	t.Run("may be formatted by a commit hook", func(t *testing.T) {
+		t.Parallel()
+		u := greenUser(t, pyProject, `echo 'commit: true' >lapwing.yaml; printf '#!/bin/sh\nsed -i "s/ *$//" tests/*.py\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`)
+		u.run("succeeded/verified", pyProject.gate, agent(acceptance+"; echo '# Spaces.  ' >>tests/test_bye.py", pyBye), "--tests-first", "--writable", u.out, "--max-laps", "2")
+		u.sh("git show HEAD:tests/test_bye.py | grep -x '# Spaces.'")
+	})
 	t.Run("must fail now", func(t *testing.T) {
 		t.Parallel()
 		u := greenUser(t, pyProject, "")

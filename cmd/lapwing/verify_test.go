@@ -50,3 +50,14 @@ func TestVerifyRefusesWhatItCannotJudge(t *testing.T) {
 	u.refuses("no gate", "verify")
 	u.refuses("nowhere", "verify", "nowhere..HEAD", "--until", "true")
 }
+
+func TestVerifyInASubfolderDoesNotPassOverTheRestOfTheChange(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh(`git init -qb main; mkdir app; echo good >library; touch app/a; git add .; git commit -qm first
+		git switch -qc change; echo bad >library; echo 2 >app/a; git commit -qam second; git switch -q main`)
+	u.dir += "/app"
+	u.refuses("differs from the end of the range in library", "verify", "main..change", "--until", "grep -q good ../library")
+	u.sh("git switch -q change")
+	hasName(t, u.expect("failed/error", "verify", "main..change", "--until", "grep -q good ../library").Evidence.NotChecked, "every trial had: library")
+}

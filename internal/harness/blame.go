@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -29,7 +30,8 @@ var (
 	proxyTrouble = regexp.MustCompile(`(?i)proxy ?error|proxyconnect|tunnel(ing)? (connection |socket )?(failed|could not)|Lapwing's sandbox refused`)
 	notConnected = regexp.MustCompile(`(?i:connection refused|connect to|permission denied)|\bECONNREFUSED\b`)
 	notSet       = regexp.MustCompile(`(?i)KeyError|not (set|defined)|unset|unbound|undefined|is (missing|required|empty)|missing (env|var|required)|must be set`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
+	absolutePath = regexp.MustCompile(`'(/[\w.@+~/ -]*\w)'|"(/[\w.@+~/ -]*\w)"|(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
+	onlyAWarning = regexp.MustCompile(`\wWarning: `) // as Python words one, and goes on
 	loopbackPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\D{1,16})(\d{2,5})\b`)
 	namedPort    = regexp.MustCompile(`(?:(?:\b|_)(?i:port)|Port|PGPORT)\b\W{1,6}(\d{2,5})\b`)
 	bareNumber   = regexp.MustCompile(`\b\d{4,5}\b`)
@@ -71,9 +73,11 @@ func (h *Harness) Blame(ctx context.Context, r *Room, script, output string) []s
 		}
 	}
 	for line := range strings.Lines(output) {
+		if onlyAWarning.MatchString(line) {
+			continue
+		}
 		connects := notConnected.MatchString(line) || socketTrouble.MatchString(line)
-		for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
-			path := filepath.Clean(match[1])
+		for _, path := range pathsIn(line) {
 			reasons = append(reasons, h.blamePath(ctx, r, script, path, line))
 			if connects || fileMissing.MatchString(line) && isSocket(path) {
 				reasons = append(reasons, b.socketsAt(path)...)
@@ -123,8 +127,8 @@ func (h *Harness) BlameSkips(r *Room, reasons, code string) []string {
 				found = append(found, b.port(match[1]))
 			}
 		}
-		for _, match := range absolutePath.FindAllStringSubmatch(source, -1) {
-			found = append(found, b.socketsAt(filepath.Clean(match[1]))...)
+		for _, path := range pathsIn(source) {
+			found = append(found, b.socketsAt(path)...)
 		}
 	}
 	// In code, a bare number is seldom a port.
@@ -165,6 +169,14 @@ func misses(variable, script, output string) bool {
 	quoted := regexp.QuoteMeta(variable)
 	lines := regexp.MustCompile(`(?m)^.*\b`+quoted+`\b.*$`).FindAllString(output, -1)
 	return regexp.MustCompile(`\$\{?`+quoted+`\b`).MatchString(script) || slices.ContainsFunc(lines, notSet.MatchString)
+}
+
+// pathsIn finds the absolute paths in some text. Only one in quotes can have a space in it.
+func pathsIn(text string) (paths []string) {
+	for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+		paths = append(paths, filepath.Clean(cmp.Or(match[1:]...)))
+	}
+	return paths
 }
 
 // blamePath judges a path that a line of output names.

@@ -199,3 +199,15 @@ func TestSkipsAreBlamedOnlyForWhatExists(t *testing.T) {
 	b.open(Reach{Network: sandbox.Network{Mode: sandbox.NetworkOpen}, Env: []string{"STRIPE_KEY"}}, env...)
 	b.blamesSkip("needs Postgres and STRIPE_KEY", "")
 }
+
+func TestARefusedWriteIsBlamedWithItsWholePathUnlessItIsOnlyAWarning(t *testing.T) {
+	b := newBlameBed(t)
+	folder := b.serversDir + "/my cache"
+	if err := os.Mkdir(folder, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	b.open(Reach{})
+	refusal := "[Errno 30] Read-only file system: '" + folder + "/new'"
+	b.blames("OSError: "+refusal, "--writable '"+folder+"'")
+	b.blames("PytestCacheWarning: could not create cache path: " + refusal)
+}

@@ -47,6 +47,11 @@ func (l *loop) commit(e *ending) (name string, done bool, err error) {
 	if err := l.snapshot(StepRestock, snapshotArgs{By: byLoop}, engine.Usage{}); err != nil {
 		return "", false, err
 	}
+	if files := l.acceptance.files; len(files) > 0 { // they are part of the commit, so a formatter gets at them too
+		if err := l.repin(StepRepin, repinArgs{Freeze: files}); err != nil {
+			return "", false, err
+		}
+	}
 	guard, err := l.enforce()
 	if err != nil {
 		return "", false, err
@@ -64,6 +69,9 @@ func (l *loop) commitMessage() string {
 		if !check.Hidden {
 			message += trailer + text.OneLine(check.Run, 200) + "\n"
 		}
+	}
+	if known := l.gate.Judgement.Evidence.KnownFailures; len(known) > 0 {
+		message += "Known-failures: " + text.OneLine(text.Some(known, len(known), 3), 200) + "\n"
 	}
 	return message + "Lapwing-Tree: " + l.gate.Judgement.Evidence.Tree + "\nLapwing-Run: " + l.run.ID() + "\n"
 }

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -21,7 +22,11 @@ func EvidenceOf(runs *engine.Engine, id string) (*verdict.Evidence, error) {
 	}
 	e := account.evidence()
 	if in, _ := InputOf(status.Start); len(in.Tasks) == 0 {
-		if status.State == engine.Succeeded && status.Cause != engine.AlreadyGreen && !account.Laps[len(account.Laps)-1].Reviewed {
+		last := account.Laps[len(account.Laps)-1]
+		if status.State != engine.Succeeded && last.N > 0 && len(last.Gate.Checks) == 0 {
+			e.NotChecked = e.NotChecked.With(fmt.Sprintf("what lap %d has changed: it was stopped before its verdict", last.N))
+		}
+		if status.Cause != engine.AlreadyGreen && !last.Reviewed {
 			e.NotChecked = e.NotChecked.With("that all of the task was done: no reviewer has found it so")
 		}
 		return &e, nil

@@ -148,13 +148,12 @@ func (lab *lab) judge(ctx context.Context) (v Verdict, err error) {
 	if v.Judgement, err = verdict.Judge(ctx, c); err != nil {
 		return v, err
 	}
-	changed, err := lab.changed(args.Reference, args.Tree)
-	v.Untouched = !lab.spec.KnownFailures && failsAsBefore(args.Baseline.Result, whole.Result, changed)
-	return v, err
+	v.Untouched = !lab.spec.KnownFailures && failsAsBefore(args.Baseline.Result, whole.Result, v.Judgement.Evidence.TestsChanged)
+	return v, nil
 }
 
 // failsAsBefore reports whether a gate is red only for the very tests that failed at
-// the base, and none of those is in a file that has changed.
+// the base, and none of those is among the changed tests.
 func failsAsBefore(base, now gate.Result, changed []string) bool {
 	for i, v := range now.Checks {
 		if v.Green || v.Waiting {
@@ -167,7 +166,7 @@ func failsAsBefore(base, now gate.Result, changed []string) bool {
 			if test.Outcome != census.Failed {
 				continue
 			}
-			if base.Checks[i].Tests.Outcome(id, test.File) != census.Failed || slices.Contains(changed, test.File) {
+			if base.Checks[i].Tests.Outcome(id, test.File) != census.Failed || slices.Contains(changed, census.ID{Suite: id.Suite, Name: id.Name}.String()) {
 				return false
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/protect"
 	"github.com/lapwing/lapwing/internal/rules"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/verdict"
 	"github.com/lapwing/lapwing/internal/workspace"
 )
@@ -40,6 +41,10 @@ func Verify(ctx context.Context, host *harness.Host, s spec.Spec, base, head str
 	if x.workspace, err = workspace.Open(x.Scratch("store"), s.Dir); err != nil {
 		return Verification{}, err
 	}
+	beyond, err := x.changedBeyond(ctx, base, head)
+	if err != nil {
+		return Verification{}, engine.Refuse("%w", err)
+	}
 	args, err := x.treesOf(ctx, base, head)
 	if err != nil {
 		return Verification{}, engine.Refuse("%w", err)
@@ -67,11 +72,34 @@ func Verify(ctx context.Context, host *harness.Host, s spec.Spec, base, head str
 	v.Findings = append(Guard{Report: protect.Report{Violations: frozen}}.findings(), after.Judgement.Findings...)
 	v.Evidence.Snapshot, v.Evidence.Commit = "", head
 	v.Evidence.NotChecked = v.Evidence.NotChecked.With(before.Skips...).With("that the change does what it was meant to: no reviewer has read it")
+	if len(beyond) > 0 {
+		v.Evidence.NotChecked = v.Evidence.NotChecked.With("the changes outside this folder, which every trial had: " + text.OneLine(text.Some(beyond, len(beyond), 3), 300))
+	}
 	if x.workspace.Has(args.Base, rules.Folder) {
 		v.Evidence.NotChecked = v.Evidence.NotChecked.With("the project's rules, which bind only a run")
 	}
 	v.Outcome = v.outcome(after.Judgement)
 	return v, nil
+}
+
+// changedBeyond lists the files of the change that lie outside the workspace, where that is a
+// subfolder. A trial sees those as the checkout has them, so the checkout must be at head there.
+func (x *executor) changedBeyond(ctx context.Context, base, head string) ([]string, error) {
+	differing := func(commit string) ([]string, error) {
+		out, err := x.git(nil)(ctx, nil, nil, "diff", "--name-only", "--no-relative", "-z", commit, "--", ":/", ":!.")
+		return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+	}
+	if head != "" {
+		stale, err := differing(head)
+		if err != nil {
+			return nil, err
+		}
+		if len(stale) > 0 {
+			return nil, fmt.Errorf("outside this folder, your checkout differs from the end of the range in %s, and the gate would see yours; "+
+				"check that commit out, or verify from the top of the repository", text.Some(stale, len(stale), 3))
+		}
+	}
+	return differing(base)
 }
 
 // treesOf returns the arguments that judge a range, but for the baseline.

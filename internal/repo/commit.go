@@ -243,6 +243,14 @@ func (c *commit) mended(ctx context.Context, refused bool) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	// A hook such as `git add -u` stages the user's other work too, which changes nothing of this commit.
+	isMended := slices.ContainsFunc(c.Paths, func(file string) bool { return changed[file] || staged[file] != c.entries[file] })
+	for file := range changed {
+		isMended = isMended || staged[file] != c.entries[file]
+	}
+	if !isMended {
+		return false, nil
+	}
 	var stagedOnly []string
 	for _, file := range c.Paths {
 		if e, ok := staged[file]; ok && e != c.entries[file] && !changed[file] && !c.differs[file] {

@@ -170,3 +170,9 @@ func TestCommitSurvivesACrashAtEveryStep(t *testing.T) {
 		b.sh("git reset -q --soft first; git reset -q first a")
 	}
 }
+
+func TestHookThatStagesOtherWorkChangesNothingOfTheCommit(t *testing.T) {
+	b := newBed(t, "touch a mine; commit; echo 2 >a; echo draft >mine; hook pre-commit 'git add -u'")
+	equal(t, b.commit(b.args("a")).Name, b.sh("git rev-parse HEAD"))
+	equal(t, b.sh("git show --format=%s --name-only; git status --porcelain"), "Work\n\na\n M mine")
+}

@@ -136,22 +136,30 @@ func (j *judge) gatherEvidence() error {
 
 // listWritten lists the changed tests by name, and by file where no test in it can be named.
 func (j *judge) listWritten() {
+	before, after := byFile(j.Baseline.Checks), byFile(j.Whole.Checks)
 	named := map[string]bool{}
-	names := func(tests []testcode.Test) (names []string) {
-		for _, t := range tests {
-			named[t.File] = true
-			names = append(names, qualified(t.File, t.Name))
+	// A test goes by its runner's name for it, if it has one, as it does in the other lists.
+	names := func(counted map[string][]test, tests ...testcode.Test) (names []string) {
+		for _, w := range tests {
+			named[w.File] = true
+			name := qualified(w.File, w.Name)
+			if i := slices.IndexFunc(counted[w.File], func(t test) bool { return w.Is(t.file, t.Name) }); i >= 0 {
+				name = counted[w.File][i].String()
+			}
+			names = append(names, name)
 		}
 		return names
 	}
 	lists := map[workspace.ChangeKind][]string{
-		workspace.Added:    names(j.written.Added),
-		workspace.Modified: names(j.written.Changed),
-		workspace.Deleted:  names(j.written.Removed),
+		workspace.Added:    names(after, j.written.Added...),
+		workspace.Modified: names(after, j.written.Changed...),
+		workspace.Deleted:  names(before, j.written.Removed...),
 	}
 	for _, r := range j.written.Renamed {
-		both := names([]testcode.Test{r.From, r.To})
-		lists[workspace.Modified] = append(lists[workspace.Modified], both[0]+" is now "+both[1])
+		lists[workspace.Modified] = append(lists[workspace.Modified], names(before, r.From)[0]+" is now "+names(after, r.To)[0])
+	}
+	for _, t := range j.namedGone { // these include inherited tests, which no changed file has
+		lists[workspace.Deleted] = append(lists[workspace.Deleted], t.String())
 	}
 	for _, e := range j.tests {
 		if !named[e.Path] {
@@ -161,6 +169,20 @@ func (j *judge) listWritten() {
 	j.Evidence.TestsAdded = bounded(lists[workspace.Added])
 	j.Evidence.TestsChanged = bounded(lists[workspace.Modified])
 	j.Evidence.TestsRemoved = bounded(lists[workspace.Deleted])
+}
+
+// byFile sorts the tests of some checks by their files, with the cases of each taken as one.
+func byFile(checks []gate.Verdict) map[string][]test {
+	tests := map[string][]test{}
+	for _, v := range checks {
+		for _, t := range testsOf(v) {
+			t.Case = ""
+			if known := tests[t.file]; len(known) == 0 || known[len(known)-1] != t {
+				tests[t.file] = append(known, t)
+			}
+		}
+	}
+	return tests
 }
 
 // EvidenceOf returns what one run of the gate on a tree shows by itself.
