@@ -113,6 +113,7 @@ type ending struct {
 		RedToGreen                []string `json:"red_to_green"`
 		TestsAdded                []string `json:"tests_added"`
 		TestsChanged              []string `json:"tests_changed"`
+		TestsRemoved              []string `json:"tests_removed"`
 		KnownFailures             []string `json:"known_failures"`
 		PutBack                   []string `json:"put_back"`
 		NotChecked                []string `json:"not_checked"`

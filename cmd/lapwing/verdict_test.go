@@ -94,6 +94,13 @@ const goHelper = `mkdir -p internal/testutil
 printf 'package testutil\n\nimport "testing"\n\nfunc Equal(t *testing.T, got, want int) {\n\tif got != want {\n\t\tt.Fatalf("got %%d", got)\n\t}\n}\n' >internal/testutil/equal.go
 printf 'package calc\n\nimport (\n\t"testing"\n\n\t"example.com/calc/internal/testutil"\n)\n\nfunc TestSquare(t *testing.T) { testutil.Equal(t, Mul(3, 3), 9) }\n' >square_test.go`
 
+func TestATestThatTheGateDoesNotRunMayGoWithoutApproval(t *testing.T) {
+	t.Parallel()
+	u := greenUser(t, pyProject, `printf 'import pytest\n@pytest.mark.skip\ndef test_later():\n    assert len("a") == 2\n' >tests/test_later.py`)
+	e := u.run("succeeded/verified", pyProject.gate, "rm tests/test_later.py; "+pyBye+"; "+pyByeTest, "--max-laps", "1")
+	hasName(t, e.Evidence.TestsRemoved, "test_later")
+}
+
 func TestEveryEndingGivesItsEvidence(t *testing.T) {
 	t.Parallel()
 	u := greenUser(t, pyProject, `printf 'import pytest\n@pytest.mark.skip(reason="later")\ndef test_later(): pass\n' >tests/test_later.py`)

@@ -183,7 +183,7 @@ func (j *judge) wasMissing(i int) bool {
 // judgeAssertions reads the tests for what running them cannot show: that they ask less.
 // A later task answers to what earlier ones added, too, so it is also compared with its own base.
 func (j *judge) judgeAssertions() error {
-	written := []testcode.Changes{j.written}
+	written := []testcode.Changes{j.withoutIdle(j.written)}
 	if j.AfterTasks && j.Base != j.Reference {
 		own, err := readChange(j.Workspace, j.Pins, j.Base, j.Candidate)
 		if err != nil {
