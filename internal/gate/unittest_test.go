@@ -72,7 +72,8 @@ class Sub(unittest.TestCase):
 }
 
 func TestTox(t *testing.T) {
-	const config = "[tox]\nskipsdist = true\nenvlist = a\n[testenv:a]\npass_env = HOME\nset_env = PYTHONPATH = elsewhere\ncommands = python -m unittest\n"
+	// In CI, tox lists what is installed, and this environment has no pip to do that.
+	const config = "[tox]\nskipsdist = true\nenvlist = a\n[testenv:a]\nlist_dependencies_command = python -V\npass_env = HOME\nset_env = PYTHONPATH = elsewhere\ncommands = python -m unittest\n"
 	tell(t, unitProject, append(runnersPath(t), "VIRTUALENV_NO_SEED=1"), map[string]story{
 		"with its own variables": {Check{Run: "tox"}, []lap{
 			{files{"tox.ini": config}, "1 of 2 tests fails"},

@@ -32,7 +32,7 @@ func judgeOfEdit(old, now string, base, whole Run) *judge {
 	}
 }
 
-func TestEachRemovedTestIsNamedOnce(t *testing.T) {
+func TestARemovedTestIsNamedOnceIfItRan(t *testing.T) {
 	const (
 		kept    = "class TestCalc:\n    def test_add(self):\n        assert add(2, 3) == 5\n"
 		removed = "    def test_mul(self):\n        assert mul(4, 6) == 24\n    def test_div(self):\n        assert div(8, 1) == 8\n"
@@ -43,7 +43,7 @@ func TestEachRemovedTestIsNamedOnce(t *testing.T) {
 	if err := j.judgeTests(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{testFile + "::TestCalc::test_mul passed before, and is gone", testFile + "::test_div was removed"}
+	want := []string{testFile + "::TestCalc::test_mul passed before, and is gone"}
 	if len(j.Findings) != 1 || !slices.Equal(j.Findings[0].What, want) {
 		t.Errorf("found %+v, want %q", j.Findings, want)
 	}
