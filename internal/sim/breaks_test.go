@@ -58,7 +58,7 @@ var breaks = []struct{ name, file, old, new, complaint string }{
 	{"work that no test shows needs no person", "verdict/standing.go",
 		"	case proofOptional", "$0 || BROKEN", "without its gate"},
 	{"a person's edit does not join the base", "loop/person.go",
-		"	if j == nil", "$0 || BROKEN", "undid a person's edit"},
+		"	if j == nil", "$0 || BROKEN", "a person's edit"},
 	{"an agent leaves on a stale check", "agent/verify.go",
 		"|| item.stale && leaving", "$0 && !BROKEN", "without its gate"},
 }

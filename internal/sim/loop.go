@@ -244,6 +244,9 @@ func (w *world) judge(r *run, workspace *tree, a engine.Attempt, args loopArgs) 
 		w.spend(a, engine.Usage{})
 	}
 	t, reference := treeOf(args.Tree), treeOf(args.Reference)
+	if args.Baseline != nil && slices.ContainsFunc(t.marks, func(mark string) bool { return isPersons(mark) && !reference.has(mark) }) {
+		w.complain("%s %s judged a person's edit as the agent's", a.Run, a.Call)
+	}
 	v := loop.Verdict{Result: gate.Result{Green: true, Millis: 100}}
 	all, _ := checks(r)
 	for _, check := range all {
