@@ -15,13 +15,8 @@ import (
 // of a snapshot over the median time of `git status`, taken in turn.
 func BenchmarkSnapshot(b *testing.B) {
 	w := newBed(b, "for i in $(seq 50); do printf '*.ext%s\\nout%s/\\n' $i $i; done >.gitignore; echo .env >>.gitignore; touch .env")
-	write := func(file, version int) {
-		path := filepath.Join(w.dir, fmt.Sprintf("part%d/package%d/file%d.go", file/1000, file/20, file))
-		must(b, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(b, os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintln("// line", file, version), 100)), 0o644))
-	}
 	for file := range 20_000 {
-		write(file, 0)
+		writeNumbered(b, w.dir, file, 0)
 	}
 	w.sh("git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm first")
 	first := testenv.Millis(func() { w.snap() })
@@ -36,7 +31,7 @@ func BenchmarkSnapshot(b *testing.B) {
 			for b.Loop() {
 				version++
 				for _, file := range []int{7, 9_000, 19_000} {
-					write(file, version)
+					writeNumbered(b, w.dir, file, version)
 				}
 				ours = append(ours, testenv.Millis(func() { mode.open().snap() }))
 				status := exec.Command("git", "-C", w.dir, "status", "--porcelain")
@@ -49,4 +44,11 @@ func BenchmarkSnapshot(b *testing.B) {
 			b.ReportMetric(testenv.Median(ours)/testenv.Median(gits), "x-git-status")
 		})
 	}
+}
+
+// writeNumbered writes one version of a file of the benchmarks' repository.
+func writeNumbered(b *testing.B, dir string, file, version int) {
+	path := filepath.Join(dir, fmt.Sprintf("part%d/package%d/file%d.go", file/1000, file/20, file))
+	must(b, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(b, os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintln("// line", file, version), 100)), 0o644))
 }

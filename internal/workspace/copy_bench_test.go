@@ -1,11 +1,8 @@
 package workspace
 
 import (
-	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/testenv"
@@ -15,13 +12,8 @@ import (
 // Touched together over the median time of `git status`, taken in turn.
 func BenchmarkCopy(b *testing.B) {
 	w := newCopyBed(b, "git init -q; git config gc.auto 0")
-	write := func(file, version int) {
-		path := filepath.Join(w.dir, fmt.Sprintf("part%d/package%d/file%d.go", file/1000, file/20, file))
-		must(b, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(b, os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintln("// line", file, version), 100)), 0o644))
-	}
 	for file := range 20_000 {
-		write(file, 0)
+		writeNumbered(b, w.dir, file, 0)
 	}
 	w.sh("git -c core.bigFileThreshold=1 add -A; git commit -qm first")
 	c := w.Copy(filepath.Join(w.home, "copy"), CopyOptions{Mounted: true})
@@ -31,7 +23,7 @@ func BenchmarkCopy(b *testing.B) {
 	var lays, toucheds, gits []float64
 	for version := 1; b.Loop(); version++ {
 		for _, file := range []int{7, 9_000, 19_000} {
-			write(file, version)
+			writeNumbered(b, w.dir, file, version)
 		}
 		id = w.id()
 		lays = append(lays, testenv.Millis(func() { must(b, c.Lay(b.Context(), id)) }))
