@@ -135,7 +135,7 @@ type commitArgs struct {
 
 // committable lists the files that a run changed, apart from any such as .env.
 func (x *executor) committable(s span) ([]string, error) {
-	paths, err := x.changed(s.From, s.To)
+	paths, err := changedWork(x.workspace, s.From, s.To)
 	return slices.DeleteFunc(paths, workspace.IsSecret), err
 }
 

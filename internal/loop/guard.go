@@ -137,7 +137,7 @@ func (x *executor) pin(ctx context.Context, args pinArgs) (f Footing, err error)
 func (x *executor) withOriginals(ctx context.Context, pins protect.Pins, args pinArgs) (string, error) {
 	spared := args.Spared
 	if args.ByPerson != (span{}) {
-		theirs, err := x.changed(args.ByPerson.From, args.ByPerson.To)
+		theirs, err := changedWork(x.workspace, args.ByPerson.From, args.ByPerson.To)
 		if err != nil {
 			return "", err
 		}
@@ -222,7 +222,7 @@ func (x *executor) repin(ctx context.Context, args repinArgs) (protect.Pins, err
 	if len(args.Paths) == 0 {
 		return protect.Rebase(ctx, x.workspace, args.Pins, args.Now, args.Freeze...)
 	}
-	edited, err := x.changed(args.Asked, args.Now)
+	edited, err := changedWork(x.workspace, args.Asked, args.Now)
 	if err != nil {
 		return args.Pins, err
 	}

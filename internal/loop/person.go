@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/protect"
@@ -161,15 +160,17 @@ func rebaseApart(ctx context.Context, ws *workspace.Workspace, onto string, span
 		if err != nil {
 			return "", nil, err
 		}
-		byAgent, err1 := differing(ws, id, s.From)
-		taken, err2 := differing(ws, id, merged)
-		leftOut, err3 := differing(ws, merged, s.To)
+		byAgent, err1 := changedWork(ws, id, s.From)
+		taken, err2 := changedWork(ws, id, merged)
+		leftOut, err3 := changedWork(ws, merged, s.To)
 		if err := errors.Join(err1, err2, err3); err != nil {
 			return "", nil, err
 		}
 		var undo []workspace.Edit
-		for _, file := range slices.Sorted(maps.Keys(taken)) {
-			if byAgent[file] && !leftOut[file] {
+		for _, file := range taken {
+			_, isAgents := slices.BinarySearch(byAgent, file)
+			_, isLeftOut := slices.BinarySearch(leftOut, file)
+			if isAgents && !isLeftOut {
 				shared = append(shared, file)
 				undo = append(undo, workspace.Edit{Path: file, From: id})
 			}
@@ -179,18 +180,6 @@ func rebaseApart(ctx context.Context, ws *workspace.Workspace, onto string, span
 		}
 	}
 	return id, shared, nil
-}
-
-// differing is the set of files that differ between two snapshots, apart from ignored ones.
-func differing(ws *workspace.Workspace, from, to string) (map[string]bool, error) {
-	changes, err := ws.Changes(from, to)
-	files := map[string]bool{}
-	for _, change := range changes {
-		if !change.Ignored {
-			files[change.Path] = true
-		}
-	}
-	return files, err
 }
 
 // headMovedTo returns the commit that HEAD last moved to within some spans, if it moved.

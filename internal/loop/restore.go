@@ -86,7 +86,7 @@ func (x *executor) restoreFiles(ctx context.Context, args RestoreArgs) (kept []s
 func (x *executor) withTestsPutBack(ctx context.Context, args RestoreArgs) (target string, err error) {
 	var own []string
 	if args.Base != "" {
-		if own, err = x.changed(args.Base, args.From); err != nil {
+		if own, err = changedWork(x.workspace, args.Base, args.From); err != nil {
 			return "", err
 		}
 	}

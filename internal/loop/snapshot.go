@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -171,18 +172,19 @@ func (x *executor) takeSnapshot(ctx context.Context, since string) (s Snapshot, 
 }
 
 func (x *executor) listChanges(s *Snapshot, since string) error {
-	paths, err := x.changed(since, s.ID)
+	paths, err := changedWork(x.workspace, since, s.ID)
 	s.Changes, s.Changed = len(paths), paths[:min(len(paths), namesKept)]
 	return err
 }
 
-// changed lists the work that differs between two snapshots.
-func (x *executor) changed(from, to string) (paths []string, err error) {
-	changes, err := x.workspace.Changes(from, to)
+// changedWork lists, in order, the files that differ between two snapshots, apart from ignored ones.
+func changedWork(ws *workspace.Workspace, from, to string) (paths []string, err error) {
+	changes, err := ws.Changes(from, to)
 	for _, change := range changes {
 		if !change.Ignored {
 			paths = append(paths, change.Path)
 		}
 	}
+	slices.Sort(paths)
 	return paths, err
 }

@@ -117,7 +117,7 @@ func (x *executor) treesOf(ctx context.Context, base, head string) (args gateArg
 			return args, err
 		}
 	}
-	changed, err := x.changed(args.Base, args.Tree)
+	changed, err := changedWork(x.workspace, args.Base, args.Tree)
 	if err != nil {
 		return args, err
 	}
