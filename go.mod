@@ -61,6 +61,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/golang/snappy v1.0.0
+
 require (
 	github.com/BurntSushi/toml v1.6.0 // indirect
 	github.com/Microsoft/go-winio v0.6.2 // indirect

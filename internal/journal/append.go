@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"crypto/sha256"
-	"fmt"
-)
+import "fmt"
 
 // A Batch is what one append commits: all of it, or none.
 type Batch struct {
@@ -59,15 +56,9 @@ func (j *Journal) commitQueue() {
 	}
 }
 
-// newWrite numbers a batch's records, and chains them on from the run's end.
+// newWrite chains a batch's records on from the run's end.
 func newWrite(claim Claim, end Position, b Batch) *Write {
-	w := &Write{Batch: b, Claim: claim, After: end.Seq, End: end, Hashes: make([]RecordHashes, len(b.Records))}
-	for i := range w.Records {
-		r := &w.Records[i]
-		r.Seq = w.End.Seq + 1
-		payload := sha256.Sum256(r.Payload)
-		w.End = Position{Seq: r.Seq, Hash: link(w.End.Hash, *r, payload)}
-		w.Hashes[i] = RecordHashes{Record: w.End.Hash, Payload: payload}
-	}
+	w := &Write{Batch: b, Claim: claim, After: end.Seq}
+	w.Rows, w.End = rowsOf(b.Records, end)
 	return w
 }

@@ -1,6 +1,10 @@
 package journal
 
-const PageSize = pageSize
+const (
+	PageRows  = pageRows
+	MaxPack   = maxPack
+	MaxPacked = maxPacked
+)
 
 // SwapStore replaces the journal's store, and returns the old one.
 func (j *Journal) SwapStore(s Store) Store {

@@ -13,8 +13,20 @@ import (
 	"sync"
 )
 
-// Version is the format that this release reads and writes.
-const Version = 1
+// Version is the format that this release reads and writes. Format 1 lacks only packs, so a store
+// migrates it by raising its number. That keeps out earlier releases, which would take a pack for damage.
+const (
+	Version      = 2
+	firstVersion = 1
+)
+
+// CheckVersion refuses the store at where, unless its format is this release's or can be migrated.
+func CheckVersion(where string, version int64) error {
+	if version < firstVersion || version > Version {
+		return fmt.Errorf("%w: %s has version %d, and this release reads version %d; it was left untouched", ErrVersion, where, version, Version)
+	}
+	return nil
+}
 
 // The errors that a caller can act on. Each arrives wrapped in its particulars.
 var (

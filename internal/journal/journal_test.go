@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,8 @@ type testStore struct {
 	t   *testing.T
 	try func() (*journal.Journal, error)
 	sql func(string) string
+	// These statements read the format's number, and set it to 1.
+	getVersion, setFirstVersion string
 }
 
 func (s testStore) open() *journal.Journal {
@@ -36,7 +39,7 @@ func TestSQLite(t *testing.T) {
 	conform(t, func(t *testing.T) testStore {
 		dir := filepath.Join(t.TempDir(), "state? #1")
 		open := func() (*journal.Journal, error) { return sqlite.Open(dir) }
-		return testStore{t, open, func(sql string) string { return execSQLite(t, dir, sql) }}
+		return testStore{t, open, func(sql string) string { return execSQLite(t, dir, sql) }, `SELECT * FROM pragma_user_version`, `PRAGMA user_version = 1`}
 	})
 }
 
@@ -60,7 +63,8 @@ func TestPostgres(t *testing.T) {
 	server := testenv.StartPostgres(t)
 	conform(t, func(t *testing.T) testStore {
 		url := server.Empty()
-		return testStore{t, func() (*journal.Journal, error) { return postgres.Connect(t.TempDir(), url) }, server.SQL}
+		open := func() (*journal.Journal, error) { return postgres.Connect(t.TempDir(), url) }
+		return testStore{t, open, server.SQL, `SELECT version FROM format`, `UPDATE format SET version = 1`}
 	})
 }
 
@@ -69,6 +73,9 @@ func conform(t *testing.T, empty func(*testing.T) testStore) {
 	for name, test := range map[string]func(*testing.T, testStore){
 		"records survive reopening":        recordsSurviveReopening,
 		"tampering breaks the chain":       tamperingBreaksTheChain,
+		"packs are read from any record":   packsAreReadFromAnyRecord,
+		"tampering with a pack shows":      tamperingWithAPackShows,
+		"the first format is migrated":     theFirstFormatIsMigrated,
 		"one owner at a time":              oneOwnerAtATime,
 		"waiting appends share one commit": waitingAppendsShareOneCommit,
 		"first users agree on one journal": firstUsersAgreeOnOneJournal,
@@ -80,13 +87,13 @@ func conform(t *testing.T, empty func(*testing.T) testStore) {
 	}
 }
 
-var large = `"` + strings.Repeat("x", 2*journal.InlineLimit) + `"`
+var large = `"` + strings.Repeat("x", journal.MaxPacked) + `"`
 
 func recordsSurviveReopening(t *testing.T, s testStore) {
 	j := s.open()
 	l := journaltest.Own(t, j, "r", "1")
 	want := []string{"1", "", large, "\"\x00\xff\""}
-	for i := range 2 * journal.PageSize {
+	for i := range 2 * journal.PageRows {
 		want = append(want, fmt.Sprint(i), large)
 	}
 	journaltest.Must(t, j.Append(l, journaltest.Batch(want[1:]...)))
@@ -136,6 +143,77 @@ func tamperingBreaksTheChain(t *testing.T, s testStore) {
 			t.Errorf("%s: read %d records and %v; want %d and damage", name, len(got), err, c.sound)
 		}
 		s.sql(`DELETE FROM runs; DELETE FROM blobs`)
+	}
+}
+
+func numbers(count int) (payloads []string) {
+	for i := range count {
+		payloads = append(payloads, fmt.Sprint(i+1))
+	}
+	return payloads
+}
+
+func packsAreReadFromAnyRecord(t *testing.T, s testStore) {
+	j := s.open()
+	want := numbers(2*journal.MaxPack + 10)
+	want[5], want[6] = "", "\x00\xff"
+	l := journaltest.Own(t, j, "r", want[0])
+	journaltest.Must(t, errors.Join(j.Append(l, journaltest.Batch(want[1:]...)), j.Compact()))
+	if rows := s.sql(`SELECT count(*) FROM records`); rows != "4" {
+		t.Errorf("%s rows, for a record and three packs", rows)
+	}
+	for _, after := range []int{0, 1, 2, journal.MaxPack, journal.MaxPack + 1, len(want) - 1, len(want)} {
+		got, err := journaltest.Read(j, "r", int64(after))
+		if err != nil || !slices.Equal(got, want[after:]) {
+			t.Errorf("after %d: read %d records and %v", after, len(got), err)
+		}
+	}
+	if r, err := j.Record("r", 300); err != nil || r.Seq != 300 || string(r.Payload) != "300" {
+		t.Errorf("record 300 is %+v, %v", r, err)
+	}
+	for _, absent := range []int{0, len(want) + 1, len(want) + 2} {
+		if _, err := j.Record("r", int64(absent)); !errors.Is(err, journal.ErrNotFound) {
+			t.Errorf("record %d: %v", absent, err)
+		}
+	}
+}
+
+func tamperingWithAPackShows(t *testing.T, s testStore) {
+	j := s.open()
+	const first = `place = (SELECT min(place) FROM records)`
+	for name, sql := range map[string]string{
+		"cut":     `UPDATE records SET blob = substr(blob, 1, 100) WHERE ` + first,
+		"swapped": `UPDATE records SET blob = (SELECT blob FROM records ORDER BY place DESC LIMIT 1) WHERE ` + first,
+		"shifted": `UPDATE records SET place = place + 1 WHERE ` + first,
+		"lost":    `DELETE FROM records WHERE ` + first,
+	} {
+		journaltest.Must(t, j.Create("r", journaltest.Batch(numbers(2*journal.MaxPack)...)))
+		s.sql(sql)
+		for _, after := range []int64{0, 10} {
+			if got, err := journaltest.Read(j, "r", after); !errors.Is(err, journal.ErrDamaged) || len(got) > 0 {
+				t.Errorf("%s: after %d, read %d records and %v", name, after, len(got), err)
+			}
+		}
+		s.sql(`DELETE FROM runs; DELETE FROM records`)
+	}
+}
+
+// The first format has the same tables, and a row for each record, as small batches still do.
+func theFirstFormatIsMigrated(t *testing.T, s testStore) {
+	journaltest.Own(t, s.open(), "r", "1", "2").Release()
+	s.sql(s.setFirstVersion)
+
+	j := s.open()
+	if version := s.sql(s.getVersion); version != fmt.Sprint(journal.Version) {
+		t.Errorf("it has version %s", version)
+	}
+	l, err := j.Own("r")
+	journaltest.Must(t, err)
+	defer l.Release()
+	want := numbers(50)
+	journaltest.Must(t, j.Append(l, journaltest.Batch(want[2:]...)))
+	if got, err := journaltest.Read(j, "r", 0); err != nil || !slices.Equal(got, want) {
+		t.Errorf("read %v, %v", got, err)
 	}
 }
 

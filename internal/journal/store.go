@@ -21,11 +21,10 @@ type Store interface {
 	// Discard removes a run and those beneath it, or fails with ErrFenced.
 	Discard(Claim) (removed []string, err error)
 
-	// Locate finds a run and the hash of its record seq.
+	// Locate finds a run, and the last of its rows that ends at or before record seq.
 	Locate(run string, seq int64) (Location, error)
-	// Scan reads in order the records whose [Place] is above after, and at most last.
-	// It may show one twice.
-	Scan(after, last int64, each func(r Record, hash []byte)) error
+	// Scan returns in order the first rows, up to limit, whose [Place] is above after and at most last.
+	Scan(after, last int64, limit int) ([]Row, error)
 
 	// These do what Journal's methods of the same names say.
 
@@ -60,25 +59,23 @@ type Ownership struct {
 
 // A Location is what a store tells a reader of a run.
 type Location struct {
-	Row  int64    // zero if there is no such run
-	End  Position // the run's last record
-	Hash []byte   // of the record that was asked for; empty if there is none
+	Row     int64    // zero if there is no such run
+	End     Position // the run's last record
+	Before  Position // where the row that was asked for ends; zero if there is none
+	Summary []byte
 }
 
 // A Write is a batch on its way to the disk, with its records numbered and hashed.
 type Write struct {
 	Batch
 	Claim
-	After  int64          // the number of the run's last record, before the batch
-	End    Position       // the run's last record, once the batch is in
-	Hashes []RecordHashes // for each of Records
-	Err    error          // why the write failed
+	Rows  []Row    // the batch's records, as they are to be stored
+	After int64    // the number of the run's last record, before the batch
+	End   Position // the run's last record, once the batch is in
+	Err   error    // why the write failed
 
 	done bool
 }
-
-// RecordHashes are a record's hash in the chain, and the hash of its payload alone.
-type RecordHashes struct{ Record, Payload Hash }
 
 // InlineLimit is the largest payload kept in its record's row. A larger one is
 // stored once, under its hash, however many records carry it.
@@ -87,7 +84,7 @@ const InlineLimit = 512
 // MaxSeq is the most records that one run can have.
 const MaxSeq = 1<<32 - 1
 
-// Place is a record's key: its run's row in the high half, and its number in the
+// Place is a row's key: its run's number in the high half, and its last record's in the
 // low. One integer key lets SQLite append a row without moving its neighbours.
 func Place(row, seq int64) int64 { return row<<32 | seq }
 

@@ -158,7 +158,7 @@ func Connect(dir, url string) (*journal.Journal, error) {
 func (s *store) identify() (id string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), tryLimit)
 	defer cancel()
-	var version int
+	var version int64
 	read := func() error { return s.pool.QueryRow(ctx, `SELECT version, store FROM format`).Scan(&version, &id) }
 	err = read()
 	if code(err) == undefinedTable {
@@ -176,8 +176,14 @@ func (s *store) identify() (id string, err error) {
 		return "", fmt.Errorf("%w at %s: %w", journal.ErrUnreachable, s.where, errSharedSessions)
 	case errors.Is(err, pgx.ErrNoRows), code(err) == undefinedColumn, code(err) == undefinedTable:
 		return "", fmt.Errorf("%w: the schema lapwing of %s is not a Lapwing journal", journal.ErrDamaged, s.where)
-	case err == nil && version != journal.Version:
-		return "", fmt.Errorf("%w: %s has version %d, and this release reads version %d; it was left untouched", journal.ErrVersion, s.where, version, journal.Version)
+	case err != nil:
+		return "", s.explain(err)
+	}
+	if err := journal.CheckVersion(s.where, version); err != nil {
+		return "", err
+	}
+	if version < journal.Version {
+		_, err = s.pool.Exec(ctx, `UPDATE format SET version = $1 WHERE version = $2`, journal.Version, version)
 	}
 	return id, s.explain(err)
 }

@@ -213,7 +213,7 @@ func anOwnerKeepsItsRunOverARestart(t *testing.T, server *testenv.Postgres) {
 }
 
 func otherFormatsAreRefusedUntouched(t *testing.T, server *testenv.Postgres) {
-	for sql, want := range map[string]error{`UPDATE format SET version = 2`: journal.ErrVersion, `DELETE FROM format`: journal.ErrDamaged, `DROP TABLE format`: journal.ErrDamaged} {
+	for sql, want := range map[string]error{`UPDATE format SET version = 99`: journal.ErrVersion, `DELETE FROM format`: journal.ErrDamaged, `DROP TABLE format`: journal.ErrDamaged} {
 		url := server.Empty()
 		journaltest.Must(t, connect(t, url).Create("r", journaltest.Batch("1")))
 		server.SQL(sql)

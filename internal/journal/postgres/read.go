@@ -22,10 +22,14 @@ func (s *store) Locate(run string, seq int64) (found journal.Location, err error
 		return found, nil
 	}
 	err = s.retry(func(ctx context.Context, _ bool) error {
-		var head []byte
-		err := s.pool.QueryRow(ctx, `SELECT n, seq, head, (SELECT hash FROM records WHERE place = n << 32 | $1) FROM runs WHERE id = $2`,
-			seq, run).Scan(&found.Row, &found.End.Seq, &head, &found.Hash)
+		var head, hash []byte
+		err := s.pool.QueryRow(ctx, `
+			SELECT n, seq, head, summary, coalesce(place & $3, 0), hash FROM runs LEFT JOIN LATERAL (
+				SELECT place, hash FROM records WHERE place BETWEEN n << 32 AND n << 32 | $1 ORDER BY place DESC LIMIT 1
+			) AS before ON true WHERE id = $2`,
+			seq, run, int64(journal.MaxSeq)).Scan(&found.Row, &found.End.Seq, &head, &found.Summary, &found.Before.Seq, &hash)
 		copy(found.End.Hash[:], head)
+		copy(found.Before.Hash[:], hash)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		}
@@ -34,22 +38,22 @@ func (s *store) Locate(run string, seq int64) (found journal.Location, err error
 	return found, err
 }
 
-func (s *store) Scan(after, last int64, each func(r journal.Record, hash []byte)) error {
-	return s.retry(func(ctx context.Context, _ bool) error {
-		rows, _ := s.pool.Query(ctx, `
-			SELECT place & $3, kind, body, coalesce(payload, (SELECT data FROM blobs WHERE run = place >> 32 AND blobs.hash = blob)), hash
-			FROM records WHERE place > $1 AND place <= $2 ORDER BY place`, after, last, int64(journal.MaxSeq))
-		var r journal.Record
-		var hash []byte
-		_, err := pgx.ForEachRow(rows, []any{&r.Seq, &r.Kind, &r.Body, &r.Payload, &hash}, func() error {
-			if len(r.Payload) == 0 {
-				r.Payload = nil
-			}
-			each(r, hash)
-			return nil
-		})
-		return err
-	})
+func (s *store) Scan(after, last int64, limit int) ([]journal.Row, error) {
+	return query(s, scanRow, `
+		SELECT place & $1, kind, body,
+			CASE kind WHEN $2 THEN blob ELSE coalesce(payload, (SELECT data FROM blobs WHERE run = place >> 32 AND blobs.hash = blob)) END, hash
+		FROM records WHERE place > $3 AND place <= $4 ORDER BY place LIMIT $5`,
+		int64(journal.MaxSeq), journal.KindPack, after, last, limit)
+}
+
+func scanRow(row pgx.CollectableRow) (r journal.Row, err error) {
+	var hash []byte
+	err = row.Scan(&r.Seq, &r.Kind, &r.Body, &r.Payload, &hash)
+	copy(r.Hash[:], hash)
+	if len(r.Payload) == 0 {
+		r.Payload = nil
+	}
+	return r, err
 }
 
 func (s *store) List(prefix string) ([]journal.Listing, error) {

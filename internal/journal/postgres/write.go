@@ -34,7 +34,7 @@ const (
 	), recorded AS (
 		INSERT INTO records SELECT n << 32 | seq, kind, body, CASE WHEN blob IS NULL THEN payload END, blob, hash FROM given
 	), stored AS (
-		INSERT INTO blobs SELECT n, blob, payload FROM given WHERE blob IS NOT NULL ON CONFLICT DO NOTHING
+		INSERT INTO blobs SELECT n, blob, payload FROM given WHERE blob IS NOT NULL AND payload IS NOT NULL ON CONFLICT DO NOTHING
 	), consumed AS (
 		DELETE FROM inbox WHERE n = ANY (ARRAY (SELECT message FROM unnest($17::bigint[], $18::bigint[]) AS m (i, message) JOIN accepted USING (i)))
 	), woken AS (
@@ -66,10 +66,12 @@ func (s *store) columns(group []*journal.Write) []any {
 		run.head = append(run.head, w.End.Hash[:])
 		run.summary = append(run.summary, notNull(w.Summary))
 		run.wake = append(run.wake, w.Wake)
-		for j, r := range w.Records {
+		for _, r := range w.Rows {
 			var blob []byte
-			if len(r.Payload) > journal.InlineLimit {
-				blob = w.Hashes[j].Payload[:]
+			if r.Kind == journal.KindPack {
+				blob, r.Payload = r.Payload, nil
+			} else if len(r.Payload) > journal.InlineLimit {
+				blob = r.PayloadHash[:]
 			}
 			record.write = append(record.write, number)
 			record.seq = append(record.seq, r.Seq)
@@ -77,7 +79,7 @@ func (s *store) columns(group []*journal.Write) []any {
 			record.body = append(record.body, notNull(r.Body))
 			record.payload = append(record.payload, r.Payload)
 			record.blob = append(record.blob, blob)
-			record.hash = append(record.hash, w.Hashes[j].Record[:])
+			record.hash = append(record.hash, r.Hash[:])
 		}
 		for _, n := range w.Consumed {
 			message.write = append(message.write, number)

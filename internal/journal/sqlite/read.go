@@ -11,12 +11,17 @@ import (
 func (s *store) Locate(run string, seq int64) (found journal.Location, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err = s.db.query(`SELECT n, seq, head, (SELECT hash FROM records WHERE place = n << 32 | ?) FROM runs WHERE id = ?`,
+	err = s.db.query(`
+		SELECT n, seq, head, summary, place, hash FROM runs
+		LEFT JOIN records ON place = (SELECT max(place) FROM records WHERE place BETWEEN n << 32 AND n << 32 | ?)
+		WHERE id = ?`,
 		func(row *sqlite3.Stmt) {
 			found.Row = row.ColumnInt64(0)
 			found.End.Seq = row.ColumnInt64(1)
 			copy(found.End.Hash[:], row.ColumnRawBlob(2))
-			found.Hash = row.ColumnBlob(3, nil)
+			found.Summary = row.ColumnBlob(3, nil)
+			found.Before.Seq = row.ColumnInt64(4) & journal.MaxSeq
+			copy(found.Before.Hash[:], row.ColumnRawBlob(5))
 		}, seq, run)
 	return found, err
 }
@@ -28,22 +33,23 @@ func (s *store) Holds(c journal.Claim) (held bool, err error) {
 	return held, err
 }
 
-func (s *store) Scan(after, last int64, each func(r journal.Record, hash []byte)) error {
+func (s *store) Scan(after, last int64, limit int) (rows []journal.Row, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.db.query(`
-		SELECT place, kind, body, coalesce(payload, data), records.hash
-		FROM records LEFT JOIN blobs ON blobs.hash = blob
-		WHERE place > ? AND place <= ? ORDER BY place`,
+	err = s.db.query(`
+		SELECT place, kind, body,
+			CASE kind WHEN ?1 THEN blob ELSE coalesce(payload, (SELECT data FROM blobs WHERE blobs.hash = blob)) END, hash
+		FROM records WHERE place > ?2 AND place <= ?3 ORDER BY place LIMIT ?4`,
 		func(row *sqlite3.Stmt) {
-			r := journal.Record{
-				Seq:     row.ColumnInt64(0) & journal.MaxSeq,
-				Kind:    row.ColumnText(1),
-				Body:    row.ColumnBlob(2, nil),
-				Payload: row.ColumnBlob(3, nil),
-			}
-			each(r, row.ColumnRawBlob(4))
-		}, after, last)
+			var r journal.Row
+			r.Seq = row.ColumnInt64(0) & journal.MaxSeq
+			r.Kind = row.ColumnText(1)
+			r.Body = row.ColumnBlob(2, nil)
+			r.Payload = row.ColumnBlob(3, nil)
+			copy(r.Hash[:], row.ColumnRawBlob(4))
+			rows = append(rows, r)
+		}, journal.KindPack, after, last, int64(limit))
+	return rows, err
 }
 
 // List bounds the range of ids with the last character of Unicode, so that it can use the index.

@@ -67,7 +67,8 @@ func openStore(dir string) (*store, error) {
 			return nil, err
 		}
 	}
-	if err := checkFormat(path); err != nil {
+	version, err := checkFormat(path)
+	if err != nil {
 		return nil, err
 	}
 	db, err := openDatabase(path, sqlite3.OPEN_READWRITE)
@@ -77,6 +78,11 @@ func openStore(dir string) (*store, error) {
 	// fullfsync is for macOS, where a plain fsync stops at the drive's cache.
 	if err := db.script(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`); err != nil {
 		return nil, errors.Join(err, db.close())
+	}
+	if version < journal.Version {
+		if err := db.script(fmt.Sprint(`PRAGMA user_version = `, journal.Version)); err != nil {
+			return nil, errors.Join(err, db.close())
+		}
 	}
 	return &store{db: db}, nil
 }
@@ -116,25 +122,21 @@ func createFile(path string) error {
 
 // checkFormat reads the file's application id and version through a read-only connection, which
 // cannot so much as checkpoint a journal that belongs to another release.
-func checkFormat(path string) error {
+func checkFormat(path string) (version int64, err error) {
 	db, err := openDatabase(path, sqlite3.OPEN_READONLY)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	var application, version int64
+	var application int64
 	err = db.query(`SELECT * FROM pragma_application_id, pragma_user_version`, func(row *sqlite3.Stmt) {
 		application = row.ColumnInt64(0)
 		version = row.ColumnInt64(1)
 	})
-	err = errors.Join(err, db.close())
-	switch {
-	case err != nil:
-		return err
-	case application != journal.ApplicationID:
-		return fmt.Errorf("%w: %s is not a Lapwing journal", journal.ErrDamaged, path)
-	case version != journal.Version:
-		return fmt.Errorf("%w: %s has version %d, and this release reads version %d; it was left untouched",
-			journal.ErrVersion, path, version, journal.Version)
+	if err := errors.Join(err, db.close()); err != nil {
+		return 0, err
 	}
-	return nil
+	if application != journal.ApplicationID {
+		return 0, fmt.Errorf("%w: %s is not a Lapwing journal", journal.ErrDamaged, path)
+	}
+	return version, journal.CheckVersion(path, version)
 }

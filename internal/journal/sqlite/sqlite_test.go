@@ -47,7 +47,7 @@ func TestForeignFilesAreRefusedUntouched(t *testing.T) {
 		"newer": {func(db *database, _ string) error {
 			// Left in the write-ahead log, as a release that crashed would leave it.
 			_, err := db.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-			return errors.Join(err, db.script(`PRAGMA user_version = 2`), db.close())
+			return errors.Join(err, db.script(`PRAGMA user_version = 99`), db.close())
 		}, journal.ErrVersion},
 		"another program's": {func(db *database, _ string) error {
 			return errors.Join(db.script(`PRAGMA application_id = 0`), db.close())

@@ -71,11 +71,13 @@ func (s *store) insert(w *journal.Write) error {
 		w.Err = journal.RunError(journal.ErrFenced, w.Run)
 		return nil
 	}
-	for i, r := range w.Records {
+	for _, r := range w.Rows {
 		var inline, blob any
 		switch {
+		case r.Kind == journal.KindPack:
+			blob = r.Payload
 		case len(r.Payload) > journal.InlineLimit:
-			blob = w.Hashes[i].Payload[:]
+			blob = r.PayloadHash[:]
 			if err := s.db.exec(`INSERT OR IGNORE INTO blobs VALUES (?, ?)`, blob, text(r.Payload)); err != nil {
 				return err
 			}
@@ -83,7 +85,7 @@ func (s *store) insert(w *journal.Write) error {
 			inline = text(r.Payload)
 		}
 		err := s.db.exec(`INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)`,
-			journal.Place(w.Row, r.Seq), r.Kind, text(r.Body), inline, blob, w.Hashes[i].Record[:])
+			journal.Place(w.Row, r.Seq), r.Kind, text(r.Body), inline, blob, r.Hash[:])
 		if err != nil {
 			return err
 		}
@@ -135,7 +137,7 @@ func (s *store) Discard(c journal.Claim) (removed []string, err error) {
 func (s *store) Compact() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.db.exec(`DELETE FROM blobs WHERE hash NOT IN (SELECT blob FROM records WHERE blob IS NOT NULL)`); err != nil {
+	if err := s.db.exec(`DELETE FROM blobs WHERE hash NOT IN (SELECT blob FROM records WHERE blob IS NOT NULL AND kind <> ?)`, journal.KindPack); err != nil {
 		return err
 	}
 	for {
