@@ -14,16 +14,16 @@ func (a *app) effectsCommand() *cobra.Command {
 		if asCSV && a.json {
 			return usage("pass either --csv or --json")
 		}
-		rep, err := a.runner.Report(id)
+		effects, err := report.ReadEffects(a.runner.Engine, id)
 		switch {
 		case err != nil:
 			return err
 		case a.json:
-			return a.printJSON(append([]report.Effect{}, rep.Effects...))
+			return a.printJSON(effects)
 		case asCSV:
-			return a.printStream(func(out io.Writer) error { return report.WriteEffectsCSV(out, rep.Effects) })
+			return a.printStream(func(out io.Writer) error { return report.WriteEffectsCSV(out, effects) })
 		}
-		a.table(report.EffectRows(rep.Effects))
+		a.table(report.EffectRows(effects))
 		return nil
 	})
 	command.Flags().BoolVar(&asCSV, "csv", false, "print CSV, in which no cell can act as a formula")

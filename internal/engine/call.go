@@ -31,8 +31,8 @@ type Call struct {
 	Headroom Usage
 	// Free marks housekeeping, which costs no step.
 	Free bool
-	// Key, if set, is the idempotency key in place of the name's own: one from Run.Key
-	// or Run.TreeKey, for a call that is the same effect as another.
+	// Key, if set, is the idempotency key in place of the name's own: one from
+	// Run.TreeKey, for a call that is the same effect as another.
 	Key string
 	// Final keeps a failure through a repair. It is for one that the flow takes as
 	// an answer and goes on from, such as a person's no.

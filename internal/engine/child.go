@@ -60,7 +60,7 @@ func (r *Run) beginChild(p *Pending) {
 		return
 	}
 	if c.child == nil {
-		c.child = newHistory(c.childID, r.account)
+		c.child = r.newChild(c.childID)
 		if c.adopted { // what it has spent must count again before the intent's refund does
 			r.err = errors.Join(r.err, r.engine.catchUp(c.child, Unlimited))
 		}

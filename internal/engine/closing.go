@@ -146,19 +146,19 @@ func (r *Run) releaseOnMessage(release func()) (stop func()) {
 
 // ownFromCloser is own, but also takes a stopped run from a process that holds it only to make
 // closing calls. It posts an empty message, on which that process releases it.
-func (e *Engine) ownFromCloser(ctx context.Context, id string) (*writer, error) {
-	w, owned := e.own(newHistory(id, nil))
+func (e *Engine) ownFromCloser(ctx context.Context, h *history) (*writer, error) {
+	w, owned := e.own(h)
 	if !errors.Is(owned, journal.ErrOwned) {
 		return w, owned
 	}
-	h, err := e.load(id)
-	if err != nil || h.outcome.State.Unfinished() {
+	now, err := e.load(h.id)
+	if err != nil || now.outcome.State.Unfinished() {
 		return nil, owned
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
-	if err := e.send(ctx, id, message{}); err != nil {
+	if err := e.send(ctx, h.id, message{}); err != nil {
 		return nil, owned
 	}
-	return e.own(newHistory(id, nil))
+	return e.own(h)
 }

@@ -26,6 +26,7 @@ type Store interface {
 	Append(*journal.Lease, journal.Batch) error
 	Discard(*journal.Lease) error
 	Read(run string, after int64) iter.Seq2[journal.Record, error]
+	Summary(run string) ([]byte, error)
 	List(prefix string) ([]journal.Listing, error)
 	Post(run string, body []byte) (int64, error)
 	Inbox(run string) ([]journal.Message, error)
@@ -53,6 +54,9 @@ type Flow struct {
 	Version int
 	// Migrate, if set, is called before a run of an earlier version goes on.
 	Migrate Migrator
+	// Detail, if set, lets a run make any number of calls. Only so many of each tool stay in memory once they
+	// have succeeded, and in a skim. The flow cannot use Run.Begun. See archive.go and checkpoint.go.
+	Detail int
 	// Run does no I/O and reads no clock. It returns a succeeded or failed
 	// outcome; an error fails the run.
 	Run func(r *Run) (Outcome, error)
@@ -234,12 +238,20 @@ func (e *Engine) Records(id string, after int64) iter.Seq2[Record, error] {
 // catchUp applies the records that h has not seen, up to number last, and
 // attaches its unfinished child runs, whose spending is part of its own.
 func (e *Engine) catchUp(h *history, last int64) error {
-	for r, err := range e.Records(h.id, h.seq) {
+	records := e.Records(h.id, h.seq)
+	if h.seq == 0 && !h.whole {
+		records = e.Skim(h.id)
+	}
+	for r, err := range records {
 		if err != nil {
 			return err
 		}
 		if r.Seq > last {
 			break
+		}
+		if r.Start != nil && h.whole && e.Flows[r.Start.Flow].Detail > 0 {
+			h.outline = newOutline(e.Flows[r.Start.Flow].Detail)
+			h.archive = newArchive(e.Store, h.id)
 		}
 		if err := h.applyStored(&r); err != nil {
 			return err
@@ -251,7 +263,7 @@ func (e *Engine) catchUp(h *history, last int64) error {
 			continue
 		}
 		if c.child == nil {
-			c.child = newHistory(c.childID, h.account)
+			c.child = h.newChild(c.childID)
 		}
 		// A crash can fall between a child's intent and its first record.
 		if err := e.catchUp(c.child, Unlimited); err != nil && !errors.Is(err, journal.ErrNotFound) {
@@ -261,6 +273,7 @@ func (e *Engine) catchUp(h *history, last int64) error {
 	return nil
 }
 
+// load skims a run.
 func (e *Engine) load(id string) (*history, error) {
 	h := newHistory(id, nil)
 	return h, e.catchUp(h, Unlimited)

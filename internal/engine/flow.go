@@ -33,9 +33,6 @@ func (r *Run) ChangedLimits() Budget {
 // Granted returns the names of the tools that the run may call.
 func (r *Run) Granted() []string { return r.start.Grant }
 
-// Key returns the idempotency key that a call was made with, or would be.
-func (r *Run) Key(call string) string { return r.key(call) }
-
 // TreeKey returns a key that is the same for an identity in every run of this one's tree.
 func (r *Run) TreeKey(identity string) string {
 	return derive(cmp.Or(r.start.Tree, r.start.Seed), "\x00"+identity)
@@ -98,14 +95,7 @@ func (r *Run) Start(c Call) *Pending {
 	p := &Pending{Call: c, n: r.begun}
 	r.begun++
 	r.outstanding++
-	switch {
-	case r.started[c.Name] != nil || c.Name == "" || !utf8.ValidString(c.Name):
-		p.err = fmt.Errorf("the call name %q is empty, already used or not UTF-8", c.Name)
-	case c.Tool == ToolPerson && !slices.Contains([]Cause{Approval, Question, Stalled}, c.builtin.ask):
-		p.err = fmt.Errorf("call %s cannot ask a person for %q", c.Name, c.builtin.ask)
-	default:
-		p.entry, r.started[c.Name] = r.entry(c.Name), p
-	}
+	p.entry, p.err = r.entryFor(&p.Call)
 	if p.err == nil && p.entry.receipt == nil {
 		p.args, p.err = payload(c.Args)
 		p.asked = p.args
@@ -116,6 +106,22 @@ func (r *Run) Start(c Call) *Pending {
 		r.todo = append(r.todo, p)
 	}
 	return p
+}
+
+// entryFor returns the entry of a call that the flow is starting, or the flow's mistake.
+func (r *Run) entryFor(c *Call) (*entry, error) {
+	const badName = "the call name %q is empty, already used or not UTF-8"
+	if c.Name == "" || !utf8.ValidString(c.Name) {
+		return nil, fmt.Errorf(badName, c.Name)
+	}
+	if c.Tool == ToolPerson && !slices.Contains([]Cause{Approval, Question, Stalled}, c.builtin.ask) {
+		return nil, fmt.Errorf("call %s cannot ask a person for %q", c.Name, c.builtin.ask)
+	}
+	entry, again := r.claim(c.Name)
+	if again {
+		return nil, fmt.Errorf(badName, c.Name)
+	}
+	return entry, nil
 }
 
 // Next returns the call whose receipt comes next in the journal. The order is

@@ -12,12 +12,20 @@ type Follower struct {
 	engine  *Engine
 	history *history
 	each    func(run string, r Record)
+	skims   bool
 }
 
 // Follow returns a Follower that shows each every record of the run and of the
 // runs beneath it. A child's records come before its parent's receipt for it.
 func (e *Engine) Follow(id string, each func(run string, r Record)) *Follower {
-	return &Follower{e, newHistory(id, nil), each}
+	return &Follower{engine: e, history: newHistory(id, nil), each: each}
+}
+
+// FollowSkimming is Follow, but begins each run with Skim.
+func (e *Engine) FollowSkimming(id string, each func(run string, r Record)) *Follower {
+	f := e.Follow(id, each)
+	f.skims = true
+	return f
 }
 
 // Walk shows each the records that a run and those beneath it have so far, as Follow does.
@@ -32,7 +40,11 @@ func (f *Follower) Read() error { return f.read(f.history) }
 func (f *Follower) Status() (Status, error) { return f.engine.statusAfter(f.history, f.read) }
 
 func (f *Follower) read(h *history) error {
-	for r, err := range f.engine.Records(h.id, h.seq) {
+	records := f.engine.Records(h.id, h.seq)
+	if h.seq == 0 && f.skims {
+		records = f.engine.Skim(h.id)
+	}
+	for r, err := range records {
 		if err != nil {
 			return err
 		}
@@ -50,7 +62,7 @@ func (f *Follower) read(h *history) error {
 		f.each(h.id, r)
 		if r.Kind == KindReceipt {
 			r.Payload = nil
-			if h.entry(r.Call).childID == "" || r.Error == "" { // a repair may start that child again
+			if c := h.calls[r.Call]; c != nil && c.childID == "" { // a repair may start a child again
 				delete(h.calls, r.Call)
 			}
 		}
@@ -67,7 +79,7 @@ func (f *Follower) read(h *history) error {
 
 func (f *Follower) readChild(parent *history, c *entry) error {
 	if c.child == nil {
-		c.child = newHistory(c.childID, parent.account)
+		c.child = parent.newChild(c.childID)
 	}
 	if err := f.read(c.child); !errors.Is(err, journal.ErrNotFound) { // as in catchUp
 		return err

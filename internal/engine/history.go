@@ -27,10 +27,21 @@ type history struct {
 	elapsed  int64
 	account  *account
 
+	// whole says that it has been through every record, as it must have for a flow to play.
+	// Any other history skims, and forgets each call that succeeds.
+	whole      bool
+	checkpoint int64 // the latest
+
+	// A whole history has these if its flow has Detail.
+	outline   *outline
+	archive   *archive
+	toArchive []*entry // once their receipts are on disk
+
 	calls    map[string]*entry
 	closings map[string]*entry // kept apart, since no flow knows of them
 	receipts int
-	repair   Repair // the latest
+	repair   Repair // the latest, less the calls that were archived by then
+	repaired int64  // its record
 	requests []*request
 	children []*entry         // the calls that started child runs, in order
 	places   map[string]int   // of those calls, by the child's id
@@ -74,6 +85,10 @@ type entry struct {
 	place               int  // of its receipt, among the run's
 	forgotten           bool // it failed, and a repair has dropped that receipt
 
+	started bool  // by the flow, in this play
+	notable bool  // a skim must show it, however many like it the run has
+	charged Usage // since its last receipt
+
 	errored   bool   // it failed, and may have happened all the same
 	retried   bool   // another call has taken up that doubt, or its child run
 	inherited int    // of its attempts in doubt, those that it took up so
@@ -95,6 +110,19 @@ func newHistory(id string, parent *account) *history {
 		calls: map[string]*entry{}, closings: map[string]*entry{}, passed: map[string]bool{}, meters: map[string]Usage{},
 		variables: map[string]string{}, places: map[string]int{},
 	}
+}
+
+// newWholeHistory is newHistory for a top-level run whose flow is to play.
+func newWholeHistory(id string) *history {
+	h := newHistory(id, nil)
+	h.whole = true
+	return h
+}
+
+func (h *history) newChild(id string) *history {
+	child := newHistory(id, h.account)
+	child.whole = h.whole
+	return child
 }
 
 func (h *history) entry(name string) *entry {
@@ -121,7 +149,16 @@ func (h *history) apply(r *Record) error {
 	}
 	h.seq++
 	r.Seq, h.latest, h.elapsed = h.seq, r.At, r.Elapsed
+	if err := h.applyByKind(r); err != nil {
+		return err
+	}
+	if h.outline != nil {
+		h.outlineRecord(r)
+	}
+	return nil
+}
 
+func (h *history) applyByKind(r *Record) error {
 	switch {
 	case r.Kind == KindStart && r.Start != nil:
 		h.start, h.created = *r.Start, r.Time()
@@ -161,6 +198,8 @@ func (h *history) apply(r *Record) error {
 		h.applyRepair(r)
 	case r.Kind == KindMigration:
 		h.applyMigration(r)
+	case r.Kind == KindCheckpoint:
+		h.applyCheckpoint(r)
 	case r.Kind == KindRemark, r.Kind == KindTick, r.Kind == KindWithheld:
 	default:
 		return fmt.Errorf("unknown record %q", r.Kind)
@@ -168,11 +207,20 @@ func (h *history) apply(r *Record) error {
 	return nil
 }
 
+func (h *history) applyCheckpoint(r *Record) {
+	h.checkpoint = r.Seq
+	for _, tally := range r.Omitted {
+		h.account.charge(tally.Used)
+	}
+}
+
 // applyStored is apply for a record that was read back, and so should fit.
 func (h *history) applyStored(r *Record) error {
+	h.seq = r.Seq - 1 // a skim has gaps
 	if err := h.apply(r); err != nil {
 		return fmt.Errorf("%w: run %s, record %d: %w", journal.ErrDamaged, h.id, r.Seq, err)
 	}
+	h.archiveSettled()
 	return nil
 }
 
@@ -209,7 +257,7 @@ func (h *history) applyIntent(r *Record) {
 	c.unknown++
 	c.tool, c.args, c.wake, c.park, c.request = r.Tool, r.Payload, r.Wake, r.Park, nil
 	c.counted, c.reserved = c.counted.Plus(r.Usage.counted()), r.Usage.metered()
-	h.account.charge(r.Usage)
+	h.charge(c, r.Usage)
 	if r.Child != "" && c.childID == "" {
 		c.childID = r.Child
 		h.adoptChild(c)
@@ -237,8 +285,7 @@ func (h *history) applyFault(r *Record) {
 		if c.unknown == 0 {
 			h.neverHappened(c)
 		} else if c.lost() == 0 {
-			h.account.refund(c.counted)
-			c.counted = Usage{}
+			h.refundCounted(c)
 		}
 	}
 }
@@ -256,8 +303,8 @@ func (c *entry) putOff(r *Record) {
 }
 
 func (h *history) neverHappened(c *entry) {
-	h.account.refund(c.counted)
-	c.unknown, c.inherited, c.stray, c.counted, c.reserved = 0, 0, false, Usage{}, Usage{}
+	h.refundCounted(c)
+	c.unknown, c.inherited, c.stray, c.reserved = 0, 0, false, Usage{}
 }
 
 func (h *history) applyReceipt(r *Record) {
@@ -282,12 +329,25 @@ func (h *history) applyReceipt(r *Record) {
 		c.args, c.listed = nil, ""
 	}
 	c.place, c.unknown, c.inherited, c.request = h.receipts, 0, 0, nil
+	if !h.whole && r.Error == "" {
+		delete(h.calls, r.Call)
+	}
 }
 
 // settleBudget replaces a reservation with what was used, which may be more.
 func (h *history) settleBudget(c *entry, used Usage) {
-	h.account.charge(used.metered().minus(c.reserved))
+	h.charge(c, used.metered().minus(c.reserved))
 	c.reserved = Usage{}
+}
+
+func (h *history) refundCounted(c *entry) {
+	h.charge(c, Usage{}.minus(c.counted))
+	c.counted = Usage{}
+}
+
+func (h *history) charge(c *entry, u Usage) {
+	c.charged = c.charged.Plus(u)
+	h.account.charge(u)
 }
 
 // meter notes that a tool uses tokens or money. From then on it starts only

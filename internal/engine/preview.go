@@ -1,16 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/lapwing/lapwing/internal/journal"
 )
 
 // A preview is a tree of runs in which no effect is executed. Each goes down the call path as far
@@ -144,37 +140,6 @@ func describePassedOver(intent Record) string {
 	}
 	return intent.Tool
 }
-
-// walkTree shows each the records of a run and of those beneath it. It passes over
-// the child runs that skip chooses by their start, and all beneath those.
-func (e *Engine) walkTree(id string, skip func(Start) bool, each func(run string, r Record)) error {
-	for r, err := range e.Records(id, 0) {
-		if err != nil {
-			return err
-		}
-		each(id, r)
-		if r.Kind != KindIntent || r.Child == "" || r.Retries != "" {
-			continue
-		}
-		start, err := e.StartOf(r.Child)
-		if errors.Is(err, journal.ErrNotFound) || err == nil && skip(start) { // a crash can come before its first record
-			continue
-		}
-		if err := cmp.Or(err, e.walkTree(r.Child, skip, each)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// WalkReal is Walk without the previews beneath a run. A child's records follow its parent's intent for it.
-func (e *Engine) WalkReal(id string, each func(run string, r Record)) error {
-	return e.walkTree(id, isPreview, each)
-}
-
-func isPreview(s Start) bool { return s.Preview }
-
-func skipNone(Start) bool { return false }
 
 // argsOrEmpty is args, or an empty object if there are none.
 func argsOrEmpty(args json.RawMessage) json.RawMessage {

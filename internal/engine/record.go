@@ -14,26 +14,27 @@ type Kind string
 
 // The kinds of record.
 const (
-	KindStart     Kind = "start"     // the run exists; payload: the flow's input
-	KindState     Kind = "state"     // a transition; payload: the run's output
-	KindIntent    Kind = "intent"    // an attempt is about to begin; payload: its arguments
-	KindCharge    Kind = "charge"    // an attempt under way has reserved or settled a request
-	KindFault     Kind = "fault"     // an attempt ended with no result
-	KindAbsent    Kind = "absent"    // a lookup showed that no earlier attempt happened
-	KindReceipt   Kind = "receipt"   // a call is over; payload: its result
-	KindReopen    Kind = "reopen"    // a retry is in doubt about an attempt that ended in an error; payload: its arguments
-	KindWithheld  Kind = "withheld"  // an effect was asked for, and has had no attempt; payload: its arguments
-	KindPostponed Kind = "postponed" // a call's rules could not read a fact, and it waits to be judged again
-	KindBinding   Kind = "binding"   // the run is bound to the values of some variables
-	KindRequest   Kind = "request"   // a person is needed; payload: the call's arguments
-	KindDecision  Kind = "decision"  // a person has signed an answer
-	KindSteer     Kind = "steer"     // a person has signed guidance for the agents of this run and those beneath it
-	KindDelivery  Kind = "delivery"  // the flow has been given steers, for a call that it is about to make
-	KindBudget    Kind = "budget"    // the user changed the budget
-	KindRepair    Kind = "repair"    // the user repaired a failed run; payload: the new input
-	KindMigration Kind = "migration" // the run goes on under a later version of its flow; payload: the new input
-	KindRemark    Kind = "remark"    // something done beside the flow, such as a rewind
-	KindTick      Kind = "tick"      // time has passed, and a crash must not give it back
+	KindStart      Kind = "start"      // the run exists; payload: the flow's input
+	KindState      Kind = "state"      // a transition; payload: the run's output
+	KindIntent     Kind = "intent"     // an attempt is about to begin; payload: its arguments
+	KindCharge     Kind = "charge"     // an attempt under way has reserved or settled a request
+	KindFault      Kind = "fault"      // an attempt ended with no result
+	KindAbsent     Kind = "absent"     // a lookup showed that no earlier attempt happened
+	KindReceipt    Kind = "receipt"    // a call is over; payload: its result
+	KindReopen     Kind = "reopen"     // a retry is in doubt about an attempt that ended in an error; payload: its arguments
+	KindWithheld   Kind = "withheld"   // an effect was asked for, and has had no attempt; payload: its arguments
+	KindPostponed  Kind = "postponed"  // a call's rules could not read a fact, and it waits to be judged again
+	KindBinding    Kind = "binding"    // the run is bound to the values of some variables
+	KindRequest    Kind = "request"    // a person is needed; payload: the call's arguments
+	KindDecision   Kind = "decision"   // a person has signed an answer
+	KindSteer      Kind = "steer"      // a person has signed guidance for the agents of this run and those beneath it
+	KindDelivery   Kind = "delivery"   // the flow has been given steers, for a call that it is about to make
+	KindBudget     Kind = "budget"     // the user changed the budget
+	KindRepair     Kind = "repair"     // the user repaired a failed run; payload: the new input
+	KindMigration  Kind = "migration"  // the run goes on under a later version of its flow; payload: the new input
+	KindRemark     Kind = "remark"     // something done beside the flow, such as a rewind
+	KindCheckpoint Kind = "checkpoint" // payload: which earlier records tell where the run stands, and a tally of the rest
+	KindTick       Kind = "tick"       // time has passed, and a crash must not give it back
 )
 
 // A Record is one entry of a run's journal.
@@ -41,6 +42,7 @@ type Record struct {
 	Seq     int64           `json:"-"`
 	Kind    Kind            `json:"-"`
 	Payload json.RawMessage `json:"-"`
+	Omitted []Tally         `json:"-"` // checkpoint: the calls that a skim has left out before it
 
 	At      int64 `json:"at"`      // Unix milliseconds
 	Elapsed int64 `json:"elapsed"` // of the time budget, in milliseconds

@@ -10,7 +10,7 @@ func (e *Engine) Remark(id, name string, value any) error {
 	if err != nil {
 		return err
 	}
-	w, err := e.ownFromCloser(context.Background(), id)
+	w, err := e.ownFromCloser(context.Background(), newHistory(id, nil))
 	if err != nil {
 		return err
 	}

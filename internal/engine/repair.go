@@ -1,5 +1,10 @@
 package engine
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A Repair is how a run stood when a person last repaired it. A flow whose code
 // may have changed since can tell from it which of its calls are new.
 type Repair struct {
@@ -19,14 +24,25 @@ type Earlier struct {
 }
 
 // Repair returns the run's latest repair, with its calls in the order of their names.
-func (r *Run) Repair() Repair { return r.repair }
+func (r *Run) Repair() Repair {
+	if r.repair.Number == 0 || r.archive == nil {
+		return r.repair
+	}
+	archived, err := r.archive.before(r.repaired)
+	r.err = cmp.Or(r.err, err)
+	calls := append(archived, r.repair.Calls...)
+	slices.SortFunc(calls, func(a, b Earlier) int { return cmp.Compare(a.Name, b.Name) })
+	// One that was archived since the repair is in both.
+	calls = slices.CompactFunc(calls, func(a, b Earlier) bool { return a.Name == b.Name })
+	return Repair{Number: r.repair.Number, Calls: calls}
+}
 
 // applyRepair forgets every failure that is not final, so that those calls are made again.
 func (h *history) applyRepair(r *Record) {
 	h.start.Input = r.Payload
 	h.passed[h.outcome.At] = true
 	h.since.repaired = true
-	h.repairedFor = r.Call
+	h.repairedFor, h.repaired = r.Call, r.Seq
 	h.repair = Repair{Number: h.repair.Number + 1}
 	for _, c := range h.sortedCalls(func(*entry) bool { return true }) {
 		if c.receipt != nil && c.receipt.Error != "" && !c.receipt.Final {

@@ -25,8 +25,8 @@ type Replayed struct {
 // Replay checks the chain and the signatures of a run and of every run beneath
 // it, and derives each outcome again. It executes nothing and writes nothing.
 func (e *Engine) Replay(id string) (Replayed, error) {
-	whole, err := e.load(id)
-	if err != nil {
+	whole := newWholeHistory(id)
+	if err := e.catchUp(whole, Unlimited); err != nil {
 		return Replayed{}, err
 	}
 	found := Replayed{Recorded: whole.outcome, Runs: 1, Records: whole.seq}
@@ -48,7 +48,7 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	h := whole
 	if whole.outcome.State != Running && whole.changed < whole.seq || len(whole.openChildren()) > 0 {
 		last := whole.seq
-		h = newHistory(id, nil)
+		h = newWholeHistory(id)
 		if whole.outcome.State != Running {
 			last = whole.changed
 		}
@@ -62,7 +62,11 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	}
 	toolbox.Rule, toolbox.Observe = nil, nil // what rules denied or held is in the journal
 	outOfTime := h.elapsed >= h.account.budget.Max(Time)
-	found.Derived = newRun(context.Background(), &writer{history: h, engine: e}, toolbox, ruleChain{}).play(flow)
+	run := newRun(context.Background(), &writer{history: h, engine: e}, toolbox, ruleChain{})
+	found.Derived = run.play(flow)
+	if run.err != nil {
+		return found, run.err
+	}
 	if agree(found.Recorded, found.Derived, whole, outOfTime) {
 		return found, nil
 	}

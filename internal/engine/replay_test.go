@@ -45,6 +45,10 @@ func TestReplayChecksTheChainOfEveryRun(t *testing.T) {
 }
 
 func (g *rig) sql(statement string) {
+	if g.disk.dir == "" {
+		execOnPostgres(g.T, statement)
+		return
+	}
 	db, err := sqlite3.Open(filepath.Join(g.disk.dir, "journal.db"))
 	must(g, err)
 	must(g, errors.Join(db.Exec(statement), db.Close()))

@@ -24,9 +24,10 @@ import (
 type rig struct {
 	*testing.T
 	*Engine
-	disk  *disk
-	tools map[string]Tool
-	rules map[string]Rule // by flow
+	disk   *disk
+	tools  map[string]Tool
+	rules  map[string]Rule // by flow
+	detail int             // of each flow
 
 	mu       sync.Mutex
 	attempts []Attempt
@@ -35,6 +36,11 @@ type rig struct {
 // scene runs a test on a clock of its own, which moves only when all else waits.
 func scene(t *testing.T, test func(g *rig)) {
 	t.Helper()
+	if *postgresURL != "" {
+		j := emptyPostgres(t)
+		synctest.Test(t, func(t *testing.T) { test(rigOn(t, &disk{Journal: j})) })
+		return
+	}
 	synctest.Test(t, func(t *testing.T) { test(newRig(t, t.TempDir())) })
 }
 
@@ -47,7 +53,11 @@ func newRig(t *testing.T, dir string) *rig {
 	j, err := sqlite.Open(dir)
 	must(t, err)
 	t.Cleanup(func() { must(t, j.Close()) })
-	g := &rig{T: t, disk: &disk{Journal: j, dir: dir}, tools: map[string]Tool{}, rules: map[string]Rule{}}
+	return rigOn(t, &disk{Journal: j, dir: dir})
+}
+
+func rigOn(t *testing.T, d *disk) *rig {
+	g := &rig{T: t, disk: d, tools: map[string]Tool{}, rules: map[string]Rule{}}
 	g.Engine = &Engine{Store: g.disk, Flows: map[string]Flow{}}
 	g.tool("read", Tool{Class: Read}, echo)
 	g.tool("send", Tool{}, echo)
@@ -78,7 +88,7 @@ func (g *rig) refused(err error, text string) {
 // A disk is a journal that can lose its power.
 type disk struct {
 	*journal.Journal
-	dir string
+	dir string // on SQLite
 
 	mu    sync.Mutex
 	fatal func(Record) bool
@@ -219,7 +229,8 @@ func call(name, tool string) Call { return calls(tool, Usage{}, name)[0] }
 // flow defines a flow, and returns a Start of it that is granted every tool.
 func (g *rig) flow(name string, budget Budget, play script) Start {
 	g.Flows[name] = Flow{
-		Tools: func(string, Start) (Toolbox, error) { return Toolbox{Tools: g.tools, Rule: g.rules[name]}, nil },
+		Detail: g.detail,
+		Tools:  func(string, Start) (Toolbox, error) { return Toolbox{Tools: g.tools, Rule: g.rules[name]}, nil },
 		Run: func(r *Run) (Outcome, error) {
 			value, err := play(r)
 			if err != nil {

@@ -32,7 +32,6 @@ type Run struct {
 	cancel context.CancelCauseFunc
 	grace  context.Context // ends effectGrace after ctx
 
-	started     map[string]*Pending
 	begun       int // calls that the flow has started
 	taken       int // receipts that it has been given
 	outstanding int // started, and not yet taken by the flow
@@ -49,7 +48,8 @@ type Run struct {
 	after   []func()                 // to do once the batch is on disk
 	results results                  // for the flow to take
 
-	meterQueue []*meterRequest // of attempts under way, waiting behind other reservations
+	hasTurn    map[*Pending]bool // the calls that hold a turn, or are in line for one
+	meterQueue []*meterRequest   // of attempts under way, waiting behind other reservations
 
 	underWay    int
 	pacing      int            // of those, the paced ones
@@ -68,7 +68,7 @@ type Run struct {
 func newRun(ctx context.Context, w *writer, toolbox Toolbox, above ruleChain) *Run {
 	return &Run{
 		writer: w, tools: toolbox.Tools, ruleChain: above.with(toolbox), ctx: ctx,
-		started: map[string]*Pending{}, timers: map[*Pending]*time.Timer{}, inLine: map[*Pending]bool{}, signal: make(chan struct{}, 1),
+		hasTurn: map[*Pending]bool{}, timers: map[*Pending]*time.Timer{}, inLine: map[*Pending]bool{}, signal: make(chan struct{}, 1),
 	}
 }
 
@@ -117,6 +117,7 @@ func (r *Run) play(flow Flow) Outcome {
 		defer r.poll()()
 	}
 
+	r.clearStarted()
 	r.openTurns()
 	defer r.closeTurns()
 	list := r.account.signedList()

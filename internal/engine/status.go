@@ -12,25 +12,26 @@ import (
 
 // A Summary is a run's line in a list. The store keeps the latest beside the run.
 type Summary struct {
-	ID        string    `json:"-"`
-	Flow      string    `json:"flow"`
-	Title     string    `json:"title,omitempty"`
-	Workspace string    `json:"workspace,omitempty"`
-	Parent    string    `json:"parent,omitempty"`
-	Created   int64     `json:"created"`           // Unix milliseconds
-	Updated   int64     `json:"updated,omitempty"` // when its last record was made; an earlier release kept no such time
-	State     State     `json:"state"`
-	Cause     Cause     `json:"cause,omitempty"`
-	Wake      time.Time `json:"wake,omitzero"`
-	Paused    bool      `json:"paused,omitempty"`
-	Hosted    bool      `json:"hosted,omitempty"`
-	Manual    bool      `json:"manual,omitempty"`  // it has yet to be driven, or goes lap by lap
-	Decided   bool      `json:"decided,omitempty"` // a person has decided since it stopped
-	Queue     string    `json:"queue,omitempty"`
-	Machine   string    `json:"machine,omitempty"`
-	Used      Usage     `json:"used"`
-	Budget    Budget    `json:"-"` // for Engine.Watch only
-	Seed      string    `json:"-"` // likewise: that of its top-level run
+	ID         string    `json:"-"`
+	Flow       string    `json:"flow"`
+	Title      string    `json:"title,omitempty"`
+	Workspace  string    `json:"workspace,omitempty"`
+	Parent     string    `json:"parent,omitempty"`
+	Created    int64     `json:"created"`           // Unix milliseconds
+	Updated    int64     `json:"updated,omitempty"` // when its last record was made; an earlier release kept no such time
+	State      State     `json:"state"`
+	Cause      Cause     `json:"cause,omitempty"`
+	Wake       time.Time `json:"wake,omitzero"`
+	Paused     bool      `json:"paused,omitempty"`
+	Hosted     bool      `json:"hosted,omitempty"`
+	Manual     bool      `json:"manual,omitempty"`  // it has yet to be driven, or goes lap by lap
+	Decided    bool      `json:"decided,omitempty"` // a person has decided since it stopped
+	Queue      string    `json:"queue,omitempty"`
+	Machine    string    `json:"machine,omitempty"`
+	Used       Usage     `json:"used"`
+	Checkpoint int64     `json:"checkpoint,omitempty"` // the number of its latest
+	Budget     Budget    `json:"-"`                    // for Engine.Watch only
+	Seed       string    `json:"-"`                    // likewise: that of its top-level run
 
 	stored uint64 // a hash of its form in the store, for Relist
 }
@@ -54,6 +55,7 @@ func (h *history) summary() Summary {
 		ID: h.id, Flow: h.start.Flow, Title: h.start.Title, Workspace: h.start.Workspace, Parent: h.start.Parent, Hosted: h.start.Hosted,
 		Created: h.created.UnixMilli(), State: h.outcome.State, Cause: h.outcome.Cause, Wake: h.outcome.Wake, Paused: h.outcome.Paused, Used: h.used(),
 		Manual: !h.unattended, Decided: h.since.decided, Queue: h.start.Queue, Machine: h.start.Machine, Updated: h.latest,
+		Checkpoint: h.checkpoint,
 	}
 }
 
@@ -69,10 +71,13 @@ func (h *history) status() Status {
 	return s
 }
 
-// Status reads a run's records, checking them, and says where it stands.
+// Status skims a run's records, checking them, and says where it stands.
 func (e *Engine) Status(id string) (Status, error) {
 	return e.statusAfter(newHistory(id, nil), func(h *history) error { return e.catchUp(h, Unlimited) })
 }
+
+// Verify reads every record of a run and of the unfinished runs beneath it, and reports the first damage.
+func (e *Engine) Verify(id string) error { return e.catchUp(newWholeHistory(id), Unlimited) }
 
 // statusAfter brings h up to date with read. A run that is running with no owner is interrupted.
 func (e *Engine) statusAfter(h *history, read func(*history) error) (Status, error) {

@@ -88,7 +88,7 @@ func (e *Engine) steersAbove(h *history) (count int, err error) {
 // A call that is over gets what it had then, whatever has arrived since.
 func (r *Run) Steering(call string) []Steer {
 	r.hear(r.deliveries[call])
-	if c := r.calls[call]; !r.replaying() && !r.stopped && (c == nil || c.takesNewArgs()) {
+	if c := r.find(call); !r.replaying() && !r.stopped && (c == nil || c.takesNewArgs()) {
 		if unheard := r.unheard(inForce(r.account.steersInReach())); len(unheard) > 0 {
 			r.record(Record{Kind: KindDelivery, Delivery: &Delivery{Call: call, Steers: unheard}})
 			r.hear(unheard)

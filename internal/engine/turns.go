@@ -148,17 +148,15 @@ func (r *Run) openTurns() {
 
 // closeTurns ends the turns of a run that has stopped, except those of its effects in doubt.
 func (r *Run) closeTurns() {
-	for _, p := range r.started {
-		switch {
-		case p.turn == nil:
-		case p.entry.lost() > 0:
-			r.withTurns(func(tt *turnTable) {
-				tt.stall(p.turn)
-				tt.left[[2]string{r.id, p.Name}] = p.turn
-			})
-		default:
-			r.withTurns(func(tt *turnTable) { tt.end(p.turn) })
-		}
+	for p := range r.hasTurn {
+		r.withTurns(func(tt *turnTable) {
+			if p.entry.lost() == 0 {
+				tt.end(p.turn)
+				return
+			}
+			tt.stall(p.turn)
+			tt.left[[2]string{r.id, p.Name}] = p.turn
+		})
 	}
 }
 
@@ -219,9 +217,14 @@ func (r *Run) turnHasCome(t *turn) {
 
 // reviewTurn is for a call that has gone as far down the path as it can. It keeps its turn only if it may have happened.
 func (r *Run) reviewTurn(p *Pending) {
+	if p.turn == nil {
+		delete(r.hasTurn, p)
+		return
+	}
+	r.hasTurn[p] = true
 	blocked := len(r.blocked) > 0 && r.blocked[len(r.blocked)-1] == p
 	switch {
-	case p.turn == nil, r.inLine[p]:
+	case r.inLine[p]:
 	case p.entry.lost() == 0:
 		r.endTurn(p)
 	case blocked, r.timers[p] != nil && p.parks():
@@ -239,6 +242,7 @@ func (r *Run) endTurn(p *Pending) {
 	}
 	p.turn = nil
 	delete(r.inLine, p)
+	delete(r.hasTurn, p)
 	end := func() { r.withTurns(func(tt *turnTable) { tt.end(t) }) }
 	if p.entry.attempts == 0 && p.entry.receipt == nil { // a denial comes under the judging lock, so its turn cannot end at once
 		end()

@@ -12,7 +12,10 @@ import (
 func (r *Run) Context() context.Context { return r.ctx }
 
 // Finished reports whether the journal has a receipt for a call.
-func (r *Run) Finished(call string) bool { return r.calls[call] != nil && r.calls[call].receipt != nil }
+func (r *Run) Finished(call string) bool {
+	c := r.find(call)
+	return c != nil && c.receipt != nil
+}
 
 // Begun returns the calls that the journal knows under a prefix, in the order of their names.
 func (r *Run) Begun(prefix string) (calls []Earlier) {

@@ -89,6 +89,7 @@ func (w *writer) elapsedAt(now time.Time) int64 {
 
 // transition changes the run's state. The time budget runs only while it is running.
 func (w *writer) transition(to Outcome) {
+	w.checkpointIfDue(true)
 	w.record(Record{Kind: KindState, Outcome: &to, Payload: to.Output})
 	w.account.clock = time.Time{}
 	if to.State == Running {
@@ -107,6 +108,7 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 	if w.err != nil || !w.dirty() {
 		return w.err
 	}
+	w.checkpointIfDue(false)
 	summary := w.summary()
 	b := journal.Batch{Records: make([]journal.Record, len(w.batch)), Consumed: w.consumed, Wake: w.queueToWake()}
 	for i, r := range w.batch {
@@ -121,6 +123,7 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 		return w.err
 	}
 	w.account.confirm()
+	w.archiveSettled()
 	summary.Budget, summary.Seed = w.account.budget, cmp.Or(w.start.Tree, w.start.Seed)
 	for _, watch := range []func(Summary, Record){w.engine.Watch, w.engine.Trace} {
 		for _, r := range w.batch {

@@ -62,19 +62,29 @@ func CountCalls(host *Host, s engine.Status) (Handoff, error) {
 	var failing []string
 	changes, calls := map[string]int{}, map[string]int{}
 	writes := map[string]bool{}
-	err := host.Runs.WalkReal(s.ID, func(_ string, r engine.Record) {
+	count := func(tool string, succeeded int) {
+		if succeeded == 0 {
+			return
+		}
+		calls[tool] += succeeded
+		if writes[tool] {
+			changes[tool] += succeeded
+		}
+	}
+	err := host.Runs.SkimReal(s.ID, func(_ string, r engine.Record) {
 		switch {
 		case engine.IsClosing(r.Call):
+		case r.Kind == engine.KindCheckpoint:
+			for _, tally := range r.Omitted {
+				count(tally.Tool, tally.Calls-tally.Failed)
+			}
 		case r.Kind == engine.KindIntent:
 			writes[r.Tool] = r.StandIn == "" && slices.Contains(tools.Writing, r.Tool)
 		case r.Kind != engine.KindReceipt:
 		case r.Error != "" && len(failing) < HandoffLines:
 			failing = append(failing, r.Tool+": "+text.OneLine(r.Error, 200))
 		case r.Error == "":
-			calls[r.Tool]++
-			if writes[r.Tool] {
-				changes[r.Tool]++
-			}
+			count(r.Tool, 1)
 		}
 	})
 	return Handoff{Changed: listCounts(changes), Failing: failing, Tried: listCounts(calls)}, err

@@ -58,26 +58,41 @@ type account struct {
 	untaken   map[string][]*accountLine    // the signed entries, by key
 	keepsList map[string]bool
 	replaced  map[string][]*accountLine // by run: the entries that its next list takes the place of
+	omitted   int                       // effects that were done, and that a skim has left out
 	err       error
 }
 
 // ReadEffects lists the effects of a run and of those beneath it, in order. It ends with the entries of lists that were not made.
 func ReadEffects(runs *engine.Engine, id string) ([]Effect, error) {
+	effects, _, err := readAccount(runs.WalkReal, id)
+	return effects, err
+}
+
+// SkimEffects is ReadEffects in a time that does not grow with the run. Of a long run's effects that were done, it only counts most.
+func SkimEffects(runs *engine.Engine, id string) (effects []Effect, omitted int, err error) {
+	return readAccount(runs.SkimReal, id)
+}
+
+func readAccount(walk func(string, func(string, engine.Record)) error, id string) (effects []Effect, omitted int, err error) {
 	a := &account{
 		calls: map[nameInRun]*accountLine{}, doubts: map[nameInRun]*accountLine{}, lists: map[nameInRun][]*accountLine{},
 		untaken: map[string][]*accountLine{}, keepsList: map[string]bool{}, replaced: map[string][]*accountLine{},
 	}
-	if err := runs.WalkReal(id, a.add); err != nil {
-		return nil, err
+	if err := walk(id, a.add); err != nil {
+		return nil, 0, err
 	}
 	a.matchEntries()
-	return a.effects(), a.err
+	return a.effects(), a.omitted, a.err
 }
 
 func (a *account) add(run string, r engine.Record) {
 	line := a.calls[nameInRun{run, r.Call}]
 	switch {
 	case engine.IsClosing(r.Call):
+	case r.Kind == engine.KindCheckpoint:
+		for _, tally := range r.Omitted {
+			a.omitted += tally.Effects()
+		}
 	case r.Kind == engine.KindStart:
 		a.keepsList[run] = r.Start.KeepsList
 	case r.Kind == engine.KindWithheld && r.StandIn == "":

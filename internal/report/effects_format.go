@@ -28,8 +28,12 @@ func (r Report) describeEffects(most int) (heading string, lines []string) {
 	var counts []string
 	for _, status := range effectStatuses {
 		some := slices.DeleteFunc(slices.Clone(r.Effects), func(e Effect) bool { return e.Status != status || r.awaitsSignature(e) })
-		if len(some) > 0 {
-			counts = append(counts, fmt.Sprint(len(some), " ", status.words()))
+		count := len(some)
+		if status == Done {
+			count += r.EffectsOmitted
+		}
+		if count > 0 {
+			counts = append(counts, fmt.Sprint(count, " ", status.words()))
 		}
 		for _, e := range some[:min(len(some), most)] {
 			line := fmt.Sprintf("%-14s%s %s", status.words(), e.Tool, text.OneLine(string(e.Args), valueBytes))
@@ -42,7 +46,7 @@ func (r Report) describeEffects(most int) (heading string, lines []string) {
 			}
 			lines = append(lines, line)
 		}
-		if more := len(some) - most; more > 0 {
+		if more := count - most; more > 0 {
 			lines = append(lines, fmt.Sprintf("%-14sand %d more, which `lapwing effects %s` lists", "", more, r.ID))
 		}
 	}

@@ -19,18 +19,19 @@ type JSON struct {
 	Used     Usage            `json:"used"`
 	Requests []engine.Request `json:"requests"`
 
-	OutputFrom  string            `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
-	Wake        time.Time         `json:"wake,omitzero"`
-	Workspace   string            `json:"workspace,omitempty"`
-	Queue       string            `json:"queue,omitempty"`   // of its workers
-	Machine     string            `json:"machine,omitempty"` // that it is bound to, on a shared store
-	Children    []string          `json:"children,omitempty"`
-	Evidence    *verdict.Evidence `json:"evidence,omitempty"`
-	PullRequest string            `json:"pull_request,omitempty"`
-	DryRun      *flow.DryRun      `json:"dry_run,omitempty"`
-	Effects     []Effect          `json:"effects,omitempty"`
-	Handoff     string            `json:"handoff,omitempty"`
-	Next        []string          `json:"next"`
+	OutputFrom     string            `json:"output_from,omitempty"` // "agent" if they are its own words, which nobody has checked
+	Wake           time.Time         `json:"wake,omitzero"`
+	Workspace      string            `json:"workspace,omitempty"`
+	Queue          string            `json:"queue,omitempty"`   // of its workers
+	Machine        string            `json:"machine,omitempty"` // that it is bound to, on a shared store
+	Children       []string          `json:"children,omitempty"`
+	Evidence       *verdict.Evidence `json:"evidence,omitempty"`
+	PullRequest    string            `json:"pull_request,omitempty"`
+	DryRun         *flow.DryRun      `json:"dry_run,omitempty"`
+	Effects        []Effect          `json:"effects,omitempty"`
+	EffectsOmitted int               `json:"effects_omitted,omitempty"` // all done; `lapwing effects` lists them
+	Handoff        string            `json:"handoff,omitempty"`
+	Next           []string          `json:"next"`
 }
 
 // JSON returns the report for scripts.
@@ -40,7 +41,8 @@ func (r Report) JSON() JSON {
 		Requests: append([]engine.Request{}, r.Requests...), Wake: r.Wake, Children: r.Children,
 		Workspace: r.Start.Workspace, Queue: r.Start.Queue, Machine: r.Start.Machine,
 		Evidence: r.Result.Evidence, PullRequest: r.Result.PullRequest,
-		DryRun: r.Result.DryRun, Effects: r.Effects, Handoff: r.Handoff, Next: append([]string{}, r.Next...),
+		DryRun: r.Result.DryRun, Effects: r.Effects, EffectsOmitted: r.EffectsOmitted,
+		Handoff: r.Handoff, Next: append([]string{}, r.Next...),
 	}
 	if r.Result.Words != "" {
 		j.OutputFrom = "agent"

@@ -43,7 +43,7 @@ func (e Entry) Lines(top string, verbose bool) (lines []string) {
 func Log(ctx context.Context, runs *engine.Engine, id string, follow bool, each func(Entry) error) error {
 	const interval = 200 * time.Millisecond
 	top := &logReader{runs: runs, run: id, each: each}
-	follower := runs.Follow(id, func(string, engine.Record) {})
+	follower := runs.FollowSkimming(id, func(string, engine.Record) {})
 	queued := func() bool {
 		s, err := follower.Status()
 		return err == nil && s.Queued()

@@ -18,8 +18,9 @@ import (
 type Report struct {
 	engine.Status
 	Result flow.Result
-	// Effects is the account of what it has moved.
-	Effects []Effect
+	// Effects is the account of what it has moved, less EffectsOmitted that were done.
+	Effects        []Effect
+	EffectsOmitted int
 	// Next lists the commands that would take the run further, or show what it did.
 	Next []string
 	// Handoff is the path of the hand-off file from the run's last stop, if this machine has it.
@@ -45,7 +46,7 @@ func Read(host *flow.Host, s engine.Status) (Report, error) {
 	if err != nil || r.Result.DryRun != nil {
 		return r, err
 	}
-	r.Effects, err = ReadEffects(host.Runs, s.ID)
+	r.Effects, r.EffectsOmitted, err = SkimEffects(host.Runs, s.ID)
 	if s.State == engine.Failed && s.Used[engine.Effects] > 0 {
 		r.uncalled = slices.DeleteFunc(flows.Of(work.Start.Flow).Settings(host, work.Start).Catalog.Irreversible(), func(tool string) bool {
 			return slices.ContainsFunc(r.Effects, func(e Effect) bool { return e.Tool == tool })

@@ -125,7 +125,7 @@ func (r *Runner) eventOf(rep report.Report, dir string) (notify.Event, error) {
 		return notify.Event{}, err
 	}
 	// The arguments of effects may be private, and are too many for a message.
-	rep.Effects = nil
+	rep.Effects, rep.EffectsOmitted = nil, 0
 	rep.Requests = slices.Clone(rep.Requests)
 	for i := range rep.Requests {
 		rep.Requests[i].List = nil

@@ -76,11 +76,11 @@ func (r *Runner) refuseToRepeat(id string) error {
 	if err != nil {
 		return err
 	}
-	effects, err := report.ReadEffects(r.Engine, id)
+	effects, omitted, err := report.SkimEffects(r.Engine, id)
 	if err != nil {
 		return err
 	}
-	var made int64
+	made := int64(omitted)
 	for _, e := range effects {
 		if e.Status == report.Done || e.Status == report.InDoubt || e.MayHaveHappened {
 			made++

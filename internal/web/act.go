@@ -16,7 +16,7 @@ import (
 var errChanged = errors.New("that request is settled, or is not the one that was shown; nothing was decided")
 
 func (s *Server) status(id string) (status engine.Status, err error) {
-	err = s.runs.with(id, func(run *run) error {
+	err = s.runs.with(id, skimmed, func(run *run) error {
 		status = run.Status
 		return nil
 	})

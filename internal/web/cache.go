@@ -27,10 +27,19 @@ type cache struct {
 	recent   []*slot // the latest last
 }
 
+// A depth says how much of a long run is read. A skim is quick, and only lists of its calls and records need more.
+type depth bool
+
+const (
+	skimmed depth = false
+	whole   depth = true
+)
+
 // A slot is a run's place in the cache.
 type slot struct {
 	start string // its first record, which a later run of the same id does not share
-	bytes int    // cache.mu guards these two
+	depth depth
+	bytes int // cache.mu guards these two
 	asked time.Time
 
 	mu  sync.Mutex
@@ -61,16 +70,16 @@ func (c *cache) all() ([]engine.Summary, error) {
 }
 
 // with brings the run of that id up to date, and lends it to use.
-func (c *cache) with(id string, use func(*run) error) error {
+func (c *cache) with(id string, d depth, use func(*run) error) error {
 	start, err := c.runner.Journal.Record(id, 1)
 	if err != nil {
 		return err
 	}
-	s := c.slot(string(start.Body))
+	s := c.slot(string(start.Body), d)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.run == nil {
-		s.run = newRun(c.runner.Engine, id)
+		s.run = newRun(c.runner.Engine, id, d)
 	}
 	if s.run.Status, err = s.run.follower.Status(); err != nil {
 		s.run = nil
@@ -80,11 +89,11 @@ func (c *cache) with(id string, use func(*run) error) error {
 	return use(s.run)
 }
 
-func (c *cache) slot(start string) *slot {
+func (c *cache) slot(start string, d depth) *slot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	found := &slot{start: start}
-	if i := slices.IndexFunc(c.recent, func(s *slot) bool { return s.start == start }); i >= 0 {
+	found := &slot{start: start, depth: d}
+	if i := slices.IndexFunc(c.recent, func(s *slot) bool { return s.start == start && s.depth == d }); i >= 0 {
 		found = c.recent[i]
 		c.recent = slices.Delete(c.recent, i, i+1)
 	}

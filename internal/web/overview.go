@@ -56,7 +56,10 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 		Next: report.Next(run.Status), DryRun: run.settings.DryRun, Paused: run.Paused,
 		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
 		Elsewhere: s.runner.ResumedElsewhere(run.Start), Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
-		Counts: map[string]int{"calls": len(run.calls), "effects": len(run.effects), "denials": len(run.denials), "children": run.beneath, "requests": len(run.Requests)},
+		Counts: map[string]int{
+			"calls": len(run.calls) + run.omittedCalls, "effects": len(run.effects) + run.omittedEffects,
+			"denials": len(run.denials), "children": run.beneath, "requests": len(run.Requests),
+		},
 	}
 	for _, d := range engine.Dimensions {
 		m := meter{Name: d.String(), Used: d.Format(run.Used[d])}

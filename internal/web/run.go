@@ -29,6 +29,8 @@ type run struct {
 	effects []*call
 	denials []denial
 	open    map[callName]*call
+
+	omittedCalls, omittedEffects int // that a skim has left out of calls and effects
 }
 
 type callName struct{ run, call string }
@@ -50,9 +52,13 @@ type tally struct {
 	CostUSD float64 `json:"cost_usd"`
 }
 
-func newRun(e *engine.Engine, id string) *run {
+func newRun(e *engine.Engine, id string, d depth) *run {
 	r := &run{tools: map[string]*tally{}, prompts: map[int]int64{}, open: map[callName]*call{}, flows: map[string]flow.Descriptor{}}
-	r.ID, r.follower = id, e.Follow(id, r.add)
+	follow := e.FollowSkimming
+	if d == whole {
+		follow = e.Follow
+	}
+	r.ID, r.follower = id, follow(id, r.add)
 	return r
 }
 
@@ -76,6 +82,9 @@ func (r *run) add(id string, record engine.Record) {
 	case engine.KindIntent, engine.KindFault, engine.KindAbsent, engine.KindReceipt, engine.KindRequest, engine.KindWithheld, engine.KindReopen:
 		r.addCall(id, record)
 	}
+	for _, omitted := range record.Omitted {
+		r.addOmitted(id, omitted)
+	}
 	if id != r.ID {
 		if record.Kind == engine.KindStart {
 			r.beneath++
@@ -86,9 +95,9 @@ func (r *run) add(id string, record engine.Record) {
 		r.calls = append(r.calls, &call{run: id, first: record.Seq, last: record.Seq, nth: nth})
 	}
 	switch record.Kind {
-	case engine.KindIntent, engine.KindCharge, engine.KindFault, engine.KindAbsent, engine.KindTick, engine.KindWithheld, engine.KindPostponed, engine.KindReopen:
+	case engine.KindIntent, engine.KindCharge, engine.KindFault, engine.KindAbsent, engine.KindTick, engine.KindCheckpoint, engine.KindWithheld, engine.KindPostponed, engine.KindReopen:
 	case engine.KindReceipt:
-		r.count(record)
+		r.countReceipt(record)
 	default:
 		r.history = append(r.history, record.Seq)
 		r.bytes += len(record.Payload)
@@ -117,18 +126,32 @@ func (r *run) addCall(id string, record engine.Record) {
 	}
 }
 
-func (r *run) count(receipt engine.Record) {
-	t := r.tools[receipt.Tool]
-	if t == nil {
-		t = &tally{Tool: receipt.Tool}
-		r.tools[receipt.Tool] = t
+func (r *run) addOmitted(id string, omitted engine.Tally) {
+	r.omittedEffects += omitted.Effects()
+	if id == r.ID {
+		r.omittedCalls += omitted.Calls
+		r.count(omitted)
 	}
-	t.Calls++
-	t.Tokens += receipt.Usage[engine.Tokens]
-	t.CostUSD += dollars(receipt.Usage)
+}
+
+func (r *run) countReceipt(receipt engine.Record) {
+	one := engine.Tally{Tool: receipt.Tool, Calls: 1, Used: receipt.Usage}
 	if receipt.Error != "" {
-		t.Failed++
+		one.Failed = 1
 	}
+	r.count(one)
+}
+
+func (r *run) count(calls engine.Tally) {
+	t := r.tools[calls.Tool]
+	if t == nil {
+		t = &tally{Tool: calls.Tool}
+		r.tools[calls.Tool] = t
+	}
+	t.Calls += calls.Calls
+	t.Failed += calls.Failed
+	t.Tokens += calls.Used[engine.Tokens]
+	t.CostUSD += dollars(calls.Used)
 }
 
 func (r *run) addToLap(record engine.Record) {

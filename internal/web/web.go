@@ -40,15 +40,15 @@ func New(r *runner.Runner, keyPath string) *Server {
 	for pattern, handler := range map[string]route{
 		"GET /api/inbox":                   s.inbox,
 		"GET /api/runs":                    s.list,
-		"GET /api/runs/{id}":               s.onRun(s.report),
-		"GET /api/runs/{id}/overview":      s.onRun(s.overview),
-		"GET /api/runs/{id}/requests":      s.onRun(s.requests),
-		"GET /api/runs/{id}/calls":         s.onRun(s.calls),
-		"GET /api/runs/{id}/effects":       s.onRun(s.effects),
-		"GET /api/runs/{id}/denials":       s.onRun(s.denials),
-		"GET /api/runs/{id}/history":       s.onRun(s.history),
-		"GET /api/runs/{id}/laps/{n}":      s.onRun(s.lap),
-		"GET /api/runs/{id}/laps/{n}/diff": s.onRun(s.diff),
+		"GET /api/runs/{id}":               s.onRun(skimmed, s.report),
+		"GET /api/runs/{id}/overview":      s.onRun(skimmed, s.overview),
+		"GET /api/runs/{id}/requests":      s.onRun(skimmed, s.requests),
+		"GET /api/runs/{id}/calls":         s.onRun(whole, s.calls),
+		"GET /api/runs/{id}/effects":       s.onRun(whole, s.effects),
+		"GET /api/runs/{id}/denials":       s.onRun(skimmed, s.denials),
+		"GET /api/runs/{id}/history":       s.onRun(whole, s.history),
+		"GET /api/runs/{id}/laps/{n}":      s.onRun(skimmed, s.lap),
+		"GET /api/runs/{id}/laps/{n}/diff": s.onRun(skimmed, s.diff),
 		"GET /api/runs/{id}/children":      s.children,
 		"GET /api/runs/{id}/records/{seq}": s.record,
 		"POST /api/runs/{id}/decisions":    s.decide,
@@ -86,9 +86,9 @@ func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // onRun makes a route of a function on a run that is up to date, and holds still meanwhile.
-func (s *Server) onRun(answer func(*http.Request, *run) (any, error)) route {
+func (s *Server) onRun(d depth, answer func(*http.Request, *run) (any, error)) route {
 	return func(r *http.Request) (value any, err error) {
-		err = s.runs.with(r.PathValue("id"), func(run *run) error {
+		err = s.runs.with(r.PathValue("id"), d, func(run *run) error {
 			value, err = answer(r, run)
 			return err
 		})

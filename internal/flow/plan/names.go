@@ -14,7 +14,10 @@ import (
 // and the occurrence among identical calls. Position has no part in it, so an
 // edited plan still finds its receipts.
 type names struct {
-	count map[string]int
+	// count has how often each base has been numbered. Most are numbered once, and it drops
+	// those when their calls are over, since started can tell of them in far less memory.
+	count   map[string]int
+	started func(call string) bool
 	// failed holds the calls and children that had failed by the last repair.
 	// Their numbers are passed over, so each is made again as a call of its own.
 	failed map[string]bool
@@ -27,12 +30,21 @@ func (n *names) next(what string, args json.RawMessage) string {
 }
 
 func (n *names) number(base string) string {
+	count := n.count[base]
 	for {
-		n.count[base]++
-		name := base + "/" + strconv.Itoa(n.count[base])
-		if !n.failed[name] {
+		count++
+		name := base + "/" + strconv.Itoa(count)
+		if !n.failed[name] && (count > 1 || !n.started(name)) {
+			n.count[base] = count
 			return name
 		}
+	}
+}
+
+// forget is told of each call that is over.
+func (n *names) forget(call string) {
+	if base, first := strings.CutSuffix(call, "/1"); first && n.count[base] == 1 {
+		delete(n.count, base)
 	}
 }
 

@@ -23,6 +23,9 @@ import (
 // version changes only if calls are named, or held back, in another way.
 const version = 2
 
+// detail is how many routine calls of each tool a plan's reports list. They only count the rest.
+const detail = 1000
+
 // A plan is the flow's state. The program's own is in its VM, and both are
 // rebuilt from receipts on each resume.
 type plan struct {
@@ -70,6 +73,7 @@ var anyString = jsontext.AllowInvalidUTF8(true)
 func play(r *engine.Run) (engine.Outcome, error) {
 	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}, skipped: dryRunLog{}}
 	p.names, p.repeats = loadRepair(r.Repair())
+	p.names.started = r.Started
 	outcome, err := p.play()
 	if errors.Is(err, script.ErrKilled) { // no fault of the plan's, and a resume rebuilds its state
 		return engine.Outcome{}, r.Interrupt(err)
@@ -209,6 +213,7 @@ func (p *plan) collect() (err error) {
 		}
 		then := p.waiting[call]
 		delete(p.waiting, call)
+		p.names.forget(call.Name)
 		if call.Tool == engine.ToolChild {
 			p.waitingChildren--
 		}

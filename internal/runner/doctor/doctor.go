@@ -69,7 +69,7 @@ func examineJournal(r *runner.Runner) (string, error) {
 	}
 	var damaged []string
 	for _, run := range runs {
-		if _, err := r.Engine.Status(run.Run); err != nil {
+		if err := r.Engine.Verify(run.Run); err != nil {
 			damaged = append(damaged, err.Error())
 		}
 	}

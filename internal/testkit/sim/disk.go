@@ -24,6 +24,7 @@ type disk struct {
 type file struct {
 	records []journal.Record
 	skews   []time.Duration // of the clock that each one's times are told by
+	summary []byte
 	inbox   []journal.Message
 	lease   *journal.Lease // the only one that may append
 	owner   *process
@@ -51,6 +52,7 @@ func (p *process) land(run string, b journal.Batch) error {
 			p.complain("%s %s was begun by a process that had lost the top-level run", run, e.Call)
 		}
 	}
+	f.summary = b.Summary
 	f.inbox = slices.DeleteFunc(f.inbox, func(m journal.Message) bool { return slices.Contains(b.Consumed, m.N) })
 	return nil
 }
@@ -137,6 +139,15 @@ func (p *process) Owned(run string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.files[run] != nil && p.files[run].owner.present()
+}
+
+func (p *process) Summary(run string) ([]byte, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.files[run] == nil {
+		return nil, journal.ErrNotFound
+	}
+	return p.files[run].summary, nil
 }
 
 func (p *process) Read(run string, after int64) iter.Seq2[journal.Record, error] {

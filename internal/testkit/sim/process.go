@@ -40,7 +40,17 @@ func (w *world) boot() *process {
 	return p
 }
 
-func (p *process) engine() *engine.Engine { return &engine.Engine{Store: p, Flows: p.flows()} }
+// engine gives most histories so little detail that their short runs archive calls and write checkpoints, as long ones do.
+func (p *process) engine() *engine.Engine {
+	flows := p.flows()
+	for name, flow := range flows {
+		if name != graphFlow {
+			flow.Detail = int(p.roll(3, "detail"))
+			flows[name] = flow
+		}
+	}
+	return &engine.Engine{Store: p, Flows: flows}
+}
 
 // present reports whether the process shows a sign of life.
 func (p *process) present() bool { return p != nil && !p.dead && !time.Now().Before(p.thaw) }

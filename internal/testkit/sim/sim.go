@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"reflect"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -100,6 +101,9 @@ func (w *world) play(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+		if err := checkSkim(onlooker, s); err != nil {
+			return err
+		}
 		over := s.State == engine.Succeeded || s.State == engine.Failed && !w.willRepair()
 		if over || s.State == engine.Failed || len(s.Requests) > 0 {
 			if w.waitForQuiet() { // a process that woke may have moved the run on
@@ -119,6 +123,18 @@ func (w *world) play(ctx context.Context) error {
 	}
 	if w.visits == maxVisits {
 		return errors.New("the run does not end")
+	}
+	return nil
+}
+
+// checkSkim holds a status, which comes from a skim, to that which all the records give.
+func checkSkim(e *engine.Engine, skimmed engine.Status) error {
+	whole, err := e.Follow(root, func(string, engine.Record) {}).Status()
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(skimmed, whole) {
+		return fmt.Errorf("a skim gives %+v, and the whole journal %+v", skimmed, whole)
 	}
 	return nil
 }
