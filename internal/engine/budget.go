@@ -1,13 +1,14 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 // A Dimension is one thing that a budget limits.
@@ -115,25 +116,35 @@ func (u Usage) counted() Usage { return Usage{Laps: u[Laps], Steps: u[Steps], Ef
 func (u Usage) pooled() Usage { return Usage{Tokens: u[Tokens], Cost: u[Cost], Effects: u[Effects]} }
 
 // MarshalJSON writes the dimensions that are not zero, by name.
-func (u Usage) MarshalJSON() ([]byte, error) {
-	out := append(make([]byte, 0, 64), '{')
+func (u Usage) MarshalJSON() ([]byte, error) { return u.appendJSON(nil), nil }
+
+func (u Usage) appendJSON(out []byte) []byte {
+	out = append(out, '{')
+	empty := len(out)
 	for d, amount := range u {
 		if amount == 0 {
 			continue
 		}
-		if len(out) > 1 {
+		if len(out) > empty {
 			out = append(out, ',')
 		}
 		out = append(append(append(out, '"'), dimensionNames[d]...), '"', ':')
 		out = strconv.AppendInt(out, amount, 10)
 	}
-	return append(out, '}'), nil
+	return append(out, '}')
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (u *Usage) UnmarshalJSON(data []byte) error {
-	var named struct{ Laps, Steps, Time, Tokens, Cost, Effects int64 }
-	err := json.Unmarshal(data, &named)
+	var named struct {
+		Laps    int64 `json:"laps"`
+		Steps   int64 `json:"steps"`
+		Time    int64 `json:"time"`
+		Tokens  int64 `json:"tokens"`
+		Cost    int64 `json:"cost"`
+		Effects int64 `json:"effects"`
+	}
+	err := jsonv2.Unmarshal(data, &named)
 	*u = Usage{named.Laps, named.Steps, named.Time, named.Tokens, named.Cost, named.Effects}
 	return err
 }

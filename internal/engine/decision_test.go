@@ -146,7 +146,7 @@ func TestAForgedDecisionCountsForNothing(t *testing.T) {
 			// Written straight into the journal, with a sound chain, it is damage.
 			w, err := g.own(newHistory("r", nil))
 			must(g, err)
-			w.batch = append(w.batch, &Record{Kind: KindDecision, Decision: &d})
+			w.batch = append(w.batch, Record{Kind: KindDecision, Decision: &d})
 			must(g, w.commit())
 			w.release()
 			_, err = g.Drive(g.Context(), "r", Options{})

@@ -48,7 +48,9 @@ func (f *Follower) read(h *history) error {
 		if err != nil {
 			return err
 		}
-		if c := h.calls[r.Call]; r.Kind == KindReceipt && c != nil && c.childID != "" {
+		c := h.calls[r.Call]
+		endsChild := r.Kind == KindReceipt && c != nil && c.childID != ""
+		if endsChild {
 			if err := f.readChild(h, c); err != nil {
 				return err
 			}
@@ -60,11 +62,10 @@ func (f *Follower) read(h *history) error {
 			return err
 		}
 		f.each(h.id, r)
-		if r.Kind == KindReceipt {
-			r.Payload = nil
-			if c := h.calls[r.Call]; c != nil && c.childID == "" { // a repair may start a child again
-				delete(h.calls, r.Call)
-			}
+		if endsChild { // its entry stays, since a repair may start that child again
+			c.receipt.Payload = nil
+		} else if r.Kind == KindReceipt {
+			delete(h.calls, r.Call)
 		}
 	}
 	for _, c := range h.children {

@@ -309,7 +309,7 @@ func (h *history) neverHappened(c *entry) {
 
 func (h *history) applyReceipt(r *Record) {
 	c := h.entry(r.Call)
-	c.receipt = r
+	c.receipt = new(*r) // r is only lent
 	h.meter(r.Tool, r.Usage)
 	switch {
 	case c.child != nil: // it has charged this account call by call

@@ -155,13 +155,14 @@ func (r *Run) begin(p *Pending) {
 	attempt := r.attempt(p)
 	meter := &Meter{run: r, call: p.Name, initial: intent.Usage.metered()}
 	attempt.Meter = meter
+	effects := intent.Usage[Effects]
 	r.launch(func() func() {
 		reply, err := p.tool.Execute(r.contextFor(p.tool.Class), attempt)
 		return func() {
 			r.pacing -= paced
 			reply.Usage = reply.Usage.AtLeast(meter.total)
 			r.endAttempt(p, reply, err)
-			r.account.release(meter.initial.Plus(Usage{Effects: intent.Usage[Effects]}))
+			r.account.release(meter.initial.Plus(Usage{Effects: effects}))
 		}
 	})
 	if len(p.facts) > 0 { // they would grow old while the calls behind it are judged

@@ -41,7 +41,7 @@ func (s Status) Queued() bool {
 // queueToWake returns the queue that must hear of the batch: one that makes a run,
 // or that may be all that a parked run was waiting for.
 func (w *writer) queueToWake() string {
-	news := func(r *Record) bool {
+	news := func(r Record) bool {
 		ends := r.Kind == KindState && r.Outcome.State == Cancelled
 		return r.Kind == KindDecision || w.start.Parent == "" && (r.Kind == KindStart || ends) || r.Kind == KindRemark && r.Call == RemarkQueued
 	}

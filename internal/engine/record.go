@@ -2,11 +2,8 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
-
-	"github.com/lapwing/lapwing/internal/journal"
 )
 
 // A Kind says what a record is of. docs/journal.md lists each one's fields.
@@ -37,7 +34,7 @@ const (
 	KindTick       Kind = "tick"       // time has passed, and a crash must not give it back
 )
 
-// A Record is one entry of a run's journal.
+// A Record is one entry of a run's journal. A new field needs a line in bodyWriter.record too.
 type Record struct {
 	Seq     int64           `json:"-"`
 	Kind    Kind            `json:"-"`
@@ -90,20 +87,6 @@ type Record struct {
 
 // Time is when the record was made.
 func (r Record) Time() time.Time { return time.UnixMilli(r.At) }
-
-func (r *Record) encode() (journal.Record, error) {
-	body, err := json.Marshal(r)
-	return journal.Record{Kind: string(r.Kind), Body: body, Payload: r.Payload}, err
-}
-
-// Decode reads a record as it was stored.
-func Decode(stored journal.Record) (Record, error) {
-	r := Record{Seq: stored.Seq, Kind: Kind(stored.Kind), Payload: stored.Payload}
-	if err := json.Unmarshal(stored.Body, &r); err != nil {
-		return r, fmt.Errorf("%w: record %d: %w", journal.ErrDamaged, stored.Seq, err)
-	}
-	return r, nil
-}
 
 // asStored returns text as it reads back from the journal, whose JSON holds only UTF-8.
 func asStored(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

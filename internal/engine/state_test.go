@@ -117,9 +117,9 @@ func TestAForbiddenTransitionOnDiskIsDamage(t *testing.T) {
 		g.drive("succeeded/completed")
 		lease, err := g.disk.Own("r")
 		must(g, err)
-		record, err := (&Record{Kind: KindState, Outcome: &Outcome{State: Running}}).encode()
+		records, err := encode([]Record{{Kind: KindState, Outcome: &Outcome{State: Running}}})
 		must(g, err)
-		must(g, g.disk.Append(lease, journal.Batch{Records: []journal.Record{record}, Summary: []byte(`{}`)}))
+		must(g, g.disk.Append(lease, journal.Batch{Records: records, Summary: []byte(`{}`)}))
 		lease.Release()
 		if _, err := g.Drive(g.Context(), "r", Options{}); !errors.Is(err, journal.ErrDamaged) {
 			g.Errorf("Drive: %v", err)

@@ -215,7 +215,7 @@ func TestAForgedSteerCountsForNothing(t *testing.T) {
 				// Written straight into the journal, with a sound chain, it is damage.
 				w, err := g.own(newHistory("r", nil))
 				must(g, err)
-				w.batch = append(w.batch, &Record{Kind: kind, Steer: &s, Delivery: &Delivery{Call: "a", Steers: []Steer{s}}})
+				w.batch = append(w.batch, Record{Kind: kind, Steer: &s, Delivery: &Delivery{Call: "a", Steers: []Steer{s}}})
 				must(g, w.commit())
 				w.release()
 				_, err = g.Drive(g.Context(), "r", Options{})

@@ -16,7 +16,7 @@ type writer struct {
 	engine *Engine
 	lease  *journal.Lease // nil in a replay, which writes nothing
 
-	batch    []*Record
+	batch    []Record
 	consumed []int64
 	err      error // the first failure; nothing is written after it
 
@@ -73,9 +73,8 @@ func (w *writer) record(r Record) {
 	}
 	w.written = time.Now()
 	r.At, r.Elapsed = w.written.UnixMilli(), w.elapsedAt(w.written)
-	if w.err = w.apply(&r); w.err == nil {
-		w.batch = append(w.batch, &r)
-	}
+	w.batch = append(w.batch, r)
+	w.err = w.apply(&w.batch[len(w.batch)-1])
 }
 
 // elapsedAt reads the time budget from the monotonic clock, so that setting the
@@ -110,11 +109,9 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 	}
 	w.checkpointIfDue(false)
 	summary := w.summary()
-	b := journal.Batch{Records: make([]journal.Record, len(w.batch)), Consumed: w.consumed, Wake: w.queueToWake()}
-	for i, r := range w.batch {
-		if b.Records[i], w.err = r.encode(); w.err != nil {
-			return w.err
-		}
+	b := journal.Batch{Consumed: w.consumed, Wake: w.queueToWake()}
+	if b.Records, w.err = encode(w.batch); w.err != nil {
+		return w.err
 	}
 	if b.Summary, w.err = json.Marshal(&summary); w.err != nil {
 		return w.err
@@ -126,12 +123,14 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 	w.archiveSettled()
 	summary.Budget, summary.Seed = w.account.budget, cmp.Or(w.start.Tree, w.start.Seed)
 	for _, watch := range []func(Summary, Record){w.engine.Watch, w.engine.Trace} {
+		if watch == nil {
+			continue
+		}
 		for _, r := range w.batch {
-			if watch != nil {
-				watch(summary, *r)
-			}
+			watch(summary, r)
 		}
 	}
+	clear(w.batch) // of its payloads
 	w.batch, w.consumed = w.batch[:0], nil
 	return nil
 }

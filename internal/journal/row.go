@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/golang/snappy"
 )
@@ -31,36 +32,24 @@ const (
 
 // rowsOf numbers records and chains them on from end. It returns their rows, and the chain's new end.
 func rowsOf(records []Record, end Position) ([]Row, Position) {
+	p, _ := packers.Get().(*packer)
+	defer packers.Put(p)
 	var rows []Row
-	var frames []byte
-	inPack := 0
-	closePack := func() {
-		if inPack > 0 {
-			pack := Record{Seq: end.Seq, Kind: KindPack, Body: []byte("{}"), Payload: snappy.Encode(nil, frames)}
-			rows = append(rows, Row{Record: pack, Hash: end.Hash})
-			frames, inPack = frames[:0], 0
-		}
-	}
 	for _, r := range records {
 		packed := len(records) >= minPack && r.size() <= maxPacked
-		if !packed || inPack == maxPack {
-			closePack()
+		if !packed || p.count == maxPack {
+			rows = p.finish(rows, end)
 		}
 		r.Seq = end.Seq + 1
 		payload := sha256.Sum256(r.Payload)
 		end = Position{Seq: r.Seq, Hash: link(end.Hash, r, payload)}
-		if !packed {
+		if packed {
+			p.add(r)
+		} else {
 			rows = append(rows, Row{Record: r, Hash: end.Hash, PayloadHash: payload})
-			continue
 		}
-		if frames == nil {
-			frames = make([]byte, 0, r.size()*min(len(records), maxPack))
-		}
-		frames = appendFields(frames, r)
-		inPack++
 	}
-	closePack()
-	return rows, end
+	return p.finish(rows, end), end
 }
 
 // size is the most bytes that r can take in a pack.
@@ -68,11 +57,31 @@ func (r Record) size() int {
 	return len(r.Kind) + len(r.Body) + len(r.Payload) + 3*binary.MaxVarintLen16
 }
 
-// appendFields adds a record's kind, body and payload, each after its length.
-func appendFields(frames []byte, r Record) []byte {
-	frames = append(binary.AppendUvarint(frames, uint64(len(r.Kind))), r.Kind...)
-	frames = append(binary.AppendUvarint(frames, uint64(len(r.Body))), r.Body...)
-	return append(binary.AppendUvarint(frames, uint64(len(r.Payload))), r.Payload...)
+// A packer makes one pack after another, in the same buffers.
+type packer struct {
+	count              int
+	frames, compressed []byte
+}
+
+var packers = sync.Pool{New: func() any { return new(packer) }}
+
+// add writes a record's kind, body and payload, each after its length.
+func (p *packer) add(r Record) {
+	p.count++
+	p.frames = append(binary.AppendUvarint(p.frames, uint64(len(r.Kind))), r.Kind...)
+	p.frames = append(binary.AppendUvarint(p.frames, uint64(len(r.Body))), r.Body...)
+	p.frames = append(binary.AppendUvarint(p.frames, uint64(len(r.Payload))), r.Payload...)
+}
+
+// finish adds the pack to rows, unless it is empty. Its last record is at end.
+func (p *packer) finish(rows []Row, end Position) []Row {
+	if p.count == 0 {
+		return rows
+	}
+	p.compressed = snappy.Encode(p.compressed[:cap(p.compressed)], p.frames)
+	p.count, p.frames = 0, p.frames[:0]
+	pack := Record{Seq: end.Seq, Kind: KindPack, Body: []byte("{}"), Payload: slices.Clone(p.compressed)}
+	return append(rows, Row{Record: pack, Hash: end.Hash})
 }
 
 var errBadPack = errors.New("malformed pack")

@@ -22,7 +22,7 @@ type patch struct{ name, file, old, new, complaint string }
 var breaks = []patch{
 	{"a receipt is written before its effect", "engine/path.go",
 		"	r.launch(func() func() {\n		reply, err := p.tool.Execute(",
-		"	if BROKEN && p.tool.Class.Irreversible() {\n r.finish(p, Record{})\n r.account.release(meter.initial.Plus(Usage{Effects: intent.Usage[Effects]}))\n r.launch(func() func() { _, _ = p.tool.Execute(r.grace, attempt); return func() {} })\n return\n}\n$0",
+		"	if BROKEN && p.tool.Class.Irreversible() {\n r.finish(p, Record{})\n r.account.release(meter.initial.Plus(Usage{Effects: effects}))\n r.launch(func() func() { _, _ = p.tool.Execute(r.grace, attempt); return func() {} })\n return\n}\n$0",
 		`its record on disk was "receipt"`},
 	{"an effect is sent before its intent is on disk", "engine/run.go",
 		"func (r *Run) flush() {\n", "$0 if BROKEN {\n for _, do := range r.after { do() }\n r.after = nil\n}\n",
