@@ -43,6 +43,11 @@ type Call struct {
 	Paced bool
 	// StandIn, if set, is the result. The call is judged and journaled, and not made.
 	StandIn *StandIn
+	// Item names the part of the flow's work that the call is for, the same in a preview as in the real run.
+	// Among identical calls, it decides which gets a reused result or a struck entry. A child's calls are within it.
+	Item string
+	// Guessed marks an effect in a preview whose arguments come from a made-up result. It is held, and not listed.
+	Guessed bool
 
 	builtin builtin
 	body    *Tool // of a closing call, which is in no toolbox

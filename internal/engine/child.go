@@ -73,10 +73,8 @@ func (r *Run) beginChild(p *Pending) {
 	start.Parent, start.Tree, start.Approvers = r.id, cmp.Or(r.start.Tree, r.start.Seed), r.start.Approvers
 	start.Queue, start.Machine = r.start.Queue, r.start.Machine
 	start.Preview, start.Listed = start.Preview || r.start.Preview, r.start.Listed
+	start.Item = r.itemOf(p)
 	d := childDrive{start: start, rules: r.ruleChain}
-	if start.Preview && !r.start.Preview {
-		d.rules = d.rules.forPreview()
-	}
 	if c.adopted {
 		d.repairFor = p.Name
 	}
@@ -158,6 +156,14 @@ func (e *Engine) driveChild(parent *Run, h *history, d childDrive) error {
 		return nil
 	}
 	w.inheritedList = d.list
+	if d.start.Preview && !parent.start.Preview {
+		rules, closeRules, err := d.rules.forPreview(e, h.id)
+		defer closeRules()
+		if err != nil {
+			return err
+		}
+		d.rules = rules
+	}
 	return w.drive(parent.ctx, d.rules, Options{})
 }
 

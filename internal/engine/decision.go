@@ -68,6 +68,7 @@ type request struct {
 
 	// All that is kept of a list once it is decided.
 	keys    []string
+	strikes map[string][]bool // see strikeOrder
 	preview string
 	further bool
 	repairs int // of its run, before it was raised
@@ -166,6 +167,9 @@ func (h *history) applyDecision(d *Decision) error {
 		c.resetAttempts()
 	case Approve:
 		c.approved, c.approvedFor = digest(q.Args), q.Text
+	}
+	if len(d.Struck) > 0 {
+		q.strikes = strikesIn(q, d.Struck)
 	}
 	q.List, q.payload = nil, nil
 	return nil

@@ -130,7 +130,7 @@ func (w *writer) drive(ctx context.Context, above ruleChain, o Options) error {
 		defer func() { release(w.committedState()) }()
 	}
 	if toolbox.Observe != nil {
-		if err := w.observePast(w.engine, toolbox.Observe); err != nil {
+		if err := w.engine.observePast(w.id, w.start.Preview, toolbox.Observe); err != nil {
 			return err
 		}
 	}

@@ -73,6 +73,8 @@ type Toolbox struct {
 	// Observe, if set, is told of each of those calls once it is permitted, and again
 	// when it is over. It hears first of all that the journal holds already.
 	Observe func(CallEvent)
+	// CopyRule, if set, returns a Rule and an Observe that have heard of nothing yet, for a preview beneath the run.
+	CopyRule func() RuleCopy
 	// Open, if set, is called before the run moves, and what it returns is
 	// called with the state in which it stops. ctx ends any wait.
 	Open func(ctx context.Context) (release func(State), err error)
@@ -103,6 +105,8 @@ type Start struct {
 	KeepsList bool   `json:"keeps_list,omitempty"`
 	ListFrom  string `json:"list_from,omitempty"`
 	Listed    bool   `json:"listed,omitempty"`
+	// Again says that the user wants it beside any earlier run of the same work.
+	Again bool `json:"again,omitempty"`
 	// Hosted marks a run whose laps a user's own session does, so that nothing resumes it unasked.
 	Hosted bool `json:"hosted,omitempty"`
 	// Queue, if set, leaves the run to that queue's workers. Machine binds it to
@@ -114,6 +118,7 @@ type Start struct {
 	Version int    `json:"version"`
 	Parent  string `json:"parent,omitempty"`
 	Tree    string `json:"tree,omitempty"` // of a child: its top-level run's seed
+	Item    string `json:"item,omitempty"` // of a child: see Call.Item
 	Seed    string `json:"seed"`           // random; idempotency keys derive from it
 }
 

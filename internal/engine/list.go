@@ -23,6 +23,8 @@ type Effect struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// Note is why it would need an approval of its own, which signing it gives; or why it was denied.
 	Note string `json:"note,omitempty"`
+	// Item is that of its call. See Call.Item.
+	Item string `json:"item,omitempty"`
 }
 
 // Key is the same for an entry and for the call that may take it.
@@ -39,6 +41,8 @@ func callKey(tool string, args json.RawMessage, note string) string {
 // A List is the effects that a run would have, for a person to sign.
 type List struct {
 	Effects []Effect `json:"effects"`
+	// Guessed holds the effects whose arguments come from a made-up result. They are no part of what is signed.
+	Guessed []Effect `json:"guessed,omitempty"`
 	// Denied holds the calls that were refused in the preview.
 	Denied []Effect `json:"denied,omitempty"`
 	// Unknown says what the preview could not know.
@@ -78,6 +82,8 @@ func (r *Run) Listed() (listed, keeps bool) { return r.start.Listed, r.start.Kee
 // CodeStruck is the code of an effect that a person has struck off a list.
 const CodeStruck = "struck"
 
+var errStruck = &Failure{Code: CodeStruck, Message: "a person struck it off the list"}
+
 // A signedList is what is left of the lists that a person has signed for a tree of runs.
 type signedList struct {
 	run     string
@@ -87,6 +93,7 @@ type signedList struct {
 	left    map[string]int // entries, by their key
 	further map[string]bool
 	refused map[string]*Failure
+	strikes strikeOrder
 	waiting map[*Pending]waitingEffect
 	asked   int // how many have come to wait, to keep their order
 }
@@ -111,10 +118,17 @@ func (w *writer) openList() error {
 	list := &signedList{
 		run: w.id, replies: newResultPool(),
 		left: map[string]int{}, further: map[string]bool{}, refused: map[string]*Failure{}, waiting: map[*Pending]waitingEffect{},
+		strikes: strikeOrder{struck: map[string][]bool{}, met: map[string]int{}},
+	}
+	w.account.list = list
+	w.listsRead = map[*request]bool{}
+	if err := w.readLists(); err != nil {
+		return err
 	}
 	apart := func(s Start) bool { return s.Preview || s.KeepsList }
-	err := w.engine.walkTree(w.id, apart, func(run string, r Record) {
+	return w.engine.walkTree(w.id, apart, func(run string, r Record) {
 		list.replies.noteReuse(run, r)
+		list.strikes.note(r)
 		switch {
 		case r.Entry == "":
 		case r.Kind == KindIntent:
@@ -123,12 +137,6 @@ func (w *writer) openList() error {
 			list.count(r.Entry, 1)
 		}
 	})
-	if err != nil {
-		return err
-	}
-	w.account.list = list
-	w.listsRead = map[*request]bool{}
-	return w.readLists()
 }
 
 // readLists adds the run's lists that have been decided since it last did. Those decisions must be on disk.
@@ -156,6 +164,7 @@ func (w *writer) readLists() error {
 func (l *signedList) add(q *request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.strikes.add(q.strikes)
 	struck := map[int]bool{}
 	for _, n := range q.decision.Struck {
 		struck[n] = true
@@ -165,7 +174,7 @@ func (l *signedList) add(q *request) {
 		case q.decision.Kind == Reject:
 			l.refused[key] = &Failure{Code: CodeDenied, Message: rejection(q.decision)}
 		case struck[i+1]:
-			l.refused[key] = &Failure{Code: CodeStruck, Message: "a person struck it off the list"}
+			l.refused[key] = errStruck
 		default:
 			l.count(key, 1)
 			if q.further {
@@ -183,10 +192,11 @@ func (l *signedList) count(key string, n int) {
 	}
 }
 
-func (l *signedList) giveBack(key string) {
+func (l *signedList) giveBack(receipt Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.count(key, 1)
+	l.count(receipt.Entry, 1)
+	l.strikes.note(receipt)
 }
 
 // forget drops the waiting effects of a run that is about to ask for them again, or never will.
@@ -201,7 +211,7 @@ func (r *Run) takeEntry(p *Pending, intent *Record) bool {
 	if !r.start.Listed || !intent.Class.Irreversible() || r.closing || p.entry.lost() > 0 {
 		return true
 	}
-	effect := Effect{Tool: p.Tool, Args: p.args, Note: p.approval}
+	effect := Effect{Tool: p.Tool, Args: p.args, Note: p.approval, Item: r.itemOf(p)}
 	key := effect.Key()
 	if p.entry.listed == key {
 		return true
@@ -214,14 +224,21 @@ func (r *Run) takeEntry(p *Pending, intent *Record) bool {
 	list.mu.Lock()
 	defer list.mu.Unlock()
 	delete(list.waiting, p)
+	group := list.strikes.group(key, effect.Item)
 	switch {
+	case list.strikes.isNextStruck(group), list.left[key] <= 0 && list.refused[key] == errStruck:
+		receipt := failureReceipt(errStruck, Usage{})
+		receipt.Group = group
+		list.strikes.note(receipt)
+		r.strike(p, receipt)
 	case list.left[key] > 0 && list.further[key] && r.pacing >= maxPaced: // thousands may have been waiting
 		p.Paced = true
 		r.paced = append(r.paced, p)
 	case list.left[key] > 0:
 		p.Paced = p.Paced || list.further[key]
 		list.count(key, -1)
-		intent.Entry = key
+		intent.Entry, intent.Group = key, group
+		list.strikes.note(*intent)
 		return true
 	case list.refused[key] != nil:
 		r.fail(p, list.refused[key], Usage{})
@@ -235,15 +252,26 @@ func (r *Run) takeEntry(p *Pending, intent *Record) bool {
 	return false
 }
 
+// strike ends a call whose entry is struck out. That stands through a repair, so that the call keeps its place among identical ones.
+func (r *Run) strike(p *Pending, receipt Record) {
+	p.Final = p.Final || p.entry.attempts == 0
+	r.withhold(p)
+	r.finish(p, receipt)
+}
+
 // returnEntry gives back the entry of an effect that ends without having happened.
 func (r *Run) returnEntry(p *Pending, receipt *Record) {
 	c, list := p.entry, r.account.signedList()
 	if c.listed == "" || list == nil || receipt.Error == "" || receipt.Code == CodeBadResult || receipt.Doubt {
 		return
 	}
-	key := c.listed
-	receipt.Entry = key
-	r.after = append(r.after, func() { list.giveBack(key) }) // not before that is on disk, or a crash would leave it taken twice
+	receipt.Entry = c.listed
+	given := Record{Kind: KindReceipt, Entry: c.listed}
+	if receipt.Code != CodeStruck {
+		given.Group = list.strikes.group(c.listed, r.itemOf(p))
+		receipt.Group = given.Group
+	}
+	r.after = append(r.after, func() { list.giveBack(given) }) // not before that is on disk, or a crash would leave it taken twice
 }
 
 // unsigned returns the effects that wait for an entry, and then those in ahead that will find none.
@@ -339,7 +367,7 @@ func (r *Run) withhold(p *Pending) {
 		return
 	}
 	p.withheld = true
-	withheld := Record{Kind: KindWithheld, Call: p.Name, Tool: p.Tool, Payload: p.args}
+	withheld := Record{Kind: KindWithheld, Call: p.Name, Tool: p.Tool, Item: r.itemOf(p), Payload: p.args}
 	if p.StandIn != nil {
 		withheld.StandIn = p.StandIn.Source
 	}

@@ -89,14 +89,14 @@ func (r *Run) permit(p *Pending) bool {
 		}
 		p.facts = nil
 	}
-	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local}
+	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local, reused: p.isReused()}
 	ask, why := p.tool.Approval, needsApproval
 	rules := r.rules
-	if p.StandIn != nil && p.StandIn.Source == Reused { // it was judged when it was made
+	if p.isReused() { // it was judged when it was made
 		ask, rules = false, nil
 	}
 	for _, rule := range rules {
-		ruling, err := rule(r.ctx, event)
+		ruling, err := rule.judge(r.ctx, event)
 		r.noteFacts(p, ruling.Facts)
 		switch {
 		case r.ctx.Err() != nil:
@@ -204,6 +204,7 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 func (r *Run) intend(p *Pending, intent *Record, cost Usage) bool {
 	intent.Kind, intent.Call, intent.Tool = KindIntent, p.Name, p.Tool
 	intent.Usage, intent.Payload = cost, p.args
+	intent.Item = r.itemOf(p)
 	r.record(*intent)
 	r.account.hold(cost.pooled())
 	r.account.lapsLeft -= cost[Laps]

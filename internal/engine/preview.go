@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,7 +71,8 @@ func (r *Run) serveStandIn(p *Pending) bool {
 		return false
 	}
 	// The intent and the receipt are committed together, so nothing is ever in doubt.
-	intent := Record{Class: Read, StandIn: p.StandIn.Source, Reason: p.approval, Held: r.holds(p) && p.StandIn.Source != Reused}
+	intent := Record{Class: Read, StandIn: p.StandIn.Source, Reason: p.approval, Held: r.holds(p) && !p.isReused()}
+	intent.Guessed = intent.Held && p.Guessed
 	switch {
 	case !r.reserve(p, &intent):
 	case p.StandIn.failure != nil:
@@ -81,18 +83,48 @@ func (r *Run) serveStandIn(p *Pending) bool {
 	return true
 }
 
-// forPreview returns the rules that bind a preview from above. Nothing that it does may count
-// towards their limits, and they cannot judge its files, which are in a copy.
-func (o ruleChain) forPreview() (chain ruleChain) {
+// forPreview returns the rules that bind a preview from above, and a function that closes them.
+//
+// Nothing that it does may count towards their limits, yet it must be judged as if its effects had
+// happened. So it has copies, which hear of what has really been begun, and then of its own calls.
+func (o ruleChain) forPreview(e *Engine, preview string) (chain ruleChain, closeAll func(), err error) {
+	var copies []RuleCopy
 	for _, rule := range o.rules {
-		chain.rules = append(chain.rules, func(ctx context.Context, d CallEvent) (Ruling, error) {
-			if d.Local {
-				return Ruling{}, nil
-			}
-			return rule(ctx, d)
-		})
+		toolbox := Toolbox{Rule: rule.judge}
+		if rule.copy != nil {
+			own := rule.copy()
+			copies = append(copies, own)
+			toolbox = Toolbox{Rule: own.Rule, Observe: exceptReused(own.Observe)}
+			err = errors.Join(err, e.observePast(rule.run, false, own.Observe), e.observePast(preview, true, toolbox.Observe))
+		}
+		toolbox.Rule = exceptLocal(toolbox.Rule)
+		chain = chain.with(rule.run, toolbox)
 	}
-	return chain
+	closeAll = func() {
+		for _, own := range copies {
+			own.Close()
+		}
+	}
+	return chain, closeAll, err
+}
+
+// exceptReused keeps from an observer the calls that it has heard of as the real run's.
+func exceptReused(observe func(CallEvent)) func(CallEvent) {
+	return func(d CallEvent) {
+		if !d.reused {
+			observe(d)
+		}
+	}
+}
+
+// exceptLocal keeps a rule from judging a preview's files, which are in a copy.
+func exceptLocal(rule Rule) Rule {
+	return func(ctx context.Context, d CallEvent) (Ruling, error) {
+		if d.Local {
+			return Ruling{}, nil
+		}
+		return rule(ctx, d)
+	}
 }
 
 // readPreview returns what a preview that has ended would have done.
@@ -104,7 +136,12 @@ func (e *Engine) readPreview(id string, end Outcome) (*List, error) {
 		call := [2]string{run, r.Call}
 		switch {
 		case r.Kind == KindIntent && r.Held:
-			list.Effects = append(list.Effects, Effect{Tool: r.Tool, Args: r.Payload, Note: r.Reason})
+			effect := Effect{Tool: r.Tool, Args: r.Payload, Note: r.Reason, Item: r.Item}
+			if r.Guessed {
+				list.Guessed = append(list.Guessed, effect)
+			} else {
+				list.Effects = append(list.Effects, effect)
+			}
 			stoodIn["the results of "+r.Tool]++
 		case r.Kind == KindIntent && r.Tool == ToolPerson:
 			stoodIn["what a person will answer"]++

@@ -63,11 +63,14 @@ type Record struct {
 	Refused bool   `json:"refused,omitempty"` // receipt: the last attempt of an effect surely did nothing
 	Spent   bool   `json:"spent,omitempty"`   // fault: the receiver may answer this key with an error for ever
 	Entry   string `json:"entry,omitempty"`   // intent: the entry of a signed list that it takes; receipt: gives back
+	Group   string `json:"group,omitempty"`   // intent, receipt: the identical entries that it is matched to in order. See strikeOrder.
+	Item    string `json:"item,omitempty"`    // intent, reopen, withheld: see Call.Item
 
 	Facts []string `json:"facts,omitempty"` // intent: the keys of the facts whose turn the effect has
 
 	StandIn  StandInSource `json:"stand_in,omitempty"` // intent, withheld: the call is not to be made
 	Held     bool          `json:"held,omitempty"`     // intent: and is an effect in a preview
+	Guessed  bool          `json:"guessed,omitempty"`  // intent: see Call.Guessed
 	Reason   string        `json:"reason,omitempty"`   // intent: why such a call would need approval
 	Reusable bool          `json:"reusable,omitempty"` // intent: see Tool.Reusable
 	Further  bool          `json:"further,omitempty"`  // request: for a list that follows the first

@@ -48,7 +48,10 @@ func (r *Run) reopen(p *Pending) {
 		class = Opaque // a key stands for one set of arguments
 	}
 	event := CallEvent{Run: r.id, Call: p.Name, Tool: earlier.tool, Args: earlier.args}
-	r.record(Record{Kind: KindReopen, Call: p.Name, Retries: earlier.name, Tool: earlier.tool, Class: class, Key: r.key(earlier.name), Payload: earlier.args})
+	r.record(Record{
+		Kind: KindReopen, Call: p.Name, Retries: earlier.name, Tool: earlier.tool, Class: class,
+		Key: r.key(earlier.name), Item: r.itemOf(p), Payload: earlier.args,
+	})
 	r.observe(event)
 }
 

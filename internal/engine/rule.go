@@ -32,11 +32,27 @@ type CallEvent struct {
 	Over     bool // it has its receipt
 	Failed   bool
 	Result   json.RawMessage
+
+	reused bool // its result is that of a call in another run
+}
+
+// A RuleCopy judges as a run's Rule does, by a history of its own.
+type RuleCopy struct {
+	Rule    Rule
+	Observe func(CallEvent)
+	Close   func()
+}
+
+// A runRule is the Rule of one run's toolbox.
+type runRule struct {
+	run   string
+	judge Rule
+	copy  func() RuleCopy
 }
 
 // ruleChain are the rules of a run and of every run above it, and their observers.
 type ruleChain struct {
-	rules     []Rule
+	rules     []runRule
 	observers []func(CallEvent)
 }
 
@@ -47,9 +63,9 @@ func (o ruleChain) observe(d CallEvent) {
 }
 
 // with adds those of a run's own toolbox.
-func (o ruleChain) with(toolbox Toolbox) ruleChain {
+func (o ruleChain) with(run string, toolbox Toolbox) ruleChain {
 	if toolbox.Rule != nil {
-		o.rules = append(slices.Clip(o.rules), toolbox.Rule)
+		o.rules = append(slices.Clip(o.rules), runRule{run, toolbox.Rule, toolbox.CopyRule})
 	}
 	if toolbox.Observe != nil {
 		o.observers = append(slices.Clip(o.observers), toolbox.Observe)
@@ -59,11 +75,11 @@ func (o ruleChain) with(toolbox Toolbox) ruleChain {
 
 // observePast tells an observer what a run, and those beneath it, have done so far.
 // What a preview has done counts only within it.
-func (h *history) observePast(e *Engine, observe func(CallEvent)) error {
+func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent)) error {
 	begun := map[[2]string]bool{}
 	asked := map[[2]string]*Request{} // one that then begins was approved
-	skip := func(s Start) bool { return s.Preview && !h.start.Preview }
-	return e.walkTree(h.id, skip, func(run string, r Record) {
+	skip := func(s Start) bool { return s.Preview && !inPreview }
+	return e.walkTree(id, skip, func(run string, r Record) {
 		call := [2]string{run, r.Call}
 		switch {
 		case IsClosing(r.Call), r.Child != "":
@@ -71,7 +87,7 @@ func (h *history) observePast(e *Engine, observe func(CallEvent)) error {
 			asked[call] = r.Request
 		case r.Kind == KindReopen, r.Kind == KindIntent && !slices.Contains([]string{ToolTimer, ToolNote, ToolPerson}, r.Tool):
 			begun[call] = true
-			observe(CallEvent{Run: run, Call: r.Call, Tool: r.Tool, Args: r.Payload, Approved: asked[call].rulesReason()})
+			observe(CallEvent{Run: run, Call: r.Call, Tool: r.Tool, Args: r.Payload, Approved: asked[call].rulesReason(), reused: r.StandIn == Reused})
 		case r.Kind == KindReceipt:
 			if begun[call] {
 				observe(r.endEvent(run))

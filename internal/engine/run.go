@@ -67,7 +67,7 @@ type Run struct {
 
 func newRun(ctx context.Context, w *writer, toolbox Toolbox, above ruleChain) *Run {
 	return &Run{
-		writer: w, tools: toolbox.Tools, ruleChain: above.with(toolbox), ctx: ctx,
+		writer: w, tools: toolbox.Tools, ruleChain: above.with(w.id, toolbox), ctx: ctx,
 		hasTurn: map[*Pending]bool{}, timers: map[*Pending]*time.Timer{}, inLine: map[*Pending]bool{}, signal: make(chan struct{}, 1),
 	}
 }

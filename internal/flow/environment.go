@@ -65,6 +65,11 @@ func (e *Environment) Toolbox(tools map[string]engine.Tool) engine.Toolbox {
 	if !e.Policy.Rules.Empty() {
 		toolbox.Rule = e.Checker.Rule
 		toolbox.Observe = e.Checker.Observe
+		toolbox.CopyRule = func() engine.RuleCopy {
+			checker := e.host.checker(e.Run, e.Policy, e.Environment)
+			checker.Hidden = e.Checker.Hidden
+			return engine.RuleCopy{Rule: checker.Rule, Observe: checker.Observe, Close: checker.Close}
+		}
 	}
 	return toolbox
 }

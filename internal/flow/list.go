@@ -38,6 +38,10 @@ func DescribeList(list engine.List, most int) string {
 		}
 	}
 	section("In order:", list.Effects, func(i int) string { return fmt.Sprint(i+1, ". ") })
+	section("Not on the list, since their arguments come from made-up results:", list.Guessed, func(int) string { return "" })
+	if len(list.Guessed) > 0 {
+		lines = append(lines, laterRequests(list.Guessed))
+	}
 	section("Denied:", list.Denied, func(int) string { return "" })
 	if len(list.Unknown) > 0 {
 		lines = append(lines, "The preview could not know:")
@@ -46,6 +50,20 @@ func DescribeList(list engine.List, most int) string {
 		lines = append(lines, "  "+text.OneLine(unknown, 600))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// laterRequests says how often a person will be asked for the effects that a preview could only guess.
+func laterRequests(guessed []engine.Effect) string {
+	outsideMaps := 0
+	for _, e := range guessed {
+		if e.Item == "" {
+			outsideMaps++
+		}
+	}
+	if outsideMaps > 1 {
+		return fmt.Sprintf("  This plan may ask for each of these in turn, %d times, since it makes them outside a `map`. In a `map`, one request has those of all its items.", outsideMaps)
+	}
+	return "  You will be asked for them once their arguments are known: for all the items of a `map` at once, unless its concurrency is 1."
 }
 
 // totals has a line for each tool.

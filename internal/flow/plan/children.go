@@ -27,6 +27,7 @@ func (e childError) Error() string { return e.message }
 // child drives a child run, and replies with what result makes of it if it succeeds.
 func (p *plan) child(q request, name string, start engine.Start, result func(engine.Ended) any) {
 	call := engine.Child(name, start)
+	call.Item = p.childItem(q)
 	if q.Op == "plan" || q.Op == "bootstrap" { // an agent would not do the same again, and so cannot go on
 		call.Key = childIdentity(q)
 		call.Retries = p.repeats.takeOpen(name, call.Key)
@@ -132,6 +133,8 @@ type planArgs struct {
 }
 
 func (p *plan) plan(q request, args planArgs) error {
+	var twinArgs planArgs
+	_ = json.Unmarshal(p.twin.otherArgs(q), &twinArgs) // there are none unless they differ
 	budget, err := allowance(args.Budget, program.Steps)
 	draft := program.Draft{Path: path.Join(path.Dir(p.Source.Entry), args.Path), Source: args.Source, Input: args.Input, Held: p.held()}
 	if args.Uses != nil && err == nil {
@@ -141,7 +144,7 @@ func (p *plan) plan(q request, args planArgs) error {
 		return err
 	}
 	prepare(p, q, program.ToolCheck, draft, func(name string, checked program.Checked) error {
-		child := program.Program{World: p.World, Source: checked.Source, Input: args.Input}
+		child := program.Program{World: p.World, Source: checked.Source, Input: args.Input, TwinInput: twinArgs.Input}
 		if args.Source == "" {
 			child.Root = p.Root
 		}

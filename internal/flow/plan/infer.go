@@ -90,7 +90,9 @@ func (p *plan) query(q request, asked question, models []model.Choice) {
 	m := models[0]
 	reply := min(cmp.Or(max(asked.MaxTokens, 0), usualReply), cmp.Or(m.MaxOutput, 1<<20), cmp.Or(m.Context/2, 1<<20))
 	query := model.Query{Model: m, Input: model.Bound(req), MaxTokens: reply, Impatient: len(models) > 1, Prompt: new(model.Thread).Next(req)}
-	p.call(query.Call(p.names.next(q.Op, q.Args), req), func(call *engine.Pending) {
+	call := query.Call(p.names.next(q.Op, q.Args), req)
+	call.Item = q.item()
+	p.call(call, func(call *engine.Pending) {
 		var got model.Answer
 		err := call.Result(&got)
 		switch {

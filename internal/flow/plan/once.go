@@ -91,9 +91,7 @@ func (p *plan) callFirst(q request, tool service.Tool, n int) {
 func (p *plan) settleIdentity(q request, call *engine.Pending) {
 	var result json.RawMessage
 	err := call.Result(&result)
-	if call.Unsure() {
-		p.repeats.addOpen(onceName(q), call.Name)
-	}
+	p.repeats.keepIfUnsure(onceName(q), call)
 	p.shareResult(q, result, err)
 }
 

@@ -92,7 +92,7 @@ func (p *plan) workspace(q request) error {
 	if err := p.needs(q, tool); err != nil {
 		return err
 	}
-	call := engine.Call{Name: p.names.next(q.Op, q.Args), Tool: tool, Args: q.Args}
+	call := engine.Call{Name: p.names.next(q.Op, q.Args), Tool: tool, Args: q.Args, Item: q.item()}
 	switch {
 	case q.Op == "sh" && p.NoCommands:
 		return p.passOver(q, call.Name, shellResult{})
@@ -196,6 +196,6 @@ func (p *plan) log(q request, line string) error {
 }
 
 func (p *plan) chance(q request) error {
-	p.call(engine.Call{Name: p.names.next(q.Op, nil), Tool: program.ToolChance, Args: q.Op}, p.forward(q))
+	p.call(engine.Call{Name: p.names.next(q.Op, nil), Tool: program.ToolChance, Args: q.Op, Item: q.item()}, p.forward(q))
 	return nil
 }

@@ -40,15 +40,17 @@ type plan struct {
 
 	waitingChildren int // how many of the waiting calls are child runs
 
-	skipped dryRunLog
-	origin  string // the snapshot from before the plan, if its rules need one
-	madeUp  int    // answers of models, in a dry run
-	names   names
-	once    map[string]*identity
-	repeats repeatGuard
-	watch   listWatch
-	slept   bool       // in a preview
-	queue   *loopQueue // if it has jobs
+	skipped   dryRunLog
+	origin    string // the snapshot from before the plan, if its rules need one
+	madeUp    int    // answers of models, in a dry run
+	names     names
+	once      map[string]*identity
+	repeats   repeatGuard
+	watch     listWatch
+	slept     bool       // in a preview
+	twin      *twin      // likewise
+	metStrike bool       // the program has been told of an effect that a person struck out
+	queue     *loopQueue // if it has jobs
 
 	resultTypes map[string]service.ResultType // by tool
 }
@@ -62,6 +64,9 @@ type request struct {
 	Tool string          `json:"tool"`
 	Once string          `json:"once"`
 	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
+	Item string          `json:"item"` // of a map, in a preview and under a list
+
+	guessed bool // see engine.Call.Guessed
 }
 
 // anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.
@@ -103,13 +108,9 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	}
 	defer vm.Close()
 
-	p.send(struct {
-		ID    int             `json:"id"`
-		Value json.RawMessage `json:"value,omitempty"`
-		Dry   bool            `json:"dry"`
-		Bare  bool            `json:"bare"`
-		Held  []string        `json:"held,omitzero"`
-	}{0, service.QuoteLongIntegers(p.Input), p.DryRun, p.InputIsOptional(), p.heldTools()})
+	p.send(p.opening())
+	p.openTwin()
+	defer p.twin.close()
 	p.watchUnlisted()
 	for err == nil {
 		switch {
@@ -139,6 +140,19 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 		}
 	}
 	return engine.Outcome{}, err
+}
+
+// An opening is the program's first message.
+type opening struct {
+	Value json.RawMessage `json:"value,omitempty"`
+	Dry   bool            `json:"dry"`
+	Bare  bool            `json:"bare"`
+	Held  []string        `json:"held,omitzero"`
+	Items bool            `json:"items,omitempty"`
+}
+
+func (p *plan) opening() opening {
+	return opening{Value: service.QuoteLongIntegers(p.Input), Dry: p.DryRun, Bare: p.InputIsOptional(), Held: p.heldTools(), Items: p.namesItems()}
 }
 
 func (p *plan) hasFailed() bool { return p.ending != nil && p.ending.State == engine.Failed }
@@ -271,7 +285,12 @@ func (q request) explain(message string) string {
 
 func (p *plan) send(message any) {
 	encoded, _ := json.Marshal(message) // each part has been JSON before
-	p.replies = append(p.replies, encoded)
+	p.post(encoded)
+}
+
+func (p *plan) post(message []byte) {
+	p.twin.tell(message)
+	p.replies = append(p.replies, message)
 }
 
 // reply settles a request with a value or an error.
@@ -297,6 +316,7 @@ func (p *plan) reply(q request, value any, err error) {
 		message.Value = nil
 		message.Error = &failure{Message: q.explain(err.Error()), Code: engine.FailureCode(err)}
 	}
+	p.metStrike = p.metStrike || message.Error != nil && message.Error.Code == engine.CodeStruck
 	p.send(message)
 }
 
@@ -355,6 +375,7 @@ func (p *plan) thrown(_ request, t thrown) error {
 			o.Output = json.RawMessage(struckOutput)
 		}
 	}
+	o.Detail += p.strikeAdvice(t)
 	p.ending = &o
 	return nil
 }

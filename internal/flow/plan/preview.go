@@ -86,6 +86,42 @@ func (p *plan) heldTools() []string {
 	return append([]string{}, p.Catalog.Irreversible()...)
 }
 
+// namesItems reports whether the program is to say which item of a map each call is for.
+func (p *plan) namesItems() bool {
+	listed, _ := p.run.Listed()
+	return listed || p.run.Previewing()
+}
+
+// item returns the request's engine.Call.Item.
+func (q request) item() string {
+	if q.Item == "" {
+		return ""
+	}
+	return digest([]byte(q.Item))
+}
+
+// childItem is item for a child run. Outside a map, children are told apart by what they are asked.
+func (p *plan) childItem(q request) string {
+	if q.Item == "" && p.namesItems() {
+		return digest(q.Args)
+	}
+	return q.item()
+}
+
+// strikeAdvice says how to go on from a failure that a strike has brought about, or may have.
+func (p *plan) strikeAdvice(t thrown) string {
+	_, keeps := p.run.Listed()
+	switch {
+	case t.Code == engine.CodeStruck && keeps:
+		return "\nA repair alone would fail here again. Change the plan to catch the CallError whose code is \"struck\", " +
+			"or to make the call in a `map`, which passes over such an item. Then repair the run."
+	case t.Code == "" && p.metStrike:
+		return "\nAn item that was struck out leaves a hole in the results of `map`, which reads as undefined. " +
+			"If the plan has read one, change it to use `filter`, `forEach` or `map` there. Then repair the run."
+	}
+	return ""
+}
+
 // passOver answers a request that a preview does not carry out.
 func (p *plan) passOver(q request, name string, madeUp any) error {
 	p.slept = p.slept || q.Op == "sleep"

@@ -74,6 +74,13 @@ func loadRepair(repair engine.Repair) (names, repeatGuard) {
 
 func (g *repeatGuard) addOpen(kind, name string) { g.open[kind] = append(g.open[kind], name) }
 
+// keepIfUnsure has the next call of a kind begin in doubt, if this one has failed and may have happened all the same.
+func (g *repeatGuard) keepIfUnsure(kind string, call *engine.Pending) {
+	if call.Unsure() {
+		g.addOpen(kind, call.Name)
+	}
+}
+
 // takeOpen returns the failure that a new call is to take up, if any: one with the same arguments, or of the kind given.
 func (g *repeatGuard) takeOpen(name string, kinds ...string) string {
 	if g.known[name] {

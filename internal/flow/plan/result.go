@@ -19,6 +19,7 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		differences = p.resultType(q.Tool).Differences(value)
 	}
 	if len(differences) == 0 {
+		p.twin.resolve(q, value)
 		p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s}`, q.ID, value))
 		return
 	}
@@ -28,7 +29,7 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		p.reply(q, nil, &engine.Failure{Code: engine.CodeBadResult, Message: unfit + whole.Problem})
 		return
 	}
-	p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s,"unfit":%s,"differences":%s}`, q.ID, value, text.JSON(unfit), text.JSON(differences)))
+	p.post(fmt.Appendf(nil, `{"id":%d,"value":%s,"unfit":%s,"differences":%s}`, q.ID, value, text.JSON(unfit), text.JSON(differences)))
 }
 
 func (p *plan) resultType(name string) service.ResultType {

@@ -17,6 +17,7 @@ func (p *plan) tool(q request) error {
 	if !ok || !slices.Contains(p.held(), q.Tool) {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "it is not among the tools that this plan uses"}
 	}
+	q.guessed = p.twin.isGuessed(q, tool)
 	if p.DryRun || len(q.Mock) > 0 {
 		if err := tool.Validate(q.Args); err != nil {
 			return &engine.Failure{Code: service.CodeBadArguments, Message: "bad arguments: " + err.Error()}
@@ -34,7 +35,10 @@ func (p *plan) tool(q request) error {
 	case tool.Class.Irreversible(): // the same effect, whether or not it is verify's
 		call := p.toolCall(q, tool, p.names.number(base))
 		call.Retries = p.repeats.takeOpen(call.Name)
-		p.callTool(q, tool, call, p.forward(q))
+		p.callTool(q, tool, call, func(call *engine.Pending) {
+			p.repeats.keepIfUnsure(baseOf(call.Name), call)
+			p.forward(q)(call)
+		})
 	case p.run.Previewing() && p.names.count[base] >= mostPolls && p.slept:
 		return fmt.Errorf("it has been read %d times, and a preview cannot wait for an effect that it holds", mostPolls)
 	default:
@@ -44,7 +48,7 @@ func (p *plan) tool(q request) error {
 }
 
 func (p *plan) toolCall(q request, tool service.Tool, name string) engine.Call {
-	call := engine.Call{Name: name, Tool: tool.Name, Args: q.Args}
+	call := engine.Call{Name: name, Tool: tool.Name, Args: q.Args, Item: q.item(), Guessed: q.guessed}
 	if p.DryRun || p.run.Previewing() && tool.Class.Irreversible() && len(q.Mock) > 0 {
 		call.StandIn = standIn(q, service.Sample(tool.Output))
 	}

@@ -53,6 +53,8 @@ type Program struct {
 	Rehearse bool `json:"rehearse,omitempty"`
 	// Preview has the plan previewed first, and its effects held to the list that a person then signs.
 	Preview bool `json:"preview,omitempty"`
+	// TwinInput, in a preview, is what a child plan's input would be if the made-up results in it were others.
+	TwinInput json.RawMessage `json:"twin_input,omitempty"`
 	// OnceScope, if set, shares the identities of `once` with other runs: the top-level run that
 	// it names and those beneath or, if it is OnceInWorkspace, those of code mode in the workspace.
 	OnceScope string `json:"once_scope,omitempty"`

@@ -1,5 +1,6 @@
 // The plan's only way out: numbered requests to Lapwing, and their results.
 import { type Difference, guard } from "./differences.ts";
+import { current, inItem } from "./items.ts";
 import type { Tools } from "./tools.d.ts";
 
 declare const __host: { send(message: string): void; receive(handler: (message: string) => void): void };
@@ -49,6 +50,8 @@ interface Message {
   bare?: boolean;
   /** In a preview, the tools whose calls are held. */
   held?: string[];
+  /** Whether calls are to say which item of a map they are for. */
+  items?: boolean;
   /** Present if every call waits for a person: whether maps may begin more of their items. */
   widen?: boolean;
 }
@@ -72,6 +75,11 @@ export function request<T>(op: string, args: unknown, pickMock?: PickMock): Prom
 
 /** Makes a request whose fields before `args` are JSON already. Every call passes here, and the interpreter is slow, so it makes few objects. */
 export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
+  if (current.item === undefined) return call(fields, args, pickMock);
+  return inItem(call(`${fields},"item":${JSON.stringify(current.item)}`, args, pickMock));
+}
+
+function call<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
   const result = Promise.withResolvers<T>();
   try {
     if (!running) throw new Error("calls belong inside the plan's default function, not at the top of its file");
@@ -89,9 +97,10 @@ export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Pro
 /** Runs a plan when the first message, which holds its input, arrives. */
 export function start<Output>(plan: Plan<Output>): void {
   host.receive((text) => {
-    const { id, value, error, differences, unfit, dry, bare, held, widen } = JSON.parse(text) as Message;
+    const { id, value, error, differences, unfit, dry, bare, held, items, widen } = JSON.parse(text) as Message;
     if (!running) {
       running = true;
+      if (items) current.item = "";
       previewing = held !== undefined;
       mocks = dry ? plan.mocks : held && mocksOf(held, plan.mocks);
       play(plan, value ?? (plan.default.length > 0 && !bare ? {} : undefined)).catch(fail);
