@@ -54,7 +54,7 @@ func TestAPreviewIsSignedOnceAndMakesJustThatList(t *testing.T) {
 
 	contains(t, u.lapwing("approve", "r", "--strike", "7").stderr, "numbered from 1 to 6")
 	u.sh("lapwing approve r --strike 5")
-	u.returns(`["sent to a","sent to c"]`, "resume", "r")
+	u.returns(`["sent to a",null,"sent to c"]`, "resume", "r")
 	u.ledgerIs("refund o1", "refund o2", "close_account c1", "mail a", "mail c")
 	contains(t, u.sh("lapwing effects r"), "struck out")
 	if len(mock.Requests()) != 1 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 )
@@ -41,10 +42,12 @@ type Effect struct {
 // An accountLine is an Effect while the records are being read.
 type accountLine struct {
 	Effect
-	open    int    // attempts that may have happened
-	key     string // of a list's entry, or of the entry that a call has taken
-	tried   bool   // it has had an attempt
-	dropped bool   // another line stands for it
+	open     int    // attempts that may have happened
+	key      string // of a list's entry, or of the entry that a call has taken
+	gaveBack bool   // it surely did nothing, so another call may have taken its entry
+	struck   bool   // it is a call that met a strike
+	tried    bool   // it has had an attempt
+	dropped  bool   // another line stands for it
 }
 
 type nameInRun struct{ run, name string }
@@ -58,6 +61,8 @@ type account struct {
 	untaken   map[string][]*accountLine    // the signed entries, by key
 	keepsList map[string]bool
 	replaced  map[string][]*accountLine // by run: the entries that its next list takes the place of
+	untried   []*accountLine            // the calls that have failed with no attempt, since the last repair
+	repaired  map[string][]*accountLine // by tool and arguments: such calls from before a repair, until they are made again
 	omitted   int                       // effects that were done, and that a skim has left out
 	err       error
 }
@@ -77,6 +82,7 @@ func readAccount(walk func(string, func(string, engine.Record)) error, id string
 	a := &account{
 		calls: map[nameInRun]*accountLine{}, doubts: map[nameInRun]*accountLine{}, lists: map[nameInRun][]*accountLine{},
 		untaken: map[string][]*accountLine{}, keepsList: map[string]bool{}, replaced: map[string][]*accountLine{},
+		repaired: map[string][]*accountLine{},
 	}
 	if err := walk(id, a.add); err != nil {
 		return nil, 0, err
@@ -107,8 +113,13 @@ func (a *account) add(run string, r engine.Record) {
 		a.addList(run, r)
 	case r.Kind == engine.KindDecision:
 		a.addDecision(run, r.Decision)
+	case r.Kind == engine.KindRepair:
+		a.addRepair(run)
 	case line != nil:
 		line.settle(r)
+		if r.Kind == engine.KindReceipt && !line.tried && r.Error != "" {
+			a.untried = append(a.untried, line)
+		}
 	}
 }
 
@@ -117,14 +128,52 @@ func (a *account) line(run string, r engine.Record) *accountLine {
 	if a.calls[name] == nil {
 		a.calls[name] = &accountLine{Effect: Effect{Status: NotAttempted, Tool: r.Tool, Run: run, Call: r.Call}}
 		a.lines = append(a.lines, a.calls[name])
+		a.dropRepaired(r)
 	}
 	a.calls[name].Args = r.Payload
 	return a.calls[name]
 }
 
+// addRepair notes the calls that a repair may make again under other names: those of the run, and of the children that start afresh.
+func (a *account) addRepair(run string) {
+	a.untried = slices.DeleteFunc(a.untried, func(l *accountLine) bool {
+		again := l.Run == run && !l.struck || strings.HasPrefix(l.Run, run+"/")
+		if again {
+			a.repaired[l.sameness()] = append(a.repaired[l.sameness()], l)
+		}
+		return again
+	})
+}
+
+// dropRepaired has a new call stand for one like it that got no attempt before a repair.
+func (a *account) dropRepaired(r engine.Record) {
+	if len(a.repaired) == 0 {
+		return
+	}
+	if earlier := takeFirst(a.repaired, engine.Effect{Tool: r.Tool, Args: r.Payload}.Key()); earlier != nil {
+		earlier.dropped = true
+	}
+}
+
+// sameness is the same for lines with the same tool and arguments.
+func (l *accountLine) sameness() string { return engine.Effect{Tool: l.Tool, Args: l.Args}.Key() }
+
+// takeFirst removes and returns the first line under a key that has not been dropped, or nil.
+func takeFirst(lines map[string][]*accountLine, key string) *accountLine {
+	for len(lines[key]) > 0 {
+		first := lines[key][0]
+		lines[key] = lines[key][1:]
+		if !first.dropped {
+			return first
+		}
+	}
+	return nil
+}
+
 func (a *account) addAttempt(run string, r engine.Record) {
 	line := a.line(run, r)
 	line.Status, line.Detail, line.MayHaveHappened, line.tried = InDoubt, "", false, true
+	line.gaveBack = false
 	line.open++
 	if earlier := a.calls[nameInRun{run, r.Retries}]; earlier != nil && earlier != line {
 		earlier.dropped = true
@@ -147,16 +196,14 @@ func (l *accountLine) settle(r engine.Record) {
 		}
 	case r.Kind != engine.KindReceipt, !l.tried && r.Error == "":
 	case !l.tried:
-		l.Detail = r.Error
+		l.Detail, l.struck = r.Error, r.Code == engine.CodeStruck
 	case r.Error == "" || r.Code == engine.CodeBadResult:
 		l.Status, l.Result, l.Detail, l.open = Done, r.Payload, r.Error, 0
 	default:
 		// An earlier release marked no receipt as refused, and so none as in doubt.
 		l.MayHaveHappened = r.Doubt || l.open > 0 && !r.Refused
 		l.Status, l.Detail, l.open = Failed, r.Error, 0
-		if r.Entry != "" { // it gives that back
-			l.key = ""
-		}
+		l.gaveBack = r.Entry != ""
 	}
 }
 
@@ -217,44 +264,58 @@ func (a *account) addDecision(run string, d *engine.Decision) {
 }
 
 // matchEntries has each call stand for the entry that it took. A child's records may come before the list that it drew on.
+// A call that gave its entry back stands for it only if no other has taken it since.
 func (a *account) matchEntries() {
-	for _, call := range a.lines {
-		if call.Call == "" || call.dropped {
-			continue
-		}
-		entries := a.untaken[call.key]
-		for len(entries) > 0 && entries[0].dropped {
-			entries = entries[1:]
-		}
-		if len(entries) > 0 {
-			entries[0].dropped = true
-			call.Request, call.Entry = entries[0].Request, entries[0].Entry
-			a.untaken[call.key] = entries[1:]
+	for _, gaveBack := range []bool{false, true} {
+		for _, call := range a.lines {
+			if call.Call == "" || call.dropped || call.gaveBack != gaveBack {
+				continue
+			}
+			if entry := takeFirst(a.untaken, call.key); entry != nil {
+				entry.dropped = true
+				call.Request, call.Entry = entry.Request, entry.Entry
+			}
 		}
 	}
 }
 
-// effects leaves out a call that was not attempted if an entry of a list says the same.
+// effects leaves out a call that was not attempted if an entry of a list says the same. A signed entry gets its reason.
 func (a *account) effects() []Effect {
 	lines := slices.DeleteFunc(a.lines, func(l *accountLine) bool { return l.dropped })
-	key := func(l *accountLine) string { return engine.Effect{Tool: l.Tool, Args: l.Args}.Key() }
-	listed := map[string]int{}
-	var entries []Effect
+	struck, others := map[string][]*accountLine{}, map[string][]*accountLine{}
+	var entries []*accountLine
+	for _, l := range lines {
+		if l.Call != "" {
+			continue
+		}
+		entries = append(entries, l)
+		alike := others
+		if l.Detail == struckOut {
+			alike = struck
+		}
+		alike[l.sameness()] = append(alike[l.sameness()], l)
+	}
+	effects := []Effect{}
 	for _, l := range lines {
 		if l.Call == "" {
-			listed[key(l)]++
-			entries = append(entries, l.Effect)
+			continue
 		}
-	}
-	calls := []Effect{}
-	for _, l := range lines {
+		var entry *accountLine
+		if !l.tried && !l.struck {
+			entry = takeFirst(others, l.sameness())
+		}
+		if !l.tried && entry == nil {
+			entry = takeFirst(struck, l.sameness())
+		}
 		switch {
-		case l.Call == "":
-		case !l.tried && listed[key(l)] > 0:
-			listed[key(l)]--
-		default:
-			calls = append(calls, l.Effect)
+		case entry == nil:
+			effects = append(effects, l.Effect)
+		case entry.Detail == signedAndNotMade && l.Detail != "":
+			entry.Detail = l.Detail
 		}
 	}
-	return append(calls, entries...)
+	for _, entry := range entries {
+		effects = append(effects, entry.Effect)
+	}
+	return effects
 }

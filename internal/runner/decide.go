@@ -54,6 +54,11 @@ func (r *Runner) Decide(ctx context.Context, s engine.Status, d Decision) (Signe
 	if d.Struck, err = d.struck(s); err != nil {
 		return Signed{}, err
 	}
+	if s.Start.Queue != "" && d.Kind == engine.Approve { // its workers go on at once, with no resume
+		if err := r.refuseIfOvertaken(s); err != nil {
+			return Signed{}, err
+		}
+	}
 	signer, err := r.signerFor(s.Start, d.KeyPath)
 	if err != nil {
 		return Signed{}, refuse(err)

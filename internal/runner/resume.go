@@ -31,9 +31,18 @@ func (r *Runner) Resume(ctx context.Context, id string, c Changes, d DriveOption
 	if err != nil {
 		return Result{}, err
 	}
-	o.Began = func() { d.watcher().Began(id, start, true) }
+	release, err := r.takeLead(ctx, id, start, c.Repair)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	began := func() { d.watcher().Began(id, start, true) }
 	if d.Detached {
-		o.Began = handshake()
+		began = handshake()
+	}
+	o.Began = func() {
+		release()
+		began()
 	}
 
 	var s engine.Status
@@ -42,10 +51,12 @@ func (r *Runner) Resume(ctx context.Context, id string, c Changes, d DriveOption
 	case start.Queue != "":
 		s, detached, err = r.resumeRemote(ctx, id, d, o)
 	case d.Detach:
+		release() // for the process that is to drive it
 		s, detached, err = r.resumeDetached(id, c, o.Began)
 	default:
 		s, err = r.drive(ctx, id, d, o)
 	}
+	release()
 	if err != nil {
 		return Result{}, err
 	}

@@ -109,6 +109,7 @@ func (r *Runner) create(id string, start engine.Start, again bool) error {
 			return err
 		}
 	}
+	start.Again = again
 	_, err = r.Engine.Create(id, start)
 	return err
 }

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/flows"
+	"github.com/lapwing/lapwing/internal/flow/program"
 	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -32,32 +34,13 @@ func (e *UnfinishedError) Error() string {
 // A run with other keys may be another account's, or this one's before a rotation. So it is
 // taken to be this one's if it is unfinished, and its success makes up only for others like it.
 func (r *Runner) refuseIfUnfinished(start engine.Start) error {
-	job := r.jobOf(start)
-	if job == nil {
-		return nil
-	}
-	runs, err := r.Engine.List("")
-	if err != nil {
-		return err
-	}
 	otherKeysSucceeded := false
-	for _, run := range runs {
-		if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title {
-			continue
-		}
-		earlier, err := r.Engine.StartOf(run.ID)
-		if err != nil {
-			return err
-		}
-		if !bytes.Equal(job, r.jobOf(earlier)) {
-			continue
-		}
-		difference, err := r.Engine.CompareVariables(start, run.ID)
+	for run, err := range r.sameWork(start) {
 		switch {
 		case err != nil:
 			return err
-		case difference == engine.OtherValues, difference == engine.OtherKeys && otherKeysSucceeded:
-		case run.State == engine.Succeeded && difference == engine.SameValues:
+		case run.otherKeys && otherKeysSucceeded:
+		case run.State == engine.Succeeded && !run.otherKeys:
 			return nil
 		case run.State == engine.Succeeded:
 			otherKeysSucceeded = true
@@ -70,26 +53,79 @@ func (r *Runner) refuseIfUnfinished(start engine.Start) error {
 	return nil
 }
 
+// A sameRun is a run of the same job, on what may be the same account.
+type sameRun struct {
+	engine.Summary
+	otherKeys bool
+}
+
+// sameWork yields the top-level runs that do what start does, newest first.
+func (r *Runner) sameWork(start engine.Start) iter.Seq2[sameRun, error] {
+	return func(yield func(sameRun, error) bool) {
+		job := r.jobOf(start)
+		if job == nil {
+			return
+		}
+		runs, err := r.Engine.List("")
+		if err != nil {
+			yield(sameRun{}, err)
+			return
+		}
+		for _, run := range runs {
+			if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title {
+				continue
+			}
+			earlier, err := r.Engine.StartOf(run.ID)
+			if err != nil {
+				yield(sameRun{}, err)
+				return
+			}
+			if !bytes.Equal(job, r.jobOf(earlier)) {
+				continue
+			}
+			difference, err := r.Engine.CompareVariables(start, run.ID)
+			if difference != engine.OtherValues && !yield(sameRun{run, difference == engine.OtherKeys}, err) {
+				return
+			}
+		}
+	}
+}
+
 // refuseToRepeat refuses if a run that has not succeeded has had effects, may have, or will go on unasked.
+// Code that was put to a person also stays behind their answer: a model must not get round that by sending it again.
 func (r *Runner) refuseToRepeat(id string) error {
 	s, err := r.Engine.Status(id)
 	if err != nil {
 		return err
 	}
-	effects, omitted, err := report.SkimEffects(r.Engine, id)
+	done, err := r.progressOf(id)
 	if err != nil {
 		return err
 	}
-	made := int64(omitted)
-	for _, e := range effects {
-		if e.Status == report.Done || e.Status == report.InDoubt || e.MayHaveHappened {
-			made++
-		}
-	}
-	if made > 0 || s.State.Unfinished() || s.State == engine.NeedsHuman && s.Ready {
-		return refuse(&UnfinishedError{Run: s, Effects: made})
+	goesOn := s.State.Unfinished() || s.State == engine.NeedsHuman && s.Ready
+	isListedCode := s.Start.KeepsList && strings.HasPrefix(s.Start.Title, program.CodeTitle)
+	if done.effects > 0 || goesOn || isListedCode {
+		return refuse(&UnfinishedError{Run: s, Effects: done.effects})
 	}
 	return nil
+}
+
+// progress is how far a run has come with its effects.
+type progress struct {
+	effects int64 // that it has made, or may have
+	listed  bool  // it has put a list of some to a person
+}
+
+func (r *Runner) progressOf(id string) (progress, error) {
+	effects, omitted, err := report.SkimEffects(r.Engine, id)
+	p := progress{effects: int64(omitted)}
+	for _, e := range effects {
+		if e.Status == report.Done || e.Status == report.InDoubt || e.MayHaveHappened {
+			p.effects++
+		}
+		p.listed = p.listed || e.Request != ""
+	}
+	return p, err
 }
 
 func (r *Runner) jobOf(start engine.Start) []byte {

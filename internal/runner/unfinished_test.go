@@ -16,8 +16,9 @@ import (
 // A payer is a project whose plans call shop.pay once, and then do as the test says.
 type payer struct {
 	*project
-	refusal *engine.Failure // of the payment, if set
-	then    func(*engine.Run) error
+	refusal  *engine.Failure // of the payment, if set
+	then     func(*engine.Run) error
+	payments int
 }
 
 func newPayer(t *testing.T) *payer {
@@ -26,6 +27,7 @@ func newPayer(t *testing.T) *payer {
 		if p.refusal != nil {
 			return engine.Reply{}, p.refusal
 		}
+		p.payments++
 		return engine.Reply{}, nil
 	}}
 	p.Engine.Flows[program.Flow] = engine.Flow{
@@ -33,6 +35,12 @@ func newPayer(t *testing.T) *payer {
 			return engine.Toolbox{Tools: map[string]engine.Tool{"shop.pay": pay}}, nil
 		},
 		Run: func(r *engine.Run) (engine.Outcome, error) {
+			if listed, _ := r.Listed(); listed {
+				list := engine.List{Effects: []engine.Effect{{Tool: "shop.pay"}}}
+				if _, err := engine.Do[any](r, engine.Sign("sign", "Go?", list)); err != nil {
+					return engine.Outcome{}, err
+				}
+			}
 			if _, err := engine.Do[any](r, engine.Call{Name: "pay", Tool: "shop.pay"}); err != nil {
 				return engine.Outcome{}, err
 			}
@@ -61,6 +69,8 @@ func (p *payer) draft(id string, preview bool) Draft {
 	start, err := plan.Start([]string{"shop.pay"}, nil)
 	must(p.T, err)
 	start.Title = program.CodeTitle + "pay"
+	start.Approvers, err = p.Approvers(nil)
+	must(p.T, err)
 	return Draft{ID: id, Start: start}
 }
 

@@ -159,7 +159,11 @@ func describe(r engine.Record) (what, detail string) {
 		return fmt.Sprintf("request %s: %s", r.Request.ID, r.Request.Kind), r.Request.Text
 	case engine.KindDecision:
 		d := r.Decision
-		return fmt.Sprintf("request %s: %s", d.Request, d.Kind), strings.TrimSpace("Signed by " + report.Fingerprint(d.Signer) + "\n" + d.Text + d.Result)
+		what = fmt.Sprintf("request %s: %s", d.Request, d.Kind)
+		if len(d.Struck) > 0 {
+			what += ", with " + text.Count(len(d.Struck), "effect") + " struck out"
+		}
+		return what, strings.TrimSpace("Signed by " + report.Fingerprint(d.Signer) + "\n" + d.Text + d.Result)
 	case engine.KindSteer:
 		return "steered", "Signed by " + report.Fingerprint(r.Steer.Signer) + "\n" + r.Steer.Text
 	case engine.KindDelivery:

@@ -112,6 +112,7 @@ func (p *plan) childItem(q request) string {
 func (p *plan) strikeAdvice(t thrown) string {
 	_, keeps := p.run.Listed()
 	switch {
+	case p.Root == "": // its source is in no file, so nobody can change it
 	case t.Code == engine.CodeStruck && keeps:
 		return "\nA repair alone would fail here again. Change the plan to catch the CallError whose code is \"struck\", " +
 			"or to make the call in a `map`, which passes over such an item. Then repair the run."

@@ -112,7 +112,7 @@ func (s *shop) create(body string, preview bool) {
 	source, err := program.FromText(shopPlan(body))
 	s.Must(err)
 	plan := program.Program{World: WorldOf(settings), Source: source, Rules: settings.Rules, Preview: preview}
-	plan.Catalog = shopCatalog
+	plan.Catalog, plan.Root = shopCatalog, s.Dir
 	grant, err := plan.Grant(nil)
 	s.Must(err)
 	start, err := plan.Start(grant, program.Budget(settings.Budget))
