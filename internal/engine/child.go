@@ -36,6 +36,8 @@ type Ended struct {
 	Detail string          `json:"detail,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Used   Usage           `json:"used"`
+	// Unsure says that it fell short with an effect that failed, and may have happened all the same.
+	Unsure bool `json:"unsure,omitempty"`
 	// List is what it would have done, if it was a preview.
 	List *List `json:"list,omitempty"`
 }
@@ -198,6 +200,7 @@ func (r *Run) finishChild(p *Pending) {
 	child := p.entry.child
 	o := child.outcome
 	ended := Ended{ID: child.id, State: o.State, Cause: o.Cause, Detail: o.Detail, Output: o.Output, Used: child.used()}
+	ended.Unsure = ended.fellShort() && child.leavesDoubt()
 	var unread error
 	if child.start.Preview && !r.start.Preview {
 		ended.List, unread = r.engine.readPreview(child.id, o)

@@ -97,6 +97,16 @@ func (r *Run) failedChild(p *Pending) *entry {
 // fellShort reports whether a child run has ended in a way that a person can mend.
 func (e Ended) fellShort() bool { return e.State == Failed || e.State == Exhausted }
 
+// leavesDoubt reports whether the run, or one beneath it, has a failed effect that may have happened and has had no retry.
+func (h *history) leavesDoubt() bool {
+	for _, c := range h.calls {
+		if c.unsure() || !c.retried && endingIn(c.receipt).Unsure {
+			return true
+		}
+	}
+	return false
+}
+
 // endingIn returns how a receipt says that a child run ended, or the zero value.
 func endingIn(receipt *Record) (ended Ended) {
 	if receipt != nil && receipt.Tool == ToolChild {

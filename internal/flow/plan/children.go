@@ -42,6 +42,9 @@ func (p *plan) child(q request, name string, start engine.Start, result func(eng
 			p.reply(q, nil, err)
 		} else if ended.State != engine.Succeeded {
 			message := fmt.Sprintf("run %s is %s (%s): %s", ended.ID, ended.State, ended.Cause, text.Head(ended.Detail, 2000))
+			if ended.Unsure && q.Op == "plan" { // a retry that began afresh would send that effect as a new one
+				p.repeats.addOpen(call.Key, call.Name)
+			}
 			if string(ended.Output) == struckOutput && ended.Cause == engine.Denied {
 				ended.Cause = engine.CodeStruck
 			}

@@ -285,6 +285,14 @@ func TestAPlansOwnRetryOfAnOpaqueEffectWaitsForAPerson(t *testing.T) {
 	s.same("ledger", s.ledger, "pay a", "pay a")
 }
 
+func TestAPlansOwnRetryOfAChildGoesOnFromItsEffectInDoubt(t *testing.T) {
+	s := newShop(t, "", "")
+	s.create(`for (let n = 0; n < 3; n++) try { return await plan({ source: "return refund({});" }); } catch {}`, false)
+	s.errs = 1
+	returns(t, s.finish(), `"id":"r"`)
+	s.same("ledger", s.ledger, "refund")
+}
+
 func TestEachItemKeepsItsRandomNumbers(t *testing.T) {
 	const item = `await read({ id }); await pay({ id, amount: await random() }); await mail({ id, code: await random() });`
 	for name, each := range map[string]string{
