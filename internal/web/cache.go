@@ -75,11 +75,25 @@ func (c *cache) with(id string, d depth, use func(*run) error) error {
 	if err != nil {
 		return err
 	}
-	s := c.slot(string(start.Body), d)
+	tooLittle := false
+	err = c.lend(id, c.slot(string(start.Body), skimmed), func(r *run) error {
+		tooLittle = d == whole && r.abridged
+		if tooLittle {
+			return nil
+		}
+		return use(r)
+	})
+	if !tooLittle {
+		return err
+	}
+	return c.lend(id, c.slot(string(start.Body), whole), use)
+}
+
+func (c *cache) lend(id string, s *slot, use func(*run) error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.run == nil {
-		s.run = newRun(c.runner.Engine, id, d)
+		s.run = newRun(c.runner.Engine, id, s.depth)
 	}
 	if s.run.Status, err = s.run.follower.Status(); err != nil {
 		s.run = nil

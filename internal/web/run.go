@@ -30,7 +30,9 @@ type run struct {
 	denials []denial
 	open    map[callName]*call
 
-	omittedCalls, omittedEffects int // that a skim has left out of calls and effects
+	// A skim of a long run leaves calls out of the lists above.
+	abridged                     bool
+	omittedCalls, omittedEffects int
 }
 
 type callName struct{ run, call string }
@@ -127,6 +129,7 @@ func (r *run) addCall(id string, record engine.Record) {
 }
 
 func (r *run) addOmitted(id string, omitted engine.Tally) {
+	r.abridged = true
 	r.omittedEffects += omitted.Effects()
 	if id == r.ID {
 		r.omittedCalls += omitted.Calls

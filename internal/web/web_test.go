@@ -133,6 +133,28 @@ func TestTheInbox(t *testing.T) {
 	is(t, get[page[listed]](r, "/api/runs?state=needs_human&q=REFUND&limit=2"), "{3 1 [{dropped} {second}]}")
 }
 
+func TestALongRunIsCountedFromASkimAndListedInFull(t *testing.T) {
+	r := newRig(t)
+	start := r.flow("many", paying(50))
+	flow := r.driver.Flows["many"]
+	flow.Detail = 3
+	r.driver.Flows["many"] = flow
+	r.start("r", start)
+
+	for path, want := range map[string][]string{
+		"":                 {`"effects_omitted":47`, `"effects":50`},
+		"/overview":        {`"calls":50,"children":0,"denials":0,"effects":50`, `"tool":"pay","calls":50`},
+		"/effects?from=49": {`"total":50`, `"state":"done"`},
+	} {
+		got := r.expect(200, "GET", "/api/runs/r"+path, "")
+		for _, part := range want {
+			if !strings.Contains(got, part) {
+				t.Errorf("%s lacks %s:\n%.2000s", path, part, got)
+			}
+		}
+	}
+}
+
 func TestRecordsAreReadOnce(t *testing.T) {
 	r := newRig(t)
 	r.start("r", r.flow("many", paying(120)))
