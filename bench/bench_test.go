@@ -2,16 +2,13 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -35,6 +32,19 @@ func TestMain(m *testing.M) {
 	default:
 		os.Exit(m.Run())
 	}
+}
+
+// driveAlone drives a prepared run to its end.
+func driveAlone(home, dir, id, count string) error {
+	calls, err := strconv.Atoi(count)
+	if err != nil {
+		return err
+	}
+	rig, err := Open(home, dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(rig.Run(context.Background(), id, calls), rig.Close())
 }
 
 func must(b *testing.B, err error) {
@@ -94,69 +104,6 @@ func BenchmarkReplay(b *testing.B) {
 		b.ReportMetric(float64(b.N*calls)/again.Seconds(), "replay-calls/s")
 		b.ReportMetric(float64(first)/float64(again), "x-first")
 	})
-}
-
-// A cost is what a run took: its time, and the peak bytes resident in Lapwing's
-// process and in the plan's.
-type cost struct {
-	Time          time.Duration
-	Lapwing, Plan int64
-}
-
-// BenchmarkScale sets a run of 100,000 calls against those of 10,000 just before
-// and after it. Each has a new process and a new journal.
-func BenchmarkScale(b *testing.B) {
-	withEachTool(b, func(b *testing.B, workspace workspace) {
-		run := func(calls int) (c cost) {
-			home, dir := b.TempDir(), workspace(b, calls)
-			rig, err := Open(home, dir)
-			must(b, err)
-			id, err := rig.Prepare(b.Context(), calls)
-			must(b, errors.Join(err, rig.Close()))
-			driver := exec.Command(self(b), "drive", home, dir, id, strconv.Itoa(calls))
-			driver.Stderr = os.Stderr
-			out, err := driver.Output()
-			must(b, err)
-			must(b, json.Unmarshal(out, &c))
-			return c
-		}
-		var small time.Duration
-		var large cost
-		for b.Loop() {
-			before, c, after := run(10_000), run(100_000), run(10_000)
-			small += (before.Time + after.Time) / 2
-			large = cost{large.Time + c.Time, max(large.Lapwing, c.Lapwing), max(large.Plan, c.Plan)}
-		}
-		b.ReportMetric(large.Time.Seconds()/float64(b.N), "s/100k")
-		b.ReportMetric(float64(large.Time)/float64(small), "x-10k")
-		b.ReportMetric(float64(large.Plan)/1e6, "MB-plan")
-		b.ReportMetric(float64(large.Lapwing+large.Plan)/1e6, "MB-both")
-	})
-}
-
-// driveAlone drives a prepared run, and prints its cost.
-func driveAlone(home, dir, id, count string) error {
-	calls, err := strconv.Atoi(count)
-	if err != nil {
-		return err
-	}
-	rig, err := Open(home, dir)
-	if err != nil {
-		return err
-	}
-	took := timed(func() { err = rig.Run(context.Background(), id, calls) })
-	// The plan's process is the only child that has ended: a server lasts until Close.
-	c := cost{took, peak(syscall.RUSAGE_SELF), peak(syscall.RUSAGE_CHILDREN)}
-	return errors.Join(err, rig.Close(), json.NewEncoder(os.Stdout).Encode(c))
-}
-
-func peak(who int) (bytes int64) {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(who, &usage) // fails only on bad arguments
-	if runtime.GOOS == "darwin" {
-		return usage.Maxrss
-	}
-	return usage.Maxrss << 10
 }
 
 // BenchmarkCheck sets all the work of a check, from reading lapwing.yaml and

@@ -1,9 +1,6 @@
 // Package bench measures plans. Each benchmark is a ratio, whose two sides take
 // turns so that a busy machine slows both. The comparison with DBOS is in dbos/,
-// a module of its own, and needs Postgres's programs.
-//
-//	go test -run '^$' -bench . -benchtime 3x ./bench
-//	go test -C bench/dbos -run '^$' -bench . -benchtime 3x
+// a module of its own, and needs Postgres's programs. table/ runs them all.
 package bench
 
 import (
@@ -27,6 +24,9 @@ import (
 
 //go:embed plan.ts
 var source string
+
+//go:embed stream.ts
+var streamSource string
 
 // What plan.ts does: it makes so many calls at once, each a refund of so much.
 const (
@@ -59,6 +59,9 @@ var trivial = service.Tool{
 // budget, and on a journal that syncs every commit.
 type Rig struct {
 	engine.Engine
+	// Approvers may decide on the runs that it prepares.
+	Approvers []string
+
 	host    *flow.Host
 	journal *journal.Journal
 	spec    spec.Spec
@@ -82,7 +85,7 @@ func Open(home, workspace string) (*Rig, error) {
 		plans = withTrivialTool(plans)
 	}
 	runs.Flows = map[string]engine.Flow{program.Flow: plans}
-	return &Rig{*runs, host, j, s}, nil
+	return &Rig{Engine: *runs, host: host, journal: j, spec: s}, nil
 }
 
 func withTrivialTool(flow engine.Flow) engine.Flow {
@@ -99,13 +102,23 @@ func withTrivialTool(flow engine.Flow) engine.Flow {
 
 // Prepare checks the plan, and returns the id of a run that will make so many calls.
 func (r *Rig) Prepare(ctx context.Context, calls int) (id string, err error) {
+	return r.prepare(ctx, source, strconv.Itoa(calls))
+}
+
+// PrepareStream is Prepare for stream.ts, with no limit on its steps.
+func (r *Rig) PrepareStream(ctx context.Context, calls, approvals int) (id string, err error) {
+	r.spec.Budget[engine.Steps] = engine.Limit{Max: engine.Unlimited}
+	return r.prepare(ctx, streamSource, fmt.Sprintf(`{"calls": %d, "approvals": %d}`, calls, approvals))
+}
+
+func (r *Rig) prepare(ctx context.Context, code, input string) (id string, err error) {
 	catalog := service.Catalog{Tools: []service.Tool{trivial}}
 	if len(r.spec.Services) > 0 {
 		if catalog, err = program.Discover(ctx, r.host, r.spec.Dir, r.spec.Services, nil); err != nil {
 			return "", err
 		}
 	}
-	checked, err := plan.Check(ctx, r.host, plan.Request{Spec: r.spec, Code: source, Catalog: catalog, Input: json.RawMessage(strconv.Itoa(calls))}, true)
+	checked, err := plan.Check(ctx, r.host, plan.Request{Spec: r.spec, Code: code, Catalog: catalog, Input: json.RawMessage(input)}, true)
 	if err != nil {
 		return "", err
 	}
@@ -113,6 +126,7 @@ func (r *Rig) Prepare(ctx context.Context, calls int) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
+	start.Approvers = r.Approvers
 	return r.Create("", start)
 }
 

@@ -36,7 +36,7 @@ const (
 	archiveBuckets = 1 << 13
 )
 
-// A bookmark divides the journal into pages. It counts the receipts up to a record, which gives each later one its place.
+// A bookmark divides the journal into pages. It counts the receipts up to a record, and so gives entry.place for each later one.
 type bookmark struct {
 	seq      int64
 	receipts int
@@ -62,7 +62,7 @@ func newArchive(store Store, run string) *archive {
 func (a *archive) noteReceipt(r *Record, receipts int) {
 	a.unmarked += len(r.Payload)
 	full := a.unmarked >= pageBytes || r.Seq-a.bookmarks[len(a.bookmarks)-1].seq >= pageRecords
-	if full || IsClosing(r.Call) { // which has no place, and so must end its page
+	if full || IsClosing(r.Call) { // that is not counted, so it must be the last of its page
 		a.bookmarks = append(a.bookmarks, bookmark{r.Seq, receipts})
 		a.unmarked = 0
 	}
@@ -122,7 +122,7 @@ func (a *archive) find(name string, required slot) (*entry, *slot, error) {
 	return nil, nil, nil
 }
 
-// receipt reads the receipt that is record seq, and gives its place among the run's.
+// receipt reads the receipt that is record seq, and says how many the run had had by then.
 func (a *archive) receipt(seq int64) (receipt Record, place int, err error) {
 	for _, page := range a.pages {
 		if i, found := page.index(seq); found {
@@ -206,12 +206,15 @@ func (a *archive) before(last int64) (calls []Earlier, err error) {
 }
 
 // archiveSettled drops from memory the calls that are due to go. Their receipts must be on disk.
+// The latest stay for a while, since a flow often asks about a call that it has just made.
 func (h *history) archiveSettled() {
-	for _, c := range h.toArchive {
-		h.archive.add(c)
-		delete(h.calls, c.name)
+	for h.outline != nil && len(h.toArchive) > h.outline.bulkAfter {
+		oldest := h.toArchive[0]
+		h.toArchive[0] = nil
+		h.toArchive = h.toArchive[1:]
+		h.archive.add(oldest)
+		delete(h.calls, oldest.name)
 	}
-	h.toArchive = h.toArchive[:0]
 }
 
 // find returns what the journal knows of a call, or nil. If the journal cannot be read, the run stops.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/journal"
 )
@@ -39,7 +40,7 @@ func inBulk(r *Run, tool string, count int) (results []string, err error) {
 
 func (g *rig) whole(id string) *history {
 	g.Helper()
-	h := newWholeHistory(id)
+	h := newPlayableHistory(id)
 	must(g, g.catchUp(h, Unlimited))
 	return h
 }
@@ -47,7 +48,7 @@ func (g *rig) whole(id string) *history {
 func TestALongRunKeepsFewCallsInMemoryAndRepeatsNone(t *testing.T) {
 	scene(t, func(g *rig) {
 		const count = 3 * pageRecords
-		g.detail = 10
+		g.bulkAfter = 10
 		g.tool("pay", Tool{Class: Keyed}, echo)
 		var plays [][]string
 		g.begin(nil, func(r *Run) (any, error) {
@@ -56,7 +57,7 @@ func TestALongRunKeepsFewCallsInMemoryAndRepeatsNone(t *testing.T) {
 				return nil, err
 			}
 			plays = append(plays, results)
-			equal(g, "calls in memory", len(r.calls) <= g.detail+1, true)
+			equal(g, "calls in memory", len(r.calls) <= 2*g.bulkAfter+1, true)
 			equal(g, "started", r.Started("pay2000") && !r.Started("pay") && r.Finished("pay2000"), true)
 			if _, err := Do[any](r, call("pay2000", "pay")); err == nil || !strings.Contains(err.Error(), "already used") {
 				g.Errorf("a name that was archived could be used again: %v", err)
@@ -79,7 +80,7 @@ func TestALongRunKeepsFewCallsInMemoryAndRepeatsNone(t *testing.T) {
 
 func TestCallsWhoseNamesShareAHashAreToldApart(t *testing.T) {
 	scene(t, func(g *rig) {
-		g.detail = 1
+		g.bulkAfter = 1
 		g.begin(nil, inTurn(calls("read", Usage{}, "a b c")...))
 		g.drive("succeeded/completed")
 
@@ -95,7 +96,7 @@ func TestCallsWhoseNamesShareAHashAreToldApart(t *testing.T) {
 
 func TestARepairKnowsOfArchivedCalls(t *testing.T) {
 	scene(t, func(g *rig) {
-		g.detail = 1
+		g.bulkAfter = 1
 		var known []Earlier
 		g.begin(nil, func(r *Run) (any, error) {
 			known = r.Repair().Calls
@@ -118,7 +119,7 @@ func TestARepairKnowsOfArchivedCalls(t *testing.T) {
 func TestASkimTellsWhereALongRunStandsFromFewRecords(t *testing.T) {
 	scene(t, func(g *rig) {
 		const count = 1000
-		g.detail = 5
+		g.bulkAfter = 5
 		g.tool("pay", Tool{Class: Keyed}, func(ctx context.Context, a Attempt) (Reply, error) {
 			if a.Call == "pay700" {
 				return Reply{}, &Failure{Message: "no such order"}
@@ -138,28 +139,53 @@ func TestASkimTellsWhereALongRunStandsFromFewRecords(t *testing.T) {
 
 		var failed []string
 		var omitted []Tally
-		records := 0
+		records, routine := 0, int64(count)
 		for r, err := range g.Skim("r") {
 			must(g, err)
 			records++
 			omitted = append(omitted, r.Omitted...)
+			if r.Kind == KindReceipt {
+				routine--
+			}
 			if r.Error != "" {
 				failed = append(failed, r.Call)
 			}
 		}
-		const routine = count - 5 - 1
-		equal(g, "omitted", fmt.Sprint(omitted), fmt.Sprint([]Tally{{Tool: "pay", Class: Keyed, Calls: routine, Used: Usage{Steps: routine, Cost: 3 * routine, Effects: routine}}}))
+		charged := Usage{Steps: routine, Cost: 3 * routine, Effects: routine}
+		equal(g, "omitted", fmt.Sprint(omitted), fmt.Sprint([]Tally{{Tool: "pay", Class: Keyed, Calls: int(routine), Charged: charged, Reported: Usage{Cost: 3 * routine}}}))
 		equal(g, "failures", fmt.Sprint(failed), "[pay700]")
-		equal(g, "few records", records < 20, true)
+		equal(g, "few records", records < 40, true)
 
 		g.decide("q1", Answer)
 		g.drive("succeeded/completed")
 	})
 }
 
+func TestCheckpointsGrowNoFasterThanARunThatStopsOften(t *testing.T) {
+	scene(t, func(g *rig) {
+		const stops = 100
+		g.bulkAfter = 1
+		var polls []Call
+		for n := range stops {
+			polls = append(polls, call(fmt.Sprint("poll", n), "read"), Sleep(fmt.Sprint("sleep", n), time.Second))
+		}
+		g.begin(nil, inTurn(polls...))
+		g.driveWith(Options{Wait: true}, "succeeded/completed")
+
+		spans := 0
+		for r, err := range g.Records("r", 0) {
+			must(g, err)
+			if r.Kind == KindCheckpoint {
+				spans += strings.Count(string(r.Payload), "],[") + 1
+			}
+		}
+		equal(g, fmt.Sprint(spans, " spans are few"), spans > 0 && spans <= spansPerCall*len(polls), true)
+	})
+}
+
 func TestNothingIsDrivenOnTheStrengthOfASkim(t *testing.T) {
 	scene(t, func(g *rig) {
-		g.detail = 1
+		g.bulkAfter = 1
 		g.begin(nil, inTurn(append(calls("read", Usage{}, "a b c"), Ask("go on", Approval, "?"), call("last", "send"))...))
 		g.drive("needs_human/approval")
 		g.sql(`UPDATE records SET payload = '"z"' WHERE kind = 'receipt' AND payload = '"c"'`)

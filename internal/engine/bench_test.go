@@ -92,9 +92,9 @@ func driveBench(b *testing.B, play func(*Run) error) int {
 	}
 	store := &counting{Store: j}
 	e := &Engine{Store: store, Flows: map[string]Flow{"bench": {
-		Detail: 1000, // as a plan's
-		Tools:  func(string, Start) (Toolbox, error) { return toolbox, nil },
-		Run:    func(r *Run) (Outcome, error) { return Outcome{State: Succeeded, Cause: Completed}, play(r) },
+		BulkAfter: 1000, // as a plan's
+		Tools:     func(string, Start) (Toolbox, error) { return toolbox, nil },
+		Run:       func(r *Run) (Outcome, error) { return Outcome{State: Succeeded, Cause: Completed}, play(r) },
 	}}}
 	start := Start{Flow: "bench", Grant: []string{"refund"}, Budget: Budget{}}
 	for _, d := range Dimensions {

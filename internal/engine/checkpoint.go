@@ -29,7 +29,9 @@ type Tally struct {
 	Class  Class  `json:"class,omitempty"`
 	Calls  int    `json:"calls"`
 	Failed int    `json:"failed,omitempty"`
-	Used   Usage  `json:"used"`
+	// Charged is all that they took of the budget, and Reported the part that their receipts give.
+	Charged  Usage `json:"charged"`
+	Reported Usage `json:"reported,omitzero"`
 }
 
 // Effects returns how many of the calls were effects, all of them done.
@@ -42,14 +44,13 @@ func (t Tally) Effects() int {
 
 // An outline sorts a run's records into those that a skim needs and those that it does not.
 type outline struct {
-	detail  int // see Flow.Detail
-	kept    []span
-	open    map[*entry][]int64 // the records so far of each call that has no receipt
-	seen    map[callKind]int
-	omitted []Tally
-	remarks int
-	recent  int // calls omitted since the last checkpoint
-	spans   int // in the last checkpoint
+	bulkAfter int // see Flow.BulkAfter
+	kept      []span
+	open      map[*entry][]int64 // the records so far of each call that has no receipt
+	seen      map[callKind]int
+	omitted   []Tally
+	remarks   int
+	recent    int // calls omitted since the last checkpoint
 }
 
 type callKind struct {
@@ -58,8 +59,8 @@ type callKind struct {
 	failed bool
 }
 
-func newOutline(detail int) *outline {
-	return &outline{detail: detail, open: map[*entry][]int64{}, seen: map[callKind]int{}}
+func newOutline(bulkAfter int) *outline {
+	return &outline{bulkAfter: bulkAfter, open: map[*entry][]int64{}, seen: map[callKind]int{}}
 }
 
 // outlineRecord takes in a record that has just been applied.
@@ -81,7 +82,7 @@ func (h *history) outlineRecord(r *Record) {
 		}
 	case KindRemark: // a rule may make one for each call
 		o.remarks++
-		if o.remarks <= o.detail {
+		if o.remarks <= o.bulkAfter {
 			o.keep(r.Seq)
 		}
 	case KindCheckpoint:
@@ -100,10 +101,10 @@ func (o *outline) endCall(c *entry) (inBulk bool) {
 		kind.class = Read
 	}
 	o.seen[kind]++
-	inBulk = o.seen[kind] > o.detail && !IsClosing(c.name)
+	inBulk = o.seen[kind] > o.bulkAfter && !IsClosing(c.name)
 	needsNotice := c.notable || c.forgotten || r.Code == CodeDenied || kind.failed && kind.class.Irreversible()
 	if inBulk && !needsNotice {
-		o.omit(kind, c.charged)
+		o.omit(kind, c)
 	} else {
 		for _, seq := range o.open[c] {
 			o.keep(seq)
@@ -123,7 +124,7 @@ func (o *outline) keep(seq int64) {
 	o.kept = append(o.kept, span{seq, seq})
 }
 
-func (o *outline) omit(kind callKind, charged Usage) {
+func (o *outline) omit(kind callKind, c *entry) {
 	i := slices.IndexFunc(o.omitted, func(t Tally) bool { return t.Tool == kind.tool && t.Class == kind.class })
 	if i < 0 {
 		i = len(o.omitted)
@@ -134,18 +135,29 @@ func (o *outline) omit(kind callKind, charged Usage) {
 	if kind.failed {
 		tally.Failed++
 	}
-	tally.Used = tally.Used.Plus(charged)
+	tally.Charged = tally.Charged.Plus(c.charged)
+	tally.Reported = tally.Reported.Plus(c.receipt.Usage)
 	o.recent++
 }
 
-// checkpointEvery is how many times Flow.Detail calls are omitted between checkpoints.
-const checkpointEvery = 4
+const (
+	// checkpointEvery is how many times Flow.BulkAfter calls are omitted between checkpoints, while the run goes on.
+	checkpointEvery = 4
+	// spansPerCall is the most that a checkpoint may have for each call omitted since the last.
+	// A long one so waits longer, and together they grow no faster than the run.
+	spansPerCall = 4
+)
 
-// checkpointIfDue writes a checkpoint once enough calls have been omitted since the last, or any if the run is stopping.
-// A long checkpoint waits longer, so that together they grow no faster than the run.
+// checkpointIfDue writes a checkpoint once enough calls have been omitted since the last.
 func (w *writer) checkpointIfDue(stopping bool) {
 	o := w.outline
-	if o == nil || o.recent == 0 || !stopping && o.recent < max(checkpointEvery*o.detail, o.spans) {
+	if o == nil || o.recent == 0 || !stopping && o.recent < checkpointEvery*o.bulkAfter {
+		return
+	}
+	if stopping { // when it is worth the time to find out exactly
+		o.kept = mergeSpans(o.kept)
+	}
+	if len(o.kept)+len(o.open) > spansPerCall*o.recent {
 		return
 	}
 	o.kept = mergeSpans(o.kept)
@@ -155,9 +167,7 @@ func (w *writer) checkpointIfDue(stopping bool) {
 			kept = append(kept, span{seq, seq})
 		}
 	}
-	kept = mergeSpans(kept)
-	o.spans = len(kept)
-	encoded, err := json.Marshal(checkpoint{Kept: kept, Omitted: o.omitted})
+	encoded, err := json.Marshal(checkpoint{Kept: mergeSpans(kept), Omitted: o.omitted})
 	w.err = cmp.Or(w.err, err)
 	w.record(Record{Kind: KindCheckpoint, Payload: encoded})
 }
@@ -196,14 +206,15 @@ func (e *Engine) Skim(id string) iter.Seq2[Record, error] {
 	}
 }
 
-// lastCheckpoint returns the checkpoint that the run's summary names, or the zero Record if it has none.
+// lastCheckpoint returns the checkpoint that the run's summary names, or else the zero Record.
+// The summary is only a cache, so one that is wrong costs a reading of the whole run, and no more.
 func (e *Engine) lastCheckpoint(id string) (_ Record, kept []span, err error) {
 	stored, err := e.Store.Summary(id)
 	if err != nil {
 		return Record{}, nil, err
 	}
 	var summary struct{ Checkpoint int64 }
-	if json.Unmarshal(stored, &summary) != nil || summary.Checkpoint == 0 { // it is only a cache
+	if json.Unmarshal(stored, &summary) != nil || summary.Checkpoint == 0 {
 		return Record{}, nil, nil
 	}
 	for r, err := range e.Records(id, summary.Checkpoint-1) {
@@ -217,7 +228,7 @@ func (e *Engine) lastCheckpoint(id string) (_ Record, kept []span, err error) {
 		r.Omitted = c.Omitted
 		return r, c.Kept, nil
 	}
-	return Record{}, nil, fmt.Errorf("%w: record %d of run %s is no checkpoint", journal.ErrDamaged, summary.Checkpoint, id)
+	return Record{}, nil, nil
 }
 
 // seekPast is the gap in records beyond which it is quicker to begin a new read than to read on.

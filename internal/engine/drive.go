@@ -36,7 +36,7 @@ type Options struct {
 // run could not be driven, or its journal not written; it is then as a crash
 // would leave it. A run that has a queue is only handed back to its workers.
 func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error) {
-	w, err := e.ownFromCloser(ctx, newWholeHistory(id))
+	w, err := e.ownFromCloser(ctx, newPlayableHistory(id))
 	if err != nil {
 		return Status{}, err
 	}

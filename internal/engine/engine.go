@@ -54,9 +54,9 @@ type Flow struct {
 	Version int
 	// Migrate, if set, is called before a run of an earlier version goes on.
 	Migrate Migrator
-	// Detail, if set, lets a run make any number of calls. Only so many of each tool stay in memory once they
-	// have succeeded, and in a skim. The flow cannot use Run.Begun. See archive.go and checkpoint.go.
-	Detail int
+	// BulkAfter, if set, lets a run make any number of calls. After so many of one tool, those that succeed
+	// are dropped from memory (archive.go), and routine ones from a skim (checkpoint.go).
+	BulkAfter int
 	// Run does no I/O and reads no clock. It returns a succeeded or failed
 	// outcome; an error fails the run.
 	Run func(r *Run) (Outcome, error)
@@ -239,7 +239,7 @@ func (e *Engine) Records(id string, after int64) iter.Seq2[Record, error] {
 // attaches its unfinished child runs, whose spending is part of its own.
 func (e *Engine) catchUp(h *history, last int64) error {
 	records := e.Records(h.id, h.seq)
-	if h.seq == 0 && !h.whole {
+	if h.seq == 0 && !h.playable {
 		records = e.Skim(h.id)
 	}
 	for r, err := range records {
@@ -249,8 +249,8 @@ func (e *Engine) catchUp(h *history, last int64) error {
 		if r.Seq > last {
 			break
 		}
-		if r.Start != nil && h.whole && e.Flows[r.Start.Flow].Detail > 0 {
-			h.outline = newOutline(e.Flows[r.Start.Flow].Detail)
+		if r.Start != nil && h.playable && e.Flows[r.Start.Flow].BulkAfter > 0 {
+			h.outline = newOutline(e.Flows[r.Start.Flow].BulkAfter)
 			h.archive = newArchive(e.Store, h.id)
 		}
 		if err := h.applyStored(&r); err != nil {

@@ -27,21 +27,21 @@ type history struct {
 	elapsed  int64
 	account  *account
 
-	// whole says that it has been through every record, as it must have for a flow to play.
-	// Any other history skims, and forgets each call that succeeds.
-	whole      bool
+	// playable says that a flow can play on it: it has been through every record, and can find every call.
+	// Any other history only tells where the run stands. It may skim, and forgets each call that succeeds.
+	playable   bool
 	checkpoint int64 // the latest
 
-	// A whole history has these if its flow has Detail.
+	// A playable history has these if its flow has BulkAfter.
 	outline   *outline
 	archive   *archive
-	toArchive []*entry // once their receipts are on disk
+	toArchive []*entry // oldest first
 
 	calls    map[string]*entry
 	closings map[string]*entry // kept apart, since no flow knows of them
 	receipts int
-	repair   Repair // the latest, less the calls that were archived by then
-	repaired int64  // its record
+	repair   Repair // the latest
+	repaired int64  // its record, while it lacks the calls that were archived by then
 	requests []*request
 	children []*entry         // the calls that started child runs, in order
 	places   map[string]int   // of those calls, by the child's id
@@ -112,16 +112,16 @@ func newHistory(id string, parent *account) *history {
 	}
 }
 
-// newWholeHistory is newHistory for a top-level run whose flow is to play.
-func newWholeHistory(id string) *history {
+// newPlayableHistory is newHistory for a top-level run whose flow is to play.
+func newPlayableHistory(id string) *history {
 	h := newHistory(id, nil)
-	h.whole = true
+	h.playable = true
 	return h
 }
 
 func (h *history) newChild(id string) *history {
 	child := newHistory(id, h.account)
-	child.whole = h.whole
+	child.playable = h.playable
 	return child
 }
 
@@ -210,7 +210,7 @@ func (h *history) applyByKind(r *Record) error {
 func (h *history) applyCheckpoint(r *Record) {
 	h.checkpoint = r.Seq
 	for _, tally := range r.Omitted {
-		h.account.charge(tally.Used)
+		h.account.charge(tally.Charged)
 	}
 }
 
@@ -329,7 +329,7 @@ func (h *history) applyReceipt(r *Record) {
 		c.args, c.listed = nil, ""
 	}
 	c.place, c.unknown, c.inherited, c.request = h.receipts, 0, 0, nil
-	if !h.whole && r.Error == "" {
+	if !h.playable && r.Error == "" {
 		delete(h.calls, r.Call)
 	}
 }

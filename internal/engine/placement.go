@@ -71,7 +71,7 @@ var errDrained = errors.New("its worker was stopped")
 // cancelled. Ending ctx drains the run, and leaves it interrupted for another worker.
 // No call begins after that. Those under way have grace to finish, and effects as long as they need.
 func (e *Engine) Work(ctx context.Context, id string, grace time.Duration) (Status, error) {
-	w, err := e.own(newWholeHistory(id))
+	w, err := e.own(newPlayableHistory(id))
 	if err != nil {
 		return Status{}, err
 	}

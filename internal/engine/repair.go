@@ -25,16 +25,16 @@ type Earlier struct {
 
 // Repair returns the run's latest repair, with its calls in the order of their names.
 func (r *Run) Repair() Repair {
-	if r.repair.Number == 0 || r.archive == nil {
-		return r.repair
+	if r.repaired > 0 && r.archive != nil {
+		archived, err := r.archive.before(r.repaired)
+		r.err = cmp.Or(r.err, err)
+		calls := append(archived, r.repair.Calls...)
+		slices.SortFunc(calls, func(a, b Earlier) int { return cmp.Compare(a.Name, b.Name) })
+		// One that was archived since the repair is in both.
+		r.repair.Calls = slices.CompactFunc(calls, func(a, b Earlier) bool { return a.Name == b.Name })
+		r.repaired = 0
 	}
-	archived, err := r.archive.before(r.repaired)
-	r.err = cmp.Or(r.err, err)
-	calls := append(archived, r.repair.Calls...)
-	slices.SortFunc(calls, func(a, b Earlier) int { return cmp.Compare(a.Name, b.Name) })
-	// One that was archived since the repair is in both.
-	calls = slices.CompactFunc(calls, func(a, b Earlier) bool { return a.Name == b.Name })
-	return Repair{Number: r.repair.Number, Calls: calls}
+	return r.repair
 }
 
 // applyRepair forgets every failure that is not final, so that those calls are made again.

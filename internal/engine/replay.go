@@ -25,7 +25,7 @@ type Replayed struct {
 // Replay checks the chain and the signatures of a run and of every run beneath
 // it, and derives each outcome again. It executes nothing and writes nothing.
 func (e *Engine) Replay(id string) (Replayed, error) {
-	whole := newWholeHistory(id)
+	whole := newPlayableHistory(id)
 	if err := e.catchUp(whole, Unlimited); err != nil {
 		return Replayed{}, err
 	}
@@ -48,7 +48,7 @@ func (e *Engine) Replay(id string) (Replayed, error) {
 	h := whole
 	if whole.outcome.State != Running && whole.changed < whole.seq || len(whole.openChildren()) > 0 {
 		last := whole.seq
-		h = newWholeHistory(id)
+		h = newPlayableHistory(id)
 		if whole.outcome.State != Running {
 			last = whole.changed
 		}

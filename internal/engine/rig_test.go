@@ -24,10 +24,10 @@ import (
 type rig struct {
 	*testing.T
 	*Engine
-	disk   *disk
-	tools  map[string]Tool
-	rules  map[string]Rule // by flow
-	detail int             // of each flow
+	disk      *disk
+	tools     map[string]Tool
+	rules     map[string]Rule // by flow
+	bulkAfter int             // of each flow
 
 	mu       sync.Mutex
 	attempts []Attempt
@@ -229,8 +229,8 @@ func call(name, tool string) Call { return calls(tool, Usage{}, name)[0] }
 // flow defines a flow, and returns a Start of it that is granted every tool.
 func (g *rig) flow(name string, budget Budget, play script) Start {
 	g.Flows[name] = Flow{
-		Detail: g.detail,
-		Tools:  func(string, Start) (Toolbox, error) { return Toolbox{Tools: g.tools, Rule: g.rules[name]}, nil },
+		BulkAfter: g.bulkAfter,
+		Tools:     func(string, Start) (Toolbox, error) { return Toolbox{Tools: g.tools, Rule: g.rules[name]}, nil },
 		Run: func(r *Run) (Outcome, error) {
 			value, err := play(r)
 			if err != nil {

@@ -77,7 +77,7 @@ func (e *Engine) Status(id string) (Status, error) {
 }
 
 // Verify reads every record of a run and of the unfinished runs beneath it, and reports the first damage.
-func (e *Engine) Verify(id string) error { return e.catchUp(newWholeHistory(id), Unlimited) }
+func (e *Engine) Verify(id string) error { return e.catchUp(newPlayableHistory(id), Unlimited) }
 
 // statusAfter brings h up to date with read. A run that is running with no owner is interrupted.
 func (e *Engine) statusAfter(h *history, read func(*history) error) (Status, error) {

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 )
 
@@ -19,6 +21,9 @@ func (r *Run) Finished(call string) bool {
 
 // Begun returns the calls that the journal knows under a prefix, in the order of their names.
 func (r *Run) Begun(prefix string) (calls []Earlier) {
+	if r.archive != nil {
+		r.err = cmp.Or(r.err, errors.New("a flow with BulkAfter cannot list its calls"))
+	}
 	for _, c := range r.sortedCalls(func(c *entry) bool { return strings.HasPrefix(c.name, prefix) }) {
 		calls = append(calls, c.earlier())
 	}

@@ -90,8 +90,8 @@ var toolbox = engine.Toolbox{
 // flow returns the start of a run that does body.
 func (r *rig) flow(name string, body func(*engine.Run)) engine.Start {
 	r.driver.Flows[name] = engine.Flow{
-		Detail: 1000, // as a plan's
-		Tools:  func(string, engine.Start) (engine.Toolbox, error) { return toolbox, nil },
+		BulkAfter: 1000, // as a plan's
+		Tools:     func(string, engine.Start) (engine.Toolbox, error) { return toolbox, nil },
 		Run: func(run *engine.Run) (engine.Outcome, error) {
 			body(run)
 			return engine.Outcome{State: engine.Succeeded, Cause: engine.Completed}, nil

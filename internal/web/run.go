@@ -138,7 +138,7 @@ func (r *run) addOmitted(id string, omitted engine.Tally) {
 }
 
 func (r *run) countReceipt(receipt engine.Record) {
-	one := engine.Tally{Tool: receipt.Tool, Calls: 1, Used: receipt.Usage}
+	one := engine.Tally{Tool: receipt.Tool, Calls: 1, Reported: receipt.Usage}
 	if receipt.Error != "" {
 		one.Failed = 1
 	}
@@ -153,8 +153,8 @@ func (r *run) count(calls engine.Tally) {
 	}
 	t.Calls += calls.Calls
 	t.Failed += calls.Failed
-	t.Tokens += calls.Used[engine.Tokens]
-	t.CostUSD += dollars(calls.Used)
+	t.Tokens += calls.Reported[engine.Tokens]
+	t.CostUSD += dollars(calls.Reported)
 }
 
 func (r *run) addToLap(record engine.Record) {

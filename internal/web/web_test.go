@@ -137,7 +137,7 @@ func TestALongRunIsCountedFromASkimAndListedInFull(t *testing.T) {
 	r := newRig(t)
 	start := r.flow("many", paying(50))
 	flow := r.driver.Flows["many"]
-	flow.Detail = 3
+	flow.BulkAfter = 3
 	r.driver.Flows["many"] = flow
 	r.start("r", start)
 

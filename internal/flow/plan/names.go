@@ -14,8 +14,8 @@ import (
 // and the occurrence among identical calls. Position has no part in it, so an
 // edited plan still finds its receipts.
 type names struct {
-	// count has how often each base has been numbered. Most are numbered once, and it drops
-	// those when their calls are over, since started can tell of them in far less memory.
+	// count has how often each base has been numbered. It drops one that has had few calls
+	// when they are over, since started can tell of those in far less memory.
 	count   map[string]int
 	started func(call string) bool
 	// failed holds the calls and children that had failed by the last repair.
@@ -30,22 +30,35 @@ func (n *names) next(what string, args json.RawMessage) string {
 }
 
 func (n *names) number(base string) string {
-	count := n.count[base]
+	count, counted := n.count[base]
 	for {
 		count++
-		name := base + "/" + strconv.Itoa(count)
-		if !n.failed[name] && (count > 1 || !n.started(name)) {
+		name := numbered(base, count)
+		if !n.failed[name] && (counted || !n.started(name)) {
 			n.count[base] = count
 			return name
 		}
 	}
 }
 
+func numbered(base string, count int) string { return base + "/" + strconv.Itoa(count) }
+
+// fewCalls is the most that are quick to count again, one by one.
+const fewCalls = 8
+
 // forget is told of each call that is over.
 func (n *names) forget(call string) {
-	if base, first := strings.CutSuffix(call, "/1"); first && n.count[base] == 1 {
-		delete(n.count, base)
+	base := baseOf(call)
+	count := n.count[base]
+	if count == 0 || count > fewCalls {
+		return
 	}
+	for i := 1; i <= count; i++ {
+		if name := numbered(base, i); name != call && !n.failed[name] && !n.started(name) { // it was given out, and is held back
+			return
+		}
+	}
+	delete(n.count, base)
 }
 
 // baseOf returns a call's name without its number.

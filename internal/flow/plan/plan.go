@@ -23,8 +23,8 @@ import (
 // version changes only if calls are named, or held back, in another way.
 const version = 2
 
-// detail is how many routine calls of each tool a plan's reports list. They only count the rest.
-const detail = 1000
+// bulkAfter is how many routine calls of each tool a plan's reports list. They only count the rest.
+const bulkAfter = 1000
 
 // A plan is the flow's state. The program's own is in its VM, and both are
 // rebuilt from receipts on each resume.

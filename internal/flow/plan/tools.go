@@ -23,7 +23,7 @@ const toolLoop = "plan.loop"
 
 // Flow returns plans, with their calls carried out on host.
 func Flow(host *flow.Host) engine.Flow {
-	return engine.Flow{Version: version, Detail: detail, Run: play, Migrate: migrate, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
+	return engine.Flow{Version: version, BulkAfter: bulkAfter, Run: play, Migrate: migrate, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		var p program.Program
 		err := json.Unmarshal(start.Input, &p)
 		p.World, p.Root = p.At(host, start.Grant, p.Root)

@@ -40,12 +40,12 @@ func (w *world) boot() *process {
 	return p
 }
 
-// engine gives most histories so little detail that their short runs archive calls and write checkpoints, as long ones do.
+// engine has the short runs of most histories archive calls and write checkpoints, as long ones do.
 func (p *process) engine() *engine.Engine {
 	flows := p.flows()
 	for name, flow := range flows {
 		if name != graphFlow {
-			flow.Detail = int(p.roll(3, "detail"))
+			flow.BulkAfter = int(p.roll(3, "detail"))
 			flows[name] = flow
 		}
 	}
