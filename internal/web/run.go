@@ -30,7 +30,9 @@ type run struct {
 	denials []denial
 	open    map[callName]*call
 
-	omittedCalls, omittedEffects int // that a skim has left out of calls and effects
+	// A skim of a long run leaves calls out of the lists above.
+	abridged                     bool
+	omittedCalls, omittedEffects int
 }
 
 type callName struct{ run, call string }
@@ -127,6 +129,7 @@ func (r *run) addCall(id string, record engine.Record) {
 }
 
 func (r *run) addOmitted(id string, omitted engine.Tally) {
+	r.abridged = true
 	r.omittedEffects += omitted.Effects()
 	if id == r.ID {
 		r.omittedCalls += omitted.Calls
@@ -135,7 +138,7 @@ func (r *run) addOmitted(id string, omitted engine.Tally) {
 }
 
 func (r *run) countReceipt(receipt engine.Record) {
-	one := engine.Tally{Tool: receipt.Tool, Calls: 1, Used: receipt.Usage}
+	one := engine.Tally{Tool: receipt.Tool, Calls: 1, Reported: receipt.Usage}
 	if receipt.Error != "" {
 		one.Failed = 1
 	}
@@ -150,8 +153,8 @@ func (r *run) count(calls engine.Tally) {
 	}
 	t.Calls += calls.Calls
 	t.Failed += calls.Failed
-	t.Tokens += calls.Used[engine.Tokens]
-	t.CostUSD += dollars(calls.Used)
+	t.Tokens += calls.Reported[engine.Tokens]
+	t.CostUSD += dollars(calls.Reported)
 }
 
 func (r *run) addToLap(record engine.Record) {
