@@ -3,15 +3,13 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/engine"
@@ -29,10 +27,11 @@ type plan struct {
 	run *engine.Run
 	program.Program
 	code script.Program
+	vm   *script.VM
 
 	waiting map[*engine.Pending]func(*engine.Pending)
-	replies [][]byte        // for the program, in order
-	failure *engine.Pending // the next result, once the program has had those
+	replied bool            // the program has had replies, and what it asks for next has yet to be read
+	failure *engine.Pending // the next result, once it has acted on those
 	ending  *engine.Outcome
 
 	waitingChildren int // how many of the waiting calls are child runs
@@ -47,22 +46,9 @@ type plan struct {
 	slept   bool       // in a preview
 	queue   *loopQueue // if it has jobs
 
+	requests    requestReader
 	resultTypes map[string]service.ResultType // by tool
 }
-
-// A request is something that the program asks for. It is read warily: the
-// program can forge any request, so none may do more than its grant allows.
-type request struct {
-	ID   int             `json:"id"`
-	Op   string          `json:"op"`
-	Args json.RawMessage `json:"args"`
-	Tool string          `json:"tool"`
-	Once string          `json:"once"`
-	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
-}
-
-// anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.
-var anyString = jsontext.AllowInvalidUTF8(true)
 
 // play passes requests from the program to the engine, and results back in the
 // order of the journal. When the run stops, the program is not told: it cannot
@@ -93,11 +79,10 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	if err := p.openQueue(); err != nil {
 		return engine.Outcome{}, err
 	}
-	vm, err := script.Start(p.code, script.Limits{})
-	if err != nil {
+	if p.vm, err = script.Acquire(p.code, script.Limits{}); err != nil {
 		return engine.Outcome{}, err
 	}
-	defer vm.Close()
+	defer p.vm.Release()
 
 	p.send(struct {
 		ID    int             `json:"id"`
@@ -109,8 +94,8 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	p.watchUnlisted()
 	for err == nil {
 		switch {
-		case len(p.replies) > 0:
-			err = p.exchange(vm)
+		case p.replied:
+			err = p.serveRequests()
 		case p.hasFailed():
 			return *p.ending, nil
 		case p.watch.due:
@@ -123,14 +108,14 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 		case p.release():
 		case p.ending != nil:
 			p.endWatch()
-			if err := unhandledRejection(vm); err != nil {
+			if err := unhandledRejection(p.vm); err != nil {
 				return engine.Outcome{}, err
 			}
 			return *p.ending, p.finish()
 		default:
 			err = errors.New("the plan waits on a promise that nothing can settle")
 		}
-		if err == nil && len(p.replies) == 0 && !p.hasFailed() {
+		if err == nil && !p.replied && !p.hasFailed() {
 			err = p.advanceQueue()
 		}
 	}
@@ -177,20 +162,23 @@ func unhandledRejection(vm *script.VM) error {
 	return fmt.Errorf("the plan returned, but a promise that it never awaited had failed: %w", rejections[0])
 }
 
-// exchange gives the program its replies, and begins what it then asks for.
-func (p *plan) exchange(vm *script.VM) error {
-	requests, err := vm.Send(p.replies...)
-	p.replies = p.replies[:0]
-	for _, encoded := range requests {
-		var q request
-		if err != nil || p.hasFailed() {
-			break
+// serveRequests begins what the program asks for in answer to its replies, while it is still at work on later ones.
+func (p *plan) serveRequests() error {
+	p.replied = false
+	var unreadable error
+	err := p.vm.Receive(func(m script.Message) {
+		if unreadable != nil || p.hasFailed() {
+			return
 		}
-		if err = jsonv2.Unmarshal(encoded, &q, anyString); err == nil {
+		var q request
+		if q, unreadable = p.requests.read(m); unreadable == nil {
 			p.serve(q)
 		}
+	})
+	if p.hasFailed() { // whether the program went on to a fault depends on how many replies it had
+		return nil
 	}
-	return err
+	return cmp.Or(unreadable, err)
 }
 
 // collect waits for one result, and takes as many more as are ready. How many that
@@ -203,7 +191,7 @@ func (p *plan) collect() (err error) {
 		call, err = p.run.Next()
 	}
 	for ; call != nil; call = p.run.Ready() {
-		if len(p.replies) > 0 && call.Result(nil) != nil {
+		if p.replied && call.Result(nil) != nil {
 			p.failure = call
 			break
 		}
@@ -266,7 +254,12 @@ func (q request) explain(message string) string {
 
 func (p *plan) send(message any) {
 	encoded, _ := json.Marshal(message) // each part has been JSON before
-	p.replies = append(p.replies, encoded)
+	p.post(encoded)
+}
+
+func (p *plan) post(message []byte) {
+	p.vm.Post(message)
+	p.replied = true
 }
 
 // reply settles a request with a value or an error.

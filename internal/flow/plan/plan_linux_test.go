@@ -10,14 +10,14 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/script/child"
 )
 
-// killScript kills the script process that this test has started, as the kernel does when memory runs out.
-func killScript(t *testing.T) {
+// killScripts kills this test's script, as the kernel does when memory runs out, and any that earlier tests left idle.
+func killScripts(t *testing.T) {
 	t.Helper()
 	scripts, err := supervisor.Family(func(p supervisor.Process) bool {
 		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
 		return p.Parent == os.Getpid() && string(command) == child.Name+"\x00"
 	})
-	if err != nil || len(scripts) != 1 {
+	if err != nil || len(scripts) == 0 {
 		t.Fatalf("found the scripts %v: %v", scripts, err)
 	}
 	supervisor.SignalAll(scripts, syscall.SIGKILL)
@@ -30,7 +30,7 @@ func TestAPlanWhoseScriptIsKilledIsInterruptedAndGoesOn(t *testing.T) {
 		await files.write("ended", "yes");`)
 	stopped := p.DriveInBackground(id, "interrupted")
 	p.Await("began")
-	killScript(t)
+	killScripts(t)
 	p.Write("go", "")
 	<-stopped
 

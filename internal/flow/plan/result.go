@@ -19,7 +19,8 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		differences = p.resultType(q.Tool).Differences(value)
 	}
 	if len(differences) == 0 {
-		p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s}`, q.ID, value))
+		p.vm.Resolve(q.ID, value)
+		p.replied = true
 		return
 	}
 	unfit := q.Tool + ": the call was made, but its result does not fit its schema: "
@@ -28,7 +29,7 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		p.reply(q, nil, &engine.Failure{Code: engine.CodeBadResult, Message: unfit + whole.Problem})
 		return
 	}
-	p.replies = append(p.replies, fmt.Appendf(nil, `{"id":%d,"value":%s,"unfit":%s,"differences":%s}`, q.ID, value, text.JSON(unfit), text.JSON(differences)))
+	p.post(fmt.Appendf(nil, `{"id":%d,"value":%s,"unfit":%s,"differences":%s}`, q.ID, value, text.JSON(unfit), text.JSON(differences)))
 }
 
 func (p *plan) resultType(name string) service.ResultType {

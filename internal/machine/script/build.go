@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -39,7 +40,7 @@ func (p Program) GobEncode() ([]byte, error) {
 
 // GobDecode reads what GobEncode wrote.
 func (p *Program) GobDecode(data []byte) error {
-	_, sourceMap, err := child.ReadFrame(bytes.NewReader(data))
+	_, sourceMap, err := child.ReadFrame(bufio.NewReader(bytes.NewReader(data)), nil)
 	if err != nil {
 		return err
 	}

@@ -11,10 +11,13 @@ var testLibrary = Library{
 	"z.ts": Z,
 	"index.ts": `export { z, type Schema } from "./z";
 export * from "./types";
-export { send, receive, explode } from "./runtime";`,
+export { send, receive, call, resolve, reject, explode } from "./runtime";`,
 	"types.d.ts": `export interface Order { id: number }`,
-	"runtime.ts": `declare const __host: { send(message: string): void; receive(handler: (message: string) => void): void };
-export const { send, receive } = __host;
+	"runtime.ts": `declare const __host: {
+  send(message: string): void; receive(handler: (message: string) => void): void;
+  call(head: string, args: unknown): Promise<unknown>; resolve(id: number, value: unknown): void; reject(id: number, reason: unknown): void;
+};
+export const { send, receive, call, resolve, reject } = __host;
 export function explode(): never { throw new Error("from the library"); }`,
 }
 

@@ -35,12 +35,12 @@ func childOf(parent int, name string) int {
 	}
 }
 
-type process struct {
+type status struct {
 	alive         bool
 	parent, ticks int
 }
 
-func inspect(pid int) (p process) {
+func inspect(pid int) (p status) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	_, rest, _ := strings.Cut(string(stat), ") ")
 	if fields := strings.Fields(rest); len(fields) > 11 {

@@ -1,18 +1,13 @@
 package script
 
 import (
-	"bufio"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/evanw/esbuild/pkg/api"
 
@@ -52,141 +47,156 @@ func (f *Fault) Error() string {
 // A VM is a program running in a child process. The program has one global beyond
 // the language's own:
 //
-//	__host: { send(message: string): void; receive(handler: (message: string) => void): void }
+//	__host: {
+//		send(message: string): void;
+//		receive(handler: (message: string) => void): void;
+//		call(head: string, args: unknown): Promise<unknown>;
+//		resolve(id: number, value: unknown): void;
+//		reject(id: number, reason: unknown): void;
+//	}
+//
+// call sends its head, its arguments as JSON and a new id. Its promise is settled by
+// [VM.Resolve], or by the program itself when a message tells it to.
+//
+// The program has one turn for each message or result, in which all promise jobs run. So nothing
+// depends on how they are batched, and a [Fault] comes after all that was sent in earlier turns.
 //
 // Its first error ends a VM, and is returned by every later call. Close may be
 // called at any time from any goroutine; the other methods one at a time.
 type VM struct {
-	program Program
-	limits  Limits
+	*process
+	sent    []Message // while loading, and not yet returned
+	err     error
+	reading bool      // a reply, or was when its handler panicked
+	leave   sync.Once // the process, which may then be another VM's
+}
 
-	requests io.Writer
-	replies  *bufio.Reader
-	stderr   io.Reader    // read only once the child has ended
-	end      func() error // kills the child and waits for it
-
-	sent [][]byte // by the script, and not yet returned
-	err  error
+// A Message is what a script sends, or a call that it makes.
+type Message struct {
+	Text []byte // or a call's head
+	ID   int    // of a call, from 1 up
+	Args []byte // of a call, as JSON
 }
 
 // Start loads p in a new child process, which ends with this one at the latest.
-func Start(p Program, limits Limits) (*VM, error) {
+func Start(p Program, limits Limits) (*VM, error) { return load(p, limits, false) }
+
+func load(p Program, limits Limits, reusable bool) (*VM, error) {
 	if limits.CPU < 0 || limits.Memory < 0 || limits.Output < 0 {
 		return nil, errors.New("start script: negative limit")
 	}
-	vm := &VM{program: p, limits: limits.withDefaults()}
-	if err := vm.spawn(); err != nil {
+	limits = limits.withDefaults()
+	process, err := spawn(p, limits)
+	if err != nil {
 		return nil, fmt.Errorf("start script: %w", err)
 	}
+	vm := &VM{process: process}
 	first, err := prelude() // while the child starts
 	if err != nil {
 		vm.Close()
 		return nil, fmt.Errorf("start script: %w", err)
 	}
-	setup := child.Setup{CPU: vm.limits.CPU, Memory: vm.limits.Memory, Output: vm.limits.Output, Parent: os.Getpid()}
-	if _, err := vm.exchange(child.Load, child.Encode(setup), first, []byte(p.code)); err != nil {
+	setup := child.Setup{CPU: limits.CPU, Memory: limits.Memory, Output: limits.Output, Parent: os.Getpid(), Reusable: reusable}
+	vm.unsent = child.AppendFrame(vm.unsent, child.Load, child.Encode(setup))
+	vm.unsent = child.AppendFrame(vm.unsent, child.Message, first)
+	vm.unsent = child.AppendFrame(vm.unsent, child.Message, []byte(p.code))
+	if _, err := vm.await(func(m Message) { vm.greeting = append(vm.greeting, m) }); err != nil {
 		return nil, err
 	}
+	vm.sent = vm.greeting
 	return vm, nil
 }
 
-func (vm *VM) spawn() error {
-	self, err := executable()
-	if err != nil {
-		return err
+// Post hands a message to the script's handler, which may begin on it at once. It never blocks.
+func (vm *VM) Post(message []byte) {
+	if vm.err == nil {
+		vm.unsent = child.AppendFrame(vm.unsent, child.Message, message)
+		vm.offer()
 	}
-	cmd := &exec.Cmd{
-		Path:        self,
-		Args:        []string{child.Name},
-		Env:         []string{"TZ=UTC"},
-		Dir:         "/",
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of the terminal's reach
-	}
-	if vm.requests, err = cmd.StdinPipe(); err != nil {
-		return err
-	}
-	if vm.stderr, err = cmd.StderrPipe(); err != nil {
-		return err
-	}
-	replies, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	vm.replies = bufio.NewReaderSize(replies, child.PipeBuffer)
-	vm.end = sync.OnceValue(func() error {
-		_ = cmd.Process.Kill()
-		return cmd.Wait()
-	})
-	return cmd.Start()
 }
 
-// Send hands each message in turn to the script's handler, and runs all promise
-// jobs before the next. It returns what the script sent meanwhile, after what it
-// sent while loading. With a [Fault] it returns what was sent for the messages
-// before the one at fault, so that nothing depends on how messages are batched.
-func (vm *VM) Send(messages ...[]byte) ([][]byte, error) {
-	_, err := vm.exchange(child.Deliver, nil, messages...)
+// Resolve gives a call its value, which is JSON, in its turn among the messages. It never blocks.
+func (vm *VM) Resolve(id int, value []byte) {
+	if vm.err == nil {
+		vm.unsent = child.AppendResult(vm.unsent, id, value)
+		vm.offer()
+	}
+}
+
+// Receive returns once the script has had its turn for all that has been posted or resolved. It gives
+// handle what the script sends, while the script works on. What handle posts is for the next Receive.
+func (vm *VM) Receive(handle func(Message)) error {
 	sent := vm.sent
 	vm.sent = nil
-	return sent, err
+	vm.request(child.Sync)
+	for _, m := range sent {
+		handle(m)
+	}
+	_, err := vm.await(handle)
+	return err
+}
+
+// Send posts messages, and returns the texts that it then receives.
+func (vm *VM) Send(messages ...[]byte) (texts [][]byte, err error) {
+	for _, message := range messages {
+		vm.Post(message)
+	}
+	err = vm.Receive(func(m Message) { texts = append(texts, m.Text) })
+	return texts, err
 }
 
 // Unhandled returns the oldest rejections, up to 20, of promises that have no
 // handler so far. A script may await a promise well after it was rejected, so ask
 // when the script says that it has finished.
-func (vm *VM) Unhandled() ([]*Fault, error) { return vm.exchange(child.Unhandled, nil) }
+func (vm *VM) Unhandled() ([]*Fault, error) {
+	vm.request(child.Unhandled)
+	return vm.await(func(m Message) { vm.sent = append(vm.sent, m) })
+}
 
-// Close ends the child process, and with it any Send in progress.
-func (vm *VM) Close() { _ = vm.end() }
+// Close ends the child process, and with it any Receive in progress.
+func (vm *VM) Close() {
+	vm.leave.Do(func() { _ = vm.end() })
+}
 
-// exchange makes one round trip.
-func (vm *VM) exchange(request child.Kind, payload []byte, messages ...[]byte) (rejections []*Fault, err error) {
+func (vm *VM) request(kind child.Kind) {
+	if vm.err == nil {
+		vm.unsent = child.AppendFrame(vm.unsent, kind, nil)
+	}
+}
+
+// await sends what is unsent, and reads to the end of the reply.
+func (vm *VM) await(handle func(Message)) (rejections []*Fault, err error) {
 	if vm.err != nil {
 		return nil, vm.err
 	}
-	var frames []byte
-	for _, message := range messages {
-		frames = child.AppendFrame(frames, child.Message, message)
-	}
-	// If the child is gone, what it wrote last says more than this error would.
-	_, _ = vm.requests.Write(child.AppendFrame(frames, request, payload))
+	vm.reading = true
+	wait := vm.flush()
+	rejections, vm.err = vm.readReply(handle)
+	wait()
+	vm.reading = false
+	return rejections, vm.err
+}
+
+func (vm *VM) readReply(handle func(Message)) (rejections []*Fault, err error) {
 	for {
-		kind, payload, err := child.ReadFrame(vm.replies)
+		kind, payload, err := child.ReadFrame(vm.replies, nil)
 		switch {
 		case err != nil:
-			lastWords, _ := io.ReadAll(io.LimitReader(vm.stderr, messageShown)) // Close may have cut them off
-			status := vm.end()
-			vm.err = fmt.Errorf("the script's process ended: %s", text.OneLine(fmt.Sprintln(status, string(lastWords)), messageShown))
-			if wasKilled(status) {
-				vm.err = fmt.Errorf("%w (%w)", ErrKilled, status)
-			}
-			return nil, vm.err
+			return nil, vm.whyEnded()
 		case kind == child.Message:
-			vm.sent = append(vm.sent, payload)
+			handle(Message{Text: payload})
+		case kind == child.Call:
+			id, head, args := child.SplitCall(payload)
+			handle(Message{Text: head, ID: id, Args: args})
 		case kind == child.Rejection:
 			rejections = append(rejections, vm.fault(payload))
 		case kind == child.Done:
 			return rejections, nil
 		default:
-			vm.Close()
-			vm.err = vm.fault(payload)
-			return nil, vm.err
+			_ = vm.end()
+			return nil, vm.fault(payload)
 		}
 	}
-}
-
-// ErrKilled means that something else ended the script's process, as the kernel does when
-// the machine is out of memory. A script that meets its own limits ends with a [Fault].
-var ErrKilled = errors.New("the script's process was killed")
-
-// wasKilled reports whether a process ended on a signal that comes from outside, and not from a crash.
-func wasKilled(status error) bool {
-	exit, ok := errors.AsType[*exec.ExitError](status)
-	if !ok {
-		return false
-	}
-	wait, ok := exit.Sys().(syscall.WaitStatus)
-	return ok && wait.Signaled() && slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}, wait.Signal())
 }
 
 func (vm *VM) fault(payload []byte) *Fault {

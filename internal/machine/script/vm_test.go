@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -177,20 +178,19 @@ func TestOneMessageMayRunMillionsOfJobs(t *testing.T) {
 }
 
 // caller makes calls as a plan's library does, 64 at once.
-const caller = `const waiting = new Map(); let next = 0;
-const call = (args) => new Promise((resolve) => { waiting.set(next, resolve); send(JSON.stringify({ id: next++, name: "shop.refund", args })) });
-receive((m) => { const { id, result } = JSON.parse(m); waiting.get(id)(result); waiting.delete(id) });
-const refund = async (order) => (await call({ order })).ok;
-for (let i = 0; i < 64; i++) (async () => { for (;;) { await refund(i); GARBAGE } })();`
+const caller = callImports + `
+const refund = (order) => call("shop.refund", { order, amount: 1250 });
+for (let i = 0; i < 64; i++) (async () => { for (;;) { await refund("o" + i); GARBAGE } })();`
 
-// answer completes calls first to first+63, and checks that each leads to another.
-func answer(t testing.TB, vm *VM, first int) {
-	batch := make([][]byte, 64)
-	for i := range batch {
-		batch[i] = fmt.Appendf(nil, `{"id":%d,"result":{"ok":true,"amount":1250}}`, first+i)
+// answer completes the 64 calls after an id, and checks that each leads to another.
+func answer(t testing.TB, vm *VM, after int) {
+	const width = 64
+	for i := range width {
+		vm.Resolve(after+1+i, []byte(`{"ok":true,"amount":1250}`))
 	}
-	if sent, err := vm.Send(batch...); len(sent) < len(batch) || err != nil {
-		t.Fatalf("after %d calls: %d replies, %v", first, len(sent), err)
+	calls := 0
+	if err := vm.Receive(func(Message) { calls++ }); calls < width || err != nil {
+		t.Fatalf("after %d calls: %d more, %v", after, calls, err)
 	}
 }
 
@@ -212,16 +212,23 @@ func TestCloseEndsASendInProgress(t *testing.T) {
 }
 
 func BenchmarkMessage(b *testing.B) {
-	for name, code := range map[string]string{"echo": `receive(send)`, "call": strings.Replace(caller, "GARBAGE", "", 1)} {
-		b.Run(name, func(b *testing.B) {
-			vm := start(b, code, Limits{})
-			id := 0
-			for ; b.Loop(); id += 64 {
-				answer(b, vm, id)
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(id), "ns/op")
-		})
-	}
+	b.Run("echo", func(b *testing.B) {
+		vm := start(b, `receive(send)`, Limits{})
+		batch := slices.Repeat([][]byte{[]byte(`{"ok":true,"amount":1250}`)}, 64)
+		for b.Loop() {
+			_, err := vm.Send(batch...)
+			must(b, err)
+		}
+		b.ReportMetric(float64(b.Elapsed())/float64(64*b.N), "ns/op")
+	})
+	b.Run("call", func(b *testing.B) {
+		vm := start(b, strings.Replace(caller, "GARBAGE", "", 1), Limits{})
+		id := 0
+		for ; b.Loop(); id += 64 {
+			answer(b, vm, id)
+		}
+		b.ReportMetric(float64(b.Elapsed())/float64(id), "ns/op")
+	})
 }
 
 func BenchmarkStartup(b *testing.B) {
@@ -243,6 +250,13 @@ func BenchmarkStartup(b *testing.B) {
 			vm, err := Start(p, Limits{})
 			must(b, err)
 			vm.Close()
+		}
+	})
+	b.Run("again", func(b *testing.B) {
+		for b.Loop() {
+			vm, err := Acquire(p, Limits{})
+			must(b, err)
+			vm.Release()
 		}
 	})
 }

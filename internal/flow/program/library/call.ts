@@ -1,4 +1,4 @@
-import { send } from "./runtime.ts";
+import { send, sendUnmocked } from "./runtime.ts";
 import type { CallOptions, Tools } from "./tools.d.ts";
 
 /** An object with any property, each made when it is first read. A proxy is slow, so it is only the prototype. */
@@ -13,11 +13,13 @@ function lazily(make: (name: string) => unknown): object {
 
 function tool(service: string, name: string): (args?: unknown, options?: CallOptions) => Promise<unknown> {
   const fields = `"op":"tool","tool":${JSON.stringify(`${service}.${name}`)}`;
+  const head = `{${fields}}`;
   function pickMock(mocks: any, args: unknown): unknown {
     const mock = mocks[service]?.[name];
     return typeof mock === "function" ? mock(args) : mock;
   }
   return (args = {}, options) => {
+    if (!options && sendUnmocked) return sendUnmocked(head, args);
     if (!options || !("once" in options)) return send(fields, args, pickMock);
     const { once } = options;
     // Every missing id would be the same identity, and so would every object.

@@ -2,7 +2,13 @@
 import { type Difference, guard } from "./differences.ts";
 import type { Tools } from "./tools.d.ts";
 
-declare const __host: { send(message: string): void; receive(handler: (message: string) => void): void };
+declare const __host: {
+  send(message: string): void;
+  receive(handler: (message: string) => void): void;
+  call<T>(head: string, args: unknown): Promise<T>;
+  resolve(id: number, value: unknown): void;
+  reject(id: number, reason: unknown): void;
+};
 const host = __host;
 delete (globalThis as { __host?: unknown }).__host;
 
@@ -53,8 +59,6 @@ interface Message {
   widen?: boolean;
 }
 
-const waiting = new Map<number, PromiseWithResolvers<any>>();
-let last = 0;
 let running = false;
 let previewing = false;
 let mocks: Record<string, unknown> | undefined;
@@ -70,21 +74,19 @@ export function request<T>(op: string, args: unknown, pickMock?: PickMock): Prom
   return send(`"op":"${op}"`, args, pickMock);
 }
 
-/** Makes a request whose fields before `args` are JSON already. Every call passes here, and the interpreter is slow, so it makes few objects. */
+/** Makes a request whose fields other than `args` are JSON already. */
 export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
-  const result = Promise.withResolvers<T>();
   try {
     if (!running) throw new Error("calls belong inside the plan's default function, not at the top of its file");
     const mock = mocks && pickMock && JSON.stringify(pickMock(mocks, args));
-    const encoded = JSON.stringify(args) ?? "null";
-    const id = ++last;
-    host.send(`{"id":${id},${fields},"args":${encoded}${mock ? `,"mock":${mock}}` : "}"}`);
-    waiting.set(id, result);
+    return host.call(mock ? `{${fields},"mock":${mock}}` : `{${fields}}`, args);
   } catch (error) {
-    result.reject(error);
+    return Promise.reject(error);
   }
-  return result.promise;
 }
+
+/** Set once the plan runs, if it has no mocks. The interpreter is slow to enter a function, so the commonest calls go straight to the host. */
+export let sendUnmocked: (<T>(head: string, args: unknown) => Promise<T>) | undefined;
 
 /** Runs a plan when the first message, which holds its input, arrives. */
 export function start<Output>(plan: Plan<Output>): void {
@@ -94,6 +96,7 @@ export function start<Output>(plan: Plan<Output>): void {
       running = true;
       previewing = held !== undefined;
       mocks = dry ? plan.mocks : held && mocksOf(held, plan.mocks);
+      if (!mocks) sendUnmocked = host.call;
       play(plan, value ?? (plan.default.length > 0 && !bare ? {} : undefined)).catch(fail);
       return;
     }
@@ -102,11 +105,10 @@ export function start<Output>(plan: Plan<Output>): void {
       host.send(`{"op":"widened","args":${widened}}`);
       return;
     }
-    const result = waiting.get(id);
-    waiting.delete(id);
-    if (error) result?.reject(new CallError(error.message, error.code, error.run));
-    else if (differences) result?.resolve(guard(value, differences, (problem) => new CallError(unfit + problem, "bad_result")));
-    else result?.resolve(value);
+    // A tool's result that fits its schema does not come here: the host settles its call.
+    if (error) host.reject(id, new CallError(error.message, error.code, error.run));
+    else if (differences) host.resolve(id, guard(value, differences, (problem) => new CallError(unfit + problem, "bad_result")));
+    else host.resolve(id, value);
   });
 }
 

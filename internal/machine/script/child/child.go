@@ -33,6 +33,14 @@ const (
 
 	// ownMemory allows for what the engine does not count: its stack, and ours.
 	ownMemory = 512 << 20
+
+	// A script is worth resetting if its heap is cheap to copy, and it has run for so short a time that a new
+	// process would add much to its cost. That also bounds what a process can hold on to, such as a grown stack.
+	reusableMemory = 8 << 20
+	reusableCPU    = 50 * time.Millisecond
+
+	// idleLife is how long a process that has been reset waits to be used again.
+	idleLife = 10 * time.Second
 )
 
 func init() {
@@ -55,35 +63,33 @@ type child struct {
 	running atomic.Int64 // the turn in progress, or 0
 	overdue atomic.Int64 // a turn that has used up its CPU time
 
-	mu      sync.Mutex
-	replies *bufio.Writer
+	freshAt time.Duration // the CPU time at which the script was last as it had loaded
+	expiry  *time.Timer   // ends a process that is idle since a reset
+
+	mu        sync.Mutex
+	replies   *bufio.Writer
+	unflushed int // turns
 }
 
-// serve answers requests until the parent hangs up.
+// serve acts on frames until the parent hangs up.
 func (c *child) serve(requests *bufio.Reader) {
-	var messages [][]byte
+	var buffer []byte
 	for {
-		kind, payload, err := ReadFrame(requests)
-		if err != nil {
+		kind, payload, err := ReadFrame(requests, buffer)
+		if err != nil || !c.wake() {
 			return
 		}
+		buffer = payload
 		switch kind {
 		case Message:
-			messages = append(messages, payload)
+			c.turn(func() { c.engine.deliver(payload) })
+			continue
+		case Result:
+			c.turn(func() { c.engine.deliverResult(splitResult(payload)) })
 			continue
 		case Load:
-			if json.Unmarshal(payload, &c.Setup) != nil {
+			if c.load(payload, requests) != nil {
 				return
-			}
-			go c.watch()
-			c.engine = newEngine(c, c.Memory)
-			c.turn(func() {
-				c.engine.run("prelude.js", messages[0])
-				c.engine.run(ProgramName, messages[1])
-			})
-		case Deliver:
-			for _, message := range messages {
-				c.turn(func() { c.engine.deliver(message) })
 			}
 		case Unhandled:
 			c.turn(func() {
@@ -91,12 +97,60 @@ func (c *child) serve(requests *bufio.Reader) {
 					c.output = AppendFrame(c.output, Rejection, Encode(f))
 				}
 			})
+		case Reset:
+			if !c.reset() {
+				return
+			}
 		}
-		messages = nil
 		c.mu.Lock()
 		c.endReply(Done, nil)
 		c.mu.Unlock()
 	}
+}
+
+func (c *child) load(setup []byte, requests *bufio.Reader) error {
+	if err := json.Unmarshal(setup, &c.Setup); err != nil {
+		return err
+	}
+	_, prelude, err := ReadFrame(requests, nil)
+	if err != nil {
+		return err
+	}
+	_, program, err := ReadFrame(requests, nil)
+	if err != nil {
+		return err
+	}
+	go c.watch()
+	c.engine = newEngine(c, c.Memory)
+	c.turn(func() {
+		c.engine.run("prelude.js", prelude)
+		c.engine.run(ProgramName, program)
+	})
+	c.Reusable = c.Reusable && c.engine.memoryUsed() <= reusableMemory
+	if c.Reusable {
+		c.engine.save()
+		c.freshAt = cpuTime()
+	}
+	return nil
+}
+
+// reset reports whether the script is again as it was when it had loaded.
+func (c *child) reset() bool {
+	now := cpuTime()
+	if !c.Reusable || now-c.freshAt > reusableCPU {
+		return false
+	}
+	c.engine.restore()
+	c.freshAt = now
+	c.expiry = time.AfterFunc(idleLife, func() { syscall.Exit(0) })
+	return true
+}
+
+// wake reports whether the process may go on: one that is about to exit must not answer.
+func (c *child) wake() bool {
+	expiry := c.expiry
+	c.expiry = nil
+	return expiry == nil || expiry.Stop()
 }
 
 // turn does work that the limits apply to as a whole. Its output counts only if
@@ -110,20 +164,39 @@ func (c *child) turn(work func()) {
 	defer c.mu.Unlock()
 	_, _ = c.replies.Write(c.output)
 	c.output = c.output[:0]
+	c.unflushed++
+	if c.unflushed == FlushEvery {
+		c.flush()
+	}
+}
+
+func (c *child) flush() {
+	_ = c.replies.Flush()
+	c.unflushed = 0
 }
 
 // endReply ends a reply. Errors in writing mean that the parent is gone, which
 // the next read finds out.
 func (c *child) endReply(kind Kind, payload []byte) {
-	_, _ = c.replies.Write(AppendFrame(nil, kind, payload))
-	_ = c.replies.Flush()
+	_, _ = c.replies.Write(AppendFrame(c.replies.AvailableBuffer(), kind, payload))
+	c.flush()
 }
 
 func (c *child) send(message []byte) {
-	if len(c.output)+FrameHeader+len(message) > c.Output {
+	c.admit(len(message))
+	c.output = AppendFrame(c.output, Message, message)
+}
+
+func (c *child) sendCall(id int, head, args []byte) {
+	c.admit(callSize + len(head) + len(args))
+	c.output = appendCall(c.output, id, head, args)
+}
+
+// admit ends the script unless it may send one more frame in this turn.
+func (c *child) admit(payload int) {
+	if len(c.output)+FrameHeader+payload > c.Output {
 		c.engine.halt(OutputLimit)
 	}
-	c.output = AppendFrame(c.output, Message, message)
 }
 
 func (c *child) isOverdue() bool { return c.overdue.Load() == c.turns }

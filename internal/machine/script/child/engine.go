@@ -25,26 +25,44 @@ const (
 
 // A host is what an engine runs in.
 type host interface {
-	send(message []byte) // must copy message
+	send(message []byte)                // must copy message
+	sendCall(id int, head, args []byte) // and these
 	isOverdue() bool
 	fail(Failure) // does not return
 }
 
 // An engine is QuickJS, through its C interface: the Go wrapper has no hook for
-// failed allocations or unhandled rejections. It lasts as long as its process, so
+// allocations or unhandled rejections. It lasts as long as its process, so
 // it frees only what would add up.
 type engine struct {
 	quickjs
-	host     host
+	host    host
+	heap    *heap
+	halting Limit
+
+	handles
+	saved handles
+}
+
+// handles is all that Go knows of the script, and so is saved and restored with the heap.
+type handles struct {
 	handler  value
 	rejected map[value]int // promises with no handler, and the order they came in
 	count    int           // of rejections so far
-	halting  Limit
+	waiting  map[int]resolvers
+	lastCall int
+}
+
+func (h handles) clone() handles {
+	h.rejected = maps.Clone(h.rejected)
+	h.waiting = maps.Clone(h.waiting)
+	return h
 }
 
 func newEngine(h host, memory int64) *engine {
-	e := &engine{quickjs: newQuickJS(), host: h, handler: undefined, rejected: map[value]int{}}
-	e.limitMemory(memory, func() { h.fail(Failure{Limit: cmp.Or(e.halting, MemoryLimit)}) })
+	e := &engine{host: h, handles: handles{handler: undefined, rejected: map[value]int{}, waiting: map[int]resolvers{}}}
+	e.heap = newHeap(memory, func() { h.fail(Failure{Limit: cmp.Or(e.halting, MemoryLimit)}) })
+	e.quickjs = newQuickJS(e.heap)
 	js.XJS_SetMaxStackSize(e.tls, e.runtime, engineDepth)
 	js.XJS_SetInterruptHandler(e.tls, e.runtime, callback(e.poll), 0)
 	js.XJS_SetHostPromiseRejectionTracker(e.tls, e.runtime, callback(e.track), 0)
@@ -52,8 +70,21 @@ func newEngine(h host, memory int64) *engine {
 	object := js.XJS_NewObject(e.tls, e.context)
 	e.set(object, "send", e.function("send", e.send))
 	e.set(object, "receive", e.function("receive", e.receive))
+	e.set(object, "call", e.function("call", e.startCall))
+	e.set(object, "resolve", e.function("resolve", e.resolveCall))
+	e.set(object, "reject", e.function("reject", e.rejectCall))
 	e.set(js.XJS_GetGlobalObject(e.tls, e.context), "__host", object)
 	return e
+}
+
+func (e *engine) save() {
+	e.heap.save(e.tls)
+	e.saved = e.clone()
+}
+
+func (e *engine) restore() {
+	e.heap.restore(e.tls)
+	e.handles = e.saved.clone()
 }
 
 func (e *engine) run(name string, code []byte) { e.settle(e.eval(name, code)) }
@@ -82,7 +113,7 @@ func (e *engine) settle(result value) {
 	e.host.fail(e.describe(e.exception()))
 }
 
-func (e *engine) send(message value) value {
+func (e *engine) send(message, _ value) value {
 	if !isString(message) {
 		return e.throw("__host.send takes a string")
 	}
@@ -90,7 +121,7 @@ func (e *engine) send(message value) value {
 	return undefined
 }
 
-func (e *engine) receive(handler value) value {
+func (e *engine) receive(handler, _ value) value {
 	e.handler = e.hold(handler) // the old one may be running, so it stays
 	return undefined
 }

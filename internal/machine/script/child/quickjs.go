@@ -7,7 +7,7 @@ import (
 	js "modernc.org/libquickjs"
 )
 
-// This file holds all the unsafe code. QuickJS is C translated to Go: it takes
+// This file and heap.go hold all the unsafe code. QuickJS is C translated to Go: it takes
 // addresses as integers, and they must lie outside Go's stacks, which move. It is
 // given none of its standard library, so it has no files, modules or timers.
 
@@ -21,6 +21,8 @@ func isException(v value) bool { return v.Ftag == js.EJS_TAG_EXCEPTION }
 func isString(v value) bool { return v.Ftag == js.EJS_TAG_STRING || v.Ftag == js.EJS_TAG_STRING_ROPE }
 
 func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
+
+func bytesAt(address uintptr, size int) []byte { return unsafe.Slice(at[byte](address), size) }
 
 // callbacks keeps alive the functions whose addresses QuickJS holds.
 var callbacks []any
@@ -36,37 +38,20 @@ type quickjs struct {
 	runtime, context uintptr
 }
 
-func newQuickJS() quickjs {
+func newQuickJS(h *heap) quickjs {
 	tls := libc.NewTLS()
-	runtime := js.XJS_NewRuntime(tls)
+	runtime := h.newRuntime(tls)
 	return quickjs{tls, runtime, js.XJS_NewContext(tls, runtime)}
 }
 
-// limitMemory calls exhausted when an allocation fails, before the script can
-// hear of it.
-func (q quickjs) limitMemory(bytes int64, exhausted func()) {
-	js.XJS_SetMemoryLimit(q.tls, q.runtime, js.Tsize_t(bytes))
-	checked := func(address uintptr, size js.Tsize_t) uintptr {
-		if address == 0 && size > 0 {
-			exhausted()
-		}
-		return address
-	}
-	hooks := &at[js.TJSRuntime](q.runtime).Fmalloc_ctx.Fmf
-	malloc := *(*func(*libc.TLS, uintptr, js.Tsize_t) uintptr)(unsafe.Pointer(&hooks.Fjs_malloc))
-	realloc := *(*func(*libc.TLS, uintptr, uintptr, js.Tsize_t) uintptr)(unsafe.Pointer(&hooks.Fjs_realloc))
-	hooks.Fjs_malloc = callback(func(tls *libc.TLS, state uintptr, size js.Tsize_t) uintptr {
-		return checked(malloc(tls, state, size), size)
-	})
-	hooks.Fjs_realloc = callback(func(tls *libc.TLS, state, old uintptr, size js.Tsize_t) uintptr {
-		return checked(realloc(tls, state, old, size), size)
-	})
+func (q quickjs) memoryUsed() int64 {
+	return int64(at[js.TJSRuntime](q.runtime).Fmalloc_ctx.Fmalloc_state.Fmalloc_size)
 }
 
 // push copies s, and a NUL, to the C stack. The caller must pop it.
 func push[S string | []byte](q quickjs, s S) uintptr {
 	address := q.tls.Alloc(len(s) + 1)
-	bytes := unsafe.Slice(at[byte](address), len(s)+1)
+	bytes := bytesAt(address, len(s)+1)
 	bytes[copy(bytes, s)] = 0
 	return address
 }
@@ -93,13 +78,44 @@ func (q quickjs) call(function, argument value) value {
 	return js.XJS_Call(q.tls, q.context, function, undefined, 1, arguments)
 }
 
-// function makes a function of one argument, which QuickJS pads with undefined.
-func (q quickjs) function(name string, f func(value) value) value {
+// function makes a function of two arguments, which QuickJS pads with undefined.
+func (q quickjs) function(name string, f func(first, second value) value) value {
 	pointer := callback(func(_ *libc.TLS, _ uintptr, _ value, _ int32, arguments uintptr) value {
-		return f(*at[value](arguments))
+		both := at[[2]value](arguments)
+		return f(both[0], both[1])
 	})
 	defer pop(q, name)
-	return js.XJS_NewCFunction2(q.tls, q.context, pointer, push(q, name), 1, js.EJS_CFUNC_generic, 0)
+	return js.XJS_NewCFunction2(q.tls, q.context, pointer, push(q, name), 2, js.EJS_CFUNC_generic, 0)
+}
+
+// resolvers are the two functions that settle a promise.
+type resolvers struct{ resolve, reject value }
+
+func (q quickjs) newPromise() (value, resolvers) {
+	const size = int(unsafe.Sizeof(resolvers{}))
+	functions := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	promise := js.XJS_NewPromiseCapability(q.tls, q.context, functions)
+	return promise, *at[resolvers](functions)
+}
+
+// integer returns 0 for what is not a number.
+func (q quickjs) integer(v value) int {
+	const size = int(unsafe.Sizeof(int64(0)))
+	result := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	if js.XJS_ToInt64(q.tls, q.context, result, v) != 0 {
+		q.free(q.exception())
+		return 0
+	}
+	return int(*at[int64](result))
+}
+
+func (q quickjs) parseJSON(text []byte) value {
+	const name = "<input>"
+	defer pop(q, text)
+	defer pop(q, name)
+	return js.XJS_ParseJSON(q.tls, q.context, push(q, text), js.Tsize_t(len(text)), push(q, name))
 }
 
 // throw raises a TypeError. The message is a printf format.
@@ -135,7 +151,7 @@ func (q quickjs) withBytes(v value, use func([]byte)) {
 		return
 	}
 	defer js.XJS_FreeCString(q.tls, q.context, address)
-	use(unsafe.Slice(at[byte](address), *at[js.Tsize_t](length)))
+	use(bytesAt(address, int(*at[js.Tsize_t](length))))
 }
 
 func (q quickjs) text(v value) (s string) {

@@ -1,26 +1,30 @@
 package child
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 )
 
 // A Kind says what a frame holds.
 //
-// A VM and its child take turns to write frames: a kind, a length and a payload.
-// The parent writes any number of messages and then a request. The child reads
-// all of that before it answers, so that neither blocks on a full pipe, and
-// writes any number of messages and rejections, and then done or failed.
+// A VM and its child exchange frames: a kind, a length and a payload. The child acts on each
+// as it comes, and may block in writing what follows from it. So the parent must never block in
+// writing unless it is also reading. The child answers each request with done or failed.
 type Kind byte
 
 // The kinds of frame.
 const (
 	Message   Kind = iota // a string to or from the script
-	Load                  // request: take this setup, and evaluate the messages
-	Deliver               // request: hand the messages to the script
+	Call                  // from the script: an id, the length of a head, the head, and arguments as JSON
+	Result                // to the script: the id of a call, and its value as JSON
+	Load                  // request: take this setup, and evaluate the two messages that follow
+	Sync                  // request: say when all before this is done
 	Unhandled             // request: list the rejections
+	Reset                 // request: put the script back as it was when it had loaded, or else exit
 	Rejection             // a failure that the script has not handled
 	Done                  // the end of a reply
 	Failed                // the child's last frame: a failure
@@ -31,6 +35,12 @@ const (
 	FrameHeader = 1 + 4
 	// PipeBuffer is the size of the buffers on the pipes between a VM and its child.
 	PipeBuffer = 64 << 10
+	// FlushEvery is how many messages either side handles before it writes what it has, so that the
+	// other can work meanwhile. Each write may cost a wake-up, which takes as long as several calls.
+	FlushEvery = 16
+
+	idSize   = 8
+	callSize = idSize + 4 // before the head
 )
 
 // A Setup holds the script's limits, and the process that it must not outlive.
@@ -39,6 +49,8 @@ type Setup struct {
 	Memory int64
 	Output int
 	Parent int
+	// Reusable has the child keep what it needs for a Reset.
+	Reusable bool
 }
 
 // A Failure is an exception, or a limit that was met.
@@ -62,21 +74,51 @@ const (
 // MaxDepth is in the engine's stack slots. A plain call takes one.
 const MaxDepth = 5000
 
-// AppendFrame adds a frame to frames.
-func AppendFrame(frames []byte, kind Kind, payload []byte) []byte {
-	frames = binary.LittleEndian.AppendUint32(append(frames, byte(kind)), uint32(len(payload)))
-	return append(frames, payload...)
+func appendHeader(frames []byte, kind Kind, size int) []byte {
+	return binary.LittleEndian.AppendUint32(append(frames, byte(kind)), uint32(size))
 }
 
-// ReadFrame reads the next frame.
-func ReadFrame(r io.Reader) (Kind, []byte, error) {
-	var header [FrameHeader]byte
-	if _, err := io.ReadFull(r, header[:]); err != nil {
+// AppendFrame adds a frame to frames.
+func AppendFrame(frames []byte, kind Kind, payload []byte) []byte {
+	return append(appendHeader(frames, kind, len(payload)), payload...)
+}
+
+// AppendResult adds a frame of the kind Result.
+func AppendResult(frames []byte, id int, value []byte) []byte {
+	frames = appendHeader(frames, Result, idSize+len(value))
+	frames = binary.LittleEndian.AppendUint64(frames, uint64(id))
+	return append(frames, value...)
+}
+
+func splitResult(payload []byte) (id int, value []byte) {
+	return int(binary.LittleEndian.Uint64(payload)), payload[idSize:]
+}
+
+func appendCall(frames []byte, id int, head, args []byte) []byte {
+	frames = appendHeader(frames, Call, callSize+len(head)+len(args))
+	frames = binary.LittleEndian.AppendUint64(frames, uint64(id))
+	frames = binary.LittleEndian.AppendUint32(frames, uint32(len(head)))
+	return append(append(frames, head...), args...)
+}
+
+// SplitCall returns the parts of a frame of the kind Call.
+func SplitCall(payload []byte) (id int, head, args []byte) {
+	end := callSize + int(binary.LittleEndian.Uint32(payload[idSize:]))
+	return int(binary.LittleEndian.Uint64(payload)), payload[callSize:end:end], payload[end:]
+}
+
+// ReadFrame reads the next frame, into buffer if that has room.
+func ReadFrame(r *bufio.Reader, buffer []byte) (Kind, []byte, error) {
+	header, err := r.Peek(FrameHeader)
+	if err != nil {
 		return 0, nil, err
 	}
-	payload := make([]byte, binary.LittleEndian.Uint32(header[1:]))
-	_, err := io.ReadFull(r, payload)
-	return Kind(header[0]), payload, err
+	kind := Kind(header[0])
+	size := int(binary.LittleEndian.Uint32(header[1:]))
+	_, _ = r.Discard(FrameHeader) // it is in the buffer
+	payload := slices.Grow(buffer[:0], size)[:size]
+	_, err = io.ReadFull(r, payload)
+	return kind, payload, err
 }
 
 // Encode makes a frame's payload.
