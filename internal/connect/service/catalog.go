@@ -119,7 +119,7 @@ func (t Tool) arguments(fits validator, raw json.RawMessage) (object, error) {
 	if _, given := at(args, t.KeyArgument); given && len(t.KeyArgument) > 0 {
 		return nil, errors.New("the argument " + strings.Join(t.KeyArgument, ".") + " is the idempotency key, which Lapwing fills in; leave it out")
 	}
-	if mayHoldLongNumber.Match(raw) {
+	if mayHoldLongNumber(raw) {
 		t.restoreIntegers(args)
 	}
 	return args, fits(args)

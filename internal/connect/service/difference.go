@@ -31,7 +31,10 @@ func (r ResultType) IsStructured() bool {
 // Differences compares a result with the type, and always in the same order. Further fields,
 // new values of an enum, and bounds such as maxLength are no differences.
 func (r ResultType) Differences(result json.RawMessage) []Difference {
-	if r.shape == nil || slices.Equal(r.shape.kinds(), []string{"null"}) { // it promises nothing to read
+	if r.shape.plainlyFits(result) {
+		return nil
+	}
+	if slices.Equal(r.shape.kinds(), []string{"null"}) { // it promises nothing to read
 		return nil
 	}
 	value, _ := decode(result) // it comes from the journal, which holds only JSON

@@ -106,7 +106,9 @@ func mapScalars(shapes []*shape, value any, path []string, replace func(scalar a
 }
 
 // mayHoldLongNumber spares most calls a walk through their arguments.
-var mayHoldLongNumber = regexp.MustCompile(`[0-9]{16}|[0-9]e\+`)
+func mayHoldLongNumber(args []byte) bool {
+	return hasManyDigits(args) || bytes.Contains(args, []byte("e+"))
+}
 
 // restoreIntegers makes numbers again of the long integers that a plan held as strings,
 // wherever the schema wants a number and no string.
@@ -123,7 +125,7 @@ func (t Tool) restoreIntegers(args object) {
 // CheckUnrounded is for arguments that JavaScript wrote. It refuses an integer that JavaScript
 // may have rounded, as Number(id) does, since that would name another thing.
 func (t Tool) CheckUnrounded(args json.RawMessage) (err error) {
-	if !mayHoldLongNumber.Match(args) {
+	if !mayHoldLongNumber(args) {
 		return nil
 	}
 	value, _ := decode(args) // the call itself refuses what is not JSON

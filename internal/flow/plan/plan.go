@@ -31,6 +31,7 @@ type plan struct {
 
 	waiting map[*engine.Pending]func(*engine.Pending)
 	replied bool            // the program has had replies, and what it asks for next has yet to be read
+	serving bool            // that is being read
 	failure *engine.Pending // the next result, once it has acted on those
 	ending  *engine.Outcome
 
@@ -46,8 +47,8 @@ type plan struct {
 	slept   bool       // in a preview
 	queue   *loopQueue // if it has jobs
 
-	requests    requestReader
-	resultTypes map[string]service.ResultType // by tool
+	requests requestReader
+	outside  map[string]*outsideTool // by name
 }
 
 // play passes requests from the program to the engine, and results back in the
@@ -55,6 +56,7 @@ type plan struct {
 // catch its own exhaustion or cancellation.
 func play(r *engine.Run) (engine.Outcome, error) {
 	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}, skipped: dryRunLog{}}
+	p.outside = map[string]*outsideTool{}
 	p.names, p.repeats = loadRepair(r.Repair())
 	outcome, err := p.play()
 	if errors.Is(err, script.ErrKilled) { // no fault of the plan's, and a resume rebuilds its state
@@ -165,33 +167,52 @@ func unhandledRejection(vm *script.VM) error {
 // serveRequests begins what the program asks for in answer to its replies, while it is still at work on later ones.
 func (p *plan) serveRequests() error {
 	p.replied = false
+	p.serving = true
 	var unreadable error
 	err := p.vm.Receive(func(m script.Message) {
 		if unreadable != nil || p.hasFailed() {
 			return
 		}
 		var q request
-		if q, unreadable = p.requests.read(m); unreadable == nil {
-			p.serve(q)
+		if q, unreadable = p.requests.read(m); unreadable != nil {
+			return
+		}
+		p.serve(q)
+		if p.mayRunAhead() {
+			p.settleReady(p.run.Ready())
 		}
 	})
+	p.serving = false
 	if p.hasFailed() { // whether the program went on to a fault depends on how many replies it had
 		return nil
 	}
 	return cmp.Or(unreadable, err)
 }
 
-// collect waits for one result, and takes as many more as are ready. How many that
-// is differs on a replay, so nothing may depend on it: a failure, which can free an
-// identity or start another call, waits until the program has acted on all before it.
+// mayRunAhead reports whether the program may be given more results before it has acted on those it has. A replay
+// has each as soon as its call is begun, and so the program need never wait. The exceptions are those of settleReady.
+func (p *plan) mayRunAhead() bool {
+	listed, _ := p.run.Listed()
+	return p.failure == nil && p.ending == nil && !listed && p.queue == nil && !p.repeats.watching() && !p.repeats.widening
+}
+
+// collect waits for one result, and takes as many more as are ready.
 func (p *plan) collect() (err error) {
 	call := p.failure
 	p.failure = nil
 	if call == nil {
 		call, err = p.run.Next()
 	}
+	p.settleReady(call)
+	return err
+}
+
+// settleReady acts on a result, if there is one, and on those that are ready after it. How many
+// that is differs on a replay, so nothing may depend on it: a failure, which can free an
+// identity or start another call, waits until the program has acted on all before it.
+func (p *plan) settleReady(call *engine.Pending) {
 	for ; call != nil; call = p.run.Ready() {
-		if p.replied && call.Result(nil) != nil {
+		if (p.replied || p.serving) && call.Result(nil) != nil {
 			p.failure = call
 			break
 		}
@@ -209,7 +230,6 @@ func (p *plan) collect() (err error) {
 			break
 		}
 	}
-	return err
 }
 
 // call starts a call, and has then given its result in its turn.

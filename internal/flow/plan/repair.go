@@ -125,6 +125,8 @@ func (p *plan) judgeHeld() {
 		}
 	}
 	g.widened = false
+	clear(held)
+	g.held = held[:0] // every effect passes through it
 }
 
 // refuse gives a held call the person's no as its result. The note costs a step, so a plan cannot try for ever.

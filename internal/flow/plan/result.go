@@ -16,7 +16,7 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 	value = service.QuoteLongIntegers(value)
 	var differences []service.Difference
 	if q.Op == "tool" && !p.DryRun {
-		differences = p.resultType(q.Tool).Differences(value)
+		differences = p.outside[q.Tool].result.Differences(value)
 	}
 	if len(differences) == 0 {
 		p.vm.Resolve(q.ID, value)
@@ -24,23 +24,12 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		return
 	}
 	unfit := q.Tool + ": the call was made, but its result does not fit its schema: "
-	if whole := differences[0]; len(whole.Path) == 0 && !p.resultType(q.Tool).IsStructured() {
+	if whole := differences[0]; len(whole.Path) == 0 && !p.outside[q.Tool].result.IsStructured() {
 		// JavaScript cannot tell when a number, a string or a boolean is used.
 		p.reply(q, nil, &engine.Failure{Code: engine.CodeBadResult, Message: unfit + whole.Problem})
 		return
 	}
 	p.post(fmt.Appendf(nil, `{"id":%d,"value":%s,"unfit":%s,"differences":%s}`, q.ID, value, text.JSON(unfit), text.JSON(differences)))
-}
-
-func (p *plan) resultType(name string) service.ResultType {
-	if p.resultTypes == nil {
-		p.resultTypes = map[string]service.ResultType{}
-	}
-	if _, known := p.resultTypes[name]; !known {
-		tool, _ := p.Catalog.Find(name)
-		p.resultTypes[name] = tool.ResultType()
-	}
-	return p.resultTypes[name]
 }
 
 // refuseRoundedIntegers keeps a plan from sending an id that JavaScript has rounded, and a preview from listing one.

@@ -11,12 +11,32 @@ import (
 // mostPolls is how often a preview makes the same read. A plan that waits for what its effect brings about would wait for ever.
 const mostPolls = 100
 
+// An outsideTool is one that the plan has called.
+type outsideTool struct {
+	service.Tool
+	result service.ResultType
+}
+
+// findTool returns nil unless the plan may call the tool. A catalog can be long, so it is searched once for each.
+func (p *plan) findTool(name string) *outsideTool {
+	if known := p.outside[name]; known != nil {
+		return known
+	}
+	tool, ok := p.Catalog.Find(name)
+	if !ok || !slices.Contains(p.held(), name) {
+		return nil
+	}
+	p.outside[name] = &outsideTool{tool, tool.ResultType()}
+	return p.outside[name]
+}
+
 // tool calls an outside tool.
 func (p *plan) tool(q request) error {
-	tool, ok := p.Catalog.Find(q.Tool)
-	if !ok || !slices.Contains(p.held(), q.Tool) {
+	found := p.findTool(q.Tool)
+	if found == nil {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "it is not among the tools that this plan uses"}
 	}
+	tool := found.Tool
 	if p.DryRun || len(q.Mock) > 0 {
 		if err := tool.Validate(q.Args); err != nil {
 			return &engine.Failure{Code: service.CodeBadArguments, Message: "bad arguments: " + err.Error()}
@@ -27,15 +47,15 @@ func (p *plan) tool(q request) error {
 			return err
 		}
 	}
-	base := q.Tool + "/" + digest(q.Args)
+	base := func() string { return q.Tool + "/" + digest(q.Args) }
 	switch {
 	case q.Once != "":
 		p.onlyOnce(q, tool)
 	case tool.Class.Irreversible(): // the same effect, whether or not it is verify's
-		call := p.toolCall(q, tool, p.names.number(base))
+		call := p.toolCall(q, tool, p.names.number(base()))
 		call.Retries = p.repeats.takeOpen(call.Name)
 		p.callTool(q, tool, call, p.forward(q))
-	case p.run.Previewing() && p.names.count[base] >= mostPolls && p.slept:
+	case p.run.Previewing() && p.names.count[base()] >= mostPolls && p.slept:
 		return fmt.Errorf("it has been read %d times, and a preview cannot wait for an effect that it holds", mostPolls)
 	default:
 		p.callTool(q, tool, p.toolCall(q, tool, p.names.next(q.Tool, q.Args)), p.forward(q))
