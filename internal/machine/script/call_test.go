@@ -61,3 +61,40 @@ func TestPostingNeverWaitsForTheScript(t *testing.T) {
 		}
 	}
 }
+
+// A call's name is a hash of its arguments, so not a byte of them may depend on how they were written.
+func TestArgumentsAreWhatStringifyGives(t *testing.T) {
+	vm := start(t, callImports+`
+receive((code) => {
+  for (const write of [(v) => send(JSON.stringify(v) ?? "null"), (v) => call("", v)]) {
+    globalThis.reads = 0;
+    write((0, eval)(code));
+    send("after reads: " + reads);
+  }
+});`, Limits{})
+	values := []string{
+		`null`, `undefined`, `true`, `false`, `-7`, `2 ** 31`, `-0`, `0.1`, `1e21`, `1.5e-7`, `NaN`, `-Infinity`, `Symbol()`, `() => 1`,
+		`""`, `"é🐦\u2028\x7f</"`, `"\"\\\n\0"`, `"\ud83d"`, `"\udc26\ud83d"`, `"x".repeat(600) + "y".repeat(9000)`, `"x".repeat(70000)`,
+		`[]`, `{}`, `[1, , 3]`, `Object.assign([1], { more: 2 })`, `Array(20000).fill("abc")`, `Array(40).fill().reduce((inner) => [inner], 1)`,
+		`{ b: 1, 2: 2, a: undefined, 1: 3, "": 4, "\n": 5, é: 6, [Symbol()]: 7, 4294967295: 8 }`, `{ 2: 2, b: undefined, 1: 3, é: [] }`,
+		`Object.defineProperty({ a: 1 }, "hidden", { value: 2 })`, `JSON.parse('{"__proto__": 1}')`, `Object.create({ a: 1 })`, `Object.create(null)`,
+		`{ a: 1, get b() { return ++reads } }`, `{ set a(_) {} }`, `Object.defineProperty([1], 0, { get: () => ++reads })`,
+		`{ toJSON: () => ++reads }`, `{ toJSON: 1 }`, `Object.assign([], { toJSON: () => ++reads })`,
+		`new Proxy({ a: 1 }, { get: (o, k) => (reads++, o[k]) })`, `Object.create(new Proxy({}, { has: () => ++reads, get: () => void reads++ }))`,
+		`new Date(0)`, `new Number(1)`, `new String("a")`, `new Map()`, `new Error("e")`, `new Uint8Array(2)`, `Math`, `new (class { a = 1 })()`,
+		// These change all that follows them.
+		`(Object.setPrototypeOf(Array.prototype, new Proxy({}, { has: () => ++reads, get: () => void reads++ })), [1])`,
+		`(Object.prototype.toJSON = () => "all", {})`,
+	}
+	for _, value := range values {
+		for _, form := range []string{"(%s)", "[0, %s]", "({ a: %s, z: 0 })"} {
+			code := fmt.Sprintf(form, value)
+			var got []string
+			vm.Post([]byte(code))
+			must(t, vm.Receive(func(m Message) { got = append(got, string(m.Text)+string(m.Args)) }))
+			if len(got) != 4 || got[0] != got[2] || got[1] != got[3] {
+				t.Errorf("%s: got %.200q", code, got)
+			}
+		}
+	}
+}

@@ -16,23 +16,27 @@ func (e *engine) startCall(head, args value) value {
 	if isException(promise) {
 		return promise
 	}
+	send := func(args []byte) {
+		e.lastCall++
+		e.waiting[e.lastCall] = r
+		e.withBytes(head, func(head []byte) { e.host.sendCall(e.lastCall, head, args) })
+	}
+	if text, ok := e.encoder.encode(args); ok {
+		send(text)
+		return promise
+	}
 	encoded := js.XJS_JSONStringify(e.tls, e.context, args, undefined, undefined)
 	defer e.free(encoded)
-	if isException(encoded) {
+	switch {
+	case isException(encoded):
 		reason := e.exception()
 		e.free(e.finish(r, r.reject, reason))
 		e.free(reason)
-		return promise
+	case isString(encoded):
+		e.withBytes(encoded, send)
+	default:
+		send(null)
 	}
-	e.lastCall++
-	e.waiting[e.lastCall] = r
-	e.withBytes(head, func(head []byte) {
-		if !isString(encoded) {
-			e.host.sendCall(e.lastCall, head, null)
-			return
-		}
-		e.withBytes(encoded, func(args []byte) { e.host.sendCall(e.lastCall, head, args) })
-	})
 	return promise
 }
 

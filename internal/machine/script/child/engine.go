@@ -38,6 +38,7 @@ type engine struct {
 	quickjs
 	host    host
 	heap    *heap
+	encoder *encoder
 	halting Limit
 
 	handles
@@ -63,6 +64,7 @@ func newEngine(h host, memory int64) *engine {
 	e := &engine{host: h, handles: handles{handler: undefined, rejected: map[value]int{}, waiting: map[int]resolvers{}}}
 	e.heap = newHeap(memory, func() { h.fail(Failure{Limit: cmp.Or(e.halting, MemoryLimit)}) })
 	e.quickjs = newQuickJS(e.heap)
+	e.encoder = newEncoder(e.quickjs)
 	js.XJS_SetMaxStackSize(e.tls, e.runtime, engineDepth)
 	js.XJS_SetInterruptHandler(e.tls, e.runtime, callback(e.poll), 0)
 	js.XJS_SetHostPromiseRejectionTracker(e.tls, e.runtime, callback(e.track), 0)

@@ -158,3 +158,53 @@ func (q quickjs) text(v value) (s string) {
 	q.withBytes(v, func(b []byte) { s = string(b) })
 	return s
 }
+
+func (q quickjs) atom(name string) js.TJSAtom {
+	defer pop(q, name)
+	return js.XJS_NewAtom(q.tls, q.context, push(q, name))
+}
+
+// allKeys reports whether each of an object's keys passes a test. They are those of Object.keys, in its order.
+func (q quickjs) allKeys(object value, test func(key js.TJSAtom) bool) bool {
+	type list struct {
+		first  uintptr
+		length uint32
+	}
+	const size = int(unsafe.Sizeof(list{}))
+	address := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	const which = js.MJS_GPN_STRING_MASK | js.MJS_GPN_ENUM_ONLY
+	if js.XJS_GetOwnPropertyNames(q.tls, q.context, address, address+unsafe.Offsetof(list{}.length), object, which) != 0 {
+		q.free(q.exception())
+		return false
+	}
+	keys := *at[list](address)
+	defer js.XJS_FreePropertyEnum(q.tls, q.context, keys.first, keys.length)
+	for _, key := range unsafe.Slice(at[js.TJSPropertyEnum](keys.first), keys.length) {
+		if !test(key.Fatom) {
+			return false
+		}
+	}
+	return true
+}
+
+// ownData returns a property that an object has itself, unless it has a getter or a setter.
+func (q quickjs) ownData(object value, key js.TJSAtom) (value, bool) {
+	const size = int(unsafe.Sizeof(js.TJSPropertyDescriptor{}))
+	address := q.tls.Alloc(size)
+	defer q.tls.Free(size)
+	found := js.XJS_GetOwnProperty(q.tls, q.context, address, object, key)
+	if found < 0 {
+		q.free(q.exception())
+	}
+	if found <= 0 {
+		return undefined, false
+	}
+	property := at[js.TJSPropertyDescriptor](address)
+	if property.Fflags&js.MJS_PROP_GETSET != 0 {
+		q.free(property.Fgetter)
+		q.free(property.Fsetter)
+		return undefined, false
+	}
+	return property.Fvalue, true
+}
