@@ -41,7 +41,7 @@ func (s Status) Queued() bool {
 // queueToWake returns the queue that must hear of the batch: one that makes a run,
 // or that may be all that a parked run was waiting for.
 func (w *writer) queueToWake() string {
-	news := func(r *Record) bool {
+	news := func(r Record) bool {
 		ends := r.Kind == KindState && r.Outcome.State == Cancelled
 		return r.Kind == KindDecision || w.start.Parent == "" && (r.Kind == KindStart || ends) || r.Kind == KindRemark && r.Call == RemarkQueued
 	}
@@ -71,7 +71,7 @@ var errDrained = errors.New("its worker was stopped")
 // cancelled. Ending ctx drains the run, and leaves it interrupted for another worker.
 // No call begins after that. Those under way have grace to finish, and effects as long as they need.
 func (e *Engine) Work(ctx context.Context, id string, grace time.Duration) (Status, error) {
-	w, err := e.own(newHistory(id, nil))
+	w, err := e.own(newWholeHistory(id))
 	if err != nil {
 		return Status{}, err
 	}
