@@ -37,6 +37,9 @@ const effectGrace = 2 * time.Second
 // admit takes a call as far down the path as it can go. A stage that returns
 // false has put the call somewhere to wait, or has finished it.
 func (r *Run) admit(p *Pending) {
+	if r.err != nil { // nothing can be recorded, so no stage would see that the call had moved on
+		return
+	}
 	p.permitted = p.permitted && !p.unlisted && len(p.facts) == 0 // it may have waited for hours
 	p.short, p.childShort, p.paused, p.unlisted = nil, nil, false, false
 	p.tool = r.tools[p.Tool]
