@@ -27,6 +27,7 @@ const (
 	lateRequest Fault = "request arrives after its sender gave up"
 	lostReply   Fault = "lost reply"
 	lateReply   Fault = "late reply"
+	unreadFact  Fault = "a rule cannot read its fact"
 	backlog     Fault = "slow receiver under a wide fan-out"
 
 	signal       Fault = "signal"
@@ -39,7 +40,7 @@ const (
 // Faults lists all that can strike.
 var Faults = []Fault{
 	crashBefore, crashAfter, failedWrite, fullDisk, freeze, twoOwners,
-	busy, usageLimit, refusal, vagueError, actsAndErrs, lostRequest, lateRequest, lostReply, lateReply, backlog,
+	busy, usageLimit, refusal, vagueError, actsAndErrs, lostRequest, lateRequest, lostReply, lateReply, unreadFact, backlog,
 	signal, cancellation, drain, clockAhead, clockBack,
 }
 

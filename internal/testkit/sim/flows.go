@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -39,15 +38,11 @@ func (p *process) flows() map[string]engine.Flow {
 			if run != root {
 				return engine.Toolbox{Tools: tools}, nil
 			}
-			return engine.Toolbox{Tools: tools, Rule: forbid}, nil
+			return engine.Toolbox{Tools: tools, Rule: p.rule}, nil
 		}
 		flows[name] = flow
 	}
 	return flows
-}
-
-func forbid(_ context.Context, d engine.CallEvent) (engine.Ruling, error) {
-	return engine.Ruling{Deny: d.Tool == forbidden}, nil
 }
 
 var (

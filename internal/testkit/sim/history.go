@@ -48,6 +48,8 @@ func (w *world) history() History {
 			flows["retry in doubt"] = true
 		case e.Kind == engine.KindIntent && e.Retries != "":
 			flows["child that goes on"] = true
+		case e.Outcome != nil && e.Outcome.Behind:
+			flows["stop behind a turn"] = true
 		case e.Code == engine.CodeStruck:
 			flows["struck effect"] = true
 		}

@@ -82,7 +82,7 @@ func some[T any](g generator, n int, from ...T) []T {
 	return slices.DeleteFunc(from, func(T) bool { return !g.oneIn(n) })
 }
 
-// planShare is small because each play of a plan starts a real process. The long run asks for more.
+// planShare is small because histories with plans are the longest. The long run asks for more.
 const planShare = 300
 
 func (g generator) tree(flow string) *job {

@@ -38,17 +38,18 @@ const (
 
 // A shop is the receiver of all effects. Its ledger is the truth.
 type shop struct {
-	happened map[string]int       // by step
-	accepted map[string]time.Time // by key
-	byTool   map[[2]string]bool   // what has happened, by tool and step
-	free     time.Time            // when it will have served its queue
+	happened    map[string]int       // by step
+	accepted    map[string]time.Time // by key
+	byTool      map[[2]string]bool   // what has happened, by tool and step
+	couponUsers map[string]string    // the step that used each up
+	free        time.Time            // when it will have served its queue
 	// leeway is how far clocks were set back, and processes frozen. No sender can know
 	// of either, so a receiver must remember a key for that much longer than it says.
 	leeway time.Duration
 }
 
 func newShop() shop {
-	return shop{happened: map[string]int{}, accepted: map[string]time.Time{}, byTool: map[[2]string]bool{}}
+	return shop{happened: map[string]int{}, accepted: map[string]time.Time{}, byTool: map[[2]string]bool{}, couponUsers: map[string]string{}}
 }
 
 // An order is the arguments of a call to the shop.
@@ -89,6 +90,7 @@ func (w *world) fill(tool string, a engine.Attempt, s step) engine.Reply {
 		w.happened[s.Name]++
 		w.byTool[[2]string{tool, s.Name}] = true
 		w.takeSigned(tool, a)
+		w.useCoupons(s.Name)
 		if w.happened[s.Name] > 1 {
 			w.complain("the effect %s was repeated", s.Name)
 		}

@@ -107,6 +107,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	play(t, 1, 1112, "plan")  // a second repair took a child that had only been checked for one that had begun
 	play(t, 1, 6048, "plan")  // a replay priced an effect that was waiting for an entry
 	play(t, 1, 16032, "plan") // a second repair overlooked an effect that a lookup had found
+	play(t, 1, 1191, "")      // after a failed write, a rule that could not read its fact was asked without end
+	play(t, 1, 183, "plan")   // after a failed write, a denial took the lock on the turns twice
 }
 
 // crashEverywhere follows the crashes so far with one at every later write, both before and after it lands.
