@@ -3,15 +3,13 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/engine"
@@ -32,10 +30,12 @@ type plan struct {
 	run *engine.Run
 	program.Program
 	code script.Program
+	vm   *script.VM
 
 	waiting map[*engine.Pending]func(*engine.Pending)
-	replies [][]byte        // for the program, in order
-	failure *engine.Pending // the next result, once the program has had those
+	replied bool            // the program has had replies, and what it asks for next has yet to be read
+	serving bool            // that is being read
+	failure *engine.Pending // the next result, once it has acted on those
 	ending  *engine.Outcome
 
 	waitingChildren int // how many of the waiting calls are child runs
@@ -52,31 +52,16 @@ type plan struct {
 	metStrike bool       // the program has been told of an effect that a person struck out
 	queue     *loopQueue // if it has jobs
 
-	resultTypes map[string]service.ResultType // by tool
+	requests requestReader
+	outside  map[string]*outsideTool // by name
 }
-
-// A request is something that the program asks for. It is read warily: the
-// program can forge any request, so none may do more than its grant allows.
-type request struct {
-	ID   int             `json:"id"`
-	Op   string          `json:"op"`
-	Args json.RawMessage `json:"args"`
-	Tool string          `json:"tool"`
-	Once string          `json:"once"`
-	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
-	Item string          `json:"item"` // of a map, in a preview and under a list
-
-	guessed bool // see engine.Call.Guessed
-}
-
-// anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.
-var anyString = jsontext.AllowInvalidUTF8(true)
 
 // play passes requests from the program to the engine, and results back in the
 // order of the journal. When the run stops, the program is not told: it cannot
 // catch its own exhaustion or cancellation.
 func play(r *engine.Run) (engine.Outcome, error) {
 	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}, skipped: dryRunLog{}}
+	p.outside = map[string]*outsideTool{}
 	p.names, p.repeats = loadRepair(r.Repair())
 	p.names.started = r.Started
 	outcome, err := p.play()
@@ -102,11 +87,10 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	if err := p.openQueue(); err != nil {
 		return engine.Outcome{}, err
 	}
-	vm, err := script.Start(p.code, script.Limits{})
-	if err != nil {
+	if p.vm, err = script.Acquire(p.code, script.Limits{}); err != nil {
 		return engine.Outcome{}, err
 	}
-	defer vm.Close()
+	defer p.vm.Release()
 
 	p.send(p.opening())
 	p.openTwin()
@@ -114,8 +98,8 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	p.watchUnlisted()
 	for err == nil {
 		switch {
-		case len(p.replies) > 0:
-			err = p.exchange(vm)
+		case p.replied:
+			err = p.serveRequests()
 		case p.hasFailed():
 			return *p.ending, nil
 		case p.watch.due:
@@ -128,14 +112,14 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 		case p.release():
 		case p.ending != nil:
 			p.endWatch()
-			if err := unhandledRejection(vm); err != nil {
+			if err := unhandledRejection(p.vm); err != nil {
 				return engine.Outcome{}, err
 			}
 			return *p.ending, p.finish()
 		default:
 			err = errors.New("the plan waits on a promise that nothing can settle")
 		}
-		if err == nil && len(p.replies) == 0 && !p.hasFailed() {
+		if err == nil && !p.replied && !p.hasFailed() {
 			err = p.advanceQueue()
 		}
 	}
@@ -195,33 +179,55 @@ func unhandledRejection(vm *script.VM) error {
 	return fmt.Errorf("the plan returned, but a promise that it never awaited had failed: %w", rejections[0])
 }
 
-// exchange gives the program its replies, and begins what it then asks for.
-func (p *plan) exchange(vm *script.VM) error {
-	requests, err := vm.Send(p.replies...)
-	p.replies = p.replies[:0]
-	for _, encoded := range requests {
+// serveRequests begins what the program asks for in answer to its replies, while it is still at work on later ones.
+func (p *plan) serveRequests() error {
+	p.replied = false
+	p.serving = true
+	var unreadable error
+	err := p.vm.Receive(func(m script.Message) {
+		if unreadable != nil || p.hasFailed() {
+			return
+		}
 		var q request
-		if err != nil || p.hasFailed() {
-			break
+		if q, unreadable = p.requests.read(m); unreadable != nil {
+			return
 		}
-		if err = jsonv2.Unmarshal(encoded, &q, anyString); err == nil {
-			p.serve(q)
+		p.serve(q)
+		if p.mayRunAhead() {
+			p.settleReady(p.run.Ready())
 		}
+	})
+	p.serving = false
+	if p.hasFailed() { // whether the program went on to a fault depends on how many replies it had
+		return nil
 	}
-	return err
+	return cmp.Or(unreadable, err)
 }
 
-// collect waits for one result, and takes as many more as are ready. How many that
-// is differs on a replay, so nothing may depend on it: a failure, which can free an
-// identity or start another call, waits until the program has acted on all before it.
+// mayRunAhead reports whether the program may be given more results before it has acted on those it has. A replay
+// has each as soon as its call is begun, and so the program need never wait. The exceptions are those of settleReady.
+func (p *plan) mayRunAhead() bool {
+	listed, _ := p.run.Listed()
+	return p.failure == nil && p.ending == nil && !listed && p.queue == nil && !p.repeats.watching() && !p.repeats.widening
+}
+
+// collect waits for one result, and takes as many more as are ready.
 func (p *plan) collect() (err error) {
 	call := p.failure
 	p.failure = nil
 	if call == nil {
 		call, err = p.run.Next()
 	}
+	p.settleReady(call)
+	return err
+}
+
+// settleReady acts on a result, if there is one, and on those that are ready after it. How many
+// that is differs on a replay, so nothing may depend on it: a failure, which can free an
+// identity or start another call, waits until the program has acted on all before it.
+func (p *plan) settleReady(call *engine.Pending) {
 	for ; call != nil; call = p.run.Ready() {
-		if len(p.replies) > 0 && call.Result(nil) != nil {
+		if (p.replied || p.serving) && call.Result(nil) != nil {
 			p.failure = call
 			break
 		}
@@ -240,7 +246,6 @@ func (p *plan) collect() (err error) {
 			break
 		}
 	}
-	return err
 }
 
 // call starts a call, and has then given its result in its turn.
@@ -290,7 +295,8 @@ func (p *plan) send(message any) {
 
 func (p *plan) post(message []byte) {
 	p.twin.tell(message)
-	p.replies = append(p.replies, message)
+	p.vm.Post(message)
+	p.replied = true
 }
 
 // reply settles a request with a value or an error.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
@@ -26,8 +25,9 @@ type twin struct {
 	varied  bool       // one of its messages has differed from the program's
 	lost    bool
 
-	asked map[int]request            // its calls of tools and plans that the program has yet to make, by id
-	made  map[string]json.RawMessage // the made-up result of each effect's tool
+	requests requestReader
+	asked    map[int]request            // its calls of tools and plans that the program has yet to make, by id
+	made     map[string]json.RawMessage // the made-up result of each effect's tool
 }
 
 // openTwin gives a preview that may have effects its twin.
@@ -50,7 +50,7 @@ func (t *twin) close() {
 		return
 	}
 	if t.vm != nil {
-		t.vm.Close()
+		t.vm.Release()
 	}
 	*t = twin{lost: true}
 }
@@ -109,19 +109,20 @@ func (t *twin) catchUp() (err error) {
 		return nil
 	}
 	if t.vm == nil {
-		if t.vm, err = script.Start(t.code, script.Limits{}); err != nil {
+		if t.vm, err = script.Acquire(t.code, script.Limits{}); err != nil {
 			return err
 		}
 	}
-	requests, err := t.vm.Send(t.backlog...)
+	for _, message := range t.backlog {
+		t.vm.Post(message)
+	}
 	t.backlog = nil
-	for _, encoded := range requests {
-		var q request
-		if jsonv2.Unmarshal(encoded, &q, anyString) == nil && (q.Op == "tool" || q.Op == "plan") {
+	return t.vm.Receive(func(m script.Message) {
+		q, err := t.requests.read(m)
+		if err == nil && (q.Op == "tool" || q.Op == "plan") {
 			t.asked[q.ID] = q
 		}
-	}
-	return err
+	})
 }
 
 // numberShift is added to a made-up number. It is large enough to outlast rounding and a small percentage.
