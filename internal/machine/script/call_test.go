@@ -41,6 +41,19 @@ receive((m) => {
 	wantMessages(t, vm, `got {"a":"🐦"}`, "failed no", `got "yes"`, "got null")
 }
 
+func TestAResultIsWhatParseGives(t *testing.T) {
+	vm := start(t, callImports+`
+const show = (value) => send(JSON.stringify(value));
+receive((m) => { show(JSON.parse(m)); call("", 0).then(show) });`, Limits{})
+	for i, text := range []string{`{"__proto__": 1, "a": 1, "a": 2}`, `"\ud83d"`, "\"a\xffb\xc3\"", "\"\xed\xa0\xbd\"", `1e400`} {
+		vm.Post([]byte(text))
+		vm.Resolve(i+1, []byte(text))
+		if got, err := vm.Send(); len(got) != 3 || string(got[0]) != string(got[2]) {
+			t.Errorf("%q: got %q, %v", text, got, err)
+		}
+	}
+}
+
 func TestPostingNeverWaitsForTheScript(t *testing.T) {
 	vm := start(t, `receive((m) => send(m + m))`, Limits{})
 	message := strings.Repeat("x", 10_000)

@@ -1,6 +1,8 @@
 package child
 
 import (
+	"slices"
+	"unicode/utf8"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -111,7 +113,13 @@ func (q quickjs) integer(v value) int {
 	return int(*at[int64](result))
 }
 
+// parseJSON is JSON.parse of newString. Only the latter mends bytes that are not UTF-8.
 func (q quickjs) parseJSON(text []byte) value {
+	if !utf8.Valid(text) {
+		mended := q.newString(text)
+		q.withBytes(mended, func(b []byte) { text = slices.Clone(b) })
+		q.free(mended)
+	}
 	const name = "<input>"
 	defer pop(q, text)
 	defer pop(q, name)
