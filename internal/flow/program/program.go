@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine/script"
@@ -124,6 +125,27 @@ func Trace(trace string) string {
 	lines := slices.DeleteFunc(strings.Split(trace, "\n"), func(line string) bool { return strings.Contains(line, mainFile) })
 	return strings.Join(lines, "\n")
 }
+
+// Build bundles the plan for a script.VM.
+func (p Program) Build() (script.Program, error) {
+	if last := lastBundle.Load(); last != nil && last.source.Entry == p.Source.Entry && maps.Equal(last.source.Files, p.Source.Files) {
+		return last.code, nil
+	}
+	code, err := script.Build(p.whole(), p.Library(nil))
+	if err == nil {
+		lastBundle.Store(&bundle{p.Source, code})
+	}
+	return code, err
+}
+
+// A bundle depends on the source alone, since all that differs among libraries is types.
+type bundle struct {
+	source script.Source
+	code   script.Program
+}
+
+// lastBundle spares the work for a plan's previews, and for a child plan that is started again and again.
+var lastBundle atomic.Pointer[bundle]
 
 // Check type-checks the plan against what it is granted and, if withInput, its input against the plan.
 func (p Program) Check(ctx context.Context, grant []string, withInput bool) error {
