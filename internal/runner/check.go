@@ -93,13 +93,11 @@ func (r *Runner) writeTypes(ctx context.Context, s spec.Spec, checked plan.Check
 	if checked.Source.Entry == "" {
 		return nil
 	}
-	world := checked.World
-	if len(world.Catalog.Services) < len(s.Services) {
-		catalog, err := program.Discover(ctx, r.Host, s.Dir, s.Services, nil)
-		if err != nil {
-			return err
-		}
-		world.Catalog = catalog
+	catalog, err := program.Discover(ctx, r.Host, s.Dir, s.Services, nil)
+	if err != nil {
+		return err
 	}
-	return world.Library(nil).Write(checked.Root)
+	world := checked.World
+	world.Catalog = catalog
+	return world.EditorLibrary(r.Host.Cache).Write(checked.Root)
 }

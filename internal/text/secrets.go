@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"net/url"
@@ -50,7 +51,10 @@ func SecretsWithin(value string) []string {
 }
 
 // Secrets strikes known secret values out of text. A nil *Secrets knows none.
-type Secrets struct{ replacer *strings.Replacer }
+type Secrets struct {
+	values   []string
+	replacer *strings.Replacer
+}
 
 // SecretsIn finds the secrets among NAME=value pairs: the values of names such
 // as API_KEY, well-known keys, and passwords in URLs and connection strings.
@@ -77,10 +81,11 @@ func SecretsIn(env []string, certain ...string) *Secrets {
 	}
 	var pairs []string
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
-	for _, value := range slices.SortedFunc(maps.Keys(names), longestFirst) {
+	values := slices.SortedFunc(maps.Keys(names), longestFirst)
+	for _, value := range values {
 		pairs = append(pairs, value, "[secret "+names[value]+"]")
 	}
-	return &Secrets{strings.NewReplacer(pairs...)}
+	return &Secrets{values, strings.NewReplacer(pairs...)}
 }
 
 // secretLines returns what is secret in a variable, a piece to a line.
@@ -102,6 +107,17 @@ func (s *Secrets) Strike(text string) string {
 		return text
 	}
 	return s.replacer.Replace(text)
+}
+
+// OccurIn reports whether data holds a known secret, as it is or as [JSON] writes it in a string.
+func (s *Secrets) OccurIn(data []byte) bool {
+	if s == nil {
+		return false
+	}
+	return slices.ContainsFunc(s.values, func(value string) bool {
+		quoted := JSON(value)
+		return bytes.Contains(data, []byte(value)) || bytes.Contains(data, quoted[1:len(quoted)-1])
+	})
 }
 
 // Clean returns s printable, and with no known secret in it.

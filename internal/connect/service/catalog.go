@@ -7,6 +7,7 @@
 //	mcp.go, session.go               MCP, over stdio.go and process.go or over streamable.go
 //	login.go                         OAuth for an MCP server's URL
 //	document.go, openapi.go          OpenAPI: a document as tools
+//	selection.go, listcache.go       no more of a listing than is used, and none made twice
 //	operation.go, style.go           OpenAPI: a call as a request
 //	schema.go, declare.go, sample.go JSON Schemas: read, written as TypeScript, and made up for dry runs
 //	validate.go, integer.go          arguments, which are checked strictly

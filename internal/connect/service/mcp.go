@@ -54,7 +54,7 @@ func handshake(ctx context.Context, transport mcp.Transport, version string) (*m
 	return client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 }
 
-func (m *mcpService) list(ctx context.Context) ([]Tool, error) {
+func (m *mcpService) list(ctx context.Context, _ selection) ([]Tool, error) {
 	tools, err := m.listOnce(ctx)
 	if errors.Is(err, errSessionExpired) { // no engine is here to try again
 		return m.listOnce(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -22,22 +25,44 @@ type openAPI struct {
 	config   spec.Service
 	dir      string
 	endpoint endpoint
+	cache    *cache.Cache
+	secrets  *text.Secrets
 }
 
 func (o *openAPI) close() {}
 
 var methods = []string{"connect", "delete", "get", "head", "options", "patch", "post", "put", "trace"}
 
-func (o *openAPI) list(ctx context.Context) ([]Tool, error) {
+func (o *openAPI) list(ctx context.Context, wanted selection) ([]Tool, error) {
 	source, err := o.source(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read its OpenAPI document: %w", err)
+	}
+	key := o.listKey(source, wanted)
+	if tools, found := o.cachedTools(key); found {
+		return tools, nil
+	}
+	if !o.isFetched() {
+		plain, err := text.Decode(source, o.config.OpenAPI)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read its OpenAPI document: %w", err)
+		}
+		source = []byte(plain)
 	}
 	d, err := readOpenAPI(source)
 	if err != nil {
 		return nil, err
 	}
+	tools := o.tools(d, wanted)
+	o.cacheTools(key, tools)
+	return tools, nil
+}
+
+// tools describes a document's operations. Only those that are wanted get the schema
+// of their result, since in a large API those are nine tenths of the whole.
+func (o *openAPI) tools(d document, wanted selection) []Tool {
 	var tools []Tool
+	var operations []object // of the tools at the same index
 	paths := as[object](as[object](d.root)["paths"])
 	for _, route := range names(paths) {
 		item, _ := d.follow(paths[route]) // one that leads nowhere has no operations
@@ -47,11 +72,18 @@ func (o *openAPI) list(ctx context.Context) ([]Tool, error) {
 			}
 			if t, ok := o.tool(d, method, route, item); ok {
 				tools = append(tools, t)
+				operations = append(operations, as[object](item[method]))
 			}
 		}
 	}
 	nameByRoute(tools)
-	return tools, nil
+	wanted = wanted.among(Catalog{Tools: tools}.Names())
+	for i, t := range tools {
+		if wanted.has(t.Name) {
+			tools[i].Output = d.extract(d.resultSchema(operations[i]), "writeOnly", maxResultDefinitions)
+		}
+	}
+	return tools
 }
 
 // nameByRoute names the tools whose operationId is missing, shared, or not fit to be a name.
@@ -83,14 +115,19 @@ func unique(taken map[string]bool, name, separator string) string {
 // maxDocument is the size of the largest OpenAPI file. One that is fetched is a reply, and has that limit.
 const maxDocument = 256 << 20
 
+// isFetched reports whether the document is at a URL, and not in a file.
+func (o *openAPI) isFetched() bool {
+	u, err := url.Parse(o.config.OpenAPI)
+	return err == nil && isWeb(u)
+}
+
 func (o *openAPI) source(ctx context.Context) ([]byte, error) {
 	where := o.config.OpenAPI
-	if u, err := url.Parse(where); err != nil || !isWeb(u) {
+	if !o.isFetched() {
 		if !filepath.IsAbs(where) {
 			where = filepath.Join(o.dir, where)
 		}
-		source, err := text.ReadUpTo(where, where, maxDocument)
-		return []byte(source), err
+		return files.Read(os.OpenFile, where, maxDocument)
 	}
 	ctx, cancel := withTimeout(ctx, startTimeout(o.config))
 	defer cancel()
@@ -104,14 +141,13 @@ func (o *openAPI) source(ctx context.Context) ([]byte, error) {
 
 var notWord = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-// tool describes an operation, unless it requires a kind of body that Lapwing cannot send.
+// tool describes an operation, but for its result, unless it requires a kind of body that Lapwing cannot send.
 func (o *openAPI) tool(d document, method, route string, item object) (Tool, bool) {
 	op := as[object](item[method])
 	method = strings.ToUpper(method)
 	t := Tool{
 		Name:        as[string](op["operationId"]),
 		Description: cmp.Or(strings.TrimSpace(as[string](op["summary"])+"\n\n"+as[string](op["description"])), method+" "+route),
-		Output:      d.extract(d.resultSchema(op), "writeOnly", maxResultDefinitions),
 		Operation:   &Operation{Method: method, Path: route, NotFound: as[object](op["responses"])["404"] != nil},
 	}
 	if method == http.MethodGet || method == http.MethodHead {

@@ -2,8 +2,10 @@ package service
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/connect/oauth"
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -24,6 +27,8 @@ type Pool struct {
 	Env []string
 	// Logins is the folder of the user's OAuth logins. With none, no service has a login.
 	Logins string
+	// Cache, if set, keeps the tools of OpenAPI documents.
+	Cache *cache.Cache
 
 	mu     sync.Mutex
 	links  map[string]*link
@@ -40,7 +45,8 @@ type link struct {
 // A backend speaks one protocol. Its errors mean what engine.Tool says they do.
 type backend interface {
 	// list returns tools under their own names, with the class that the service hints at.
-	list(ctx context.Context) ([]Tool, error)
+	// Those that are not wanted may lack their Output.
+	list(ctx context.Context, wanted selection) ([]Tool, error)
 	// call sends one request, once. key is for the tool's KeyHeader, if it has one.
 	call(ctx context.Context, t Tool, args object, key string) (any, error)
 	close()
@@ -78,7 +84,7 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 	} else if endpoint, err := newEndpoint(c); err != nil {
 		return nil, err
 	} else if c.OpenAPI != "" {
-		l.backend = &openAPI{c, dir, endpoint}
+		l.backend = &openAPI{config: c, dir: dir, endpoint: endpoint, cache: p.Cache, secrets: secrets}
 	} else {
 		if p.Logins != "" && !endpoint.hasCredential() {
 			endpoint.account = oauth.NewAccount(p.Logins, name, endpoint.url)
@@ -95,11 +101,24 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 
 // Discover lists the tools of services, whose commands run in dir. It calls none of them.
 func (p *Pool) Discover(ctx context.Context, dir string, services map[string]spec.Service) (Catalog, error) {
+	return p.DiscoverUsed(ctx, dir, services, nil)
+}
+
+// DiscoverUsed is Discover for the tools that uses names, as "shop.refund" or "shop.*", or for all if it is nil.
+// It starts no other service. One that lacks a tool which is named gives all that it has.
+func (p *Pool) DiscoverUsed(ctx context.Context, dir string, services map[string]spec.Service, uses []string) (Catalog, error) {
+	services = maps.Clone(services)
 	found := make([][]Tool, len(services))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range names(services) {
+		settings := services[name]
+		wanted, used := selectionOf(name, uses)
+		if !used {
+			delete(services, name)
+			continue
+		}
 		group.Go(func() (err error) {
-			if found[i], err = p.discover(ctx, dir, name, services[name]); err != nil {
+			if found[i], err = p.discover(ctx, dir, name, settings, wanted); err != nil {
 				return fmt.Errorf("service %s: %w", name, err)
 			}
 			return nil
@@ -125,12 +144,12 @@ func (e *ListError) Error() string { return e.message }
 // maxName is the length of the longest tool name, in bytes.
 const maxName = 256
 
-func (p *Pool) discover(ctx context.Context, dir, service string, c spec.Service) ([]Tool, error) {
+func (p *Pool) discover(ctx context.Context, dir, service string, c spec.Service, wanted selection) ([]Tool, error) {
 	l, err := p.link(dir, service, c)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := l.list(ctx)
+	tools, err := l.list(ctx, wanted)
 	if err != nil {
 		return nil, &ListError{message: l.clean(err.Error()), AsCall: reword(unsent(err), l.clean(err.Error()))}
 	}
@@ -145,13 +164,14 @@ func (p *Pool) discover(ctx context.Context, dir, service string, c spec.Service
 		}
 		t.Name = service + "." + name
 		t.Description = l.redact(t.Description)
-		t.Input = encode(l.strike(toJSONValue(t.Input)))
-		if t.Output != nil {
-			t.Output = encode(l.strike(toJSONValue(t.Output)))
-		}
+		t.Input = l.strikeSchema(t.Input)
+		t.Output = l.strikeSchema(t.Output)
 		listed[name] = t
 	}
-	return classify(listed, c)
+	// All are classified, so that a mistake in `effects` is found whichever are wanted.
+	tools, err = classify(listed, c)
+	wanted = wanted.among(names(listed))
+	return slices.DeleteFunc(tools, func(t Tool) bool { return !wanted.has(t.ownName()) }), err
 }
 
 // maxMessage is how much of an error is kept, in bytes.
@@ -165,6 +185,14 @@ func (l *link) redact(s string) string { return l.remote.account.Secrets().Strik
 // strike removes the same from a decoded JSON value.
 func (l *link) strike(value any) any {
 	return strike(l.remote.account.Secrets(), strike(l.secrets, value))
+}
+
+// strikeSchema removes them from a schema that encode wrote. Few hold any, and to decode them all would take seconds.
+func (l *link) strikeSchema(schema json.RawMessage) json.RawMessage {
+	if !l.secrets.OccurIn(schema) && !l.remote.account.Secrets().OccurIn(schema) {
+		return schema
+	}
+	return encode(l.strike(toJSONValue(schema)))
 }
 
 // Tools returns the engine's tools for a catalog, by name. It starts nothing.

@@ -206,7 +206,7 @@ func (x executor) checkPlan(ctx context.Context, dir string, args draftArgs) (pr
 	if err != nil {
 		return program.Checked{}, errors.New(strings.Replace(err.Error(), "the run above it lacks", "is not in the harness", 1))
 	}
-	return program.Checked{Source: source, Grant: grant}, p.Check(ctx, grant, true)
+	return program.Checked{Source: source, Grant: grant}, p.Check(ctx, x.host.Cache, grant, true)
 }
 
 // reread returns a plan as its files now have it, or as it was if they are gone.

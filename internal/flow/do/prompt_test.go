@@ -37,7 +37,7 @@ func TestThePromptsPlanChecksAndAMistakeInMocksIsPlaced(t *testing.T) {
 	}}}
 	check := func(source string) error {
 		p := program.Program{World: world, Source: script.Source{Entry: "plan.ts", Files: map[string]string{"plan.ts": source}}}
-		return p.Check(t.Context(), world.Outside(), true)
+		return p.Check(t.Context(), nil, world.Outside(), true)
 	}
 	withEnum := strings.Replace(exampleIn(planForm), "{ shop: { ", `{ shop: { orders: { orders: [{ id: "o1", note: "", status: "open" }] }, `, 1)
 	for _, source := range []string{exampleIn(planForm), withEnum} {

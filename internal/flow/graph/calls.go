@@ -13,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/flow/program"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -121,12 +122,15 @@ func (in *Input) program(args planArgs) (p program.Program, err error) {
 	return p, err
 }
 
-func (in *Input) checkPlan(ctx context.Context, args planArgs) (any, error) {
-	p, err := in.program(args)
-	if err != nil {
-		return nil, err
-	}
-	return nil, p.Check(ctx, in.Children[ChildKey(program.Flow, args.Plan)].Start.Grant, true)
+// checker returns the tool that checks a child plan's input.
+func (in *Input) checker(passed *cache.Cache) engine.Tool {
+	return engine.Plain(engine.Read, func(ctx context.Context, args planArgs) (any, error) {
+		p, err := in.program(args)
+		if err != nil {
+			return nil, err
+		}
+		return nil, p.Check(ctx, passed, in.Children[ChildKey(program.Flow, args.Plan)].Start.Grant, true)
+	})
 }
 
 // ChildKey names a child among a graph's.

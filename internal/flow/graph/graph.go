@@ -73,7 +73,7 @@ func (g Graph) Flow(host *flow.Host) engine.Flow {
 		}
 		toolbox := world.Toolbox(host, host.NewEnvironment(run, needs), "")
 		maps.Copy(toolbox.Tools, g.Tools)
-		toolbox.Tools[ToolCheck] = engine.Plain(engine.Read, in.checkPlan)
+		toolbox.Tools[ToolCheck] = in.checker(host.Cache)
 		return toolbox, nil
 	}}
 }

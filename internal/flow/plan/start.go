@@ -89,10 +89,10 @@ func Check(ctx context.Context, host *flow.Host, r Request, withInput bool) (c C
 			return c, err
 		}
 	}
-	if err := c.Check(ctx, c.Grant, withInput); err != nil {
+	if err := c.Check(ctx, host.Cache, c.Grant, withInput); err != nil {
 		return c, err
 	}
-	return c, c.CheckChildren(ctx, c.Grant, map[string]bool{c.Source.Entry: true})
+	return c, c.CheckChildren(ctx, host.Cache, c.Grant, map[string]bool{c.Source.Entry: true})
 }
 
 func (c *Checked) fromFile(ctx context.Context, host *flow.Host, path string) (err error) {
@@ -199,7 +199,7 @@ func Repair(ctx context.Context, host *flow.Host, start engine.Start, flags []sp
 	} else if err != nil {
 		return nil, err
 	}
-	if err := p.Check(ctx, grant, true); err != nil {
+	if err := p.Check(ctx, host.Cache, grant, true); err != nil {
 		return nil, err
 	}
 	p.Held = grant

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/machine/script"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text"
@@ -38,9 +39,9 @@ type Checked struct {
 }
 
 // checker returns the tool that checks the child plans of a run.
-func (w World) checker(root string) engine.Tool {
+func (w World) checker(passed *cache.Cache, root string) engine.Tool {
 	return engine.Tool{Class: engine.Read, Execute: engine.Func(func(ctx context.Context, _ engine.Attempt, d Draft) (engine.Reply, error) {
-		checked, err := w.checkDraft(ctx, root, d)
+		checked, err := w.checkDraft(ctx, passed, root, d)
 		if err != nil && ctx.Err() == nil {
 			err = &engine.Failure{Code: cmp.Or(engine.FailureCode(err), CodeCheck), Message: err.Error()}
 		}
@@ -48,7 +49,7 @@ func (w World) checker(root string) engine.Tool {
 	})}
 }
 
-func (w World) checkDraft(ctx context.Context, root string, d Draft) (_ Checked, err error) {
+func (w World) checkDraft(ctx context.Context, passed *cache.Cache, root string, d Draft) (_ Checked, err error) {
 	p := Program{World: w, Input: d.Input}
 	if d.Source != "" {
 		p.Source, err = FromText(d.Source)
@@ -62,7 +63,7 @@ func (w World) checkDraft(ctx context.Context, root string, d Draft) (_ Checked,
 	if err != nil {
 		return Checked{}, err
 	}
-	return Checked{p.Source, grant}, p.Check(ctx, grant, true)
+	return Checked{p.Source, grant}, p.Check(ctx, passed, grant, true)
 }
 
 var childPath = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/*])*?\bplan\(\s*["']([^"'\n]+\.ts)["']`)
@@ -113,7 +114,7 @@ func (p Program) Bundle(entry, input string) (map[string]string, error) {
 }
 
 // CheckChildren checks, ahead of time, the child plans that p names outright.
-func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[string]bool) (err error) {
+func (p Program) CheckChildren(ctx context.Context, passed *cache.Cache, grant []string, seen map[string]bool) (err error) {
 	for _, name := range p.children() {
 		child := Program{World: p.World, Root: p.Root}
 		if seen[name] {
@@ -130,10 +131,10 @@ func (p Program) CheckChildren(ctx context.Context, grant []string, seen map[str
 		if err != nil {
 			return err
 		}
-		if err := child.Check(ctx, own, false); err != nil {
+		if err := child.Check(ctx, passed, own, false); err != nil {
 			return err
 		}
-		if err := child.CheckChildren(ctx, own, seen); err != nil {
+		if err := child.CheckChildren(ctx, passed, own, seen); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,14 @@ func forTypeCheck(input json.RawMessage, sources ...map[string]string) string {
 	if len(input) <= wholeInput {
 		return string(input)
 	}
+	short, _ := literalsIn(sources...).shorten(gjson.ParseBytes(input))
+	return short
+}
+
+// literals holds the strings, numbers and names that a plan's types could mention.
+type literals map[string]bool
+
+func literalsIn(sources ...map[string]string) literals {
 	written := literals{}
 	for _, files := range sources {
 		for _, source := range files {
@@ -33,12 +41,10 @@ func forTypeCheck(input json.RawMessage, sources ...map[string]string) string {
 			}
 		}
 	}
-	short, _ := written.shorten(gjson.ParseBytes(input))
-	return short
+	return written
 }
 
-// literals holds the strings, numbers and names that a plan's types could mention.
-type literals map[string]bool
+func (l literals) has(scalar gjson.Result) bool { return l[strings.TrimPrefix(scalar.String(), "-")] }
 
 // shorten returns a value without the items that are like an earlier one, and a description of its kind.
 func (l literals) shorten(value gjson.Result) (short, kind string) {
@@ -65,7 +71,7 @@ func (l literals) shorten(value gjson.Result) (short, kind string) {
 }
 
 func (l literals) kindOf(scalar gjson.Result) string {
-	if l[strings.TrimPrefix(scalar.String(), "-")] {
+	if l.has(scalar) {
 		return scalar.Raw
 	}
 	return scalar.Type.String()

@@ -1,20 +1,16 @@
 package program
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine/script"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 // Flow is the name of the flow that runs a Program.
@@ -124,74 +120,4 @@ func (p Program) entry() []byte {
 func Trace(trace string) string {
 	lines := slices.DeleteFunc(strings.Split(trace, "\n"), func(line string) bool { return strings.Contains(line, mainFile) })
 	return strings.Join(lines, "\n")
-}
-
-// Build bundles the plan for a script.VM.
-func (p Program) Build() (script.Program, error) {
-	if last := lastBundle.Load(); last != nil && last.source.Entry == p.Source.Entry && maps.Equal(last.source.Files, p.Source.Files) {
-		return last.code, nil
-	}
-	code, err := script.Build(p.whole(), p.Library(nil))
-	if err == nil {
-		lastBundle.Store(&bundle{p.Source, code})
-	}
-	return code, err
-}
-
-// A bundle depends on the source alone, since all that differs among libraries is types.
-type bundle struct {
-	source script.Source
-	code   script.Program
-}
-
-// lastBundle spares the work for a plan's previews, and for a child plan that is started again and again.
-var lastBundle atomic.Pointer[bundle]
-
-// Check type-checks the plan against what it is granted and, if withInput, its input against the plan.
-func (p Program) Check(ctx context.Context, grant []string, withInput bool) error {
-	source := p.whole()
-	library := p.Library(grant)
-	if withInput {
-		value := fmt.Sprintf("const input: Input = %s;", forTypeCheck(p.Input, source.Files, library))
-		if len(p.Input) == 0 {
-			value = "const input: undefined extends Input ? {} : Input = {};"
-		}
-		source.Files[inputFile] = fmt.Sprintf("import plan from %s;\ntype Input = typeof plan extends (input: infer I) => unknown ? I : unknown;\nexport %s\n", p.entry(), value)
-	}
-	err := script.Check(ctx, source, library)
-	problems, ok := errors.AsType[script.Problems](err)
-	if !ok {
-		return err
-	}
-	return p.explain(problems)
-}
-
-var notInUses = regexp.MustCompile(`NotInUses|does not exist on type '(Tools'|.*CallOptions)`)
-
-// explain words the checker's problems for someone who has never seen the files that Lapwing adds.
-func (p Program) explain(problems script.Problems) script.Problems {
-	in := func(file string) script.Problems {
-		return slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File != file })
-	}
-	own := slices.DeleteFunc(slices.Clone(problems), func(q script.Problem) bool { return q.File == mainFile || q.File == inputFile })
-	for i, q := range own {
-		if strings.Contains(q.Message, "'Untyped'") {
-			own[i].Message += " The tool has no output schema, so parse its result: z.object({...}).parse(JSON.parse(String(result)))."
-		} else if notInUses.MatchString(q.Message) {
-			own[i].Message += " Is it in the plan's `export const uses = [...]`?"
-		}
-	}
-	atTop := func(preface string, q script.Problem) script.Problems {
-		lines := strings.Split(q.Message, "\n")
-		return script.Problems{{File: p.Source.Entry, Line: 1, Column: 1, Message: preface + text.OneLine(lines[len(lines)-1], 600)}}
-	}
-	switch exports := in(mainFile); {
-	case len(own) > 0: // the others only follow from these
-		return own
-	case len(exports) > 0 && strings.Contains(exports[0].Message, "mocks"):
-		return p.atMocks(atTop("", exports[0]))
-	case len(exports) > 0:
-		return atTop("a plan exports a default function, and may export verify and mocks. ", exports[0])
-	}
-	return atTop("the input does not fit the plan. ", in(inputFile)[0])
 }

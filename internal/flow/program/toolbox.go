@@ -19,13 +19,9 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// Discover lists the tools of the services that uses names, or of all if it is nil.
+// Discover lists the tools that uses names, or all if it is nil.
 func Discover(ctx context.Context, host *flow.Host, dir string, services map[string]spec.Service, uses []string) (service.Catalog, error) {
-	services = maps.Clone(services)
-	maps.DeleteFunc(services, func(name string, _ spec.Service) bool {
-		return uses != nil && !slices.ContainsFunc(uses, func(word string) bool { return strings.HasPrefix(word, name+".") })
-	})
-	return host.Services.Discover(ctx, dir, services)
+	return host.Services.DiscoverUsed(ctx, dir, services, uses)
 }
 
 // Policy returns what a run in w may not change. rules are its own, beside those of the runs above it.
@@ -71,7 +67,7 @@ func (w World) Toolbox(host *flow.Host, env *flow.Environment, root string) engi
 		tool.Recalled = true
 		all[name] = tool
 	}
-	all[ToolCheck] = w.checker(root)
+	all[ToolCheck] = w.checker(host.Cache, root)
 	return env.Toolbox(all)
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -48,6 +49,15 @@ func Checker() (string, error) {
 		return moduleChecker()
 	}
 	return "", ErrNoChecker
+}
+
+// CheckerID changes whenever the compiler that [Check] would run does.
+func CheckerID() (string, error) {
+	path, err := Checker()
+	if err != nil {
+		return "", err
+	}
+	return cache.ProgramID(path)
 }
 
 // isChecker looks at a program without running it. Any other that exits 0 would

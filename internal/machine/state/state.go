@@ -90,5 +90,8 @@ func (f Folder) Commands() string { return f.path("commands") }
 // Cache is the folder of models' answers that plans have asked to keep.
 func (f Folder) Cache() string { return f.path("cache") }
 
+// BuildCache is the folder of checked plans and tool catalogues, which can all be made again.
+func (f Folder) BuildCache() string { return f.path("build-cache") }
+
 // Memory is the database of the built-in agent's notes.
 func (f Folder) Memory() string { return f.path("memory.db") }

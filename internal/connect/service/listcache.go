@@ -1,0 +1,33 @@
+package service
+
+import (
+	"bytes"
+	"encoding/gob"
+
+	"github.com/lapwing/lapwing/internal/machine/cache"
+)
+
+// listKey covers all that a document's tools depend on. Of the headers and the
+// query only the names count, so no credential is in it.
+func (o *openAPI) listKey(source []byte, wanted selection) cache.Key {
+	settings := []any{o.isFetched(), names(o.endpoint.header), names(o.endpoint.url.Query()), wanted}
+	return cache.NewKey("OpenAPI tools", source, encode(settings))
+}
+
+func (o *openAPI) cachedTools(key cache.Key) (tools []Tool, found bool) {
+	entry, found := o.cache.Get(key)
+	if !found {
+		return nil, false
+	}
+	err := gob.NewDecoder(bytes.NewReader(entry)).Decode(&tools)
+	return tools, err == nil
+}
+
+// cacheTools keeps nothing of a document that repeats a secret, as one made for its reader may in an example.
+func (o *openAPI) cacheTools(key cache.Key, tools []Tool) {
+	var entry bytes.Buffer
+	err := gob.NewEncoder(&entry).Encode(tools)
+	if err == nil && !o.secrets.OccurIn(entry.Bytes()) {
+		o.cache.Put(key, entry.Bytes())
+	}
+}
