@@ -166,6 +166,7 @@ func BenchmarkCheck(b *testing.B) {
 	must(b, os.WriteFile(filepath.Join(dir, "plan.ts"), []byte(source), 0o644))
 	check := func() (checked plan.Checked, took time.Duration) {
 		host := flow.NewHost(nil, home, os.Environ(), func(string) {})
+		host.Cache = nil // or the compiler would run only once
 		defer host.Services.Close()
 		took = timed(func() {
 			s, err := config.ForPlan(home, dir, nil)

@@ -77,6 +77,7 @@ func Check(ctx context.Context, host *flow.Host, r Request, withInput bool) (c C
 	if err != nil {
 		return c, err
 	}
+	c.Catalog = c.TrimmedCatalog()
 	startsLoops := slices.Contains(c.Grant, toolLoop) || slices.Contains(c.Grant, program.ToolSurvey)
 	if startsLoops || program.ChangesFiles(c.Grant) {
 		if err := config.ProtectNotifyScripts(ctx, host.Home, &s); err != nil {
