@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -67,6 +68,23 @@ export default async () => (await map([...Array(%d).keys()], () => random(), { c
 	b.ReportMetric(testenv.Median(remote), "calls/s")
 	b.ReportMetric(testenv.Median(remote)/testenv.Median(alone), "x-postgres")
 	b.ReportMetric(testenv.Median(remote)/testenv.Median(activities), "x-temporal")
+}
+
+// BenchmarkFrozenWorker times the move of a run from a worker that gets SIGSTOP to another, with the default silence.
+func BenchmarkFrozenWorker(b *testing.B) {
+	var slowest float64
+	for b.Loop() {
+		m := newTeam(b, refundsForEver)
+		m.env = append(m.env, "LAPWING_STORE="+m.postgres.URL)
+		frozen := m.worker("frozen")
+		m.sh("lapwing run plan.ts --remote --detach --id r")
+		m.await("a refund", func() bool { return m.effects() > 0 })
+		m.workerAtWork("other")
+		must(b, frozen.Process.Signal(syscall.SIGSTOP))
+		slowest = max(slowest, testenv.Millis(func() { m.awaitMove("r", "other") }))
+		m.sh("lapwing cancel r")
+	}
+	b.ReportMetric(slowest/1000, "s-to-move")
 }
 
 // BenchmarkParked compares `serve` among 10,000 runs that wait for a person with `serve` among 1,000.

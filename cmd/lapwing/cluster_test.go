@@ -43,6 +43,14 @@ func (m *team) worker(machine string, flags ...string) *process {
 	return u.start(append([]string{"worker"}, flags...)...)
 }
 
+// workerAtWork is worker, but returns only once that is taking runs.
+func (m *team) workerAtWork(machine string) {
+	worker := m.command("sh", "-c", fmt.Sprintf("LAPWING_HOME=%s/%s exec lapwing worker >../%[2]s.log 2>&1", m.root, machine))
+	must(m, worker.Start())
+	m.Cleanup(func() { _ = worker.Process.Kill() })
+	m.await("the worker "+machine, func() bool { return strings.Contains(m.read("../"+machine+".log"), "takes up to") })
+}
+
 func (m *team) effects() int { return strings.Count(m.read("ledger"), "\n") }
 
 func (m *team) count(state engine.State) (n int) {
@@ -183,6 +191,50 @@ export default async function () {
 	if n := m.count(engine.Succeeded); n != 0 {
 		t.Errorf("prune left %d runs", n)
 	}
+}
+
+const refundsForEver = `-- plan.ts --
+import { tools } from "lapwing";
+export const uses = ["shop.refund"];
+export default async function () {
+  for (let n = 0; ; n++) await tools.shop.refund({ order: "o" + (1 + n % 1000) });
+}
+`
+
+// machine returns what the store calls the machine whose state folder has that name.
+func (m *team) machine(folder string) string { return m.sh("cat ../" + folder + "/stores/*") }
+
+// awaitMove returns once a worker has taken a run, and has made a further effect.
+func (m *team) awaitMove(id, folder string) {
+	taken := fmt.Sprintf(`SELECT count(*) FROM runs WHERE id = '%s' AND machine = '%s'`, id, m.machine(folder))
+	m.await("the run to move", func() bool {
+		time.Sleep(100 * time.Millisecond) // each look starts a process
+		return m.postgres.SQL(taken) == "1"
+	})
+	before := m.effects()
+	m.await("a further effect", func() bool { return m.effects() > before })
+}
+
+func TestAWorkerSaysWhyItTurnsARunDownAndAFrozenOnesRunMoves(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, refundsForEver)
+	m.sh(`sed -i 's/SHOP_ORDERS:/SHOP_TOKEN: $SHOP_TOKEN, &/' lapwing.yaml`)
+	m.sh("SHOP_TOKEN=the-submitters-own lapwing run plan.ts --remote --detach --id r")
+	keyless := m.worker("keyless")
+	m.awaitLog("r", "turned it down")
+	said := "the worker " + m.machine("keyless") + " turned it down: run r began with the variable SHOP_TOKEN, which is not set"
+	contains(t, m.sh("lapwing show r 2>&1 || true"), said)
+	contains(t, m.serve().ask(200, "runs/r", ""), said)
+	must(t, keyless.Process.Signal(syscall.SIGTERM))
+	keyless.wait()
+
+	m.env = append(m.env, "SHOP_TOKEN=that-of-the-workers")
+	frozen := m.worker("frozen")
+	m.await("a refund", func() bool { return m.effects() > 0 })
+	m.workerAtWork("other")
+	must(t, frozen.Process.Signal(syscall.SIGSTOP))
+	m.temporal.Crash() // so it is not Temporal that moves the run
+	m.awaitMove("r", "other")
 }
 
 func TestRunsGoOnByThemselvesWhenTemporalLosesItsState(t *testing.T) {

@@ -173,3 +173,51 @@ export default async () => (await tools.s.order()).total + 1;
 		contains(t, u.lapwing("run", "rounds.ts", flag).stderr, "may have been rounded")
 	}
 }
+
+func TestARunIsBoundToItsLogin(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.withChecker()
+	server := mcp.NewServer(&mcp.Implementation{Name: "desk"}, nil)
+	guarded := mockoauth.Start(t, server, time.Hour)
+	var paid atomic.Int32
+	mcp.AddTool(server, &mcp.Tool{Name: "pay"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		paid.Add(1)
+		return &mcp.CallToolResult{}, nil, nil
+	})
+	u.write(fmt.Sprintf(`-- lapwing.yaml --
+tools:
+  desk: {url: %q}
+-- plan.ts --
+import { approve, sh, tools } from "lapwing";
+export const uses = ["desk.pay", "sh"];
+export default async function () {
+  await approve("First?");
+  await tools.desk.pay();
+  await approve("Second?");
+  await sh("echo >waiting; until test -f go; do sleep 0.05; done");
+  await tools.desk.pay();
+}
+`, guarded.URL))
+	u.logIn("desk")
+	u.expect("needs_human/approval", "run", "plan.ts", "--id", "r")
+	u.sh("lapwing approve r")
+	guarded.Expire() // a renewed token is the same login
+	u.expect("needs_human/approval", "resume", "r")
+
+	u.sh("lapwing approve r; lapwing logout desk")
+	contains(t, u.lapwing("resume", "r").stderr, "run `lapwing login desk`")
+	u.logIn("desk")
+	contains(t, u.lapwing("resume", "r").stderr, "another login to desk", "--accept-variable login:desk")
+	contains(t, u.lapwing("run", "plan.ts").stderr, "could make the same effects twice")
+
+	underWay := u.start("resume", "r", "--accept-variable", "login:desk", "--json")
+	u.awaitFile("waiting")
+	u.logIn("desk")
+	u.sh("touch go")
+	contains(t, underWay.wait().Detail, "its login has changed")
+	if paid.Load() != 1 {
+		t.Fatalf("%d payments were made, and only one under a login that the run was bound to", paid.Load())
+	}
+	u.expect("succeeded/completed", "resume", "r", "--repair", "--accept-variable", "login:desk")
+}

@@ -31,7 +31,7 @@ A run that began with --remote goes back to its workers.`
 	flags := settingsOf(command)
 	flags.budget()
 	flags.BoolVar(&changes.Repair, "repair", false, "let a failed run go on")
-	flags.StringArrayVar(&changes.Accept, "accept-variable", nil, "go on with the new value of the variable `NAME`, such as a rotated key")
+	flags.StringArrayVar(&changes.Accept, "accept-variable", nil, "go on with the new value of the variable `NAME`, such as a rotated key; login:SERVICE is a new login")
 	flags.agent()
 	flags.BoolVar(&driving.Detach, "detach", false, "go on in the background")
 	flags.BoolVar(&driving.Detached, runner.DetachedFlag, false, "")

@@ -108,7 +108,8 @@ func (w *writer) drive(ctx context.Context, above ruleChain, o Options) error {
 	if !w.ready() && !sleeps() || o.Unasked && w.outcome.State == Cancelled {
 		return w.commit()
 	}
-	if err := w.bindVariables(); err != nil {
+	ctx, err = w.bindVariables(ctx)
+	if err != nil {
 		return err
 	}
 	if w.engine.outdated(w.history) {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/journal"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // Where machines share a store, a run may be bound to the one that has its
@@ -57,11 +59,44 @@ const RemarkQueued = "queued"
 // handOver resumes a run as far as its first step, and leaves that to a worker.
 func (w *writer) handOver() error {
 	if w.ready() {
-		w.transition(Outcome{State: Running})
-		w.transition(Outcome{State: Interrupted, Detail: "it waits for a worker"})
+		w.leaveInterrupted("it waits for a worker")
 	}
 	w.record(Record{Kind: KindRemark, Call: RemarkQueued})
 	return w.commit()
+}
+
+// maxReason is how much of a worker's reason for declining a run is kept, in bytes.
+const maxReason = 600
+
+// Decline says, in the detail of a run that waits for a worker, why this machine's worker will not drive it. The
+// detail has a line for each such worker, so that offering the run again and again adds nothing to its journal.
+func (e *Engine) Decline(id, reason string) error {
+	w, err := e.own(newHistory(id, nil))
+	if err != nil {
+		return err
+	}
+	defer w.release()
+	if w.outcome.State == Cancelled || !w.ready() {
+		return nil
+	}
+	const turnedDown = " turned it down: "
+	worker := "the worker " + e.Machine + turnedDown
+	said := worker + text.OneLine(reason, maxReason)
+	lines := strings.Split(w.outcome.Detail, "\n")
+	if w.outcome.State == Interrupted && slices.Contains(lines, said) {
+		return nil
+	}
+	others := slices.DeleteFunc(lines, func(line string) bool {
+		return !strings.Contains(line, turnedDown) || strings.HasPrefix(line, worker)
+	})
+	w.leaveInterrupted(strings.Join(append(others, said), "\n"))
+	return w.commit()
+}
+
+// leaveInterrupted takes a run that is ready as far as its first step.
+func (w *writer) leaveInterrupted(detail string) {
+	w.transition(Outcome{State: Running})
+	w.transition(Outcome{State: Interrupted, Detail: detail})
 }
 
 var errDrained = errors.New("its worker was stopped")

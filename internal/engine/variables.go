@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"context"
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,39 +24,58 @@ func hashVariable(seed, name, value string) (string, error) {
 	return hex.EncodeToString(sum), err
 }
 
-func (w *writer) currentVariables() map[string]string {
-	if w.engine.Variables == nil || w.start.Parent != "" {
-		return nil
-	}
-	return w.engine.Variables(w.start)
-}
+// LoginPrefix, with a service's name, names a variable that stands for the user's login to that
+// service. Its value is the same for as long as the login lasts, and empty if there is none.
+const LoginPrefix = "login:"
 
-// machineVariables say where things are on one machine, as do those that begin with XDG_.
-var machineVariables = []string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}
-
-// submittedVariables returns those by which whoever starts a run chooses its account.
-// A worker has keys and paths of its own, so for a queued run those are left out.
-func (e *Engine) submittedVariables(s Start) map[string]string {
+// variablesOf returns the variables of a run that are set here. A child has none of its own.
+func (e *Engine) variablesOf(s Start) map[string]string {
 	if e.Variables == nil || s.Parent != "" {
 		return nil
 	}
-	values := maps.Clone(e.Variables(s))
+	return e.Variables(s)
+}
+
+// withValues leaves out the logins that there are none of.
+func withValues(variables map[string]string) map[string]string {
+	values := maps.Clone(variables)
+	maps.DeleteFunc(values, func(name, value string) bool { return value == "" && strings.HasPrefix(name, LoginPrefix) })
+	return values
+}
+
+// isCredential reports whether one account may have other values of a variable, at other times or on other machines.
+func isCredential(name, value string) bool {
+	return strings.HasPrefix(name, LoginPrefix) || text.IsSecret(name, value)
+}
+
+// isAboutMachine reports whether a variable says where things are on one machine.
+func isAboutMachine(name string) bool {
+	return slices.Contains([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, name) || strings.HasPrefix(name, "XDG_")
+}
+
+// submittedVariables returns those by which whoever starts a run chooses its account.
+// A worker has paths of its own, so for a queued run those are left out.
+func (e *Engine) submittedVariables(s Start) map[string]string {
+	values := withValues(e.variablesOf(s))
 	if s.Queue != "" {
-		maps.DeleteFunc(values, func(name, value string) bool {
-			return text.IsSecret(name, value) || slices.Contains(machineVariables, name) || strings.HasPrefix(name, "XDG_")
-		})
+		maps.DeleteFunc(values, func(name, _ string) bool { return isAboutMachine(name) })
 	}
 	return values
 }
 
-// bindSubmitted returns the hashes that a new run is bound to from its start. Only a queued
-// run has any, since another is first driven by whoever made it.
+// bindSubmitted returns the hashes that a new run is bound to from its start. Only a queued run has any, since
+// another is first driven by whoever made it. A worker may have keys of its own, so a credential has no hash
+// yet: no worker that lacks it may take the run, and the first that does binds it.
 func (e *Engine) bindSubmitted(s Start) (map[string]string, error) {
 	if s.Queue == "" {
 		return nil, nil
 	}
 	bound := map[string]string{}
 	for name, value := range e.submittedVariables(s) {
+		if isCredential(name, value) {
+			bound[name] = ""
+			continue
+		}
 		hash, err := hashVariable(s.Seed, name, value)
 		if err != nil {
 			return nil, err
@@ -91,7 +112,7 @@ func (e *Engine) CompareVariables(s Start, id string) (Difference, error) {
 		case err != nil:
 			return SameValues, err
 		case bound == "" || bound == hash:
-		case text.IsSecret(name, value):
+		case isCredential(name, value):
 			difference = OtherKeys
 		default:
 			return OtherValues, nil
@@ -101,11 +122,16 @@ func (e *Engine) CompareVariables(s Start, id string) (Difference, error) {
 }
 
 // bindVariables refuses a run whose variables have changed, and binds those that it has for the first time.
-func (w *writer) bindVariables() error {
-	current := w.currentVariables()
+// The context that it returns is for the run's calls: see [BoundValue].
+func (w *writer) bindVariables(ctx context.Context) (context.Context, error) {
+	if w.engine.Variables == nil || w.start.Parent != "" {
+		return ctx, w.err
+	}
+	all := w.engine.variablesOf(w.start)
+	current := withValues(all)
 	for _, name := range slices.Sorted(maps.Keys(w.variables)) {
-		if _, set := current[name]; !set && w.variables[name] != "" && w.engine.Variables != nil {
-			return Refuse("run %s began with the variable %s, which is not set here; set it, and resume the run", w.id, name)
+		if _, set := current[name]; !set {
+			return nil, w.refuseUnset(name)
 		}
 	}
 	unbound := map[string]string{}
@@ -113,18 +139,44 @@ func (w *writer) bindVariables() error {
 		hash, err := hashVariable(w.start.Seed, name, current[name])
 		switch bound := w.variables[name]; {
 		case err != nil:
-			return err
+			return nil, err
 		case bound == "":
 			unbound[name] = hash
 		case bound != hash:
-			return Refuse("run %s began with another value of the variable %s, so its calls could reach another account. "+
-				"Set it as it was or, for a key that was rotated, run `lapwing resume %[1]s --accept-variable %[2]s`", w.id, name)
+			return nil, w.refuseChanged(name)
 		}
 	}
 	if len(unbound) > 0 {
 		w.record(Record{Kind: KindBinding, Variables: unbound})
 	}
-	return w.err
+	return context.WithValue(ctx, boundKey{}, all), w.err
+}
+
+func (w *writer) refuseUnset(name string) error {
+	if service, isLogin := strings.CutPrefix(name, LoginPrefix); isLogin {
+		return Refuse("run %s began with a login to %s, and there is none here; run `lapwing login %[2]s`, and resume the run", w.id, service)
+	}
+	return Refuse("run %s began with the variable %s, which is not set here; set it, and resume the run", w.id, name)
+}
+
+func (w *writer) refuseChanged(name string) error {
+	accept := fmt.Sprintf("`lapwing resume %s --accept-variable %s`", w.id, name)
+	if service, isLogin := strings.CutPrefix(name, LoginPrefix); isLogin {
+		return Refuse("run %s began with another login to %s, so its calls could reach another account. "+
+			"If this login is to the right one, run %s", w.id, service, accept)
+	}
+	return Refuse("run %s began with another value of the variable %s, so its calls could reach another account. "+
+		"Set it as it was or, for a key that was rotated, run %s", w.id, name, accept)
+}
+
+type boundKey struct{}
+
+// BoundValue returns, given the context of a call, the value that a variable had when its top-level run was
+// taken up. A tool needs that for one which can change while the run is under way, as a login can.
+func BoundValue(ctx context.Context, name string) (value string, known bool) {
+	values, _ := ctx.Value(boundKey{}).(map[string]string)
+	value, known = values[name]
+	return value, known
 }
 
 // acceptVariables binds some variables to their present values. A worker binds them to its own.
@@ -132,7 +184,7 @@ func (w *writer) acceptVariables(names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	current := w.currentVariables()
+	current := withValues(w.engine.variablesOf(w.start))
 	accepted := map[string]string{}
 	for _, name := range names {
 		if _, bound := w.variables[name]; !bound {
@@ -144,7 +196,7 @@ func (w *writer) acceptVariables(names []string) error {
 		}
 		value, set := current[name]
 		if !set {
-			return Refuse("the variable %s is not set", name)
+			return w.refuseUnset(name)
 		}
 		hash, err := hashVariable(w.start.Seed, name, value)
 		if err != nil {

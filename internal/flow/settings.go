@@ -26,8 +26,8 @@ type Settings struct {
 	Catalog service.Catalog
 	Notices []spec.Notice
 	DryRun  bool
-	// Variables names those that its children's services read, beside its own.
-	Variables []string
+	// ChildServices are those that its children may call, beside its own.
+	ChildServices []map[string]spec.Service
 	// Job, if set, is plain data that is equal for two runs that would have the same effects.
 	Job any
 	// Portable says that the run touches no file, and so can go on from any machine.
@@ -36,9 +36,9 @@ type Settings struct {
 	Folder string
 }
 
-// ServiceVariables names the variables of every service that the run, its rules or its children may call.
-func (s Settings) ServiceVariables() []string {
-	return slices.Concat(service.Variables(s.Catalog.Services), service.Variables(s.Rules.Services), s.Variables)
+// Services returns every service that the run, its rules or its children may call, in sets that may share names.
+func (s Settings) Services() []map[string]spec.Service {
+	return append([]map[string]spec.Service{s.Catalog.Services, s.Rules.Services}, s.ChildServices...)
 }
 
 // A Term is one line of what a run is about to do.

@@ -18,6 +18,8 @@ type OutboxTable interface {
 	Take(most int, hide time.Duration) ([]Wakeup, error)
 	// Done removes the wake-ups that have been delivered.
 	Done(numbers []int64) error
+	// Abandoned returns the top-level runs whose owner has died or fallen silent without letting go.
+	Abandoned() ([]string, error)
 }
 
 // A Wakeup says that a top-level run may have something to do.

@@ -148,7 +148,7 @@ func (f *remoteRun) await(ctx context.Context) (engine.Status, error) {
 			waitingSince, warned = time.Now(), false
 		} else if time.Since(waitingSince) > unclaimed && !warned {
 			warned = true
-			f.runner.warn("No worker has taken the run yet. They may be busy, or none running; one that turns it down says why in its own output.")
+			f.runner.warn("No worker has taken the run yet. They may be busy, or none running; one that turns it down says why in `lapwing show %s`.", s.ID)
 		}
 		select {
 		case <-ctx.Done():

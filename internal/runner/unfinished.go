@@ -105,12 +105,5 @@ func (r *Runner) jobOf(start engine.Start) []byte {
 
 // variablesOf returns the variables that decide where a run's calls go, as far as they are set.
 func (r *Runner) variablesOf(start engine.Start) map[string]string {
-	settings := flows.Of(start.Flow).Settings(r.Host, start)
-	values := map[string]string{}
-	for _, name := range settings.ServiceVariables() {
-		if value, set := text.LookupEnv(r.Host.Env, name); set {
-			values[name] = value
-		}
-	}
-	return values
+	return r.Host.Services.Variables(flows.Of(start.Flow).Settings(r.Host, start).Services())
 }

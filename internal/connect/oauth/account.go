@@ -45,6 +45,9 @@ func NewAccount(dir, service string, server *url.URL) *Account {
 
 // A login is what the account's file holds.
 type login struct {
+	// ID is random, and outlasts every renewal. OAuth has no way to ask whose a token is, so no two logins are taken to be one account's.
+	ID string `json:"id,omitempty"`
+
 	TokenURL     string           `json:"token_url"`
 	AuthStyle    oauth2.AuthStyle `json:"auth_style,omitempty"`
 	Resource     string           `json:"resource"`

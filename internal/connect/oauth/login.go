@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -38,7 +39,7 @@ func (a *Account) Login(ctx context.Context, header http.Header, o Options) erro
 	}
 	defer func() { _ = listener.Close() }()
 
-	var l login
+	l := login{ID: rand.Text()}
 	config := o.handlerConfig("http://" + listener.Addr().String() + callbackPath)
 	config.AuthorizationCodeFetcher = func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 		page, err := url.Parse(args.URL)

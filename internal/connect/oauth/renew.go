@@ -18,9 +18,9 @@ import (
 const requestTimeout = 30 * time.Second
 
 // Token returns the access token, which it renews first if that is due. With no login it returns "".
-// The file is read each time, so a run that is under way follows a new login, or a logout.
+// The file is read each time, so a run that is under way meets a logout, or another login, at once.
 func (a *Account) Token(ctx context.Context) (string, error) {
-	l, err := a.read()
+	l, err := a.readBound(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func (a *Account) Renew(ctx context.Context, stale string) (string, error) {
 		return "", err
 	}
 	defer unlock()
-	l, err := a.read()
+	l, err := a.readBound(ctx)
 	switch {
 	case err != nil:
 		return "", err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -67,10 +66,7 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 	if l := p.links[id]; l != nil {
 		return l, nil
 	}
-	env := environment(p.Env)
-	if env == nil {
-		env = os.Environ()
-	}
+	env := p.environment()
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}

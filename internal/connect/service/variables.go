@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/connect/oauth"
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -24,8 +27,38 @@ func (e environment) minimal() environment {
 	})
 }
 
-// Variables returns the names of the variables that services read.
-func Variables(services map[string]spec.Service) (names []string) {
+// Variables returns what decides which accounts the calls of some services reach: those of their variables that
+// are set, and their logins, as [engine.LoginPrefix] says. It starts nothing.
+func (p *Pool) Variables(sets []map[string]spec.Service) map[string]string {
+	values := map[string]string{}
+	logins := map[string][]string{} // two services of one name may have different URLs
+	for _, services := range sets {
+		for _, name := range variableNames(services) {
+			if value, set := text.LookupEnv(p.environment(), name); set {
+				values[name] = value
+			}
+		}
+		for name, c := range services {
+			if l, err := p.linkWithAccount("", name, c); err == nil {
+				logins[name] = append(logins[name], l.remote.account.LoginID())
+			}
+		}
+	}
+	for name, ids := range logins {
+		values[engine.LoginPrefix+name] = oauth.JoinIDs(ids)
+	}
+	return values
+}
+
+func (p *Pool) environment() environment {
+	if p.Env == nil {
+		return os.Environ()
+	}
+	return p.Env
+}
+
+// variableNames returns the names of the variables that services read.
+func variableNames(services map[string]spec.Service) (names []string) {
 	for _, s := range services {
 		settings := append([]string{s.URL, s.OpenAPI}, s.Command...)
 		for _, named := range []map[string]string{s.Env, s.Headers} {

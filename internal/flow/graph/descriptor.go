@@ -22,7 +22,7 @@ func settingsOf(_ *flow.Host, start engine.Start) (s flow.Settings) {
 			Rules   spec.Rules
 		}
 		_ = json.Unmarshal(child.Input, &pinned)
-		s.Variables = append(s.Variables, flow.Settings{Catalog: pinned.Catalog, Rules: pinned.Rules}.ServiceVariables()...)
+		s.ChildServices = append(s.ChildServices, pinned.Catalog.Services, pinned.Rules.Services)
 	}
 	return s
 }

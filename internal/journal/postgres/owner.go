@@ -110,6 +110,10 @@ func (s *session) end() {
 // ownerGone is true of a row of runs that no live session has.
 const ownerGone = `(owner IS NULL OR pg_try_advisory_xact_lock_shared(owner))`
 
+func (o outbox) Abandoned() ([]string, error) {
+	return query(o.db, pgx.RowTo[string], `SELECT id FROM runs WHERE owner IS NOT NULL AND strpos(id, '/') = 0 AND `+ownerGone)
+}
+
 // Own fences a silent owner out of the runs beneath as well, so that it cannot go on with those.
 func (s *store) Own(run string) (journal.Ownership, error) {
 	owned := journal.Ownership{Claim: journal.Claim{Run: run}}

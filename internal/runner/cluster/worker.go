@@ -85,7 +85,7 @@ func (w *node) run(outer context.Context) error {
 	w.slots = semaphore.NewWeighted(int64(w.Runs))
 
 	var pollers sync.WaitGroup
-	for _, queue := range []string{w.Queue, engine.QueueOf("", w.Engine.Machine)} {
+	for _, queue := range w.queues() {
 		poller := worker.New(w.Temporal, w.taskQueue(queue), worker.Options{
 			MaxConcurrentActivityExecutionSize: w.Runs,
 			MaxHeartbeatThrottleInterval:       heartbeat,
@@ -121,6 +121,7 @@ func (w *node) run(outer context.Context) error {
 			}
 		}
 	})
+	pollers.Go(func() { w.adoptAbandoned(ctx) })
 	for ctx.Err() == nil {
 		w.relay(ctx)
 	}
@@ -140,6 +141,8 @@ func (w *node) run(outer context.Context) error {
 	}
 	return fmt.Errorf("temporal: %w", context.Cause(ctx))
 }
+
+func (w *node) queues() []string { return []string{w.Queue, engine.QueueOf("", w.Engine.Machine)} }
 
 // taskQueue keeps apart the stores that share a namespace.
 func (w *node) taskQueue(queue string) string { return "lapwing/" + w.Outbox.Store + "/" + queue }
@@ -169,7 +172,16 @@ func (w *node) drive(ctx context.Context, run string) (driveResult, error) {
 		return driveResult{}, errBusy
 	}
 	defer w.slots.Release(1)
+	return w.work(ctx, run)
+}
+
+// work drives a run until it rests. The caller holds a slot.
+func (w *node) work(ctx context.Context, run string) (driveResult, error) {
 	s, err := w.Engine.Work(ctx, run, w.Grace)
+	if errors.Is(err, engine.ErrRefused) {
+		reason := text.SecretsIn(w.Host.Env).Clean(err.Error())
+		_ = w.Engine.Decline(run, reason) // the run is offered again, and this is then tried again
+	}
 	switch {
 	case errors.Is(err, journal.ErrNotFound):
 		return driveResult{Over: true}, nil
