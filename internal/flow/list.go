@@ -108,7 +108,10 @@ func (s sumsByField) add(path, currency string, value gjson.Result) {
 	if !decimal.MatchString(number) || idField.MatchString(path) {
 		return
 	}
-	amount, _ := new(big.Rat).SetString(number) // the pattern has vouched for it
+	amount, ok := new(big.Rat).SetString(number)
+	if !ok { // it has over a million decimals
+		return
+	}
 	if sum := s[path+currency]; sum != nil {
 		amount.Add(amount, sum)
 	}

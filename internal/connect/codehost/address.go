@@ -29,6 +29,8 @@ type address struct {
 var (
 	scpLike     = regexp.MustCompile(`^(?:[^/]*@)?(\[[^/\]]+\]|[^/:@]+):(.*)$`)
 	pathSegment = regexp.MustCompile(`^[\w.~-]*[\w~-][\w.~-]*$`) // not dots alone
+	// hostAndPort is stricter than url.Parse, which lets through hosts that make no URL again.
+	hostAndPort = regexp.MustCompile(`^([\pL\pM\pN_.~-]+|\[[0-9A-Fa-f:.]+\])(:\d*)?$`)
 
 	// errAddress does not repeat the URL, in which a login may be hard to find.
 	errAddress = errors.New("its URL is not like https://HOST/OWNER/NAME or git@HOST:OWNER/NAME")
@@ -40,7 +42,7 @@ func parseAddress(raw string) (address, error) {
 		raw = "ssh://" + parts[1] + "/" + parts[2]
 	}
 	u, err := url.Parse(raw)
-	if err != nil || u.Hostname() == "" {
+	if err != nil || !hostAndPort.MatchString(u.Host) {
 		return address{}, errAddress
 	}
 	a := address{scheme: u.Scheme, host: strings.ToLower(u.Host)}

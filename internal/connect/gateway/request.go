@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"cmp"
+	"math"
 	"net/http"
+	"slices"
 	"sort"
 	"strings"
 
@@ -90,7 +92,17 @@ func (g *Gateway) readRequest(x *exchange, f *format) (*request, error) {
 // maxChoices is above the number of replies that any provider gives to one request.
 const maxChoices = 1000
 
-func count(value gjson.Result) int64 { return int64(min(max(value.Float(), 0), maxCount)) }
+// count reads a number of tokens or of replies. It may be written as a string, and so as "NaN".
+func count(value gjson.Result) int64 {
+	n := value.Float()
+	if math.IsNaN(n) {
+		return 0
+	}
+	return int64(min(max(n, 0), maxCount))
+}
+
+// hourSpellings are the ways to write "1h" in JSON.
+var hourSpellings = []string{`"1h"`, `"\u0031h"`, `"1\u0068"`, `"\u0031\u0068"`}
 
 // The most that providers multiply a list price by, for what a request asks.
 const (
@@ -103,7 +115,9 @@ func withSurcharges(p spec.Price, q *request) spec.Price {
 	if p.Long != nil {
 		p.Long = new(withSurcharges(*p.Long, q))
 	}
-	asksForHour := func(field string) bool { return strings.Contains(q.fields[field].Raw, `"1h"`) }
+	asksForHour := func(field string) bool {
+		return slices.ContainsFunc(hourSpellings, func(hour string) bool { return strings.Contains(q.fields[field].Raw, hour) })
+	}
 	if asksForHour("cache_control") || asksForHour("system") || asksForHour("tools") || asksForHour("messages") {
 		p.CacheWrite = max(p.CacheWrite, hourCacheFactor*p.Input)
 	}

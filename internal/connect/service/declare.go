@@ -296,7 +296,10 @@ func comment(words string, limit int) string {
 	if words = text.OneLine(words, limit); words == "" || limit == 0 {
 		return ""
 	}
-	return "/** " + strings.ReplaceAll(directive.ReplaceAllString(words, "$1"), "*/", `*\/`) + " */"
+	if strings.ContainsAny(words, "@<") { // the pattern is slow, and a large service has megabytes of words
+		words = directive.ReplaceAllString(words, "$1")
+	}
+	return "/** " + strings.ReplaceAll(words, "*/", `*\/`) + " */"
 }
 
 func key(name string) string {

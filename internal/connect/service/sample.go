@@ -177,21 +177,23 @@ func (s *sampler) array(schema object, at position) []any {
 	return items
 }
 
-// number returns a keyword's value, or otherwise.
+// far is as far from zero as a number can be, and still be exact both as an integer and in JavaScript.
+const far = firstUnsafeInteger
+
+// number returns a keyword's value, or otherwise. It goes no further than far, so that arithmetic on it cannot overflow.
 func number(s object, keyword string, otherwise float64) float64 {
 	if n, err := as[json.Number](s[keyword]).Float64(); err == nil {
-		return n
+		return min(max(n, -far), far)
 	}
 	return otherwise
 }
 
 // sampleNumber counts up from 1, or from the nearest number to it that the bounds allow.
 func sampleNumber(s object, whole bool, variant int) float64 {
-	const far = 1 << 53
 	low := max(number(s, "minimum", -far), math.Nextafter(number(s, "exclusiveMinimum", -far), far))
 	high := min(number(s, "maximum", far), math.Nextafter(number(s, "exclusiveMaximum", far), -far))
 	step := number(s, "multipleOf", 1)
-	if step <= 0 || whole && step != math.Trunc(step) {
+	if step < 1.0/far || whole && step != math.Trunc(step) {
 		step = 1
 	}
 	first := math.Ceil(low / step)

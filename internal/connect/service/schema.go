@@ -28,8 +28,12 @@ func walk(schema any, visit func(object)) {
 		}
 	case object:
 		for _, keyword := range []string{"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"} {
-			for _, name := range names(as[object](s[keyword])) {
-				walk(as[object](s[keyword])[name], visit)
+			named := as[object](s[keyword])
+			if len(named) == 0 { // as nearly always, and to sort nothing is not free
+				continue
+			}
+			for _, name := range names(named) {
+				walk(named[name], visit)
 			}
 		}
 		for _, keyword := range []string{"items", "prefixItems", "additionalItems", "contains", "additionalProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
@@ -39,9 +43,11 @@ func walk(schema any, visit func(object)) {
 	}
 }
 
+var exclusiveBounds = map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+
 // modernize rewrites what OpenAPI 3.0 and draft 4 say differently.
 func modernize(s object) {
-	for exclusive, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
+	for exclusive, bound := range exclusiveBounds {
 		if on, old := s[exclusive].(bool); old {
 			delete(s, exclusive)
 			if on && s[bound] != nil {

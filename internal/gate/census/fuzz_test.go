@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,6 +59,39 @@ func FuzzFailureShows(f *testing.F) {
 			escaped(suite), escaped(failing), escaped(passing))
 		if tally := tallyOf(t, dir, "./check", report); tally.Wanting() == 0 && tally.Flaw == "" {
 			t.Errorf("%s gives %+v", report, tally)
+		}
+	})
+}
+
+// Any test reads back from the journal as it was, and any command can be given its probes.
+func FuzzSetAndCommand(f *testing.F) {
+	f.Add("! ./todos && env A=1 python -m pytest -q || go test ./...", "TestA/b\n")
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, script, name string) {
+		name = strings.ToValidUTF8(name, "")
+		tests := census.Set{{Suite: name, Name: name}: {Outcome: census.Skipped, File: name, Reason: name}}
+		var again census.Set
+		written, _ := json.Marshal(tests)
+		if err := json.Unmarshal(written, &again); err != nil || !maps.Equal(tests, again) {
+			t.Errorf("%v, and then %v, %v", tests, again, err)
+		}
+		if _, err := json.Marshal(tallyOf(t, dir, script, "")); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// Planting keeps a file's own text, and adds a test of the name that is given.
+func FuzzPlant(f *testing.F) {
+	files := []string{"a_test.go", "test_a.py", "a.test.js", "a.test.ts", "tests/a.rs", "ATest.java"}
+	f.Add(uint8(0), "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { check(t, 1, 1) }")
+	f.Add(uint8(1), "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): self.assertEqual(1, 1)")
+	f.Add(uint8(2), "const assert = require('assert');\nit('a', () => { expect(1).toBe(1); assert.equal(1, 1) });")
+	f.Fuzz(func(t *testing.T, choice uint8, source string) {
+		planted, ok := census.Plant(runners.All, files[int(choice)%len(files)], source, "xyzzy")
+		added, kept := strings.CutPrefix(planted, source)
+		if ok && (!kept || !strings.Contains(strings.ToLower(added), "xyzzy")) {
+			t.Error(planted)
 		}
 	})
 }

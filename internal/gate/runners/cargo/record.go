@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -36,8 +37,8 @@ type libtestRun struct {
 
 func (r *libtestRun) add(line string) {
 	if m := libtestBegins.FindStringSubmatch(line); m != nil && !r.open {
-		n, _ := strconv.Atoi(m[1]) // too many digits give the largest number
-		r.announced += n
+		n, _ := strconv.Atoi(m[1])           // too many digits give the largest number
+		r.announced += min(n, math.MaxInt32) // so that the sum cannot overflow
 		r.open = true
 		return
 	}

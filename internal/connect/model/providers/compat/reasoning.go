@@ -58,7 +58,9 @@ func (r *reasoning) add(delta string) {
 		r.details = []object{}
 	}
 	for _, piece := range details.Array() {
-		if detail, ok := piece.Value().(object); ok {
+		var detail object
+		_ = json.Unmarshal([]byte(piece.Raw), &detail) // a number out of range, which could not be sent back, is left null
+		if detail != nil {
 			r.addDetail(detail)
 		}
 	}
