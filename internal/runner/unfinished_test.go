@@ -67,7 +67,7 @@ func (p *payer) draft(id string, preview bool) Draft {
 // runAgain runs the plan with some variables, whatever has run before.
 func (p *payer) runAgain(id, env string, then func(*engine.Run) error) {
 	p.Helper()
-	p.Host.Env, p.then = strings.Fields(env), then
+	p.Host.Services.Env, p.then = strings.Fields(env), then
 	must(p.T, p.create(id, p.draft(id, false).Start, true))
 	_, err := p.Engine.Drive(p.Context(), id, engine.Options{})
 	must(p.T, err)
@@ -76,7 +76,7 @@ func (p *payer) runAgain(id, env string, then func(*engine.Run) error) {
 // isBlockedBy checks which run, if any, is in the way of a new one with some variables.
 func (p *payer) isBlockedBy(env, want string) {
 	p.Helper()
-	p.Host.Env = strings.Fields(env)
+	p.Host.Services.Env = strings.Fields(env)
 	got := ""
 	err := p.refuseIfUnfinished(p.draft("", false).Start)
 	if unfinished, ok := errors.AsType[*UnfinishedError](err); ok {
