@@ -24,7 +24,7 @@ func hashVariable(seed, name, value string) (string, error) {
 	return hex.EncodeToString(sum), err
 }
 
-// LoginPrefix, with a service's name, names a variable that stands for the user's login to that
+// LoginPrefix and a service's name make the name of a variable that stands for the user's login to that
 // service. Its value is the same for as long as the login lasts, and empty if there is none.
 const LoginPrefix = "login:"
 
