@@ -5,7 +5,6 @@ import (
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -135,6 +134,7 @@ func (w *writer) bindVariables(ctx context.Context) (context.Context, error) {
 		}
 	}
 	unbound := map[string]string{}
+	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(current)) {
 		hash, err := hashVariable(w.start.Seed, name, current[name])
 		switch bound := w.variables[name]; {
@@ -143,8 +143,11 @@ func (w *writer) bindVariables(ctx context.Context) (context.Context, error) {
 		case bound == "":
 			unbound[name] = hash
 		case bound != hash:
-			return nil, w.refuseChanged(name)
+			changed = append(changed, name)
 		}
+	}
+	if len(changed) > 0 {
+		return nil, w.refuseChanged(changed, current)
 	}
 	if len(unbound) > 0 {
 		w.record(Record{Kind: KindBinding, Variables: unbound})
@@ -159,14 +162,24 @@ func (w *writer) refuseUnset(name string) error {
 	return Refuse("run %s began with the variable %s, which is not set here; set it, and resume the run", w.id, name)
 }
 
-func (w *writer) refuseChanged(name string) error {
-	accept := fmt.Sprintf("`lapwing resume %s --accept-variable %s`", w.id, name)
-	if service, isLogin := strings.CutPrefix(name, LoginPrefix); isLogin {
-		return Refuse("run %s began with another login to %s, so its calls could reach another account. "+
-			"If this login is to the right one, run %s", w.id, service, accept)
+// refuseChanged names every variable that has changed. Only a key or a login is likely to have done so harmlessly.
+func (w *writer) refuseChanged(names []string, values map[string]string) error {
+	var changes []string
+	accept := "lapwing resume " + w.id
+	advice := "Put that back as it was or, for a rotated key or a new login to the same account, run"
+	for _, name := range names {
+		accept += " --accept-variable " + name
+		if service, isLogin := strings.CutPrefix(name, LoginPrefix); isLogin {
+			changes = append(changes, "another login to "+service)
+		} else {
+			changes = append(changes, "another value of the variable "+name)
+		}
+		if !isCredential(name, values[name]) {
+			advice = "Put that back as it was. All that the run has read, and any list that was signed, is of the old account, " +
+				"so for another one start a new run. Only if the account is the same, run"
+		}
 	}
-	return Refuse("run %s began with another value of the variable %s, so its calls could reach another account. "+
-		"Set it as it was or, for a key that was rotated, run %s", w.id, name, accept)
+	return Refuse("run %s began with %s, so its calls could reach another account. %s `%s`", w.id, strings.Join(changes, " and "), advice, accept)
 }
 
 type boundKey struct{}

@@ -22,6 +22,24 @@ func TestAQueuedRunIsBoundToWhatItsSubmitterChose(t *testing.T) {
 	})
 }
 
+func TestEveryChangedVariableIsNamedAndOnlyAKeyIsTakenForRotated(t *testing.T) {
+	scene(t, func(g *rig) {
+		values := map[string]string{"TENANT": "test", "SHOP_KEY": "old"}
+		g.Variables = func(Start) map[string]string { return values }
+		g.begin(nil, inTurn(Ask("q", Approval, "Go?")))
+		g.drive("needs_human/approval")
+		g.decide("q1", Approve)
+
+		values["SHOP_KEY"] = "new"
+		_, err := g.Drive(g.Context(), "r", Options{})
+		g.refused(err, "for a rotated key")
+
+		values["TENANT"] = "live"
+		_, err = g.Drive(g.Context(), "r", Options{})
+		g.refused(err, "start a new run. Only if the account is the same, run `lapwing resume r --accept-variable SHOP_KEY --accept-variable TENANT`")
+	})
+}
+
 func TestAQueuedRunIsBoundToTheKeyOfItsFirstWorker(t *testing.T) {
 	scene(t, func(g *rig) {
 		values := map[string]string{"SHOP_KEY": "mine"}

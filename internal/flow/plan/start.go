@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/files"
@@ -177,7 +179,8 @@ func (p RunInput) Start(grant []string, budget engine.Budget) (engine.Start, err
 
 // InputOf returns the input of a run that is a plan.
 func InputOf(start engine.Start) (p RunInput, err error) {
-	err = json.Unmarshal(start.Input, &p)
+	// This decoder means the same as encoding/json, and is several times as quick over megabytes of tools' schemas.
+	err = jsonv1.Unmarshal(start.Input, &p)
 	return p, err
 }
 

@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"encoding/json"
 	"regexp"
 
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/flow/program"
 )
 
 // startsChild matches the functions with which a plan can start an agent. A mere mention
@@ -13,8 +11,7 @@ import (
 var startsChild = regexp.MustCompile(`\b(agent|loop|plan|bootstrap)\b`)
 
 func hasAgent(start engine.Start) bool {
-	var p program.Program
-	_ = json.Unmarshal(start.Input, &p) // driving it says what is wrong
+	p, _ := InputOf(start) // driving it says what is wrong
 	for _, source := range p.Source.Files {
 		if startsChild.MatchString(source) {
 			return true

@@ -24,8 +24,8 @@ const toolLoop = "plan.loop"
 // Flow returns plans, with their calls carried out on host.
 func Flow(host *flow.Host) engine.Flow {
 	return engine.Flow{Version: version, BulkAfter: bulkAfter, Run: play, Migrate: migrate, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
-		var p program.Program
-		err := json.Unmarshal(start.Input, &p)
+		in, err := InputOf(start)
+		p := in.Program
 		p.World, p.Root = p.At(host, start.Grant, p.Root)
 		needs := p.Needs(start.Grant)
 		needs.Policy = p.Policy(p.Rules)
