@@ -16,11 +16,16 @@ import (
 // sandbox can mount it, they see it at the workspace's own path. Elsewhere they are led
 // to it (redirect.go), and the sandbox keeps them from the workspace.
 type Copy struct {
+	// Private is set by a caller whose agents all run in the run's sandboxes, and so cannot reach the copy.
+	Private bool
+
 	h       *Environment
 	files   *workspace.Copy
 	folder  string // holds the copy and its records
 	real    string // the workspace, free of links
 	mounted bool
+	// idle says that nothing can have written to the copy since Touched looked it over.
+	idle bool
 }
 
 // Copy returns a copy of the workspace ws. Those of one name, in one tree of runs, are the
@@ -50,7 +55,12 @@ func (c *Copy) Seen() string {
 // Lay makes the copy hold a snapshot's files, and undoes what commands did to them.
 // Sandboxes that were opened before must not be used again.
 func (c *Copy) Lay(ctx context.Context, snapshot string) error {
-	if err := c.files.Sync(ctx, snapshot); err != nil {
+	sync := c.files.Sync
+	if c.idle {
+		sync = c.files.SyncAfterTouched
+	}
+	c.idle = false
+	if err := sync(ctx, snapshot); err != nil {
 		return err
 	}
 	if c.mounted || c.outerGit() == "" {
@@ -85,9 +95,12 @@ func (c *Copy) outerGit() string {
 }
 
 // Touched lists the files that were written since Lay, also those that were put back
-// afterwards. Caches, build output and dependencies are left out.
+// afterwards. Caches, build output and dependencies are left out. Sandboxes that were
+// opened before must not be used again.
 func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 	changes, err := c.files.Touched(ctx)
+	// Only a sandbox that can mount has a namespace of processes, which none can outlive.
+	c.idle = err == nil && c.Private && c.mounted
 	sockets := c.h.resolve(c.h.Reach.Sockets)
 	isMountPoint := func(change workspace.Change) bool {
 		return change.Kind == workspace.Added && slices.Contains(sockets, filepath.Join(c.real, change.Path))
@@ -98,6 +111,7 @@ func (c *Copy) Touched(ctx context.Context) ([]workspace.Change, error) {
 // Sandbox opens a sandbox in the copy, which the caller closes. The role's hidden files are taken
 // out of the copy until the next Lay, or until a sandbox is opened whose role may see them.
 func (c *Copy) Sandbox(role Role) (*Sandbox, error) {
+	c.idle = false
 	hidden := c.h.hiddenFrom(role)
 	hidden = append(hidden, c.h.checkout().copiesOf(hidden)...)
 	hidden = slices.DeleteFunc(hidden, func(path string) bool { return !files.Within(c.real, path) })

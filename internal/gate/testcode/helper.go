@@ -13,8 +13,8 @@ func isHelperName(name string) bool { return helperName().MatchString(name) }
 
 // IsHelper reports whether a file that looks like source is a helper that only
 // tests use. It must be named like one, some test must refer to it, and no
-// source file may. files lists the project; nothing is read unless the name fits.
-func IsHelper(file string, files []string, read func(path string) string, isTest func(path string) bool) bool {
+// source file may. files lists the project; nothing is listed or read unless the name fits.
+func IsHelper(file string, files func() []string, read func(path string) string, isTest func(path string) bool) bool {
 	lang := languageOf(file)
 	name, root := helperModule(file)
 	if name == "" {
@@ -25,7 +25,7 @@ func IsHelper(file string, files []string, read func(path string) string, isTest
 		return false
 	}
 	used := false
-	for _, other := range files {
+	for _, other := range files() {
 		if languageOf(other) != lang || other == file || strings.HasPrefix(other, root+"/") {
 			continue
 		}

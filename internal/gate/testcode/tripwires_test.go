@@ -153,13 +153,13 @@ func TestIsHelper(t *testing.T) {
 	files := slices.Sorted(maps.Keys(project))
 	isTest := func(path string) bool { return strings.Contains(path, "_test.") }
 	helpers := slices.DeleteFunc(slices.Clone(files), func(path string) bool {
-		return !IsHelper(path, files, func(path string) string { return project[path] }, isTest)
+		return !IsHelper(path, func() []string { return files }, func(path string) string { return project[path] }, isTest)
 	})
 	want := []string{"internal/storetest/a.go", "internal/testutil/a.go", "pkg/test_helpers.py", "src/test-utils.ts", "src/test_utils.rs"}
 	if !slices.Equal(helpers, want) {
 		t.Errorf("got %v", helpers)
 	}
-	if IsHelper("pkg/core.py", files, nil, nil) { // nothing may be read
+	if IsHelper("pkg/core.py", nil, nil, nil) { // nothing may be listed or read
 		t.Error("ordinary source is a helper")
 	}
 }

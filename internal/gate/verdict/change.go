@@ -132,7 +132,7 @@ func (c *change) helpersIn(tree string) func(file string) bool {
 	isTest := func(file string) bool { return c.side(file) == protect.Tests }
 	expected := sync.OnceValue(func() map[string]bool { return testcode.ExpectedData(paths(), read, isTest) })
 	return func(file string) bool {
-		return testcode.IsHelper(file, paths(), read, isTest) || testcode.IsData(file) && expected()[path.Base(file)]
+		return testcode.IsHelper(file, paths, read, isTest) || testcode.IsData(file) && expected()[path.Base(file)]
 	}
 }
 

@@ -74,14 +74,22 @@ func (c *Copy) Passthroughs() []Passthrough {
 // Sync makes the copy hold a snapshot, and undoes what commands did to its files.
 // It writes only what differs.
 func (c *Copy) Sync(ctx context.Context, snapshot string) error {
-	if err := c.sync(ctx, snapshot); err != nil {
-		c.index = nil
-		return fmt.Errorf("copy snapshot: %w", err)
-	}
-	return nil
+	return c.sync(ctx, snapshot, false)
 }
 
-func (c *Copy) sync(ctx context.Context, snapshot string) error {
+// SyncAfterTouched is Sync for a copy that nothing can have written to since Touched
+// was called. It does not look again at what that found intact.
+func (c *Copy) SyncAfterTouched(ctx context.Context, snapshot string) error {
+	return c.sync(ctx, snapshot, true)
+}
+
+func (c *Copy) sync(ctx context.Context, snapshot string, trustIntact bool) (err error) {
+	defer func() {
+		if err != nil {
+			c.index = nil
+			err = fmt.Errorf("copy snapshot: %w", err)
+		}
+	}()
 	before := c.loadIndex()
 	p := newPlanner(c.w, c.options, c.Dir())
 	root, err := p.plan(snapshot)
@@ -103,14 +111,18 @@ func (c *Copy) sync(ctx context.Context, snapshot string) error {
 	}
 
 	c.rules = &ignoreRules{w: c.w, snapshot: snapshot}
-	l := &syncer{objects: c.w.objects, move: p.move, top: c.Dir(), rules: c.rules, dropOutput: c.removesWork(before.snapshot, snapshot)}
+	l := &syncer{objects: c.w.objects, move: p.move, top: c.Dir(), rules: c.rules, trustIntact: trustIntact}
+	l.dropOutput = c.removesWork(before.snapshot, snapshot)
 	if err := l.run(ctx, c.Root(), &root, &before.root); err != nil {
 		return err
 	}
 	c.index = &index{snapshot: snapshot, root: root, saved: before.saved}
 	c.passthroughs = p.passthroughs
 	c.omitted = nil
-	return c.saveIndex()
+	if err := c.saveIndex(); err != nil {
+		return err
+	}
+	return l.newest.settle(ctx)
 }
 
 // removesWork reports whether going from one snapshot to another may delete a file of work.

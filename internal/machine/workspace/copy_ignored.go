@@ -17,7 +17,7 @@ import (
 // returns the paths that it made, from the top of dir.
 func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string, err error) {
 	// With no history, the ignore rules count as they are, whatever a run has seen before.
-	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w})
+	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w}, &noNode)
 	if err != nil {
 		return nil, fmt.Errorf("copy ignored files: %w", err)
 	}

@@ -87,8 +87,7 @@ func (it *item) decode(text string) (rest string, ok bool) {
 	if copy(header[:], text) < len(header) {
 		return "", false
 	}
-	number := func(i int) uint64 { return binary.BigEndian.Uint64(header[8*i:]) }
-	it.stamp = files.Stamp{Size: int64(number(0)), Modified: int64(number(1)), Changed: int64(number(2)), Inode: number(3)}
+	it.stamp = decodeStamp(header[:])
 	it.stamp.Mode = binary.BigEndian.Uint32(header[stampSize:])
 	count := int(binary.BigEndian.Uint32(header[stampSize+4:]))
 	it.syncMode = syncMode(header[itemHeader-2])

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -38,7 +39,9 @@ type item struct {
 	children []item      // in order of name
 	// hasExtras says that Sync found names in the folder which it may have left there.
 	hasExtras bool
-	origin    *origin // nil for what is in the store; never saved
+	// intact says that Touched found it as Sync left it. That says nothing of what a folder holds, and is never saved.
+	intact bool
+	origin *origin // nil for what is in the store; never saved
 }
 
 // An origin is where an item's content comes from, if not from the store.
@@ -52,8 +55,8 @@ type origin struct {
 
 // child returns the item of that name in a folder, or nil.
 func (it *item) child(name string) *item {
-	i, found := slices.BinarySearchFunc(it.children, name, func(it item, name string) int { return strings.Compare(it.name, name) })
-	if !found || it.children[i].kind == absent {
+	i := sort.Search(len(it.children), func(i int) bool { return it.children[i].name >= name })
+	if i == len(it.children) || it.children[i].name != name || it.children[i].kind == absent {
 		return nil
 	}
 	return &it.children[i]

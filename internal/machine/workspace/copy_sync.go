@@ -25,22 +25,21 @@ type syncer struct {
 	rules   *ignoreRules
 	// dropOutput is set when a source has gone, since what was built from it would linger.
 	dropOutput bool
+	// trustIntact is set if what Touched found intact must still be so.
+	trustIntact bool
 
 	group  *errgroup.Group
 	newest settleTimer
 }
 
 // run makes the folder dir, which held had, hold want, and fills in want's stamps.
-// When it returns, any further write will change them.
+// Once l.newest has settled, any further write will change them.
 func (l *syncer) run(ctx context.Context, dir string, want, had *item) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	l.group = group
-	group.SetLimit(parallelism())
+	group.SetLimit(foldersAtOnce())
 	group.Go(func() error { return l.folder(groupCtx, dir, want, had) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return l.newest.settle(ctx)
+	return group.Wait()
 }
 
 func (l *syncer) folder(ctx context.Context, path string, want, had *item) error {
@@ -72,11 +71,15 @@ func (l *syncer) folder(ctx context.Context, path string, want, had *item) error
 	}
 	for i := range want.children {
 		child := &want.children[i]
+		old := had.child(child.name)
+		if l.trustIntact && old != nil && keepIntact(child, old) {
+			continue
+		}
 		found, _ := files.StampAt(fd, child.name) // zero if there is nothing
 		if child.kind == folder {
-			err = l.subfolder(ctx, path+"/"+child.name, child, had.child(child.name), found)
+			err = l.subfolder(ctx, path+"/"+child.name, child, old, found)
 		} else {
-			err = l.file(path, want.syncMode, child, had.child(child.name), found)
+			err = l.file(path, want.syncMode, child, old, found)
 		}
 		if err != nil {
 			return err
@@ -85,6 +88,21 @@ func (l *syncer) folder(ctx context.Context, path string, want, had *item) error
 	want.stamp, err = files.StampAt(fd, ".")
 	l.newest.see(want.stamp)
 	return err
+}
+
+// keepIntact reports whether had, with all that is in it, is intact and is what is wanted. If so, want has its stamps.
+func keepIntact(want, had *item) bool {
+	isSame := had.same(want.entry) && had.name == want.name && had.ignored == want.ignored && had.syncMode == want.syncMode
+	if !had.intact || !isSame || had.hasExtras || len(had.children) != len(want.children) {
+		return false
+	}
+	for i := range want.children {
+		if !keepIntact(&want.children[i], &had.children[i]) {
+			return false
+		}
+	}
+	want.stamp = had.stamp
+	return true
 }
 
 // namesOnDisk returns the names in a folder that may have to go. It lists the folder

@@ -35,6 +35,11 @@ func (b *copyFixture) id() string {
 func (b *copyFixture) trial(id, script, want string) {
 	b.t.Helper()
 	must(b.t, b.copy.Sync(b.t.Context(), id))
+	b.run(script, want)
+}
+
+func (b *copyFixture) run(script, want string) {
+	b.t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir = b.copy.Dir()
 	out, err := cmd.CombinedOutput()
@@ -72,10 +77,29 @@ func TestTouchedSeesWhatLayThenUndoes(t *testing.T) {
 		"mkdir -p dist/x; touch dist/x/y; chmod -R -w .":                                                 "modified .gitignore, modified a, modified d/e/f, added dist/x/y",
 		"mkdir d/__pycache__ .pytest_cache; touch d/__pycache__/f.pyc d/f.pyc .pytest_cache/v .coverage": "",
 	} {
-		b.trial(id, script, "")
-		b.wantTouched(want)
-		b.trial(id, "find . | LC_ALL=C sort; cat link d/e/f; test ! -x a; cat "+outside+"/f", ". ./.gitignore ./a ./d ./d/e ./d/e/f ./link a f safe")
+		for _, sync := range []func(context.Context, string) error{b.copy.Sync, b.copy.SyncAfterTouched} {
+			b.trial(id, script, "")
+			b.wantTouched(want)
+			must(t, sync(t.Context(), id))
+			b.run("find . | LC_ALL=C sort; cat link d/e/f; test ! -x a; cat "+outside+"/f", ". ./.gitignore ./a ./d ./d/e ./d/e/f ./link a f safe")
+			b.wantTouched("")
+		}
 	}
+}
+
+func TestSyncAfterTouchedFollowsTheSnapshotAndKeepsWatching(t *testing.T) {
+	b := newCopyFixture(t, "mkdir -p d/e kept; echo 1 >d/e/f; echo 1 >d/g; echo 1 >kept/h; echo 1 >kept/i")
+	b.trial(b.id(), "echo x >d/g", "")
+	b.wantTouched("modified d/g")
+	b.sh("echo 2 >d/e/f")
+	id := b.id()
+	must(t, b.copy.SyncAfterTouched(t.Context(), id))
+	b.run("cat d/e/f d/g kept/h; echo x >kept/h", "2 1 1")
+	b.wantTouched("modified kept/h")
+
+	// A plain Sync takes nothing on trust.
+	b.run("echo x >kept/i", "")
+	b.trial(id, "cat kept/h kept/i", "1 1")
 }
 
 func TestLayWritesOnlyWhatDiffersWhoeverLaidLast(t *testing.T) {

@@ -20,8 +20,9 @@ func (c *Copy) Touched(ctx context.Context) ([]Change, error) {
 	if c.index == nil {
 		return nil, errNotSynced
 	}
+	c.top().forgetIntact()
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelism())
+	group.SetLimit(foldersAtOnce())
 	f := &touchFinder{Copy: c, dir: c.Dir(), group: group}
 	group.Go(func() error { return f.subfolder(ctx, "", c.top(), stampOf(f.dir), false) })
 	if err := group.Wait(); err != nil {
@@ -76,6 +77,7 @@ func (f *touchFinder) folder(ctx context.Context, path string, it *item, changed
 			continue
 		}
 		now, _ := files.StampAt(fd, child.name) // zero if there is nothing
+		child.intact = now == child.stamp && !moved
 		if err := f.child(ctx, path, child, now, changed, moved); err != nil {
 			return err
 		}
@@ -113,7 +115,7 @@ func (f *touchFinder) child(ctx context.Context, dir string, it *item, now files
 		if !f.group.TryGo(look) {
 			return look()
 		}
-	case now == it.stamp && !moved:
+	case it.intact:
 	case now == files.Stamp{}, now.Is(unix.S_IFDIR):
 		f.report(join(dir, it.name), Deleted, it.ignored)
 		return f.added(ctx, join(dir, it.name), now)
@@ -152,4 +154,12 @@ func (f *touchFinder) added(ctx context.Context, path string, now files.Stamp) e
 		}
 	}
 	return ctx.Err()
+}
+
+// forgetIntact drops what an earlier Touched found, since a later one may not get as far.
+func (it *item) forgetIntact() {
+	it.intact = false
+	for i := range it.children {
+		it.children[i].forgetIntact()
+	}
 }

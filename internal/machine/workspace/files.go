@@ -23,16 +23,11 @@ type File struct {
 
 // Files lists a snapshot's files and symlinks, sorted by path.
 func (w *Workspace) Files(id string) ([]File, error) {
-	m, err := w.manifest(id)
-	if err != nil {
-		return nil, fmt.Errorf("list snapshot: %w", err)
-	}
 	var files []File
-	err = w.compare(pair{to: m.top()}, func(p pair) error {
-		if p.to.isFile() {
-			files = append(files, p.to.file(p.path))
+	err := w.visitAll(id, func(dir string, e *entry) {
+		if e.isFile() {
+			files = append(files, e.file(join(dir, e.name)))
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list snapshot: %w", err)
@@ -62,19 +57,32 @@ type Folder struct {
 // Folders lists a snapshot's folders, each before those in it.
 func (w *Workspace) Folders(id string) ([]Folder, error) {
 	var folders []Folder
-	var list func(path string, e entry) error
-	list = func(path string, e entry) error {
-		entries, err := w.children(e)
+	err := w.visitAll(id, func(dir string, e *entry) {
+		if e.isDir() {
+			folders = append(folders, Folder{Path: join(dir, e.name), Mode: e.perm, Unread: e.kind == unread})
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list snapshot: %w", err)
+	}
+	return folders, nil
+}
+
+// visitAll visits each entry of a snapshot, with the path of the folder that has it. A folder comes before its contents.
+func (w *Workspace) visitAll(id string, visit func(dir string, e *entry)) error {
+	var list func(dir string, e entry) error
+	list = func(dir string, e entry) error {
+		entries, err := w.cachedChildren(e)
 		if err != nil {
 			return err
 		}
-		for _, c := range entries {
-			if !c.isDir() {
+		for i := range entries {
+			c := &entries[i]
+			visit(dir, c)
+			if c.kind != folder {
 				continue
 			}
-			inner := join(path, c.name)
-			folders = append(folders, Folder{Path: inner, Mode: c.perm, Unread: c.kind == unread})
-			if err := list(inner, c); err != nil {
+			if err := list(join(dir, c.name), *c); err != nil {
 				return err
 			}
 		}
@@ -82,12 +90,9 @@ func (w *Workspace) Folders(id string) ([]Folder, error) {
 	}
 	m, err := w.manifest(id)
 	if err != nil {
-		return nil, fmt.Errorf("list snapshot: %w", err)
+		return err
 	}
-	if err := list("", m.top()); err != nil {
-		return nil, fmt.Errorf("list snapshot: %w", err)
-	}
-	return folders, nil
+	return list("", m.top())
 }
 
 // Stat describes one file or symlink. The error is fs.ErrNotExist if no file

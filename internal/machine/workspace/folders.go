@@ -22,7 +22,7 @@ const (
 type folderGroup struct {
 	purpose purpose
 	isCache bool     // they are ignored without any rule, and no snapshot looks into them
-	names   []string // in lower case; globs, except for caches
+	names   []string // in lower case; may have a *, except for caches
 }
 
 // toolFolders is all the folders that are known by name. The first group that matches counts.
@@ -50,8 +50,12 @@ var npmOutputFolders = []string{"lib", "es", "esm", "cjs"}
 
 // groupOf returns the group that has a folder's name, if any does.
 func groupOf(name string) (group folderGroup, found bool) {
+	// Every folder of every walk is looked up, and few of the names need matching.
+	matches := func(glob string) bool {
+		return glob == name || strings.Contains(glob, "*") && files.MatchesAny([]string{glob}, name)
+	}
 	for _, group := range toolFolders {
-		if files.MatchesAny(group.names, name) {
+		if slices.ContainsFunc(group.names, matches) {
 			return group, true
 		}
 	}

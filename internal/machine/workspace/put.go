@@ -1,10 +1,10 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,13 +30,14 @@ func (n *node) appendFiles(files []*node) []*node {
 // Without storeBulk, a bulk file is kept only if the store has its content already.
 func (w *Workspace) putFiles(ctx context.Context, out *pack.Writer, files []*node, started time.Time, storeBulk bool) error {
 	hashOnly := func(n *node) bool { return n.bulk && !storeBulk }
+	lostNothing := w.objects.Generation() == w.stats.generation
 	var stale []*node
 	for _, n := range files {
 		if !n.stored() {
 			continue
 		}
-		if h, ok := w.stats.lookup(n); ok && (hashOnly(n) || w.objects.Has(h)) {
-			n.hash = h
+		if n.vouched && (n.wasStored && lostNothing || hashOnly(n) || w.objects.Has(n.content)) {
+			n.hash = n.content
 		} else {
 			stale = append(stale, n)
 		}
@@ -109,15 +110,29 @@ type treeWriter struct {
 	store                       func(tree []byte) pack.Hash
 	skippedWork, skippedIgnored []string
 	unseen                      []string
+	tree, workTree              []byte // used again for each folder
 }
 
 // put stores the folder n, and returns a hash of the work under it.
 func (t *treeWriter) put(n *node) (work pack.Hash, holdsWork bool) {
-	size := 0
-	for i := range n.children {
-		size += entryHeader + len(n.children[i].name) + 1
+	type subfolder struct {
+		work      pack.Hash
+		holdsWork bool
 	}
-	tree, workTree := make([]byte, 0, size), make([]byte, 0, size)
+	var subfolders []subfolder
+	for i := range n.children {
+		c := &n.children[i]
+		if c.kind == folder {
+			work, holdsWork := t.put(c)
+			subfolders = append(subfolders, subfolder{work, holdsWork})
+		}
+		if c.kind != absent {
+			t.note(c)
+		}
+	}
+
+	t.tree = t.tree[:0]
+	t.workTree = t.workTree[:0]
 	for i := range n.children {
 		c := &n.children[i]
 		asWork := c.entry
@@ -127,21 +142,22 @@ func (t *treeWriter) put(n *node) (work pack.Hash, holdsWork bool) {
 			continue
 		case folder:
 			asWork.perm = 0
-			asWork.hash, counts = t.put(c)
+			asWork.hash = subfolders[0].work
+			counts = subfolders[0].holdsWork
+			subfolders = subfolders[1:]
 		case unkept:
 			asWork.hash = pack.Hash{} // it is made of times
 		}
-		t.note(c)
-		tree = c.appendTo(tree)
+		t.tree = c.appendTo(t.tree)
 		if counts {
-			workTree = asWork.appendTo(workTree)
+			t.workTree = asWork.appendTo(t.workTree)
 		}
 	}
-	n.hash = t.store(tree)
-	if slices.Equal(tree, workTree) {
-		return n.hash, len(workTree) > 0
+	n.hash = t.store(t.tree)
+	if bytes.Equal(t.tree, t.workTree) {
+		return n.hash, len(t.workTree) > 0
 	}
-	return pack.Sum(workTree), len(workTree) > 0
+	return pack.Sum(t.workTree), len(t.workTree) > 0
 }
 
 func (t *treeWriter) note(n *node) {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
@@ -63,6 +64,8 @@ func isCache(name string, isDir bool) bool {
 		name == ".DS_Store" || name == ".coverage" || name == ".eslintcache"
 }
 
-// marksCache reports whether a file shows its folder to be a cache, whatever
+// cacheMarks are the files that show their folder to be a cache, whatever
 // that is called: a Python virtual environment, or Cargo's target.
-func marksCache(name string) bool { return name == "pyvenv.cfg" || name == "CACHEDIR.TAG" }
+var cacheMarks = []string{"pyvenv.cfg", "CACHEDIR.TAG"}
+
+func marksCache(name string) bool { return slices.Contains(cacheMarks, name) }

@@ -19,7 +19,7 @@ var errChanged = errors.New("changed")
 // Dependencies and caches do not count.
 func (w *Workspace) SkippedChangedSince(ctx context.Context, since time.Time) (bool, error) {
 	fresh := &walker{Workspace: w, limits: w.limits.withFewIgnored(), past: &history{w: w}}
-	top, err := fresh.walk(ctx, gitdir.Find(w.dir))
+	top, err := fresh.walk(ctx, gitdir.Find(w.dir), &noNode)
 	if err != nil {
 		return false, err
 	}

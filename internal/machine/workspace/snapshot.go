@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -55,9 +54,9 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 
-	started := time.Now()
+	generation := w.objects.Generation()
 	repo := gitdir.Find(w.dir)
-	top, walker, err := w.walk(ctx, repo, past)
+	top, walker, err := w.walk(ctx, repo, past, w.stats.top)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -70,7 +69,7 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 	defer out.Close()
 	_, err = os.Stat(w.path(claimedFile))
 	justClaimed := err == nil
-	if err := w.putFiles(ctx, out, files, started, justClaimed); err != nil {
+	if err := w.putFiles(ctx, out, files, walker.started, justClaimed); err != nil {
 		return Snapshot{}, err
 	}
 	trees := treeWriter{store: out.Put}
@@ -84,24 +83,31 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 
+	w.stats.top = top
+	w.stats.generation = generation
 	if justClaimed {
 		_ = os.Remove(w.path(claimedFile)) // the next snapshot would only keep more
 	}
 	if err := past.record(id); err != nil {
 		return Snapshot{}, err
 	}
-	if w.stats.worthSaving() {
+	if w.stats.worthSaving(len(files)) {
 		_ = w.writeHint(statFile, w.stats.encode(files)) // the next snapshot would only be slower
 	}
 	if err := walker.indexErr.Load(); err != nil {
 		notes = append(notes, fmt.Sprint("git's list of tracked files: ", *err))
 	}
 	notes = slices.Concat(notes, trees.skippedWork, trees.skippedIgnored)
-	return Snapshot{ID: id, Tree: work.String(), Skipped: firstFew(notes), Unseen: firstFew(trees.unseen)}, nil
+	s := Snapshot{ID: id, Tree: work.String(), Skipped: firstFew(notes), Unseen: firstFew(trees.unseen)}
+	w.latest.Store(&Snapshot{ID: s.ID, Tree: s.Tree, Unseen: s.Unseen})
+	return s, nil
 }
 
 // Describe returns the ID, Tree and Unseen of any stored snapshot, such as a derived one.
 func (w *Workspace) Describe(id string) (Snapshot, error) {
+	if latest := w.latest.Load(); latest != nil && latest.ID == id {
+		return *latest, nil
+	}
 	m, err := w.manifest(id)
 	if err != nil {
 		return Snapshot{}, fmt.Errorf("describe snapshot: %w", err)
@@ -117,7 +123,7 @@ func (w *Workspace) Describe(id string) (Snapshot, error) {
 
 // load fills in everything under n from the store.
 func (w *Workspace) load(n *node) error {
-	entries, err := w.children(n.entry)
+	entries, err := w.cachedChildren(n.entry)
 	if err != nil {
 		return err
 	}

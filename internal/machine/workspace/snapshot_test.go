@@ -35,10 +35,10 @@ func TestTreeFollowsWorkAlone(t *testing.T) {
 func TestEditThatKeepsSizeAndTimeIsCaught(t *testing.T) {
 	b := newFixture(t, "echo one >a; touch -t 200101010000 a")
 	var first Snapshot
-	for first = b.snap(); len(b.stats.rows) == 0; { // until the file is old enough to be cached
+	for first = b.snap(); !b.stats.top.child("a", 0).vouched; { // until the file is old enough to be cached
 		first = b.snap()
 	}
-	equal(t, len(loadStatCache(b.path(statFile)).rows), 1)
+	equal(t, loadStatCache(b.path(statFile)).top.child("a", 0).vouched, true)
 
 	b.sh("echo two >a; touch -t 200101010000 a")
 	equal(t, b.changed(first, b.at(".").snap()), "modified a")
@@ -46,6 +46,37 @@ func TestEditThatKeepsSizeAndTimeIsCaught(t *testing.T) {
 
 	must(t, os.WriteFile(b.path(statFile), []byte("not a cache"), 0o600))
 	equal(t, b.changed(first, b.at(".").snap()), "modified a")
+}
+
+func TestNamesThatComeAndGoInACachedFolderAreCaught(t *testing.T) {
+	for script, want := range map[string]string{
+		"touch d/e/new":                       "added d/e/new",
+		"rm d/e/a":                            "deleted d/e/a",
+		"mv d/e/a d/e/c":                      "deleted d/e/a, added d/e/c",
+		"echo two >d/e/b":                     "modified d/e/b",
+		"mv d/e d/f; mkdir d/e; mv d/f/a d/e": "deleted d/e/b, added d/f/b",
+	} {
+		b := newFixture(t, "mkdir -p d/e; echo one >d/e/a; echo one >d/e/b; touch -t 200101010000 d/e d")
+		for !settledBy(stampOf(b.dir+"/d"), time.Now()) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		first := b.snap()
+		equal(t, b.at(".").snap().ID, first.ID)
+		b.sh(script + "; touch -t 200101010000 d/e d")
+		equal(t, b.changed(first, b.snap()), want)
+	}
+}
+
+func TestCachedFileIsStoredAgainOnceItsPackIsLost(t *testing.T) {
+	b := newFixture(t, "echo one >a")
+	for b.snap(); !b.stats.top.child("a", 0).wasStored; {
+		b.snap()
+	}
+	must(t, os.RemoveAll(b.path("packs")))
+	must(t, os.Mkdir(b.path("packs"), 0o700))
+	content, err := b.ReadFile(b.snap().ID, "a")
+	must(t, err)
+	equal(t, string(content), "one\n")
 }
 
 func TestFileChangedWithinATickIsNotCached(t *testing.T) {

@@ -20,6 +20,12 @@ func appendStamp(data []byte, s files.Stamp) []byte {
 	return data
 }
 
+// decodeStamp is the inverse of appendStamp, which leaves out the mode.
+func decodeStamp(data []byte) files.Stamp {
+	number := func(i int) uint64 { return binary.BigEndian.Uint64(data[8*i:]) }
+	return files.Stamp{Size: int64(number(0)), Modified: int64(number(1)), Changed: int64(number(2)), Inode: number(3)}
+}
+
 // settledBy reports whether any write after now must change the stamp. It allows
 // for a slow clock, since to doubt a stamp costs only one more read.
 func settledBy(s files.Stamp, now time.Time) bool {
@@ -27,13 +33,14 @@ func settledBy(s files.Stamp, now time.Time) bool {
 	return s.SettlesAt().Add(clockLag).Before(now)
 }
 
-// statCache spares a snapshot from reading the files that have not changed.
+// statCache spares a snapshot from reading the files and listing the folders that have not changed.
 // It is only a hint: losing it costs time and nothing else.
 type statCache struct {
-	// rows maps a path to its stamp and hash as they are on disk, so loading
-	// the cache copies nothing.
-	rows    map[string]string
-	unsaved int64 // what a new process would have to read again, in bytes
+	// top is the workspace as the last snapshot found it. If it comes from the cache's
+	// file, it has only the paths, stamps and contents of files.
+	top        *node
+	generation int   // of the store, when that snapshot began
+	unsaved    int64 // what a new process would have to read again, in bytes
 }
 
 const (
@@ -44,54 +51,77 @@ const (
 )
 
 func loadStatCache(path string) *statCache {
+	c := &statCache{top: &node{}}
 	data, _ := os.ReadFile(path)
 	body := data[min(crc32.Size, len(data)):]
 	if len(body) == 0 || binary.BigEndian.Uint32(data) != crc32.ChecksumIEEE(body) {
-		return &statCache{rows: map[string]string{}}
+		return c
 	}
-	c := &statCache{rows: make(map[string]string, len(body)/(statRowSize+16))}
 	for text := string(body); len(text) > statRowSize; {
+		row := body[len(body)-len(text):]
 		path, rest, _ := strings.Cut(text[statRowSize:], "\x00")
-		c.rows[path] = text[:statRowSize]
+		n := c.top.add(path)
+		n.stamp = decodeStamp(row)
+		n.content = pack.Hash(row[stampSize:])
+		n.vouched = true
 		text = rest
 	}
 	return c
 }
 
-// lookup returns the hash of n's content, if n is as it was when that was read.
-func (c *statCache) lookup(n *node) (h pack.Hash, ok bool) {
-	var buffer [stampSize]byte
-	row, ok := c.rows[n.path]
-	if !ok || row[:stampSize] != string(appendStamp(buffer[:0], n.stamp)) {
-		return h, false
+// add makes the nodes that lead to a path under n, which is the top. Paths must come in the order of a walk.
+func (n *node) add(path string) *node {
+	end := 0
+	for name := range strings.SplitSeq(path, "/") {
+		end += len(name)
+		if len(n.children) == 0 || n.children[len(n.children)-1].name != name {
+			n.children = append(n.children, node{entry: entry{name: name}, path: path[:end]})
+		}
+		n = &n.children[len(n.children)-1]
+		end += len("/")
 	}
-	copy(h[:], row[stampSize:])
-	return h, true
+	return n
 }
 
-// remember records n, whose content was read after started.
+// vouchesFor reports whether n, of an earlier walk, still describes what has the given stamp.
+func (n *node) vouchesFor(now files.Stamp) bool {
+	now.Mode = n.stamp.Mode // the cache's file lacks it, and a new mode sets the change time
+	return n.vouched && n.stamp == now
+}
+
+// recall gives the file n what an earlier walk knew of it, if it has not changed since.
+func (n *node) recall(before *node) {
+	if before.vouchesFor(n.stamp) {
+		n.vouched = true
+		n.content = before.content
+		n.wasStored = before.stored() && !before.bulk
+	}
+}
+
+// remember records the content of n, which was read after started.
 func (c *statCache) remember(n *node, started time.Time) {
-	if n.stored() && n.size == n.stamp.Size && settledBy(n.stamp, started) {
-		c.rows[n.path] = string(append(appendStamp(nil, n.stamp), n.hash[:]...))
+	n.content = n.hash
+	n.vouched = n.stored() && n.size == n.stamp.Size && settledBy(n.stamp, started)
+	if n.vouched {
 		c.unsaved += openCost + n.size
 	}
 }
 
-// worthSaving weighs writing the cache against reading the files again.
-func (c *statCache) worthSaving() bool { return c.unsaved > int64(len(c.rows)*statRowSize) }
+// worthSaving weighs writing the cache of so many files against reading again those that it lacks.
+func (c *statCache) worthSaving(files int) bool { return c.unsaved > int64(files*statRowSize) }
 
-// encode returns the cache as a file, and forgets all paths but those of files.
+// encode returns the cache's file, for the files of a walk.
 func (c *statCache) encode(files []*node) []byte {
-	live := make(map[string]string, len(files))
 	data := make([]byte, crc32.Size)
 	for _, n := range files {
-		if row, ok := c.rows[n.path]; ok {
-			live[n.path] = row
-			data = append(append(append(data, row...), n.path...), 0)
+		if n.vouched {
+			data = appendStamp(data, n.stamp)
+			data = append(data, n.content[:]...)
+			data = append(data, n.path...)
+			data = append(data, 0)
 		}
 	}
 	binary.BigEndian.PutUint32(data, crc32.ChecksumIEEE(data[crc32.Size:]))
-	c.rows = live
 	c.unsaved = 0
 	return data
 }

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sort"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -30,7 +32,29 @@ type node struct {
 	bulk     bool   // an ignored file that is stored only when a run has just claimed the workspace
 	hasGit   bool   // a folder below the top that has a .git folder
 	children []node
+
+	// vouched says that, for as long as the stamp stays the same, so do a file's content and a folder's names.
+	vouched   bool
+	wasStored bool      // the last snapshot held the same content
+	content   pack.Hash // of a file that is vouched for, even if it is not kept
 }
+
+// noNode is what an earlier walk has for a name that it did not see.
+var noNode node
+
+// child returns the node of that name in a folder, or else noNode. It is quickest if that is at the place guess.
+func (n *node) child(name string, guess int) *node {
+	if guess < len(n.children) && n.children[guess].name == name {
+		return &n.children[guess]
+	}
+	i := sort.Search(len(n.children), func(i int) bool { return n.children[i].name >= name })
+	if i == len(n.children) || n.children[i].name != name {
+		return &noNode
+	}
+	return &n.children[i]
+}
+
+func (n *node) has(name string) bool { return n.child(name, 0) != &noNode }
 
 // skip records that n exists but that its content is not kept.
 func (n *node) skip(reason string) {
@@ -38,6 +62,7 @@ func (n *node) skip(reason string) {
 	n.children = nil
 	if n.isDir() {
 		n.kind = unread
+		n.vouched = false
 	} else {
 		n.kind = unkept
 		n.hash = pack.Sum(appendStamp(nil, n.stamp))
@@ -49,6 +74,7 @@ func (n *node) fail(err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		n.kind = absent
 		n.children = nil
+		n.vouched = false
 		return
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -63,6 +89,7 @@ type walker struct {
 	*Workspace
 	limits   limits
 	past     *history
+	started  time.Time
 	group    *errgroup.Group
 	names    atomic.Int64
 	indexErr atomic.Pointer[error]
@@ -70,23 +97,27 @@ type walker struct {
 
 func parallelism() int { return min(runtime.GOMAXPROCS(0), 16) }
 
+// foldersAtOnce is how many goroutines share a walk. Most folders take less time than waking
+// a thread does, so each processor needs others that are ready when it has finished one.
+func foldersAtOnce() int { return max(parallelism(), 8) }
+
 // walk lists the workspace. If ignored folders take it over the limit, it tries
-// again with few of their files, since they are no reason to refuse it.
-func (w *Workspace) walk(ctx context.Context, repo *gitdir.Repo, past *history) (*node, *walker, error) {
+// again with few of their files, since they are no reason to refuse it. before is the top of an earlier walk.
+func (w *Workspace) walk(ctx context.Context, repo *gitdir.Repo, past *history, before *node) (*node, *walker, error) {
 	first := &walker{Workspace: w, limits: w.limits, past: past}
-	top, err := first.walk(ctx, repo)
+	top, err := first.walk(ctx, repo, before)
 	if !errors.Is(err, ErrTooLarge) {
 		return top, first, err
 	}
 	second := &walker{Workspace: w, limits: w.limits.withFewIgnored(), past: past}
-	top, err = second.walk(ctx, repo)
+	top, err = second.walk(ctx, repo, before)
 	return top, second, err
 }
 
 // namesLeft is how many more names the ignored folders in one parent may hold.
 type namesLeft struct{ ignored, output int }
 
-func (w *walker) walk(ctx context.Context, repo *gitdir.Repo) (*node, error) {
+func (w *walker) walk(ctx context.Context, repo *gitdir.Repo, before *node) (*node, error) {
 	if w.dir == w.home {
 		return nil, fmt.Errorf("%s is Lapwing's state folder; set LAPWING_HOME to another", w.dir)
 	}
@@ -95,9 +126,10 @@ func (w *walker) walk(ctx context.Context, repo *gitdir.Repo) (*node, error) {
 		return nil, err
 	}
 	top := &node{entry: entry{kind: folder}}
+	w.started = time.Now()
 	w.group, ctx = errgroup.WithContext(ctx)
-	w.group.SetLimit(parallelism())
-	w.group.Go(func() error { return w.list(ctx, dir, top, topScope(repo, w.dir), 0) })
+	w.group.SetLimit(foldersAtOnce())
+	w.group.Go(func() error { return w.list(ctx, dir, top, before, topScope(repo, w.dir), 0) })
 	if err := w.group.Wait(); err != nil {
 		return nil, err
 	}
@@ -107,27 +139,25 @@ func (w *walker) walk(ctx context.Context, repo *gitdir.Repo) (*node, error) {
 	return top, nil
 }
 
-// list fills in the folder n and everything under it, and closes dir.
-func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth int) error {
+// list fills in the folder n and everything under it, and closes dir. before is n in an earlier walk.
+func (w *walker) list(ctx context.Context, dir *os.File, n, before *node, s scope, depth int) error {
 	defer func() { _ = dir.Close() }()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	names, err := dir.Readdirnames(int(w.limits.names) + 1)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err := w.readNames(dir, n, before); err != nil {
 		n.fail(err)
 		return nil
 	}
-	if depth > 0 && slices.ContainsFunc(names, marksCache) && !w.pinned(s, n.path, "", true) {
+	if depth > 0 && slices.ContainsFunc(cacheMarks, n.has) && !w.pinned(s, n.path, "", true) {
 		n.ignored = true
 		n.skip("")
 		return nil
 	}
-	if w.names.Add(int64(len(names))) > w.limits.names {
+	if w.names.Add(int64(len(n.children))) > w.limits.names {
 		return fmt.Errorf("%w: over %d files in %s; %s", ErrTooLarge, w.limits.names, w.dir, tooLargeAdvice)
 	}
-	slices.Sort(names)
-	hasDotGit := depth > 0 && slices.Contains(names, ".git")
+	hasDotGit := depth > 0 && n.has(".git")
 	// A .git that is a file holds no history, and a clone among build output can be made again.
 	if hasDotGit && (!n.ignored || !s.output) {
 		n.hasGit = stampOf(filepath.Join(dir.Name(), ".git")).Is(unix.S_IFDIR)
@@ -137,24 +167,24 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 			s = topScope(nested, dir.Name())
 		}
 	}
-	if !s.ignored && slices.Contains(names, ".gitignore") {
+	if !s.ignored && n.has(".gitignore") {
 		s.rules = s.rules.With(s.prefix, gitdir.IgnoreFile(dir.Name()))
 	}
 
 	fd := int(dir.Fd())
 	left := namesLeft{ignored: w.limits.ignoredFolders.siblings, output: w.limits.outputFolders.siblings}
-	n.children = make([]node, len(names))
-	for i, name := range names {
+	for i := range n.children {
 		c := &n.children[i]
-		c.name = name
-		c.path = join(n.path, name)
+		name := c.name
 		if name == ".git" || !c.stat(fd) {
 			continue
 		}
+		was := before.child(name, i)
 		ruledOut := s.ignores(name, c.isDir())
 		c.ignored = ruledOut && !w.pinned(s, c.path, name, c.isDir())
 		if !c.isDir() {
 			c.output = c.ignored && isOutputFile(c.entry, s.output)
+			c.recall(was)
 			continue
 		}
 		inner := s.enter(name, ruledOut)
@@ -162,13 +192,39 @@ func (w *walker) list(ctx context.Context, dir *os.File, n *node, s scope, depth
 			c.ignored, inner.ignored, inner.cache = false, false, false
 		}
 		if sub := w.open(dir, c, &inner, depth+1, &left); sub != nil {
-			list := func() error { return w.list(ctx, sub, c, inner, depth+1) }
+			list := func() error { return w.list(ctx, sub, c, was, inner, depth+1) }
 			if !w.group.TryGo(list) {
 				if err := list(); err != nil {
 					return err
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// readNames gives the folder n its children, in order, with only their names and paths.
+func (w *walker) readNames(dir *os.File, n, before *node) error {
+	if before.kind == folder && before.vouchesFor(n.stamp) {
+		n.vouched = true
+		n.children = make([]node, len(before.children))
+		for i := range n.children {
+			n.children[i].name = before.children[i].name
+			n.children[i].path = before.children[i].path
+		}
+		return nil
+	}
+	names, err := dir.Readdirnames(int(w.limits.names) + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	slices.Sort(names)
+	hasStamp := n.path != ""
+	n.vouched = hasStamp && settledBy(n.stamp, w.started) && keepsFolderTimes(int(dir.Fd()))
+	n.children = make([]node, len(names))
+	for i, name := range names {
+		n.children[i].name = name
+		n.children[i].path = join(n.path, name)
 	}
 	return nil
 }

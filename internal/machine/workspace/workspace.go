@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -41,6 +42,7 @@ type Workspace struct {
 	objects   *pack.Store
 	limits    limits
 	cache     treeCache
+	latest    atomic.Pointer[Snapshot] // the last that was taken here, as Describe gives it
 
 	writing sync.Mutex // held with the store's file lock; guards stats
 	stats   *statCache

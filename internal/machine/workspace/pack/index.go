@@ -32,6 +32,7 @@ func (s *Store) Refresh() error {
 	}
 	if len(suspects) > 0 || slices.ContainsFunc(s.packs, func(name string) bool { return !unread[name] }) {
 		s.packs, s.objects = nil, nil
+		s.generation++
 	}
 	for _, name := range s.packs {
 		delete(unread, name)

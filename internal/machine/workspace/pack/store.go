@@ -62,6 +62,8 @@ type Store struct {
 	mu      sync.RWMutex
 	packs   []string // the files that objects was built from
 	objects map[Hash]location
+	// generation counts the times that objects was built anew.
+	generation int
 }
 
 type location struct {
@@ -78,6 +80,13 @@ func (s *Store) Has(h Hash) bool {
 	defer s.mu.RUnlock()
 	_, ok := s.objects[h]
 	return ok
+}
+
+// Generation returns a number that stays the same for as long as the store has lost no object.
+func (s *Store) Generation() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.generation
 }
 
 // Find returns the objects of the given size whose hash, in hex, starts with prefix.
