@@ -1,6 +1,7 @@
 package files
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 )
@@ -20,6 +21,11 @@ func Within(dir, path string) bool {
 	return ok
 }
 
+// WithinAny reports whether path is one of some folders or lies in one.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+}
+
 // From interprets path as a process in dir would.
 func From(dir, path string) string {
 	if filepath.IsAbs(path) {
@@ -37,6 +43,28 @@ func Real(path string) string {
 		return filepath.Join(Real(parent), filepath.Base(path))
 	}
 	return path
+}
+
+// RealAll replaces each of some clean paths with what [Real] makes of it. It looks at a folder once, however many of them share it.
+func RealAll(paths []string) {
+	known := map[string]string{}
+	var real func(path string) string
+	real = func(path string) string {
+		parent := filepath.Dir(path)
+		if parent == path {
+			return path
+		}
+		if known[path] == "" {
+			known[path] = filepath.Join(real(parent), filepath.Base(path))
+			if _, err := os.Readlink(known[path]); err == nil {
+				known[path] = Real(path)
+			}
+		}
+		return known[path]
+	}
+	for i, path := range paths {
+		paths[i] = real(path)
+	}
 }
 
 // MatchesAny reports whether name matches one of some globs, as for [filepath.Match].

@@ -27,7 +27,7 @@ func (h *Environment) keyFilesOutside() (found []secretFile) {
 	homes := sandbox.Homes(h.Env)
 	var paths []string
 	for _, folder := range foldersAbove(h.userTop()) {
-		if !isWithinAny(homes, folder) { // or it is hidden
+		if !files.WithinAny(homes, folder) { // or it is hidden
 			paths = append(paths, h.keyFilesIn(folder, h.KeyFiles)...)
 		}
 	}

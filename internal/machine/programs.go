@@ -3,16 +3,28 @@ package machine
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 )
 
-// MayWrite reports whether a folder of PATH is one that the agent is meant to be able to write to.
-func (h *Environment) MayWrite(dir string) bool {
-	holdsIt := func(writable string) bool { return files.Within(writable, files.Real(dir)) }
-	return !filepath.IsAbs(dir) || slices.ContainsFunc(h.resolve([]string{h.Dir}, h.Reach.Writable), holdsIt)
+// MayWrite reports whether an agent could change a file or folder, or a link on the way to it.
+// A relative path, as in PATH, could be anywhere.
+func (h *Environment) MayWrite(path string) bool { return h.RoleMayWrite(Role{}, path) }
+
+// RoleMayWrite is MayWrite for an agent that has a role's grants too.
+func (h *Environment) RoleMayWrite(role Role, path string) bool {
+	if !filepath.IsAbs(path) {
+		return true
+	}
+	// The state folder has agents' temporary files, caches and worktrees.
+	writable := h.resolve([]string{h.Dir, h.Home}, h.Reach.Writable, role.Writable)
+	for _, step := range append(foldersAbove(path), path) {
+		if files.WithinAny(writable, files.Real(step)) {
+			return true
+		}
+	}
+	return false
 }
 
 // TrustedProgram finds a program on PATH, passing over any that the agent could have put there.

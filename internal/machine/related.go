@@ -126,7 +126,7 @@ func (h *Host) hiddenAmong(paths []string, top string) []string {
 	homes := sandbox.Homes(h.Env)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		real := files.Real(path)
-		return !exists(real) || !isWithinAny(homes, real) || files.Within(top, real) || files.Within(real, top) || slices.Contains(homes, real)
+		return !exists(real) || !files.WithinAny(homes, real) || files.Within(top, real) || files.Within(real, top) || slices.Contains(homes, real)
 	})
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -71,8 +71,9 @@ func (h *Environment) hiddenFrom(role Role) []string {
 func (h *Environment) resolve(lists ...[]string) []string {
 	paths := slices.DeleteFunc(slices.Concat(lists...), func(path string) bool { return path == "" })
 	for i, path := range paths {
-		paths[i] = files.Real(files.From(h.Dir, path))
+		paths[i] = files.From(h.Dir, path)
 	}
+	files.RealAll(paths)
 	return paths
 }
 

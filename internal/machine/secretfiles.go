@@ -2,16 +2,13 @@ package machine
 
 import (
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
-	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -113,69 +110,6 @@ func redactPrivateKey(content, committed string) (string, []string) {
 	return content, nil
 }
 
-// withholdSecrets adds to a policy what commands find in place of the files of secrets.
-// If they work in a copy at another path, the moves lead there.
-func (h *Environment) withholdSecrets(p *sandbox.Policy, role Role, moves []workspace.Move) (withheld []withholding) {
-	p.Redacted = map[string]string{}
-	p.Credentials = slices.Concat(p.Credentials, h.neighboursDotenvs())
-	checkout := h.checkout()
-	hidden := h.hiddenFrom(role)
-	readable := h.resolve(h.Reach.Readable)
-	writable := h.resolve(h.Reach.Writable)
-	shown := h.resolve(role.Readable)
-	for _, file := range h.secretFilesFor(role) {
-		usersPath := checkout.original(file.path) // settings name the user's file, and not a worktree's copy of it
-		// A role is shown its key files so that it finds the stand-ins, even in a folder that is hidden.
-		isSettled := !file.isRoles && (h.isGranted(shown, usersPath) || isWithinAny(hidden, file.path))
-		if isSettled || h.isGranted(writable, usersPath) {
-			continue
-		}
-		// seen is where commands find it. A link that one has put in its place must not get another file blanked.
-		seen := files.Real(applyMoves(moves, file.path))
-		if filepath.Base(seen) != filepath.Base(file.path) {
-			continue
-		}
-		if file.link != "" && isDotenv(file.path) {
-			p.Needed = append(p.Needed, file.path)
-		}
-		clean, variables, isWhole := file.redacted(p.Source(seen))
-		switch {
-		case isWhole:
-		case h.isGranted(readable, usersPath):
-			p.Frozen = append(p.Frozen, seen) // agents like to run `cp .env.example .env`
-		default:
-			p.Redacted[seen] = clean
-			withheld = append(withheld, withholding{name: h.shortName(usersPath), real: files.Real(cmp.Or(file.link, file.path)), variables: variables})
-		}
-	}
-	if len(moves) == 0 && len(p.Mounts) == 0 { // what is committed in a copy goes nowhere
-		h.keepFromGit(p)
-	}
-	return withheld
-}
-
-// keepFromGit has git ignore the redacted files, whatever becomes of .gitignore. A blanked copy that
-// an agent committed would replace the user's real file, without a word, when they merged the branch.
-func (h *Environment) keepFromGit(p *sandbox.Policy) {
-	top := h.ProjectTop(files.Real(h.Dir))
-	gitDir := sandbox.GitDir(h.Dir)
-	var rules string
-	for _, path := range slices.Sorted(maps.Keys(p.Redacted)) {
-		if name, inside := files.Below(top, path); inside && !files.Within(gitDir, path) && !strings.Contains(name, "\n") {
-			rules += "\n/" + globCharacter.ReplaceAllString(name, `\$0`)
-		}
-	}
-	if rules == "" || gitDir == "" {
-		return
-	}
-	exclude := filepath.Join(gitDir, "info", "exclude")
-	if own, err := files.Read(files.OpenNoLink, exclude, text.MaxFile); err == nil {
-		p.Redacted[exclude] = string(own) + rules + "\n"
-	}
-}
-
-var globCharacter = regexp.MustCompile(`[][*?\\ ]`)
-
 // redacted returns what commands may see of a file whose content is now at source.
 func (f secretFile) redacted(source string) (clean string, variables []string, isWhole bool) {
 	info, err := os.Lstat(source)
@@ -194,84 +128,6 @@ func (f secretFile) redacted(source string) (clean string, variables []string, i
 	return clean, variables, clean == content
 }
 
-// isGranted reports whether the user has named a file, or a folder of the project that holds it.
-// A wider grant, as of the home folder, says nothing of secrets.
-func (h *Environment) isGranted(granted []string, path string) bool {
-	top := h.userTop()
-	return slices.ContainsFunc(granted, func(grant string) bool {
-		return grant == path || grant != top && files.Within(top, grant) && files.Within(grant, path)
-	})
-}
-
-// neighboursDotenvs returns those of the projects beside this one, which need not be in a home folder.
-func (h *Environment) neighboursDotenvs() (paths []string) {
-	top := h.userTop()
-	parent := filepath.Dir(top)
-	if isWithinAny(sandbox.Homes(h.Env), parent) || parent == os.TempDir() {
-		return nil
-	}
-	entries, _ := os.ReadDir(parent)
-	for _, e := range entries {
-		if folder := filepath.Join(parent, e.Name()); folder != top {
-			paths = append(paths, sandbox.DotenvsIn(folder)...)
-		}
-	}
-	return paths
-}
-
-// shortName returns a path of the user's from their workspace, if it lies in their project.
-func (h *Environment) shortName(path string) string {
-	name, err := filepath.Rel(h.checkout().original(files.Real(h.Dir)), path)
-	if err != nil || !files.Within(h.userTop(), path) {
-		return path
-	}
-	return name
-}
-
-// Blanked returns what commands find in place of the workspace's files of secrets, by their
-// paths from its top. It is for whoever makes a copy of those files for commands to work in.
-func (h *Environment) Blanked() map[string]string {
-	if h.Reach.Unconfined {
-		return nil
-	}
-	var p sandbox.Policy
-	h.withholdSecrets(&p, Role{}, nil)
-	blanked := map[string]string{}
-	for path, content := range p.Redacted {
-		if name, inside := files.Below(files.Real(h.Dir), path); inside {
-			blanked[name] = content
-		}
-	}
-	return blanked
-}
-
-// IsBlanked reports whether commands find a file, named from the workspace's top, without its secrets.
-func (h *Environment) IsBlanked(name string) bool {
-	_, ok := h.blanked()[name]
-	return ok
-}
-
-// Withheld names the project's files that commands see without their secrets, and the variables that those lose.
-func (h *Environment) Withheld() (names, variables []string) {
-	if h.Reach.Unconfined {
-		return nil, nil
-	}
-	if backend, _ := h.Backend(); !backend.GuardsFiles() { // Limits names what it cannot hide
-		return nil, nil
-	}
-	for _, w := range h.withholdSecrets(&sandbox.Policy{}, Role{}, nil) {
-		if !filepath.IsAbs(w.name) || len(w.variables) > 0 {
-			names = append(names, w.name)
-			variables = append(variables, w.variables...)
-		}
-	}
-	return distinct(names), distinct(variables)
-}
-
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func withoutCR(s string) string { return lineEnds.Replace(s) }
-
-func isWithinAny(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return files.Within(folder, path) })
-}

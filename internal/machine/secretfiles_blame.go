@@ -10,13 +10,6 @@ import (
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// A withholding is what a sandbox lacks of one file.
-type withholding struct {
-	name      string   // the file, as the user would name it in `readable`
-	real      string   // its path
-	variables []string // none if the file is not one of variables
-}
-
 // MissedSecrets says which of the things that were withheld from the project's files a failed command lacked.
 func (h *Environment) MissedSecrets(r *Sandbox, script, output string) (reasons []string) {
 	if len(r.withheld) == 0 {

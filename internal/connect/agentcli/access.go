@@ -2,7 +2,6 @@ package agentcli
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,9 +27,7 @@ type Setup struct {
 }
 
 // IsOwn reports whether a path is the user's alone, so that no agent of the run can have changed what is there.
-func (s Setup) IsOwn(path string) bool {
-	return filepath.IsAbs(path) && !agentCanWrite(s.run, machine.Role{}, path)
-}
+func (s Setup) IsOwn(path string) bool { return !s.run.MayWrite(path) }
 
 // An Access says how an agent reaches its models. It is worked out afresh for each job.
 type Access struct {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/machine/sandbox"
 )
 
 // grant gives a role what the CLI must read and reach, though its gate must not.
@@ -30,9 +30,12 @@ func (a Agent) grant(run *machine.Environment, role machine.Role, access Access)
 		}
 	}
 	slices.Sort(readable)
-	role.Readable = slices.Concat(role.Readable, installation(a.Path), readable)
+	role.Readable = slices.Concat(role.Readable, readable)
+	if a.Path != "" {
+		role.Readable = append(role.Readable, sandbox.PackagesOf(files.Real(a.Path)))
+	}
 	for _, path := range slices.Concat(access.Needed, linksIn(readable)) {
-		if !agentCanWrite(run, role, path) { // or it could lead to any file of the user's
+		if !run.RoleMayWrite(role, path) { // or it could lead to any file of the user's
 			role.Needed = append(slices.Clip(role.Needed), files.Real(path))
 		}
 	}
@@ -82,19 +85,6 @@ func (s Setup) PathsIn(pattern *regexp.Regexp, settings ...string) (paths []stri
 		}
 	}
 	return paths
-}
-
-// installation returns the real program or, if npm installed it, all the packages
-// beside it.
-func installation(program string) []string {
-	real, err := filepath.EvalSymlinks(program)
-	if err != nil || program == "" {
-		return nil
-	}
-	if prefix, _, ok := strings.Cut(real, "/node_modules/"); ok {
-		real = prefix + "/node_modules"
-	}
-	return []string{real}
 }
 
 // MatchesIn returns the first group of each match in some files.

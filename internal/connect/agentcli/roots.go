@@ -2,7 +2,6 @@ package agentcli
 
 import (
 	"crypto/x509"
-	"path/filepath"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/files"
@@ -25,7 +24,7 @@ func trustedRoots(run *machine.Environment, role machine.Role, caFiles []string)
 			continue
 		}
 		path = files.From(run.Dir, path)
-		if agentCanWrite(run, role, path) { // it could vouch for a server of its own, which would get the real key
+		if run.RoleMayWrite(role, path) { // it could vouch for a server of its own, which would get the real key
 			warnings = append(warnings, "The gateway does not trust the certificates in "+path+", since the agent can write there. If your provider needs them, move the file.")
 			continue
 		}
@@ -43,17 +42,4 @@ func systemRoots() *x509.CertPool {
 		return x509.NewCertPool()
 	}
 	return roots
-}
-
-// agentCanWrite reports whether an agent could change a file, or a link on the way to it.
-func agentCanWrite(run *machine.Environment, role machine.Role, path string) bool {
-	writable := slices.Concat([]string{run.Dir, run.Home}, run.Reach.Writable, role.Writable)
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		resolved := files.Real(path)
-		holds := func(folder string) bool { return files.Within(files.Real(files.From(run.Dir, folder)), resolved) }
-		if slices.ContainsFunc(writable, holds) {
-			return true
-		}
-	}
-	return false
 }

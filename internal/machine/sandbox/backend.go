@@ -44,7 +44,7 @@ func (b Backend) Limits(p Policy) []string {
 	if b.mechanism == nil {
 		return []string{"Commands are not confined."}
 	}
-	l, err := newLayout(p, os.Environ())
+	l, err := newLayout(p, os.Environ(), findToolchains(os.Environ()))
 	if err != nil {
 		return []string{fmt.Sprintf("No command can run: %v.", err)}
 	}

@@ -184,11 +184,11 @@ func (l *launch) noteCovered(v view) {
 func (l *launch) hiddenLinks() (links []string) {
 	p := l.box.policy
 	granted := p.absolute([]string{p.Workspace}, p.Writable, p.Readable, p.Needed, p.Sockets, slices.Collect(maps.Keys(p.Redacted)))
+	granted = append(granted, toolchainsInVariables(l.config.Env)...) // arranging the caches has set more of them
 	// It does no harm to make a link again, so none is distrusted here.
-	for _, path := range slices.Concat(granted, toolchains(l.config.Env, func(string) bool { return false })) {
-		real, followed := followLinks(path)
-		if real != "" && (l.layout.at(real) != hidden || l.substitutes[real] != "") {
-			links = append(links, followed...)
+	for _, t := range slices.Concat(toolchainsAt(granted, nil), l.toolchains) {
+		if l.layout.at(t.real) != hidden || l.substitutes[t.real] != "" {
+			links = append(links, t.links...)
 		}
 	}
 	slices.Sort(links)

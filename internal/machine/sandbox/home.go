@@ -70,37 +70,35 @@ func Homes(env []string) (homes []string) {
 }
 
 // hideHomes hides the home folders that l does not mention, and then shows their toolchains and what else is needed.
-func (l layout) hideHomes(env, needed []string) {
+func (l layout) hideHomes(env, needed []string, tools []toolchain) {
 	homes := Homes(env)
 	// With the root's entry, as with any other, the user has said what holds for all below it.
 	isMentioned := func(path string) bool {
 		_, ok := l[l.entryFor(path)]
 		return ok
 	}
-	toShow := func(paths []string) (shown []string) {
-		for _, path := range paths {
-			real, links := followLinks(path)
-			inHome := slices.ContainsFunc(homes, func(home string) bool { return files.Within(home, real) })
+	toShow := func(candidates []toolchain) (shown []string) {
+		for _, c := range candidates {
 			// A link that a command can change could be made to lead anywhere.
-			if inHome && !slices.Contains(homes, real) && !isMentioned(real) && !slices.ContainsFunc(links, l.mayBeChanged) {
-				shown = append(shown, real)
+			if files.WithinAny(homes, c.real) && !slices.Contains(homes, c.real) && !isMentioned(c.real) && !slices.ContainsFunc(c.links, l.mayBeChanged) {
+				shown = append(shown, c.real)
 			}
 		}
 		slices.Sort(shown) // so that a folder spares an entry for what is in it
 		return shown
 	}
-	needed = toShow(needed)
-	tools := toShow(toolchains(env, l.mayBeChanged))
+	shownNeeded := toShow(toolchainsAt(needed, nil))
+	shownTools := toShow(tools)
 
 	for _, home := range slices.DeleteFunc(homes, isMentioned) {
 		l[home] = hidden
 	}
-	for _, path := range needed {
+	for _, path := range shownNeeded {
 		if l.at(path) == hidden {
 			l[path] = readOnly
 		}
 	}
-	for _, path := range tools {
+	for _, path := range shownTools {
 		if l.at(path) == hidden {
 			l[path] = readOnly
 			l.hideDotenv(path)

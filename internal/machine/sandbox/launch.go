@@ -26,6 +26,7 @@ type launch struct {
 
 	box         *Box
 	slot        string                 // the part of the private folder that this command holds
+	toolchains  []toolchain            // of the command's environment, before its caches were arranged
 	layout      layout                 // what the command may do where
 	granted     layout                 // the same before it was narrowed: what other commands may do
 	substitutes map[string]string      // what it finds in place of some hidden files
@@ -63,7 +64,8 @@ func (l *launch) confine(writeOnlyTo string) (err error) {
 	if err := l.takeSlot(); err != nil {
 		return err
 	}
-	if l.layout, err = newLayout(p, l.config.Env); err != nil {
+	l.toolchains = findToolchains(l.config.Env)
+	if l.layout, err = newLayout(p, l.config.Env, l.toolchains); err != nil {
 		return err
 	}
 	l.granted = l.layout

@@ -23,9 +23,9 @@ const (
 // that holds from there down to the next entry. The root is read-only.
 type layout map[string]access
 
-// newLayout works out p for a command whose environment is env. It changes
-// nothing on disk.
-func newLayout(p Policy, env []string) (layout, error) {
+// newLayout works out p for a command whose environment is env, which has those toolchains.
+// It changes nothing on disk.
+func newLayout(p Policy, env []string, tools []toolchain) (layout, error) {
 	l := layout{}
 	for _, path := range slices.Concat(CredentialPaths(env), p.Credentials) {
 		l.set(path, hidden)
@@ -73,7 +73,7 @@ func newLayout(p Policy, env []string) (layout, error) {
 			l.set(path, readOnly)
 		}
 	}
-	l.hideHomes(env, p.absolute(p.Needed, []string{findRepository(p.Workspace).root}))
+	l.hideHomes(env, p.absolute(p.Needed, []string{findRepository(p.Workspace).root}), tools)
 	return l, nil
 }
 
@@ -91,7 +91,10 @@ func (l layout) narrowed(folder string) layout {
 
 // set gives path an entry, if it exists.
 func (l layout) set(path string, a access) {
-	if real, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(real) {
+	if !filepath.IsAbs(path) {
+		return
+	}
+	if real, _ := followLinks(path); real != "" {
 		l[real] = a
 	}
 }

@@ -26,21 +26,21 @@ func GitDir(workspace string) string {
 	return ""
 }
 
-// Source returns where the file is that commands find at a real path.
-func (p Policy) Source(path string) string {
-	m := p.mountAt(path)
+// Source returns where the file is that commands find at a real path, given a policy's mounts.
+func Source(mounts []Mount, path string) string {
+	m := mountAt(mounts, path)
 	return m.Source + strings.TrimPrefix(path, m.Path)
 }
 
 // covers reports whether a mount shows something else where path is.
 func (p Policy) covers(path string) bool {
-	m := p.mountAt(path)
+	m := mountAt(p.Mounts, path)
 	return m.Source != m.Path
 }
 
 // mountAt returns the innermost mount that holds path, or the zero Mount.
-func (p Policy) mountAt(path string) (innermost Mount) {
-	for _, m := range p.Mounts {
+func mountAt(mounts []Mount, path string) (innermost Mount) {
+	for _, m := range mounts {
 		if files.Within(m.Path, path) && len(m.Path) > len(innermost.Path) {
 			innermost = m
 		}

@@ -36,6 +36,9 @@ const maxLinks = 40
 // followLinks returns the real path of an absolute one, and each link that leads there.
 // It returns nothing if the path does not exist.
 func followLinks(path string) (real string, links []string) {
+	if _, err := os.Stat(path); err != nil { // most are missing, which one call tells
+		return "", nil
+	}
 	real = "/"
 	for rest := path; rest != ""; {
 		var name string

@@ -32,20 +32,20 @@ var toolchainsInHome = []string{
 	"Library/Python", "Library/Java", "Library/Developer", "Library/pnpm",
 }
 
-// toolchains lists what builds under env need, wherever it is. Much of it does not exist.
-// It follows no link in a folder of programs that mayBeChanged distrusts.
-func toolchains(env []string, mayBeChanged func(link string) bool) (paths []string) {
-	paths = inHomes(env, toolchainsInHome)
+// A toolchain is something on disk that builds need.
+type toolchain struct {
+	real  string
+	links []string // all that lead there
+}
+
+// findToolchains returns what builds under env need, wherever it is.
+func findToolchains(env []string) (found []toolchain) {
+	paths := append(inHomes(env, toolchainsInHome), toolchainsInVariables(env)...)
 	for _, c := range caches(env) {
 		paths = append(paths, under(c.path, c.part))
 	}
 	for _, f := range mixedFiles(env) {
 		paths = append(paths, f.path)
-	}
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); namesToolchain(name) {
-			paths = append(paths, PathsInValue(value)...)
-		}
 	}
 	folders := filepath.SplitList(text.Getenv(env, "PATH") + ":" + os.Getenv("PATH")) // the second is searched for bubblewrap
 	slices.Sort(folders)
@@ -55,13 +55,32 @@ func toolchains(env []string, mayBeChanged func(link string) bool) (paths []stri
 		}
 		paths = append(paths, installation(folder)...)
 		for _, program := range linkedPrograms(folder) {
-			if !slices.ContainsFunc(program.links, mayBeChanged) {
-				paths = append(paths, program.paths...)
-			}
+			found = append(found, toolchainsAt(program.paths, program.links)...)
 		}
 	}
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return !filepath.IsAbs(path) })
+	return append(found, toolchainsAt(paths, nil)...)
+}
+
+func toolchainsInVariables(env []string) (paths []string) {
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); namesToolchain(name) {
+			paths = append(paths, PathsInValue(value)...)
+		}
+	}
+	return paths
+}
+
+// toolchainsAt returns those of some paths that exist. They were found by following the links in via.
+func toolchainsAt(paths, via []string) (found []toolchain) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if !filepath.IsAbs(path) {
+			continue
+		}
+		if real, links := followLinks(path); real != "" {
+			found = append(found, toolchain{real, slices.Concat(via, links)})
+		}
+	}
+	return found
 }
 
 // PathsInValue returns the absolute paths in a variable that is one, a list of them, or options with them.
@@ -83,16 +102,24 @@ var libraryFolders = []string{"lib", "lib64", "libexec"}
 
 // InstallationOf returns a file with what it needs to run, if it is an installed program.
 func InstallationOf(file string) []string {
-	if folder := filepath.Dir(file); filepath.Base(folder) == "bin" || strings.Contains(file, "/node_modules/") {
+	if folder := filepath.Dir(file); filepath.Base(folder) == "bin" {
 		return installation(folder)
 	}
-	return []string{file}
+	return []string{PackagesOf(file)}
+}
+
+// PackagesOf returns the folder of all the packages that npm installed beside a file, or else the file itself.
+func PackagesOf(file string) string {
+	if prefix, _, found := strings.Cut(file, "/node_modules/"); found {
+		return prefix + "/node_modules"
+	}
+	return file
 }
 
 // installation returns a folder of programs, with what they need to run.
 func installation(folder string) []string {
-	if prefix, _, found := strings.Cut(folder+"/", "/node_modules/"); found {
-		return []string{prefix + "/node_modules"}
+	if packages := PackagesOf(folder); packages != folder {
+		return []string{packages}
 	}
 	paths := []string{folder}
 	if filepath.Base(folder) != "bin" {

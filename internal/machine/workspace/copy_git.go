@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
+	"github.com/lapwing/lapwing/internal/machine/workspace/ignore"
 )
 
 // locationSettings match the settings that describe the real git folder and not the copy's.
@@ -85,7 +86,7 @@ func (p *planner) gitInfo(top, below, private, common string) item {
 	if below != "" && !p.options.Mounted {
 		way := ""
 		for _, name := range namesIn(strings.TrimPrefix(below, top)) {
-			inner := way + "/" + globCharacter.ReplaceAllString(name, `\$0`)
+			inner := way + "/" + ignore.Escape(name)
 			fmt.Fprintf(&exclude, "%s/*\n!%s/\n", way, inner)
 			way = inner
 		}
@@ -93,8 +94,6 @@ func (p *planner) gitInfo(top, below, private, common string) item {
 	children := slices.Concat(p.filesIn(info, "attributes", "grafts"), p.filesIn(filepath.Join(private, "info"), "sparse-checkout"))
 	return folderItem("info", unwatched, append(children, textItem("exclude", exclude.String()))...)
 }
-
-var globCharacter = regexp.MustCompile(`[*?[\\]`)
 
 // filesIn plans the files in a folder whose names match.
 func (p *planner) filesIn(dir string, globs ...string) (items []item) {

@@ -3,12 +3,12 @@ package supervisor
 import (
 	"io/fs"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // Access is what a command may do with a path.
@@ -101,17 +101,10 @@ func (g *guard) at(path string) Access {
 }
 
 // guards reports whether only the broker can write at path.
-func (g *guard) guards(path string) bool { return isWithinAny(g.Guarded, path) }
+func (g *guard) guards(path string) bool { return files.WithinAny(g.Guarded, path) }
 
 // isFixed reports whether path must keep what it has: nothing may be moved to it or from it.
 func (g *guard) isFixed(path string) bool { return g.at(path) != Writable || g.above[path] }
-
-func isWithinAny(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		rest, ok := strings.CutPrefix(path, folder)
-		return ok && (rest == "" || rest[0] == '/' || folder == "/")
-	})
-}
 
 // pathOf returns the path by which a target's file is judged, whatever name led to it.
 func (c *call) pathOf(t target) (string, error) {

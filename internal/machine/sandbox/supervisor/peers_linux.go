@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // errNoReceiver says that a UDP address on loopback is not one of the command's.
@@ -77,7 +79,7 @@ func (c *call) permitPath(s socket, path string) (address, error) {
 		return nil, err
 	}
 	to := addressOfPath(ownPath(t.file))
-	if isWithinAny(c.Sockets.Paths, real) {
+	if files.WithinAny(c.Sockets.Paths, real) {
 		return to, nil
 	}
 	return to, c.checkUnix(s, func(peer unixSocket) bool {

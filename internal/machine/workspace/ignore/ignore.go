@@ -137,3 +137,8 @@ func trimSpaces(line string) string {
 	}
 	return line[:end]
 }
+
+var escapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, ` `, `\ `)
+
+// Escape returns the pattern that matches only path, where that follows a slash in a line of an ignore file.
+func Escape(path string) string { return escapes.Replace(path) }
