@@ -14,7 +14,7 @@ import (
 // BenchmarkHook sets one pre-tool hook, from the start of its process to its exit
 // and with 50 rules, against `node -e 0`: as the relay of a CLI that Lapwing
 // started, in a session that hosts a loop, and in one that has no run, with its
-// sentry and without.
+// hook server and without.
 func BenchmarkHook(b *testing.B) {
 	u := newUser(b)
 	u.write(counting + pushRule)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/connect/hook"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // counting needs three laps of countOne.
@@ -52,6 +53,23 @@ func TestOnlyTheSessionThatOwnsALoopIsHeld(t *testing.T) {
 	}
 	u.expect("succeeded/verified", "show", "r")
 	u.sh("lapwing replay r")
+}
+
+func TestAHeldSessionsToolHookNeverStartsTheWholeProgram(t *testing.T) {
+	u := hostUser(t, counting+pushRule)
+	u.session("s").types("/lapwing task.md")
+	hookSays := func(flags string) string {
+		const event = `{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"Bash","tool_input":{"command":"git push"}}`
+		out := u.sh("echo '" + event + "' | GODEBUG=inittrace=1 lapwing hook answer claude " + flags + " --within 1m")
+		if strings.Contains(out, "/internal/runner ") || strings.Contains(out, "/internal/cli ") {
+			t.Errorf("with the flags %q, it started", flags)
+		}
+		return text.LastLine(out)
+	}
+	contains(t, hookSays(""), "Never push.")
+	if answer := hookSays("--user"); answer != "{}" {
+		t.Errorf("the user's hook, which does not hold the session, said %s", answer)
+	}
 }
 
 func TestAHostedLoopsTasksShareAnApproval(t *testing.T) {

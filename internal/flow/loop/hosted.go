@@ -11,6 +11,7 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
 	"github.com/lapwing/lapwing/internal/connect/agents"
 	"github.com/lapwing/lapwing/internal/connect/hook"
+	"github.com/lapwing/lapwing/internal/connect/hook/relay"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine/state"
 	"github.com/lapwing/lapwing/internal/text"
@@ -23,7 +24,7 @@ import (
 
 // Socket is where a hosted run listens while a lap waits for its session.
 func Socket(home, run string) string {
-	return state.Folder(home).Session(engine.TopID(run) + ".sock")
+	return state.Folder(home).Session(relay.SocketName(engine.TopID(run)))
 }
 
 // stopGrace is how long a session has to stop once its lap's time is up, at most.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/connect/agents"
 	"github.com/lapwing/lapwing/internal/connect/hook"
+	"github.com/lapwing/lapwing/internal/connect/hook/relay"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/report"
@@ -20,32 +20,17 @@ import (
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
-// A binding joins a session to a run. One that is kept under a folder's name waits
-// for the next session there.
+// A binding is one with its file. One that is kept under a folder's name waits for the next session there.
 type binding struct {
-	Run string `json:"run"`
-	// User says that the user's hooks answer for the session, not the project's. Both may be installed.
-	User bool `json:"user,omitempty"`
-	// Told is set once the user has heard how the run stopped.
-	Told bool `json:"told,omitempty"`
-
+	relay.Binding
 	path string
 }
 
-const bindingExtension = ".json"
-
 // readBinding returns the binding at path. Its Run is empty if there is none.
 func readBinding(path string) (binding, error) {
-	b, err := readJSON[binding](path)
-	b.path = path
-	if errors.Is(err, fs.ErrNotExist) {
-		return b, nil
-	}
-	return b, err
+	b, err := relay.ReadBinding(path)
+	return binding{b, path}, err
 }
-
-// isActive reports whether the session's events are still for the run.
-func (b binding) isActive() bool { return b.Run != "" && !b.Told }
 
 // write makes b the only binding to its run.
 func (b binding) write() error {
@@ -53,7 +38,7 @@ func (b binding) write() error {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if path == b.path || filepath.Ext(path) != bindingExtension {
+		if path == b.path || filepath.Ext(path) != relay.BindingExtension {
 			continue
 		}
 		if other, _ := readBinding(path); other.Run == b.Run {
@@ -72,10 +57,10 @@ func (b binding) markTold() error {
 // bindingAt returns the session's binding. At a prompt, a session that is free adopts one that waits in its folder.
 func (h *Hook) bindingAt(path string) (b binding, adopted bool, err error) {
 	b, err = readBinding(path)
-	if err != nil || b.isActive() || h.Moment() != hook.Prompt {
+	if err != nil || b.IsActive() || h.Moment() != hook.Prompt {
 		return b, false, err
 	}
-	waiting, _ := fileOf(h.Site.CLI.Name, h.project(), bindingExtension) // it has a folder, as path does
+	waiting, _ := fileOf(h.Site.CLI.Name, h.project(), relay.BindingExtension) // it has a folder, as path does
 	if os.Rename(waiting, path) != nil {
 		return b, false, nil
 	}
@@ -88,7 +73,7 @@ func (h *Hook) bindingAt(path string) (b binding, adopted bool, err error) {
 
 // answerForLoop answers for a session that a loop holds.
 func (h *Hook) answerForLoop(ctx context.Context) (answer hook.Answer, held bool, err error) {
-	path, err := fileOf(h.Site.CLI.Name, h.Session, bindingExtension)
+	path, err := fileOf(h.Site.CLI.Name, h.Session, relay.BindingExtension)
 	if err != nil {
 		return answer, false, nil // with no state folder there is no run
 	}
@@ -99,7 +84,7 @@ func (h *Hook) answerForLoop(ctx context.Context) (answer hook.Answer, held bool
 	case err != nil || b.Run == "":
 		return answer, false, err
 	case b.User != h.Site.User:
-		return answer, b.isActive(), nil
+		return answer, b.IsActive(), nil
 	case h.Moment() == hook.End:
 		return answer, true, h.end(ctx, b)
 	case b.Told && h.Moment() != hook.Prompt:

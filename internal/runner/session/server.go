@@ -67,9 +67,9 @@ func (h *Hook) Serve(ctx context.Context, socket string, limit time.Duration) er
 
 	var lastAsked atomic.Int64
 	lastAsked.Store(time.Now().Unix())
-	bindingPath, _ := fileOf(h.Site.CLI.Name, h.Session, bindingExtension) // it has a folder, as the rules do
+	bindingPath, _ := fileOf(h.Site.CLI.Name, h.Session, relay.BindingExtension) // it has a folder, as the rules do
 	stop, err := hook.Serve(ctx, socket, h.Site.CLI.Hook, func(ctx context.Context, e hook.Event) *hook.Answer {
-		if b, err := readBinding(bindingPath); err != nil || b.isActive() || e.Moment() != hook.Tool || !rulesStand() {
+		if b, err := readBinding(bindingPath); err != nil || b.IsActive() || e.Moment() != hook.Tool || !rulesStand() {
 			return nil
 		}
 		lastAsked.Store(time.Now().Unix())

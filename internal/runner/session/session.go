@@ -8,15 +8,14 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
 
 	"github.com/lapwing/lapwing/internal/connect/hook"
+	"github.com/lapwing/lapwing/internal/connect/hook/relay"
 	"github.com/lapwing/lapwing/internal/connect/hook/setup"
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/state"
@@ -77,7 +76,7 @@ func (h *Hook) project() string {
 // fileOf returns a path in the state folder that belongs to a session of a CLI, or to a folder that waits for one.
 func fileOf(cli, owner, extension string) (string, error) {
 	folder, err := state.Default()
-	return folder.Session(fmt.Sprintf("%s-%.12x%s", cli, sha256.Sum256([]byte(owner)), extension)), err
+	return folder.Session(relay.FileName(cli, owner, extension)), err
 }
 
 func readJSON[T any](path string) (v T, err error) {

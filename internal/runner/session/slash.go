@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/connect/hook"
+	"github.com/lapwing/lapwing/internal/connect/hook/relay"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/config"
 	"github.com/lapwing/lapwing/internal/flow/loop"
@@ -41,7 +42,7 @@ func (h *Hook) slash(ctx context.Context, typed string) (hook.Answer, error) {
 	if err != nil {
 		return hook.Answer{}, err
 	}
-	path, err := fileOf(h.Site.CLI.Name, h.Session, bindingExtension)
+	path, err := fileOf(h.Site.CLI.Name, h.Session, relay.BindingExtension)
 	if err != nil {
 		return hook.Answer{}, err
 	}
@@ -65,7 +66,7 @@ func (h *Hook) slash(ctx context.Context, typed string) (hook.Answer, error) {
 	if err != nil {
 		return hook.Answer{}, err
 	}
-	b = binding{Run: id, User: h.Site.User, path: path}
+	b = binding{relay.Binding{Run: id, User: h.Site.User}, path}
 	if err := b.write(); err != nil {
 		return hook.Answer{}, err
 	}
@@ -182,9 +183,9 @@ func StartForNext(ctx context.Context, r *runner.Runner, cli string, req runner.
 		rep, err := r.Finish(run.Status)
 		return runner.Result{Report: rep}, err
 	}
-	path, err := fileOf(cli, req.Dir, bindingExtension)
+	path, err := fileOf(cli, req.Dir, relay.BindingExtension)
 	if err != nil {
 		return run, err
 	}
-	return run, binding{Run: run.ID, path: path}.write()
+	return run, binding{relay.Binding{Run: run.ID}, path}.write()
 }

@@ -11,16 +11,16 @@ import (
 	"time"
 )
 
-// An installed pre-tool hook first tries its session's hook server, a process that
-// has the rules loaded. If none answers, the whole program starts, and judges for itself.
+// An installed pre-tool hook first tries a process that has the rules loaded: the run of its session's
+// loop, or else the session's hook server. If none answers, the whole program starts, and judges for itself.
 var (
-	// ServerSocket is the socket that was tried, if one was.
+	// ServerSocket is that of the session's hook server, if this hook would ask one.
 	ServerSocket string
 	// Input is the program's standard input, with what was read of it put back.
 	Input io.Reader = os.Stdin
 )
 
-// maxRelayed is the size of the largest event that is tried on the hook server.
+// maxRelayed is the size of the largest event that is relayed.
 const maxRelayed = 1 << 20
 
 func init() {
@@ -39,17 +39,31 @@ func init() {
 	Input = io.MultiReader(bytes.NewReader(data), os.Stdin)
 	var event struct {
 		Session string `json:"session_id"`
+		Tool    string `json:"tool_name"`
 	}
 	state := stateFolder()
 	if json.Unmarshal(data, &event) != nil || state[0] != '/' {
 		return
 	}
-	ServerSocket = fmt.Sprintf("%s/sessions/%.12x.sock", state, sha256.Sum256(fmt.Append(nil, args[3:], event.Session)))
+	sessions := state + "/sessions/"
+	ServerSocket = fmt.Sprintf("%s%.12x.sock", sessions, sha256.Sum256(fmt.Append(nil, args[3:], event.Session)))
+	b, err := ReadBinding(sessions + FileName(args[3], event.Session, BindingExtension))
+	if err != nil || event.Tool == "" {
+		return
+	}
+	socket := ServerSocket
+	if b.IsActive() {
+		if b.User != slices.Contains(args, "--user") { // the other hooks answer for the session
+			_, _ = os.Stdout.WriteString("{}\n")
+			exitAnswered()
+		}
+		socket = sessions + SocketName(b.Run)
+	}
 	here, err := os.Open(".")
 	if err != nil {
 		return
 	}
-	if relay(ServerSocket, bytes.NewReader(data)) == nil {
+	if relay(socket, bytes.NewReader(data)) == nil {
 		exitAnswered()
 	}
 	if err := here.Chdir(); err != nil {
@@ -58,7 +72,7 @@ func init() {
 	_ = here.Close()
 }
 
-// stateFolder follows home.Folder, which is initialised late.
+// stateFolder follows state.Default, which is initialised late.
 func stateFolder() string {
 	if dir := os.Getenv("LAPWING_HOME"); dir != "" {
 		return dir
