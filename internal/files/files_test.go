@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 )
@@ -49,6 +50,26 @@ func TestWithin(t *testing.T) {
 	} {
 		if got := Within(pair[0], pair[1]); got != want {
 			t.Errorf("Within(%q, %q) = %v", pair[0], pair[1], got)
+		}
+	}
+}
+
+func TestRealAllAgreesWithReal(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(dir+"/d/e", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for link, target := range map[string]string{"link": "d/e", "d/e/up": "..", "dangling": "missing", "loop": "loop"} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"d/e", "link", "link/new/file", "link/up/e", "dangling", "dangling/file", "loop/file"} {
+		paths := []string{filepath.Join(dir, "link/up"), filepath.Join(dir, name), "/"}
+		want := []string{Real(paths[0]), Real(paths[1]), "/"}
+		RealAll(paths)
+		if !slices.Equal(paths, want) {
+			t.Errorf("got %q, want %q", paths, want)
 		}
 	}
 }

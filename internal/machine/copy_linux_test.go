@@ -26,6 +26,27 @@ func TestATrialRunsOnItsSnapshotAndLeavesTheCheckout(t *testing.T) {
 	})
 }
 
+func TestLayTrustsTouchedOnlyIfNothingCanHaveWrittenSince(t *testing.T) {
+	inEachSandbox(t, func(r *rig) {
+		r.user("mkdir d; echo kept >d/a")
+		id := r.snapshot()
+		isUndone := func(write func()) {
+			r.trial(id, "cat d/a", "kept")
+			r.equal(r.touched(), "")
+			write()
+			r.trial(id, "cat d/a", "kept")
+		}
+		fromOutside := func() { r.write(r.copy.Dir()+"/d/a", "spoilt") }
+		isUndone(fromOutside)
+
+		r.copy.Private = true
+		isUndone(func() { r.run(r.copy.Sandbox, Role{Name: "gate"}, "echo spoilt >d/a") })
+		if r.sandbox != "bubblewrap" {
+			isUndone(fromOutside)
+		}
+	})
+}
+
 func TestHiddenFilesAreOutOfReachInACopy(t *testing.T) {
 	inEachSandbox(t, func(r *rig) {
 		r.user("mkdir -p checks/open; echo secret >checks/a; echo shown >checks/open/b; echo secret >one")

@@ -73,3 +73,12 @@ func TestManyWildcardsFinish(t *testing.T) {
 		t.Error("matched a path with no b")
 	}
 }
+
+func TestAnEscapedPathMatchesOnlyItself(t *testing.T) {
+	for path, other := range map[string]string{"a*": "ab", "a?": "ab", "[ab]": "a", `a\b`: "ab", "a ": "a", "!a/#b": "a/b"} {
+		rules := New(false).With("", "/"+Escape(path))
+		if !rules.Match(path, false) || rules.Match(other, false) {
+			t.Errorf("%q is escaped as %q", path, Escape(path))
+		}
+	}
+}
