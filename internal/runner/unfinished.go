@@ -36,38 +36,50 @@ func (r *Runner) refuseIfUnfinished(start engine.Start) error {
 	if job == nil {
 		return nil
 	}
-	runs, err := r.Engine.List("")
+	runs, err := r.Engine.Headings()
 	if err != nil {
 		return err
 	}
+	// A success matters only to the runs before it that have not succeeded, so it is not read until there is one.
+	var successes []string
 	otherKeysSucceeded := false
 	for _, run := range runs {
 		if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title {
 			continue
 		}
-		earlier, err := r.Engine.StartOf(run.ID)
+		if run.Succeeded {
+			successes = append(successes, run.ID)
+			continue
+		}
+		for _, id := range successes {
+			difference, err := r.compareWith(start, job, id)
+			if err != nil || difference == engine.SameValues {
+				return err
+			}
+			otherKeysSucceeded = otherKeysSucceeded || difference == engine.OtherKeys
+		}
+		successes = nil
+		difference, err := r.compareWith(start, job, run.ID)
 		if err != nil {
 			return err
 		}
-		if !bytes.Equal(job, r.jobOf(earlier)) {
+		if difference == engine.OtherValues || difference == engine.OtherKeys && otherKeysSucceeded {
 			continue
 		}
-		difference, err := r.Engine.CompareVariables(start, run.ID)
-		switch {
-		case err != nil:
+		if err := r.refuseToRepeat(run.ID); err != nil {
 			return err
-		case difference == engine.OtherValues, difference == engine.OtherKeys && otherKeysSucceeded:
-		case run.State == engine.Succeeded && difference == engine.SameValues:
-			return nil
-		case run.State == engine.Succeeded:
-			otherKeysSucceeded = true
-		default:
-			if err := r.refuseToRepeat(run.ID); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// compareWith says how an earlier run differs from a start, which is for job. Another job counts as other values.
+func (r *Runner) compareWith(start engine.Start, job []byte, id string) (engine.Difference, error) {
+	earlier, err := r.Engine.StartOf(id)
+	if err != nil || !bytes.Equal(job, r.jobOf(earlier)) {
+		return engine.OtherValues, err
+	}
+	return r.Engine.CompareVariables(start, id)
 }
 
 // refuseToRepeat refuses if a run that has not succeeded has had effects, may have, or will go on unasked.

@@ -38,16 +38,18 @@ func (x *executor) leftovers(ctx context.Context, wanted func(History) bool) (fo
 	if x.runs == nil {
 		return nil, nil
 	}
-	runs, err := x.runs.List("")
+	runs, err := x.runs.Headings()
 	if err != nil {
 		return nil, err
 	}
 	var covered []string // by newer loops, each of which has taken over what older ones left
 	for _, run := range runs {
+		if run.Flow != Name || files.WithinAny(covered, run.Workspace) {
+			continue
+		}
 		overlaps := files.Within(x.Dir, run.Workspace) || files.Within(run.Workspace, x.Dir)
 		ownLine := strings.HasPrefix(x.Run+"/", run.ID+"/")
-		isCovered := slices.ContainsFunc(covered, func(dir string) bool { return files.Within(dir, run.Workspace) })
-		if run.Flow != Name || !overlaps || ownLine || isCovered || !x.runs.Here(run.Machine) {
+		if !overlaps || ownLine || !x.runs.Here(run.Machine) {
 			continue
 		}
 		if run.Cause == engine.Verified || run.Cause == engine.NoRegression {
@@ -73,7 +75,7 @@ func (x *executor) leftovers(ctx context.Context, wanted func(History) bool) (fo
 	return found, nil
 }
 
-func (x *executor) openLeftover(ctx context.Context, run engine.Summary, history History) (left leftover, err error) {
+func (x *executor) openLeftover(ctx context.Context, run engine.Heading, history History) (left leftover, err error) {
 	left = leftover{History: history, run: run.ID, workspace: x.Workspace}
 	if run.Workspace != x.Dir {
 		if left.workspace, err = workspace.Open(x.Home, run.Workspace); err != nil {

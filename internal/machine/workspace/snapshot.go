@@ -83,6 +83,7 @@ func (w *Workspace) snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 
+	_ = w.objects.Merge() // later snapshots would only be slower
 	w.stats.top = top
 	w.stats.generation = generation
 	if justClaimed {

@@ -17,31 +17,57 @@ import (
 func (s *Store) Refresh() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// Another process may be moving objects from pack to pack, so only a listing that comes twice has them all.
+	var loaded []string
+	for isFirst := true; ; isFirst = false {
+		names, err := s.list()
+		if err != nil || !isFirst && slices.Equal(names, loaded) {
+			return err
+		}
+		if err := s.load(names); err != nil {
+			return err
+		}
+		loaded = names
+	}
+}
+
+// list returns the names of the packs and of the marks on suspects, in order.
+func (s *Store) list() (names []string, err error) {
 	files, err := os.ReadDir(s.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, err
 	}
-	unread := make(map[string]bool, len(files))
-	suspects := map[Hash]bool{}
 	for _, file := range files {
-		if strings.HasSuffix(file.Name(), suffix) {
-			unread[file.Name()] = true
-		} else if h, ok := ParseHash(strings.TrimSuffix(file.Name(), suspectSuffix)); ok {
+		if file.Name() != incoming {
+			names = append(names, file.Name())
+		}
+	}
+	return names, nil
+}
+
+// load makes the index that of some listed files.
+func (s *Store) load(names []string) error {
+	unread := make(map[string]bool, len(names))
+	suspects := map[Hash]bool{}
+	for _, name := range names {
+		if strings.HasSuffix(name, suffix) {
+			unread[name] = true
+		} else if h, ok := ParseHash(strings.TrimSuffix(name, suspectSuffix)); ok {
 			suspects[h] = true
 		}
 	}
-	if len(suspects) > 0 || slices.ContainsFunc(s.packs, func(name string) bool { return !unread[name] }) {
+	if len(suspects) > 0 || slices.ContainsFunc(s.packs, func(p packFile) bool { return !unread[p.name] }) {
 		s.packs, s.objects = nil, nil
 		s.generation++
 	}
-	for _, name := range s.packs {
-		delete(unread, name)
+	for _, p := range s.packs {
+		delete(unread, p.name)
 	}
 	tables := make(map[string][]byte, len(unread))
 	rows := 0
 	for name := range unread {
 		table, err := readTable(filepath.Join(s.dir, name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // or swept this moment
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // or moved this moment
 			return err
 		}
 		if table != nil {
@@ -60,17 +86,23 @@ func (s *Store) Refresh() error {
 
 // index learns the objects in one pack. It takes a suspect only if this copy is sound.
 func (s *Store) index(name string, table []byte, suspects map[Hash]bool) {
+	p := packFile{name: name}
 	for row := range slices.Chunk(table, rowSize) {
-		h, at := Hash(row), location{
-			pack:   len(s.packs),
-			offset: int64(binary.BigEndian.Uint64(row[sha256.Size:])),
-			size:   int64(binary.BigEndian.Uint64(row[sha256.Size+8:])),
-		}
+		h, at := decodeRow(row)
+		at.pack = len(s.packs)
+		p.size += rowSize + at.size
 		if !suspects[h] || s.copyFrom(io.Discard, h, name, at) == nil {
 			s.objects[h] = at
 		}
 	}
-	s.packs = append(s.packs, name)
+	s.packs = append(s.packs, p)
+}
+
+func decodeRow(row []byte) (Hash, location) {
+	return Hash(row), location{
+		offset: int64(binary.BigEndian.Uint64(row[sha256.Size:])),
+		size:   int64(binary.BigEndian.Uint64(row[sha256.Size+8:])),
+	}
 }
 
 // readTable returns a pack's rows, or nil if they are damaged.

@@ -32,7 +32,7 @@ const (
 // ErrDamaged marks an object that is missing or no longer matches its hash.
 var ErrDamaged = errors.New("damaged store")
 
-// errMoved marks a pack that has gone since the last Refresh, as after a Sweep.
+// errMoved marks a pack that has gone since the last Refresh, as after a Sweep or a Merge.
 var errMoved = fmt.Errorf("%w: missing pack", ErrDamaged)
 
 // Hash names an object.
@@ -60,10 +60,15 @@ type Store struct {
 	dir string
 
 	mu      sync.RWMutex
-	packs   []string // the files that objects was built from
+	packs   []packFile // the files that objects was built from
 	objects map[Hash]location
 	// generation counts the times that objects was built anew.
 	generation int
+}
+
+type packFile struct {
+	name string
+	size int64 // of its objects and their rows
 }
 
 type location struct {
@@ -129,7 +134,7 @@ func (s *Store) locate(h Hash) (pack string, at location, ok bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if at, ok = s.objects[h]; ok {
-		pack = s.packs[at.pack]
+		pack = s.packs[at.pack].name
 	}
 	return pack, at, ok
 }

@@ -22,18 +22,20 @@ func (s *Store) Sweep(live map[Hash]bool, dry bool) (freed int64, err error) {
 		defer out.Close()
 	}
 	var stale []string
-	for _, name := range slices.Clone(s.packs) {
+	for _, p := range slices.Clone(s.packs) {
+		name := p.name
 		table, err := readTable(filepath.Join(s.dir, name))
 		if err != nil {
 			return 0, err
 		}
-		var moving []Hash
+		var moving [][]byte
 		var dead int64
 		for row := range slices.Chunk(table, rowSize) {
-			if home, _, _ := s.locate(Hash(row)); live[Hash(row)] && home == name {
-				moving = append(moving, Hash(row))
+			h, at := decodeRow(row)
+			if home, _, _ := s.locate(h); live[h] && home == name {
+				moving = append(moving, row)
 			} else {
-				dead += rowSize + int64(binary.BigEndian.Uint64(row[rowSize-8:]))
+				dead += rowSize + at.size
 			}
 		}
 		freed += dead
@@ -45,30 +47,36 @@ func (s *Store) Sweep(live map[Hash]bool, dry bool) (freed int64, err error) {
 		}
 		stale = append(stale, name)
 	}
+	return freed, s.replace(stale, out)
+}
+
+// replace commits a new pack, and then removes the stale ones that it stands for.
+func (s *Store) replace(stale []string, out *Writer) (err error) {
 	if len(stale) == 0 {
-		return freed, nil
+		return nil
 	}
 	if err := out.Commit(); err != nil {
-		return 0, err
+		return err
 	}
-	// A sweep that was killed may have written this very pack.
+	// A process that was killed may have written this very pack.
 	fresh := Sum(binary.BigEndian.AppendUint64(out.table, uint64(len(out.table)/rowSize))).String()
 	for _, name := range stale {
 		if !strings.HasPrefix(name, fresh) {
 			err = errors.Join(err, os.Remove(filepath.Join(s.dir, name)))
 		}
 	}
-	return freed, errors.Join(err, s.Refresh())
+	return errors.Join(err, s.Refresh())
 }
 
-func (s *Store) move(out *Writer, pack string, objects []Hash) error {
+// move copies the objects in some rows of a pack.
+func (s *Store) move(out *Writer, pack string, rows [][]byte) error {
 	f, err := os.Open(filepath.Join(s.dir, pack))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	for _, h := range objects {
-		_, at, _ := s.locate(h)
+	for _, row := range rows {
+		h, at := decodeRow(row)
 		if got, _, err := out.add(h, io.NewSectionReader(f, at.offset, at.size)); err != nil {
 			return err
 		} else if got != h && out.err == nil {
