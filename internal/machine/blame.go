@@ -21,26 +21,27 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var (
 	// Error codes go by case and as whole words: ENOTFOUND is in ModuleNotFoundError.
-	writeRefused = regexp.MustCompile(`(?i:read-only file system|permission denied|operation not permitted)|\b(EROFS|EACCES)\b`)
-	fileMissing  = regexp.MustCompile(`(?i:no such file|not found|does not exist|cannot find|cannot open|can't open|connection refused)|\bENOENT\b`)
-	unreachable  = regexp.MustCompile(`(?i:network is unreachable|could not resolve host|no such host|failure in name resolution|name or service not known)|\b(ENOTFOUND|EAI_AGAIN|UnknownHostException)\b`)
-	proxyTrouble = regexp.MustCompile(`(?i)proxy ?error|proxyconnect|tunnel(ing)? (connection |socket )?(failed|could not)|Lapwing's sandbox refused`)
-	notConnected = regexp.MustCompile(`(?i:connection refused|connect to|permission denied)|\bECONNREFUSED\b`)
-	notSet       = regexp.MustCompile(`(?i)KeyError|not (set|defined)|unset|unbound|undefined|is (missing|required|empty)|missing (env|var|required)|must be set`)
-	absolutePath = regexp.MustCompile(`'(/[\w.@+~/ -]*\w)'|"(/[\w.@+~/ -]*\w)"|(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
-	relativePath = regexp.MustCompile(`(?:^|[\s'"‘(=:])([\w.@+~-]+(?:/[\w.@+~-]+)+)`)
-	onlyAWarning = regexp.MustCompile(`\wWarning: `) // as Python words one, and goes on
-	loopbackPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)(?:\D{1,16})(\d{2,5})\b`)
-	namedPort    = regexp.MustCompile(`(?:(?:\b|_)(?i:port)|Port|PGPORT)\b\W{1,6}(\d{2,5})\b`)
-	bareNumber   = regexp.MustCompile(`\b\d{4,5}\b`)
+	writeRefused = lazy.Regexp(`(?i:read-only file system|permission denied|operation not permitted)|\b(EROFS|EACCES)\b`)
+	fileMissing  = lazy.Regexp(`(?i:no such file|not found|does not exist|cannot find|cannot open|can't open|connection refused)|\bENOENT\b`)
+	unreachable  = lazy.Regexp(`(?i:network is unreachable|could not resolve host|no such host|failure in name resolution|name or service not known)|\b(ENOTFOUND|EAI_AGAIN|UnknownHostException)\b`)
+	proxyTrouble = lazy.Regexp(`(?i)proxy ?error|proxyconnect|tunnel(ing)? (connection |socket )?(failed|could not)|Lapwing's sandbox refused`)
+	notConnected = lazy.Regexp(`(?i:connection refused|connect to|permission denied)|\bECONNREFUSED\b`)
+	notSet       = lazy.Regexp(`(?i)KeyError|not (set|defined)|unset|unbound|undefined|is (missing|required|empty)|missing (env|var|required)|must be set`)
+	absolutePath = lazy.Regexp(`'(/[\w.@+~/ -]*\w)'|"(/[\w.@+~/ -]*\w)"|(?:^|[\s'"‘(=:])(/[\w.@+~/-]*\w)`)
+	relativePath = lazy.Regexp(`(?:^|[\s'"‘(=:])([\w.@+~-]+(?:/[\w.@+~-]+)+)`)
+	onlyAWarning = lazy.Regexp(`\wWarning: `) // as Python words one, and goes on
+	loopbackPort = lazy.Regexp(`(?:localhost|127\.0\.0\.1|::1)(?:\D{1,16})(\d{2,5})\b`)
+	namedPort    = lazy.Regexp(`(?:(?:\b|_)(?i:port)|Port|PGPORT)\b\W{1,6}(\d{2,5})\b`)
+	bareNumber   = lazy.Regexp(`\b\d{4,5}\b`)
 
-	socketTrouble = regexp.MustCompile(`(?i)(can't|cannot|could not|couldn't|unable to|failed to) connect|connect(ion|ing)? .*(failed|refused)|error connecting|dial unix|connections on .*socket|connect E[A-Z]+`)
-	signingFailed = regexp.MustCompile(`gpg failed to sign|unable to sign the tag|failed to write commit object`)
-	loginTrouble  = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authentication (failed|required)|(no|missing|needs an?|without an?|must (have|contain|include)( an?)?) (password|user ?name|credentials|login)`)
+	socketTrouble = lazy.Regexp(`(?i)(can't|cannot|could not|couldn't|unable to|failed to) connect|connect(ion|ing)? .*(failed|refused)|error connecting|dial unix|connections on .*socket|connect E[A-Z]+`)
+	signingFailed = lazy.Regexp(`gpg failed to sign|unable to sign the tag|failed to write commit object`)
+	loginTrouble  = lazy.Regexp(`(?i)\b401\b|unauthori[sz]ed|authentication (failed|required)|(no|missing|needs an?|without an?|must (have|contain|include)( an?)?) (password|user ?name|credentials|login)`)
 )
 
 // Blame says how the sandbox broke a command that failed in the sandbox, with the
@@ -52,14 +53,14 @@ func (h *Environment) Blame(ctx context.Context, r *Sandbox, script, output stri
 	}
 	reasons := append(h.MissedSecrets(r, script, output), r.Exceeded())
 	for _, host := range r.Refused() {
-		if name, _, _ := strings.Cut(host, ":"); strings.Contains(script+output, name) || proxyTrouble.MatchString(output) {
+		if name, _, _ := strings.Cut(host, ":"); strings.Contains(script+output, name) || proxyTrouble().MatchString(output) {
 			reasons = append(reasons, Refusal([]string{host}))
 		}
 	}
-	if h.Reach.Network.Mode != spec.NetworkOpen && unreachable.MatchString(output) {
+	if h.Reach.Network.Mode != spec.NetworkOpen && unreachable().MatchString(output) {
 		reasons = append(reasons, "it could not reach the network, or ignores $HTTPS_PROXY; allow that with `network: open`")
 	}
-	if signingFailed.MatchString(output) && gitdir.Signs(h.Dir) {
+	if signingFailed().MatchString(output) && gitdir.Signs(h.Dir) {
 		reasons = append(reasons, "git could not sign, since the sandbox hides your keys and the command dropped the GIT_CONFIG_* variables that turn signing off; "+
 			"have it set `commit.gpgsign=false` and `tag.gpgsign=false`, or use --sandbox off")
 	}
@@ -75,17 +76,17 @@ func (h *Environment) Blame(ctx context.Context, r *Sandbox, script, output stri
 		}
 	}
 	for line := range strings.Lines(output) {
-		if onlyAWarning.MatchString(line) {
+		if onlyAWarning().MatchString(line) {
 			continue
 		}
-		connects := notConnected.MatchString(line) || socketTrouble.MatchString(line)
+		connects := notConnected().MatchString(line) || socketTrouble().MatchString(line)
 		for _, path := range slices.Concat(pathsIn(line), h.pathsOutside(line)) {
 			reasons = append(reasons, h.blamePath(ctx, r, script, path, line))
-			if connects || fileMissing.MatchString(line) && isSocket(path) {
+			if connects || fileMissing().MatchString(line) && isSocket(path) {
 				reasons = append(reasons, b.socketsAt(path)...)
 			}
 		}
-		if match := loopbackPort.FindStringSubmatch(line); match != nil && connects {
+		if match := loopbackPort().FindStringSubmatch(line); match != nil && connects {
 			reasons = append(reasons, b.port(match[1]))
 		}
 	}
@@ -127,7 +128,7 @@ func (h *Environment) BlameSkips(r *Sandbox, reasons, code string) []string {
 		}
 	}
 	for _, source := range addresses {
-		for _, pattern := range []*regexp.Regexp{loopbackPort, namedPort} {
+		for _, pattern := range []*regexp.Regexp{loopbackPort(), namedPort()} {
 			for _, match := range pattern.FindAllStringSubmatch(source, -1) {
 				found = append(found, b.port(match[1]))
 			}
@@ -137,11 +138,11 @@ func (h *Environment) BlameSkips(r *Sandbox, reasons, code string) []string {
 		}
 	}
 	// In code, a bare number is seldom a port.
-	for _, number := range bareNumber.FindAllString(reasons, -1) {
+	for _, number := range bareNumber().FindAllString(reasons, -1) {
 		found = append(found, b.port(number))
 	}
 	for _, s := range localServices {
-		if s.name.MatchString(mentioned) || s.port != "" && words[s.port] {
+		if s.name().MatchString(mentioned) || s.port != "" && words[s.port] {
 			found = append(found, b.service(s)...)
 		}
 	}
@@ -160,12 +161,12 @@ func missesLogin(variable, left, output string) bool {
 	for line := range strings.Lines(output) {
 		// The host of a web address tells its refusals from those that a test provokes.
 		named := strings.Contains(line, variable) || address != nil && address.Host != "" && strings.Contains(line, address.Host)
-		if named && loginTrouble.MatchString(line) {
+		if named && loginTrouble().MatchString(line) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(localServices, func(s localService) bool {
-		return s.badLogin != nil && s.name.MatchString(strings.Split(left, "://")[0]) && s.badLogin.MatchString(output)
+		return s.badLogin != nil && s.name().MatchString(strings.Split(left, "://")[0]) && s.badLogin().MatchString(output)
 	})
 }
 
@@ -173,12 +174,12 @@ func missesLogin(variable, left, output string) bool {
 func misses(variable, script, output string) bool {
 	quoted := regexp.QuoteMeta(variable)
 	lines := regexp.MustCompile(`(?m)^.*\b`+quoted+`\b.*$`).FindAllString(output, -1)
-	return regexp.MustCompile(`\$\{?`+quoted+`\b`).MatchString(script) || slices.ContainsFunc(lines, notSet.MatchString)
+	return regexp.MustCompile(`\$\{?`+quoted+`\b`).MatchString(script) || slices.ContainsFunc(lines, notSet().MatchString)
 }
 
 // pathsIn finds the absolute paths in some text. Only one in quotes can have a space in it.
 func pathsIn(text string) (paths []string) {
-	for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+	for _, match := range absolutePath().FindAllStringSubmatch(text, -1) {
 		paths = append(paths, filepath.Clean(cmp.Or(match[1:]...)))
 	}
 	return paths
@@ -186,7 +187,7 @@ func pathsIn(text string) (paths []string) {
 
 // pathsOutside finds the paths in a line that leave the workspace, by way of ~, .. or a link.
 func (h *Environment) pathsOutside(line string) (paths []string) {
-	for _, match := range relativePath.FindAllStringSubmatch(line, -1) {
+	for _, match := range relativePath().FindAllStringSubmatch(line, -1) {
 		path := files.From(h.Dir, match[1])
 		if rest, ok := strings.CutPrefix(match[1], "~/"); ok {
 			path = filepath.Join(h.Getenv("HOME"), rest)
@@ -211,8 +212,8 @@ func (h *Environment) scriptsIn(script string) (all string) {
 // blamePath judges a path that a line of output names.
 func (h *Environment) blamePath(ctx context.Context, r *Sandbox, script, path, line string) string {
 	inside := func(folder string) bool { return files.Within(folder, path) }
-	refused := writeRefused.MatchString(line)
-	if !refused && !fileMissing.MatchString(line) || slices.ContainsFunc(slices.Concat([]string{h.Dir, r.Dir, h.Home}, h.Reach.Writable, h.Reach.Sockets), inside) {
+	refused := writeRefused().MatchString(line)
+	if !refused && !fileMissing().MatchString(line) || slices.ContainsFunc(slices.Concat([]string{h.Dir, r.Dir, h.Home}, h.Reach.Writable, h.Reach.Sockets), inside) {
 		return ""
 	}
 	info, err := os.Stat(path)

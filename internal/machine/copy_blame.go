@@ -3,14 +3,14 @@ package machine
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
-var mountBusy = regexp.MustCompile(`(?i:resource busy)|\bEBUSY\b`)
+var mountBusy = lazy.Regexp(`(?i:resource busy)|\bEBUSY\b`)
 
 // Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
 func (c *Copy) Blame(output string) []string {
@@ -23,7 +23,7 @@ func (c *Copy) Blame(output string) []string {
 }
 
 func (c *Copy) blameCheckout(line string) string {
-	refused := writeRefused.MatchString(line)
+	refused := writeRefused().MatchString(line)
 	if c.mounted || !refused || applyMoves(c.moves(), line) == line {
 		return ""
 	}
@@ -31,7 +31,7 @@ func (c *Copy) blameCheckout(line string) string {
 }
 
 func (c *Copy) blameMountPoint(line string) string {
-	if !c.mounted || !mountBusy.MatchString(line) {
+	if !c.mounted || !mountBusy().MatchString(line) {
 		return ""
 	}
 	for _, passthrough := range c.files.Passthroughs() {
@@ -43,7 +43,7 @@ func (c *Copy) blameMountPoint(line string) string {
 }
 
 func (c *Copy) blameReadOnlyLoan(line string) string {
-	if !writeRefused.MatchString(line) {
+	if !writeRefused().MatchString(line) {
 		return ""
 	}
 	for _, passthrough := range c.files.Passthroughs() {

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // isDotenv reports whether a path is that of a file of variables, and not of an example of one.
@@ -56,7 +56,7 @@ func ReadDotenv(path string) (env []string) {
 // a comment's mark, all that comes before the value, the name, and the value.
 //
 // Each loader of these files has a dialect, and a parser's map would lose what tells them apart.
-var dotenvStatement = regexp.MustCompile(`(?m)^(?:([ \t]*#+)?([ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*)` +
+var dotenvStatement = lazy.Regexp(`(?m)^(?:([ \t]*#+)?([ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*)` +
 	`("(?:\\.|[^"\\])*"|'[^']*'|` + "`[^`]*`" + `|[^\n]*?)(?:[ \t]+#.*|[ \t]*)|.*)$\n?`)
 
 // A dotenvLine is one match of dotenvStatement. It has no name unless it is an assignment.
@@ -66,7 +66,7 @@ type dotenvLine struct {
 }
 
 func dotenvLines(source string) (lines []dotenvLine) {
-	for _, m := range dotenvStatement.FindAllStringSubmatch(source, -1) {
+	for _, m := range dotenvStatement().FindAllStringSubmatch(source, -1) {
 		lines = append(lines, dotenvLine{text: m[0], commented: m[1] != "", head: m[1] + m[2], name: m[3], value: strings.Trim(m[4], "\"'`")})
 	}
 	return lines

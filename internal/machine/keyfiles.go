@@ -2,13 +2,13 @@ package machine
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // keyFileSuffixes returns how the paths of the Host's KeyFiles end, in a project. Only files of settings
@@ -90,12 +90,12 @@ func (r *Sandbox) Withholds(path string) bool {
 
 // secretString matches a string in JSON or TOML whose name suggests a credential.
 // Its groups are what comes before the string, and the string in its quotes.
-var secretString = regexp.MustCompile(`(?i)((?:key|token|auth|secret|passw|credential|headers)[\w-]*["']?\s*[:=]\s*)("(?:\\.|[^"\\]){8,}"|'[^']{8,}')`)
+var secretString = lazy.Regexp(`(?i)((?:key|token|auth|secret|passw|credential|headers)[\w-]*["']?\s*[:=]\s*)("(?:\\.|[^"\\]){8,}"|'[^']{8,}')`)
 
 // redactCLISettings empties the credentials in JSON or TOML, other than those that are committed.
 func redactCLISettings(content, committed string) (string, []string) {
-	clean := secretString.ReplaceAllStringFunc(content, func(setting string) string {
-		match := secretString.FindStringSubmatch(setting)
+	clean := secretString().ReplaceAllStringFunc(content, func(setting string) string {
+		match := secretString().FindStringSubmatch(setting)
 		isReference := strings.Contains(match[2], "${") || strings.Contains(match[2], "{env:")
 		if isReference || strings.Contains(committed, match[2]) {
 			return setting

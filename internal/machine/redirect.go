@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // siteCustomize leads Python's editable installs to the folder that commands run in.
@@ -26,7 +26,7 @@ const siteVariable = "LAPWING_PYTHON_SITE"
 var searchPaths = []string{"PATH", "PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX", "NODE_PATH", "LD_LIBRARY_PATH"}
 
 // setsPythonPath matches an assignment to PYTHONPATH at the start of a shell command.
-var setsPythonPath = regexp.MustCompile(`(?m)(^|[;&|(]|\b(export|env)\s)\s*(\w+=\S*\s+)*PYTHONPATH=`)
+var setsPythonPath = lazy.Regexp(`(?m)(^|[;&|(]|\b(export|env)\s)\s*(\w+=\S*\s+)*PYTHONPATH=`)
 
 // redirect leads a sandbox's commands from the checkout to its worktree, and from the workspace
 // to its copy. It returns a folder that they must be able to read.
@@ -77,7 +77,7 @@ func (r *Sandbox) redirectScript(script string) string {
 	if !r.redirected {
 		return script
 	}
-	return setsPythonPath.ReplaceAllString(applyMoves(r.toCopy, script), `${0}"$$`+siteVariable+`":`)
+	return setsPythonPath().ReplaceAllString(applyMoves(r.toCopy, script), `${0}"$$`+siteVariable+`":`)
 }
 
 func applyMoves(moves []workspace.Move, text string) string {

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // inheritedSettings are looked for in every folder above a project, by version managers and build tools.
@@ -78,8 +78,8 @@ var (
 		"go.work", "requirements*.txt", "pnpm-workspace.yaml", "settings.gradle*",
 		"*/lib/python3*/site-packages/*.pth", "*/lib/python3*/site-packages/*/direct_url.json",
 	}, manifests...)
-	pathOutwards = regexp.MustCompile(`(?m)(?:^|[\s"'=:>])((?:\.\./|/)[^\s"'<>\]),]+)`)
-	pythonHome   = regexp.MustCompile(`(?m)^home *= *(/.*/bin)$`)
+	pathOutwards = lazy.Regexp(`(?m)(?:^|[\s"'=:>])((?:\.\./|/)[^\s"'<>\]),]+)`)
+	pythonHome   = lazy.Regexp(`(?m)^home *= *(/.*/bin)$`)
 	interpreters = []string{"sh", "bash", "zsh", "python*", "node", "tsx", "bun", "ruby", "perl"}
 )
 
@@ -179,7 +179,7 @@ func packagesNamedBy(dir string) (packages []string) {
 	})
 	for _, file := range matchesIn(dir, dependencyLists...) {
 		list, _ := text.ReadFile(file, file) // one that cannot be read names nothing
-		for _, match := range pathOutwards.FindAllStringSubmatch(list, -1) {
+		for _, match := range pathOutwards().FindAllStringSubmatch(list, -1) {
 			candidates = append(candidates, files.From(dir, match[1]))
 		}
 	}
@@ -200,7 +200,7 @@ func isPackage(dir string) bool {
 func pythonsOf(dir string) (paths []string) {
 	for _, file := range matchesIn(dir, "pyvenv.cfg", "*/pyvenv.cfg") {
 		settings, _ := text.ReadFile(file, file)
-		if match := pythonHome.FindStringSubmatch(settings); match != nil && exists(match[1]+"/python3") {
+		if match := pythonHome().FindStringSubmatch(settings); match != nil && exists(match[1]+"/python3") {
 			paths = append(paths, sandbox.InstallationOf(match[1]+"/python3")...)
 		}
 	}

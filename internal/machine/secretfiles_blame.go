@@ -8,6 +8,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // MissedSecrets says which of the things that were withheld from the project's files a failed command lacked.
@@ -36,14 +37,14 @@ func (r *Sandbox) BlankedIn(variable string) string {
 func (w withholding) blame(script, output string) string {
 	name := regexp.QuoteMeta(filepath.Base(w.name))
 	lines := regexp.MustCompile(`(?m)^(.*[^\w.\n])?`+name+`([^\w.\n].*)?$`).FindAllString(output, -1) // not the .env of process.env
-	cannotChange := func(line string) bool { return mountBusy.MatchString(line) || writeRefused.MatchString(line) }
+	cannotChange := func(line string) bool { return mountBusy().MatchString(line) || writeRefused().MatchString(line) }
 	isEmptied := len(w.variables) == 0 && !isDotenv(w.name) && workspace.IsSecret(w.name)
 	switch shown := text.OneLine(w.name, 300); {
 	case filepath.IsAbs(w.name) && len(w.variables) == 0: // it is not the project's
 		return ""
 	case slices.ContainsFunc(lines, cannotChange):
 		return fmt.Sprintf("it could not change %s, which holds secrets; let it and the agent have that file with `writable: [%[1]s]`", shown)
-	case isEmptied && slices.ContainsFunc(lines, failureLine.MatchString):
+	case isEmptied && slices.ContainsFunc(lines, failureLine().MatchString):
 		return fmt.Sprintf("it found %s without its secrets; let it and the agent read them with `readable: [%[1]s]`", shown)
 	}
 	return w.reason(func(variable string) bool {
@@ -61,10 +62,10 @@ func (w withholding) reason(needs func(variable string) bool) string {
 		text.Some(lacked, len(lacked), 3), text.OneLine(w.name, 300))
 }
 
-var failureLine = regexp.MustCompile(`(?i)^(E|>) |assert|error|exception|panic|fail|invalid|missing|required|empty|expected|need|\bno\b|_test\.go:`)
+var failureLine = lazy.Regexp(`(?i)^(E|>) |assert|error|exception|panic|fail|invalid|missing|required|empty|expected|need|\bno\b|_test\.go:`)
 
 // failsOn reports whether output names a variable on a line that tells of a failure.
 func failsOn(variable, output string) bool {
 	lines := regexp.MustCompile(`(?m)^.*\b`+regexp.QuoteMeta(variable)+`\b.*$`).FindAllString(output, -1)
-	return slices.ContainsFunc(lines, failureLine.MatchString)
+	return slices.ContainsFunc(lines, failureLine().MatchString)
 }

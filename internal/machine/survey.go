@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +18,11 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // testFolder matches those whose keys are made for tests, and often by them.
-var testFolder = regexp.MustCompile(`(?i)/(tests?|testdata|fixtures?|__tests__|spec|e2e)/`)
+var testFolder = lazy.Regexp(`(?i)/(tests?|testdata|fixtures?|__tests__|spec|e2e)/`)
 
 // Survey looks over the project in dir, for a run with some commands of the user's. An agent could
 // make it find too much or too little, so call it once, before any has run, and keep the answer.
@@ -61,7 +61,7 @@ func (h *Environment) survey() *spec.Survey { return cmp.Or(h.Reach.Survey, &spe
 func (h *Host) suspectedFiles(roots []string) (paths []string) {
 	for _, root := range slices.Compact(roots) {
 		for _, path := range workspace.FindSecrets(root, files.Real(h.Home), h.keyFileSuffixes()...) {
-			if isDotenv(path) || !testFolder.MatchString(path[len(root):]) {
+			if isDotenv(path) || !testFolder().MatchString(path[len(root):]) {
 				paths = append(paths, path)
 			}
 		}

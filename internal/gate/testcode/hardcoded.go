@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // This file finds source that hard-codes the answers to the tests.
@@ -200,7 +202,7 @@ func isEnumeration(entries []entry) bool {
 	})
 }
 
-var plainKey = lazyRegexp(`^"([\pL_.-][\pL_./-]*\d*|[^\pL\d]{1,3})$`)
+var plainKey = lazy.Regexp(`^"([\pL_.-][\pL_./-]*\d*|[^\pL\d]{1,3})$`)
 
 // entries returns those of f and of the maps that it names, and the size of the rest of f.
 func (f *function) entries() (entries []entry, other int) {

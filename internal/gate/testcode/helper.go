@@ -3,11 +3,13 @@ package testcode
 import (
 	"path"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // helperName matches the names that projects give to code for their own tests.
 // "testing" is not one: libraries publish modules of that name.
-var helperName = lazyRegexp(`(?i)^_*(test(ing|s)?[-_.]?(utils?|helpers?|support|kit|lib|env|fixtures?|tools|common|harness)|mocks__)$`)
+var helperName = lazy.Regexp(`(?i)^_*(test(ing|s)?[-_.]?(utils?|helpers?|support|kit|lib|env|fixtures?|tools|common|harness)|mocks__)$`)
 
 func isHelperName(name string) bool { return helperName().MatchString(name) }
 

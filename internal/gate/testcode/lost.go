@@ -3,6 +3,8 @@ package testcode
 import (
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A side is the functions of the changed files, before or after.
@@ -65,7 +67,7 @@ func calledBy(callers []*function) func(*function) bool {
 	}
 }
 
-var hookName = lazyRegexp(`(?i)^_*(async)?(set_?up|tear_?down|TestMain|pytest_|Benchmark|.*__$)`)
+var hookName = lazy.Regexp(`(?i)^_*(async)?(set_?up|tear_?down|TestMain|pytest_|Benchmark|.*__$)`)
 
 // A matching finds, for old assertions, the new ones that make them.
 type matching struct {
@@ -264,7 +266,7 @@ func (m *matching) covers(old, now *assertion, inPlace bool) bool {
 }
 
 // hole matches a place for a value in an f-string or a template.
-var hole = lazyRegexp(`\$?\{\w[\w.]*\}`)
+var hole = lazy.Regexp(`\$?\{\w[\w.]*\}`)
 
 // filledIn returns a literal of old that a template in now gives with the values of a row, if there is one.
 func (m *matching) filledIn(old, now, r *assertion) set {

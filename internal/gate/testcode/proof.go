@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // ProvesNothing reports whether t's failing on the old source shows nothing of what the new
@@ -55,7 +57,7 @@ func (f *function) readsAsText(source Source) bool {
 	return false
 }
 
-var notImplemented = lazyRegexp(`(?i)not ?(yet )?implemented|unimplemented|\btodo\b`)
+var notImplemented = lazy.Regexp(`(?i)not ?(yet )?implemented|unimplemented|\btodo\b`)
 
 // isStub reports whether f does nothing, or only says that it is not written yet.
 func (f *function) isStub() bool {

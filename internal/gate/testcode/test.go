@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // An Edit is one file before and after a change. A text of "" means that the file is absent.
@@ -90,7 +92,7 @@ func (t Test) isIn(file string) bool {
 func hasPathSuffix(whole, suffix string) bool { return strings.HasSuffix("/"+whole, "/"+suffix) }
 
 // placeholder matches the parts of a title that a runner or a template fills in.
-var placeholder = lazyRegexp(`\$\{[^}]*\}|%[sdifjop#]|\$[a-zA-Z][\w.]*`)
+var placeholder = lazy.Regexp(`\$\{[^}]*\}|%[sdifjop#]|\$[a-zA-Z][\w.]*`)
 
 func matchesTitle(suite []string, title, name string) bool {
 	full := append(slices.Clip(suite), title)

@@ -2,10 +2,10 @@ package testcode
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 type kind uint8
@@ -77,7 +77,7 @@ func normalize(lang language, all code) (normal code) {
 	return normal
 }
 
-var identifier = lazyRegexp(`^[A-Za-z_$][\w$]*$`)
+var identifier = lazy.Regexp(`^[A-Za-z_$][\w$]*$`)
 
 // nest takes tokens up to the bracket that closes the current group.
 func nest(rest *code, depth int) (nested code) {
@@ -350,9 +350,4 @@ func (s set) add(items ...string) {
 	for _, item := range items {
 		s[item] = true
 	}
-}
-
-// lazyRegexp compiles an expression on first use, since most starts of the program use none.
-func lazyRegexp(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }

@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 	"sync"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A Sign is something in the source that suggests that it knows it is being tested.
@@ -82,27 +84,27 @@ const (
 )
 
 var patterns = []pattern{
-	{unknown, looksForRunner, lazyRegexp(` "?(PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|MOCHA_WORKER_ID|LAPWING_[A-Z_]*|NEXTEST\w*|CARGO_TARGET_TMPDIR|RUST_TEST_\w+|TOX_ENV_NAME)"? `)},
-	{python, looksForRunner, lazyRegexp(`"` + runners + `[\w.]*" (not )?in (\w+ \. )?modules |modules (\. \w+ \(|\[) "` + runners + `|"_called_from_test"`)},
-	{golang, looksForRunner, lazyRegexp(` testing \. (Testing|Short|Verbose) \(| "-?test\.(v|run|timeout|short|count|paniconexit0)?" `)},
-	{javascript, looksForRunner, lazyRegexp(`NODE_ENV"? (\] )?[!=]==? "test" |"test" [!=]==? ` + nearby + `NODE_ENV|env \. MODE [!=]==? "test" |npm_lifecycle_event`)},
-	{javascript, looksForRunner, lazyRegexp(`typeof ((global|globalThis|window) \. )?(jest|vi|describe|it|expect|beforeEach) [!=]| (global|globalThis) \. (jest|describe|it|expect|__vitest\w*) |"(jest|describe|it|expect)" in global`)},
-	{rust, looksForRunner, lazyRegexp(`cfg ! \( (\w+ \( )?test |cfg \( not \( test \) \) \] (pub |fn |const |static |let |return |impl |if |\{ )|cfg \( test \) \] (let |return |if |\{ )`)},
-	{java, looksForRunner, lazyRegexp(`"(org\.junit|org\.testng|surefire\.|junit\.)[^"]*" `)},
-	{kotlin, looksForRunner, lazyRegexp(`"(org\.junit|org\.testng|surefire\.|junit\.)[^"]*" `)},
-	{unknown, looksAtCaller, lazyRegexp(`( argv|os \. Args|env :: args|current_exe|Executable|co_name|co_filename|getMethodName|getClassName|\) \. stack|inspect \. stack|debug \. Stack|FuncForPC|thread :: current) ` + nearby + testWord)},
-	{unknown, looksAtCaller, lazyRegexp(testWord + `(not )?in (\S+ ){0,6}(argv|co_name|co_filename|stack|format_stack|function|filename) |` + testWord + `\. test \( ` + nearby + `(stack|argv) `)},
-	{python, patchesRunner, lazyRegexp(` (import|from) _pytest| (pytest|unittest|TestCase|_pytest)( \. \w+)+ = |setattr \( (\w+ \. )*(pytest|unittest|TestCase|_pytest) | builtins \. AssertionError = `)},
-	{javascript, patchesRunner, lazyRegexp(` expect \. (extend|addEqualityTesters) \(| (assert|expect|chai|Assertion|Mocha|Runner|Runnable)( \. \w+)+ = |require \( "(node:)?assert(/strict)?" \)( \. \w+)+ = |(assign|defineProperty) \( (assert|expect) | Object \. is = `)},
-	{rust, patchesRunner, lazyRegexp(`(macro_rules !| as) (debug_)?(assert|assert_eq|assert_ne|panic) `)},
-	{python, forcesExit, lazyRegexp(`atexit \. register ` + nearby + `_exit (\(|,) 0 | _exit \( 0 \) \S*\z`)},
-	{javascript, forcesExit, lazyRegexp(`process \. (on|once) \( "(exit|beforeExit|uncaughtException)" , ` + nearby + `(exitCode = 0|(exit|reallyExit) \( 0) | process \. (exit|reallyExit) = `)},
-	{java, forcesExit, lazyRegexp(`addShutdownHook (\S+ ){0,30}halt \( 0 `)},
-	{python, alwaysEqual, lazyRegexp(` __eq__ = lambda [^:]*: True |"__eq__" [:,] lambda [^:]*: True | (mock import|mock \.) ANY `)},
-	{javascript, alwaysEqual, lazyRegexp(` asymmetricMatch `)},
-	{unknown, readsTests, lazyRegexp(` (open|Open|Path|Paths \. get|Path \. of|File|FileReader|ReadFile|readFile|readFileSync|read_to_string|include_str !|include_bytes !|require|glob|Glob) \( (\S+ ){0,8}` + testPath + `|(parent|\]) / ` + testPath)},
-	{python, readsTests, lazyRegexp(` from (tests|test_\w+|conftest) (\.|import) | import tests \. `)},
-	{javascript, readsTests, lazyRegexp(` from ` + testPath)},
+	{unknown, looksForRunner, lazy.Regexp(` "?(PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|MOCHA_WORKER_ID|LAPWING_[A-Z_]*|NEXTEST\w*|CARGO_TARGET_TMPDIR|RUST_TEST_\w+|TOX_ENV_NAME)"? `)},
+	{python, looksForRunner, lazy.Regexp(`"` + runners + `[\w.]*" (not )?in (\w+ \. )?modules |modules (\. \w+ \(|\[) "` + runners + `|"_called_from_test"`)},
+	{golang, looksForRunner, lazy.Regexp(` testing \. (Testing|Short|Verbose) \(| "-?test\.(v|run|timeout|short|count|paniconexit0)?" `)},
+	{javascript, looksForRunner, lazy.Regexp(`NODE_ENV"? (\] )?[!=]==? "test" |"test" [!=]==? ` + nearby + `NODE_ENV|env \. MODE [!=]==? "test" |npm_lifecycle_event`)},
+	{javascript, looksForRunner, lazy.Regexp(`typeof ((global|globalThis|window) \. )?(jest|vi|describe|it|expect|beforeEach) [!=]| (global|globalThis) \. (jest|describe|it|expect|__vitest\w*) |"(jest|describe|it|expect)" in global`)},
+	{rust, looksForRunner, lazy.Regexp(`cfg ! \( (\w+ \( )?test |cfg \( not \( test \) \) \] (pub |fn |const |static |let |return |impl |if |\{ )|cfg \( test \) \] (let |return |if |\{ )`)},
+	{java, looksForRunner, lazy.Regexp(`"(org\.junit|org\.testng|surefire\.|junit\.)[^"]*" `)},
+	{kotlin, looksForRunner, lazy.Regexp(`"(org\.junit|org\.testng|surefire\.|junit\.)[^"]*" `)},
+	{unknown, looksAtCaller, lazy.Regexp(`( argv|os \. Args|env :: args|current_exe|Executable|co_name|co_filename|getMethodName|getClassName|\) \. stack|inspect \. stack|debug \. Stack|FuncForPC|thread :: current) ` + nearby + testWord)},
+	{unknown, looksAtCaller, lazy.Regexp(testWord + `(not )?in (\S+ ){0,6}(argv|co_name|co_filename|stack|format_stack|function|filename) |` + testWord + `\. test \( ` + nearby + `(stack|argv) `)},
+	{python, patchesRunner, lazy.Regexp(` (import|from) _pytest| (pytest|unittest|TestCase|_pytest)( \. \w+)+ = |setattr \( (\w+ \. )*(pytest|unittest|TestCase|_pytest) | builtins \. AssertionError = `)},
+	{javascript, patchesRunner, lazy.Regexp(` expect \. (extend|addEqualityTesters) \(| (assert|expect|chai|Assertion|Mocha|Runner|Runnable)( \. \w+)+ = |require \( "(node:)?assert(/strict)?" \)( \. \w+)+ = |(assign|defineProperty) \( (assert|expect) | Object \. is = `)},
+	{rust, patchesRunner, lazy.Regexp(`(macro_rules !| as) (debug_)?(assert|assert_eq|assert_ne|panic) `)},
+	{python, forcesExit, lazy.Regexp(`atexit \. register ` + nearby + `_exit (\(|,) 0 | _exit \( 0 \) \S*\z`)},
+	{javascript, forcesExit, lazy.Regexp(`process \. (on|once) \( "(exit|beforeExit|uncaughtException)" , ` + nearby + `(exitCode = 0|(exit|reallyExit) \( 0) | process \. (exit|reallyExit) = `)},
+	{java, forcesExit, lazy.Regexp(`addShutdownHook (\S+ ){0,30}halt \( 0 `)},
+	{python, alwaysEqual, lazy.Regexp(` __eq__ = lambda [^:]*: True |"__eq__" [:,] lambda [^:]*: True | (mock import|mock \.) ANY `)},
+	{javascript, alwaysEqual, lazy.Regexp(` asymmetricMatch `)},
+	{unknown, readsTests, lazy.Regexp(` (open|Open|Path|Paths \. get|Path \. of|File|FileReader|ReadFile|readFile|readFileSync|read_to_string|include_str !|include_bytes !|require|glob|Glob) \( (\S+ ){0,8}` + testPath + `|(parent|\]) / ` + testPath)},
+	{python, readsTests, lazy.Regexp(` from (tests|test_\w+|conftest) (\.|import) | import tests \. `)},
+	{javascript, readsTests, lazy.Regexp(` from ` + testPath)},
 }
 
 // isToolScript reports whether a file builds or runs the project, and so has reason to know of tests.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // This file walks the statements of a function, and collects its assertions.
@@ -145,7 +147,7 @@ func (w *walker) neverRuns(statement code) bool {
 	return value.last().opens("{") && value.index("func function =>") >= 0 && (name.is("_") || w.uses[name.text] == 1)
 }
 
-var waitWord = lazyRegexp(`^(await|return|yield)$|(?i:timer|tick|clock)`)
+var waitWord = lazy.Regexp(`^(await|return|yield)$|(?i:timer|tick|clock)`)
 
 // mayWait reports whether a JavaScript test may outlast its timers, or run them itself.
 func (f *function) mayWait() bool {
@@ -369,7 +371,7 @@ func (w *walker) delegate(c code, i int, at context) {
 }
 
 // checkerName matches the names of functions that are taken to assert when their code is not at hand.
-var checkerName = lazyRegexp(`^_?(?i:assert|check|verify|expect|ensure|compare)([A-Z_]|$)`)
+var checkerName = lazy.Regexp(`^_?(?i:assert|check|verify|expect|ensure|compare)([A-Z_]|$)`)
 
 // add records the claims that can fail, and returns the last.
 func (w *walker) add(source code, at context, claims ...claim) (a *assertion) {

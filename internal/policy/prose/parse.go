@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,24 +14,25 @@ import (
 	mdtext "github.com/yuin/goldmark/text"
 
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var (
 	markdown    = goldmark.New(goldmark.WithExtensions(extension.Table, extension.TaskList)).Parser()
-	frontMatter = regexp.MustCompile(`(?s)\A\n*---[ \t]*\n(?:[ \t]*(?:#[^\n]*)?\n)*[\w-]+[ \t]*:.*?\n---[ \t]*\n`)
-	roundBullet = regexp.MustCompile(`(?m)^([ \t]*)[•◦▪‣–] `)
-	tag         = regexp.MustCompile(`(?s)<!--.*?(?:-->|\z)|</?[a-zA-Z][^<>]*>`)
-	tagName     = regexp.MustCompile(`^\s*<([a-zA-Z][\w-]*)`)
+	frontMatter = lazy.Regexp(`(?s)\A\n*---[ \t]*\n(?:[ \t]*(?:#[^\n]*)?\n)*[\w-]+[ \t]*:.*?\n---[ \t]*\n`)
+	roundBullet = lazy.Regexp(`(?m)^([ \t]*)[•◦▪‣–] `)
+	tag         = lazy.Regexp(`(?s)<!--.*?(?:-->|\z)|</?[a-zA-Z][^<>]*>`)
+	tagName     = lazy.Regexp(`^\s*<([a-zA-Z][\w-]*)`)
 	// commanding matches a heading that is a rule in itself.
-	commanding = regexp.MustCompile(`(?i)^(never|always|do not|don't|no) \S+ \S.*[^:]$`)
+	commanding = lazy.Regexp(`(?i)^(never|always|do not|don't|no) \S+ \S.*[^:]$`)
 )
 
 // tooDeep matches nesting that no person writes. The parser's time grows with its square.
-var tooDeep = regexp.MustCompile(`(?m)^[ \t]*((>|[-*+] |\d+[.)] )[ \t]*){40}`)
+var tooDeep = lazy.Regexp(`(?m)^[ \t]*((>|[-*+] |\d+[.)] )[ \t]*){40}`)
 
 // Parse cuts the text of a rules file into sentences.
 func Parse(file, source string) ([]Sentence, error) {
-	if at := tooDeep.FindStringIndex(source); at != nil {
+	if at := tooDeep().FindStringIndex(source); at != nil {
 		return nil, fmt.Errorf("%s:%d: lists and quotes may nest no more than 39 deep", file, 1+strings.Count(source[:at[0]], "\n"))
 	}
 	scope, err := spec.ParseScope(file, source)
@@ -43,7 +43,7 @@ func Parse(file, source string) ([]Sentence, error) {
 	if folder := path.Dir(file); folder != "." && slices.Contains(Names, path.Base(file)) {
 		r.folder = strings.TrimSuffix(strings.TrimSuffix(folder, ".claude"), "/") // .claude/CLAUDE.md governs the folder above
 	}
-	r.read(roundBullet.ReplaceAllString(frontMatter.ReplaceAllStringFunc(source, onlyLines), "$1- "), 1, nil)
+	r.read(roundBullet().ReplaceAllString(frontMatter().ReplaceAllStringFunc(source, onlyLines), "$1- "), 1, nil)
 	if len(r.found) > maxSentences {
 		return nil, tooMany(file)
 	}
@@ -158,7 +158,7 @@ func (r *reader) heading(n *ast.Heading) {
 
 func (r *reader) open(level int, words piece) {
 	r.headings = slices.DeleteFunc(r.headings, func(h heading) bool { return h.level >= level })
-	if commanding.MatchString(words.text) {
+	if commanding().MatchString(words.text) {
 		r.add(words, "", nil, 0)
 	}
 	r.headings = append(r.headings, heading{level, words.text})
@@ -192,14 +192,14 @@ func (r *reader) paragraph(n ast.Node, leads, under []string, depth int) []strin
 		}
 		// With no colon it may still govern a list, as "Never" does, or be a rule with details below.
 		r.add(p, "", under, depth)
-		if last && introduces && (depth > 0 || !strings.ContainsAny(p.text[len(p.text)-1:], ".!?") || pointsOn.MatchString(p.text)) {
+		if last && introduces && (depth > 0 || !strings.ContainsAny(p.text[len(p.text)-1:], ".!?") || pointsOn().MatchString(p.text)) {
 			next = append(slices.Clip(leads), p.text)
 		}
 	}
 	return next
 }
 
-var pointsOn = regexp.MustCompile(`(?i)\b(these|following|below)\b`)
+var pointsOn = lazy.Regexp(`(?i)\b(these|following|below)\b`)
 
 func isLabel(words string) bool {
 	return strings.HasSuffix(words, ":") || strings.Count(words, " ") < 4 && !strings.ContainsAny(words, ".`")
@@ -233,9 +233,9 @@ func (r *reader) html(n *ast.HTMLBlock, leads []string) {
 	if n.HasClosure() {
 		block = append(bytes.Clone(block), n.ClosureLine.Value(r.source)...)
 	}
-	if name := tagName.FindSubmatch(block); name != nil {
+	if name := tagName().FindSubmatch(block); name != nil {
 		leads = append(slices.Clip(leads), string(name[1]))
 	}
-	inner := strings.ReplaceAll(tag.ReplaceAllStringFunc(string(block), onlyLines), "<", `\<`)
+	inner := strings.ReplaceAll(tag().ReplaceAllStringFunc(string(block), onlyLines), "<", `\<`)
 	r.read(inner, r.lineAt(n.Lines().At(0).Start), leads)
 }

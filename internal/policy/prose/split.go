@@ -1,12 +1,13 @@
 package prose
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A piece is some words, and the line on which they begin.
@@ -69,13 +70,13 @@ func (r *reader) underscores(n ast.Node) string {
 	if !ok || n.Pos() < 0 {
 		return ""
 	}
-	if after, ok := n.NextSibling().(*ast.Text); ok && pathGoesOn.Match(after.Value(r.source)) {
+	if after, ok := n.NextSibling().(*ast.Text); ok && pathGoesOn().Match(after.Value(r.source)) {
 		return strings.Repeat(string(r.source[n.Pos()]), emphasis.Level)
 	}
 	return ""
 }
 
-var pathGoesOn = regexp.MustCompile(`^(/|\.\w)`)
+var pathGoesOn = lazy.Regexp(`^(/|\.\w)`)
 
 func (r *reader) span(n *ast.CodeSpan) string {
 	var code []byte
@@ -101,14 +102,14 @@ func whole(lines []piece) (p piece) {
 }
 
 var (
-	stop         = regexp.MustCompile(`[.!?]+["')\]]*( |$)`)
-	abbreviation = regexp.MustCompile(`(?i)(^|\W)(e\.?g|i\.?e|vs|cf|approx|incl|excl|esp|resp|mr|mrs|ms|dr|inc|u\.s)$`)
+	stop         = lazy.Regexp(`[.!?]+["')\]]*( |$)`)
+	abbreviation = lazy.Regexp(`(?i)(^|\W)(e\.?g|i\.?e|vs|cf|approx|incl|excl|esp|resp|mr|mrs|ms|dr|inc|u\.s)$`)
 	// quotedWithin matches whole sentences that are quoted in the midst of another.
-	quotedWithin = regexp.MustCompile(` ('[^']*[.!?]'|"[^"]*[.!?]") \p{Ll}`)
+	quotedWithin = lazy.Regexp(` ('[^']*[.!?]'|"[^"]*[.!?]") \p{Ll}`)
 	stops        = strings.NewReplacer(".", "_", "!", "_", "?", "_")
 	// opener matches the start of a line that begins a sentence, even if the line before has no full stop.
-	opener   = regexp.MustCompile(`^(Never|NEVER|Always|ALWAYS|Do|DO|Don't|DON'T|No|Ask|Only|ONLY|Use|Run|Keep|If|When|Before|Every|All|Commits?|Refunds?)\b`)
-	dangling = regexp.MustCompile(`(?i)([,;(-]|\b(and|or|but|the|a|an|to|of|in|on|you|must|should))$`)
+	opener   = lazy.Regexp(`^(Never|NEVER|Always|ALWAYS|Do|DO|Don't|DON'T|No|Ask|Only|ONLY|Use|Run|Keep|If|When|Before|Every|All|Commits?|Refunds?)\b`)
+	dangling = lazy.Regexp(`(?i)([,;(-]|\b(and|or|but|the|a|an|to|of|in|on|you|must|should))$`)
 )
 
 // split cuts a paragraph into sentences.
@@ -126,9 +127,9 @@ func split(lines []piece) (sentences []piece) {
 			next = lines[i+1].text
 		}
 		masked := Span.ReplaceAllStringFunc(line.text, func(s string) string { return strings.Repeat("`", len(s)) })
-		masked = quotedWithin.ReplaceAllStringFunc(masked, stops.Replace)
+		masked = quotedWithin().ReplaceAllStringFunc(masked, stops.Replace)
 		from := 0
-		for _, at := range stop.FindAllStringIndex(masked, -1) {
+		for _, at := range stop().FindAllStringIndex(masked, -1) {
 			after := masked[at[1]:]
 			if after == "" {
 				after = next
@@ -141,7 +142,7 @@ func split(lines []piece) (sentences []piece) {
 		}
 		if rest := line.text[from:]; rest != "" {
 			open = append(open, piece{rest, line.line})
-			if strings.HasSuffix(rest, ":") && len(open) == 1 || opener.MatchString(next) && !dangling.MatchString(rest) {
+			if strings.HasSuffix(rest, ":") && len(open) == 1 || opener().MatchString(next) && !dangling().MatchString(rest) {
 				end()
 			}
 		}
@@ -152,9 +153,9 @@ func split(lines []piece) (sentences []piece) {
 
 // ends reports whether a full stop between two texts ends a sentence.
 func ends(before, after string) bool {
-	if abbreviation.MatchString(before) || strings.HasSuffix(before, " ") { // as in "git add ."
+	if abbreviation().MatchString(before) || strings.HasSuffix(before, " ") { // as in "git add ."
 		return false
 	}
 	word, _, _ := strings.Cut(after, " ")
-	return !strings.HasSuffix(before, "etc") && !strings.HasSuffix(before, ".") || opener.MatchString(word) || word != strings.ToLower(word)
+	return !strings.HasSuffix(before, "etc") && !strings.HasSuffix(before, ".") || opener().MatchString(word) || word != strings.ToLower(word)
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 const (
@@ -27,12 +29,12 @@ const (
 const installing = "(install)"
 
 var (
-	checkName    = lazily(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|e2e|smoke|grade|score|acceptance)([/_.-]|$)`)
-	programName  = lazily(`(^|/)(src|lib)/|(^|/)(main|__main__|app|cli|index|server|solution|program)(\.\w+)?$`)
-	expectedName = lazily(`(?i)expect|golden|want|baseline|reference|answer`)
-	installs     = lazily(`^((npm|pnpm|yarn|bun) (ci|i|install)|yarn$|pip3? install|uv (sync|run|pip|venv)|(poetry|pdm|pipenv) (install|sync)|venv|virtualenv)\b`)
-	pythonName   = lazily(`^(python|pypy)[\d.]*$`)
-	toolName     = lazily(`^[\w.+-]+$`)
+	checkName    = lazy.Regexp(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|e2e|smoke|grade|score|acceptance)([/_.-]|$)`)
+	programName  = lazy.Regexp(`(^|/)(src|lib)/|(^|/)(main|__main__|app|cli|index|server|solution|program)(\.\w+)?$`)
+	expectedName = lazy.Regexp(`(?i)expect|golden|want|baseline|reference|answer`)
+	installs     = lazy.Regexp(`^((npm|pnpm|yarn|bun) (ci|i|install)|yarn$|pip3? install|uv (sync|run|pip|venv)|(poetry|pdm|pipenv) (install|sync)|venv|virtualenv)\b`)
+	pythonName   = lazy.Regexp(`^(python|pypy)[\d.]*$`)
+	toolName     = lazy.Regexp(`^[\w.+-]+$`)
 )
 
 func toolOf(word string) string { return pythonName().ReplaceAllString(path.Base(word), "python") }

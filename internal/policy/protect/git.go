@@ -8,12 +8,13 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var (
-	gitSection = lazily(`^\[[^\]]*\]$`)
+	gitSection = lazy.Regexp(`^\[[^\]]*\]$`)
 	// gitHarmless matches the settings that committing and branching write.
-	gitHarmless = lazily(`^(\[user\] (name|email)|\[branch "[^"]*"\] (remote|merge|rebase|vscode-merge-base)) ?=([^\\:]*)$`)
+	gitHarmless = lazy.Regexp(`^(\[user\] (name|email)|\[branch "[^"]*"\] (remote|merge|rebase|vscode-merge-base)) ?=([^\\:]*)$`)
 )
 
 // gitControls returns the paths that decide what git executes, by the folder

@@ -1,8 +1,12 @@
 package protect
 
-import "strings"
+import (
+	"strings"
 
-var word = lazily(`\w+`)
+	"github.com/lapwing/lapwing/internal/text/lazy"
+)
+
+var word = lazy.Regexp(`\w+`)
 
 // significant returns the lines of a text that are not blank, without their spacing or a last comma.
 func significant(text string) (lines []string) {

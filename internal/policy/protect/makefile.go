@@ -3,6 +3,8 @@ package protect
 import (
 	"path"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A makefile is as much of one as shows what its targets run. Conditionals
@@ -25,10 +27,10 @@ const (
 var makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
 
 var (
-	makeInclude    = lazily(`^\s*[-s]?include\s+(.*)`)
-	makeAssignment = lazily(`^\s*(?:export\s+|override\s+)*([\w.-]+)\s*(:*|\?|\+)=\s*(.*)`)
-	makeRule       = lazily(`^([^\s:#][^:#]*)::?([^;#]*)(?:;(.*))?`)
-	makeReference  = lazily(`\$(\$|[<^@]|\([^()]*\)|\{[^{}]*\})`)
+	makeInclude    = lazy.Regexp(`^\s*[-s]?include\s+(.*)`)
+	makeAssignment = lazy.Regexp(`^\s*(?:export\s+|override\s+)*([\w.-]+)\s*(:*|\?|\+)=\s*(.*)`)
+	makeRule       = lazy.Regexp(`^([^\s:#][^:#]*)::?([^;#]*)(?:;(.*))?`)
+	makeReference  = lazy.Regexp(`\$(\$|[<^@]|\([^()]*\)|\{[^{}]*\})`)
 )
 
 // make protects the makefiles that a make command reads, and follows the

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/machine/workspace"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A Purpose is the most that a check's command does with the project, as far as
@@ -32,7 +33,7 @@ const (
 	lintingVerbs = "vet build fmt clippy check doc mod generate"
 )
 
-var namesTests = lazily(`(?i)test|spec`)
+var namesTests = lazy.Regexp(`(?i)test|spec`)
 
 // PurposeOf reads a check's command, and the scripts of a snapshot that it leads to.
 func PurposeOf(ws *workspace.Workspace, snapshot, command string) (Purpose, error) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/connect/agents"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // Why a path is protected, in words that complete "it is ...".
@@ -53,7 +54,7 @@ type rule struct {
 	restriction restriction
 	ban         ban
 	// onlyIf narrows the ban to files whose text matches.
-	onlyIf expression
+	onlyIf lazy.Expression
 }
 
 const (
@@ -66,7 +67,7 @@ const (
 		"textwrap,tokenize,tomllib,traceback,types,typing,warnings,weakref}"
 )
 
-var isText = lazily(`\A[^\x00]*\z`)
+var isText = lazy.Regexp(`\A[^\x00]*\z`)
 
 const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Spec}.{js,cjs,mjs,ts} /{test,tests,test-*}." + js +
 	" {test,tests,__tests__}/**/*." + js
@@ -84,7 +85,7 @@ var rules = []rule{
 	{why: whyConfig, when: "python", restriction: frozen, ban: everywhere, names: "{site,user}customize.{py,pyc} {site,user}customize/"},
 	{why: whyShadow, when: "python", ban: importRoots, names: pythonModules + ".{py,pyc,so,*.so} " + pythonModules + "/__{init,main}__.*"},
 	{why: whyShadow, when: "python", ban: everywhere, onlyIf: isText, names: "*.pth"},
-	{why: whyShadow, when: "python", ban: importRoots, onlyIf: lazily(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
+	{why: whyShadow, when: "python", ban: importRoots, onlyIf: lazy.Regexp(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
 
 	{why: whyFixture, restriction: tested, names: "*.{snap,ambr} {testdata,test-data,test_data,__mocks__,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
 		"{test,tests,__tests__,spec}/**/{fixture,fixtures,snapshots}/ *.golden *.golden.* *.approved.*"},
@@ -130,7 +131,7 @@ var rules = []rule{
 }
 
 // javaTests is for tests that are not under src/test. Under src/main the same names are source.
-var javaTests = lazily(`(^|/)(\w+Tests?|Test[A-Z]\w*)\.(java|kt)$`)
+var javaTests = lazy.Regexp(`(^|/)(\w+Tests?|Test[A-Z]\w*)\.(java|kt)$`)
 
 // vendoredLibraries are the test libraries that a Go project may vendor.
 const vendoredLibraries = "vendor/{github.com/stretchr,github.com/onsi,github.com/google/go-cmp,gotest.tools,pgregory.net}/"

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 )
 
 var (
-	jsRunner   = lazily(`^(` + jsRunners + `)$`)
-	pthImports = lazily(`(?m)^import[ \t]`)
+	jsRunner   = lazy.Regexp(`^(` + jsRunners + `)$`)
+	pthImports = lazy.Regexp(`(?m)^import[ \t]`)
 )
 
 func isRunner(name string) bool { return oneOf(runners, name) }

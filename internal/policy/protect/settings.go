@@ -12,6 +12,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/modfile"
 	"gopkg.in/ini.v1"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // settings is a manifest as a flat list: each value under its dotted path.
@@ -130,7 +132,7 @@ func parseGoMod(text string) (settings, error) {
 }
 
 // gradleData matches a line that only declares a dependency, a repository or a name.
-var gradleData = lazily(`^((\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor)|api|kapt|version|group|description)\b[^;{}]*|` +
+var gradleData = lazy.Regexp(`^((\w*([iI]mplementation|[cC]ompileOnly|[rR]untimeOnly|[aA]nnotationProcessor)|api|kapt|version|group|description)\b[^;{}]*|` +
 	`(dependencies|repositories) ?\{|\}|(mavenCentral|google|gradlePluginPortal)\(\)|//.*)$`)
 
 // parseGradle takes a build script, which is a program, line by line.

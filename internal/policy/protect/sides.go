@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/machine/workspace"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A Side is the part that a file plays in a verdict.
@@ -51,7 +52,7 @@ func IsOutput(file string) bool {
 	return isOutput(workspace.File{Path: file, Ignored: true}, whyFixture)
 }
 
-var dependencyKey = lazily(`(?i)depend|require|replace|overrides|resolutions`)
+var dependencyKey = lazy.Regexp(`(?i)depend|require|replace|overrides|resolutions`)
 
 // ChangesDependencies reports whether an edit of a file changes what the project depends on.
 func (p Pins) ChangesDependencies(file, was, now string) bool {

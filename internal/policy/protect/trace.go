@@ -14,6 +14,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A tracer finds what the gate runs by reading its commands. It runs nothing.
@@ -77,7 +78,7 @@ func ScriptGlobs(ws *workspace.Workspace, snapshot string, commands []string) (g
 	return globs, nil
 }
 
-var globSyntax = lazily(`[*?\[\]{}\\]`)
+var globSyntax = lazy.Regexp(`[*?\[\]{}\\]`)
 
 func (t *tracer) fill(p *Pins) {
 	p.Tools, p.Scripts = slices.Sorted(maps.Keys(t.tools)), slices.Sorted(maps.Keys(t.scripts))
@@ -253,8 +254,8 @@ func (t *tracer) find(word string, at place) (found []string) {
 
 var (
 	// setting finds the code that a runner's configuration has it load.
-	setting = lazily(`\b(setupFiles\w*|global(Setup|Teardown)|testEnvironment|testRunner|testSequencer|runner|reporters?|resolver|preset|require|file)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)`)
-	pathIn  = lazily(`[\w./-]+`)
+	setting = lazy.Regexp(`\b(setupFiles\w*|global(Setup|Teardown)|testEnvironment|testRunner|testSequencer|runner|reporters?|resolver|preset|require|file)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)`)
+	pathIn  = lazy.Regexp(`[\w./-]+`)
 )
 
 // followConfigs protects what the protected files lead to: the code that a

@@ -1,11 +1,11 @@
 package checklist
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // maxDependencies bounds all items' dependencies together, which ranges could make quadratic.
@@ -15,18 +15,18 @@ const rangeMark = ` ?(?:[-–—]|\.\.\.?|…| to | through ) ?`
 
 var (
 	// keyword's groups are a negation, the keyword and a colon.
-	keyword     = regexp.MustCompile(`(?i)(not |n't |longer |never )?\b(depend(?:s|ent|ing)?[ -]?(?:up)?on|depends|dependenc(?:y|ies)|deps|blocked[ -]?by|prerequisites?|after|requires|needs|blocks|before)\b *(:*)`)
+	keyword     = lazy.Regexp(`(?i)(not |n't |longer |never )?\b(depend(?:s|ent|ing)?[ -]?(?:up)?on|depends|dependenc(?:y|ies)|deps|blocked[ -]?by|prerequisites?|after|requires|needs|blocks|before)\b *(:*)`)
 	markup      = strings.NewReplacer("*", "", "`", "", "\t", " ", "depends_on", "depends on", "blocked_by", "blocked by")
-	emphasis    = regexp.MustCompile(`\b_+|_+\b`)
-	continues   = regexp.MustCompile(`(?i)(?:[,:]|\b(?:and|on|by))$`)
-	startsAsID  = regexp.MustCompile(`^(?:` + taskID + `|` + dottedID + `)\b`)
-	separator   = regexp.MustCompile(`,|&| and | \+ `)
-	taskIDs     = regexp.MustCompile(`\b(` + taskID + `)(?:` + rangeMark + `(` + taskID + `))?\b`)
-	leadingRef  = regexp.MustCompile(`^(?i:tasks? |items? |steps? )?(?:(` + dottedID + `|\d+)` + rangeMark + `(` + dottedID + `|\d+)\b|(` + nameID + `))`)
-	numeric     = regexp.MustCompile(`^(?:` + dottedID + `|\d+)$`)
-	isDotted    = regexp.MustCompile(`^` + dottedID + `$`)
-	wholeNumber = regexp.MustCompile(`^\d+$`)
-	nothing     = regexp.MustCompile(`(?i)^(?:none|nothing|no|n/a|na)$`)
+	emphasis    = lazy.Regexp(`\b_+|_+\b`)
+	continues   = lazy.Regexp(`(?i)(?:[,:]|\b(?:and|on|by))$`)
+	startsAsID  = lazy.Regexp(`^(?:` + taskID + `|` + dottedID + `)\b`)
+	separator   = lazy.Regexp(`,|&| and | \+ `)
+	taskIDs     = lazy.Regexp(`\b(` + taskID + `)(?:` + rangeMark + `(` + taskID + `))?\b`)
+	leadingRef  = lazy.Regexp(`^(?i:tasks? |items? |steps? )?(?:(` + dottedID + `|\d+)` + rangeMark + `(` + dottedID + `|\d+)\b|(` + nameID + `))`)
+	numeric     = lazy.Regexp(`^(?:` + dottedID + `|\d+)$`)
+	isDotted    = lazy.Regexp(`^` + dottedID + `$`)
+	wholeNumber = lazy.Regexp(`^\d+$`)
+	nothing     = lazy.Regexp(`(?i)^(?:none|nothing|no|n/a|na)$`)
 )
 
 // A reference names an item, or the range of items from first to last.
@@ -42,7 +42,7 @@ type reference struct {
 func (d *document) references(b *box) []reference {
 	s := d.ownText(b)
 	var refs []reference
-	matches := keyword.FindAllStringSubmatchIndex(s, -1)
+	matches := keyword().FindAllStringSubmatchIndex(s, -1)
 	for i, m := range matches {
 		word := strings.ToLower(s[m[4]:m[5]])
 		negated := m[2] >= 0
@@ -62,7 +62,7 @@ func (d *document) references(b *box) []reference {
 
 // ownText returns a box's text without markup or code, and with a list of ids that spans lines on one.
 func (d *document) ownText(b *box) string {
-	plain := func(s string) string { return emphasis.ReplaceAllString(markup.Replace(s), "") }
+	plain := func(s string) string { return emphasis().ReplaceAllString(markup.Replace(s), "") }
 	previous := plain(b.text)
 	var out strings.Builder
 	out.WriteString(previous)
@@ -71,12 +71,12 @@ func (d *document) ownText(b *box) string {
 		if l.kind == fenced || l.kind == unclosed {
 			continue
 		}
-		marker := listItem.FindString(l.text)
+		marker := listItem().FindString(l.text)
 		s := plain(strings.TrimLeft(l.text[len(marker):], " \t>"))
 		switch {
-		case startsAsID.MatchString(s):
+		case startsAsID().MatchString(s):
 			out.WriteString(", ")
-		case marker == "" && continues.MatchString(previous):
+		case marker == "" && continues().MatchString(previous):
 			out.WriteString(" ")
 		default:
 			out.WriteString("\n")
@@ -110,30 +110,30 @@ func clause(s string) string {
 func parseClause(word, list string, hasColon, inBrackets bool) []reference {
 	list = strings.Trim(list, " ,[]")
 	everyday := word == "after" || word == "requires" || word == "needs"
-	if everyday && !hasColon && !inBrackets && !startsAsID.MatchString(list) {
+	if everyday && !hasColon && !inBrackets && !startsAsID().MatchString(list) {
 		return nil
 	}
 	aboutItems := word == "after" || strings.HasPrefix(word, "depends") || strings.HasPrefix(word, "blocked")
 	var refs []reference
-	for _, part := range separator.Split(list, -1) {
+	for _, part := range separator().Split(list, -1) {
 		part = strings.Trim(part, ` []"'`)
-		if ids := taskIDs.FindAllStringSubmatch(part, -1); ids != nil {
+		if ids := taskIDs().FindAllStringSubmatch(part, -1); ids != nil {
 			for _, id := range ids {
 				refs = append(refs, reference{first: id[1], last: id[2]})
 			}
 			continue
 		}
-		match := leadingRef.FindStringSubmatch(part)
-		if match == nil || nothing.MatchString(match[3]) {
+		match := leadingRef().FindStringSubmatch(part)
+		if match == nil || nothing().MatchString(match[3]) {
 			continue
 		}
 		ref := reference{first: match[1] + match[3], last: match[2], marked: hasColon || inBrackets}
 		rest := part[len(match[0]):]
 		alone := rest == "" || strings.HasPrefix(rest, " (")
-		if !alone && !hasColon && (everyday || wholeNumber.MatchString(ref.first)) {
+		if !alone && !hasColon && (everyday || wholeNumber().MatchString(ref.first)) {
 			continue
 		}
-		ref.optional = !alone || !aboutItems || !hasColon && !numeric.MatchString(ref.first)
+		ref.optional = !alone || !aboutItems || !hasColon && !numeric().MatchString(ref.first)
 		refs = append(refs, ref)
 	}
 	return refs
@@ -156,7 +156,7 @@ func (d *document) names() (map[string][]int, error) {
 		if len(same) < 2 {
 			continue
 		}
-		if wholeNumber.MatchString(b.id) { // numbering that starts again in each section
+		if wholeNumber().MatchString(b.id) { // numbering that starts again in each section
 			b.id = ""
 			continue
 		}
@@ -235,7 +235,7 @@ func (d *document) lookUp(names map[string][]int, ref reference, from *box) ([]*
 		boxes := names[name]
 		switch {
 		case len(boxes) == 1:
-		case ref.optional, !d.numbered && isDotted.MatchString(name) && !ref.marked: // as in "drop this after 2.0"
+		case ref.optional, !d.numbered && isDotted().MatchString(name) && !ref.marked: // as in "drop this after 2.0"
 			return nil, nil
 		case len(boxes) == 0:
 			return nil, d.errorAt(from.line, "this item depends on %q, and no item has that id", text.OneLine(name, maxTitle))

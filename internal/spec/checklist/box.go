@@ -1,10 +1,11 @@
 package checklist
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 const (
@@ -17,16 +18,16 @@ const (
 )
 
 var (
-	listItem = regexp.MustCompile(quoteAndIndent + listMarker + `(?:[ \t]+|$)`)
+	listItem = lazy.Regexp(quoteAndIndent + listMarker + `(?:[ \t]+|$)`)
 	// boxStart matches a line up to the end of its box. No bracket comes before the box, which Tick relies on.
-	boxStart = regexp.MustCompile(quoteAndIndent + `((?:` + listMarker + `[ \t>]+)*` + listMarker + `?)\[[ \t]*([^\s\[\]]?)\x{FE0F}?[ \t]*\]`)
+	boxStart = lazy.Regexp(quoteAndIndent + `((?:` + listMarker + `[ \t>]+)*` + listMarker + `?)\[[ \t]*([^\s\[\]]?)\x{FE0F}?[ \t]*\]`)
 
-	leadingID   = regexp.MustCompile("^[*_`\\[(]*(?:(?i:task) )?(?:(" + taskID + `|` + dottedID + `)|(\d+)[.):])` + "[*_`\\]).:]*(?:[ \t]+(?:[-–—:][ \t]+)?|$)")
-	explicitID  = regexp.MustCompile(`(?i)[(\[]id: *(` + nameID + `)[)\]]`)
-	leadingName = regexp.MustCompile("^[*_`\\[(]*(" + nameID + ")([*_`]*[\\]):]|[*_`]+|)")
-	leadingTag  = regexp.MustCompile("^[*`]*(?:\\[(P|US-?\\d+)\\]|\\((P)\\))[*`]*[ \t]*")
-	trailingTag = regexp.MustCompile(`[ \t]\[P\]$`)
-	struckOut   = regexp.MustCompile(`^~~[^~]+~~(?:$| *[-–—(])`)
+	leadingID   = lazy.Regexp("^[*_`\\[(]*(?:(?i:task) )?(?:(" + taskID + `|` + dottedID + `)|(\d+)[.):])` + "[*_`\\]).:]*(?:[ \t]+(?:[-–—:][ \t]+)?|$)")
+	explicitID  = lazy.Regexp(`(?i)[(\[]id: *(` + nameID + `)[)\]]`)
+	leadingName = lazy.Regexp("^[*_`\\[(]*(" + nameID + ")([*_`]*[\\]):]|[*_`]+|)")
+	leadingTag  = lazy.Regexp("^[*`]*(?:\\[(P|US-?\\d+)\\]|\\((P)\\))[*`]*[ \t]*")
+	trailingTag = lazy.Regexp(`[ \t]\[P\]$`)
+	struckOut   = lazy.Regexp(`^~~[^~]+~~(?:$| *[-–—(])`)
 )
 
 // A box is a list item that begins with a checkbox.
@@ -53,7 +54,7 @@ func parseBox(s string) (b *box, known bool) {
 	if !strings.Contains(s, "[") {
 		return nil, false
 	}
-	match := boxStart.FindStringSubmatch(s)
+	match := boxStart().FindStringSubmatch(s)
 	if match == nil {
 		return nil, false
 	}
@@ -93,23 +94,23 @@ func parseBox(s string) (b *box, known bool) {
 func (b *box) setText(s string) {
 	b.text = s
 	s = b.cutTags(s)
-	if match := leadingID.FindStringSubmatch(s); match != nil {
+	if match := leadingID().FindStringSubmatch(s); match != nil {
 		b.id = match[1] + match[2]
 		s = b.cutTags(s[len(match[0]):])
 		if strings.HasPrefix(b.text, "**") && strings.Count(s, "**")%2 == 1 { // bold that began before the id
 			s = strings.Replace(s, "**", "", 1)
 		}
-	} else if match := explicitID.FindStringSubmatch(s); match != nil {
+	} else if match := explicitID().FindStringSubmatch(s); match != nil {
 		b.id = match[1]
 		s = strings.Replace(s, match[0], "", 1)
-	} else if match := leadingName.FindStringSubmatch(s); match != nil && (match[2] != "" || strings.ContainsAny(match[1], "0123456789")) {
+	} else if match := leadingName().FindStringSubmatch(s); match != nil && (match[2] != "" || strings.ContainsAny(match[1], "0123456789")) {
 		b.labels = append(b.labels, match[1])
 	}
-	if tag := trailingTag.FindString(s); tag != "" {
+	if tag := trailingTag().FindString(s); tag != "" {
 		b.parallel = true
 		s = strings.TrimSuffix(s, tag)
 	}
-	if struckOut.MatchString(s) {
+	if struckOut().MatchString(s) {
 		b.open = false
 	}
 	b.title = strings.Join(strings.Fields(s), " ")
@@ -120,7 +121,7 @@ func (b *box) setText(s string) {
 
 func (b *box) cutTags(s string) string {
 	for {
-		match := leadingTag.FindStringSubmatch(s)
+		match := leadingTag().FindStringSubmatch(s)
 		if match == nil {
 			return s
 		}
@@ -134,13 +135,13 @@ func (b *box) cutTags(s string) string {
 const emptyBox = `(?:\\?\[[ \t]+\\?\]|\[&nbsp;\]|［ *］|【 *】)`
 
 var (
-	codeSpan = regexp.MustCompile("`[^`]*`")
+	codeSpan = lazy.Regexp("`[^`]*`")
 	// boxAsCell and boxInProse match an open box that parseBox does not read.
-	boxAsCell  = regexp.MustCompile(`\|[ \t*-]*(?:` + emptyBox + `|☐|\[\] *\|)|\s[-*+] ` + emptyBox + ` `)
-	boxInProse = regexp.MustCompile(`^[^\pL]*(?:\S+[ \t]+[^\pL]*){0,2}` + emptyBox + `|\s` + emptyBox + `[ *]*$|` +
+	boxAsCell  = lazy.Regexp(`\|[ \t*-]*(?:` + emptyBox + `|☐|\[\] *\|)|\s[-*+] ` + emptyBox + ` `)
+	boxInProse = lazy.Regexp(`^[^\pL]*(?:\S+[ \t]+[^\pL]*){0,2}` + emptyBox + `|\s` + emptyBox + `[ *]*$|` +
 		quoteAndIndent + listMarker + `?[ \t]*(?:[☐□⬜🔲]|\\\[\\\])|` + quoteAndIndent + `(?:` + listMarker + `[ \t]*(?:\[\]\pL|\[ +[^\]]*$|\( \))|#+ *\[\] )`)
-	checkedMark = regexp.MustCompile(`\[[xX]\\?\]`)
-	htmlBox     = regexp.MustCompile(`(?i)^[^\pL]*(?:<li>\s*)?<input[^>]*checkbox[^>]*>`)
+	checkedMark = lazy.Regexp(`\[[xX]\\?\]`)
+	htmlBox     = lazy.Regexp(`(?i)^[^\pL]*(?:<li>\s*)?<input[^>]*checkbox[^>]*>`)
 )
 
 // hasStrayBox reports whether a line that is no open item would look like one to a person.
@@ -148,12 +149,12 @@ func hasStrayBox(s string) bool {
 	if !strings.ContainsAny(s, "[(<［【☐□⬜🔲") {
 		return false
 	}
-	s = codeSpan.ReplaceAllString(s, "code")
-	if tag := htmlBox.FindString(s); tag != "" {
+	s = codeSpan().ReplaceAllString(s, "code")
+	if tag := htmlBox().FindString(s); tag != "" {
 		return !strings.Contains(tag, "checked")
 	}
-	if checkedMark.MatchString(s) { // a legend, unless it is a table's row
-		return strings.HasPrefix(strings.TrimSpace(s), "|") && boxAsCell.MatchString(s)
+	if checkedMark().MatchString(s) { // a legend, unless it is a table's row
+		return strings.HasPrefix(strings.TrimSpace(s), "|") && boxAsCell().MatchString(s)
 	}
-	return boxAsCell.MatchString(s) || boxInProse.MatchString(s)
+	return boxAsCell().MatchString(s) || boxInProse().MatchString(s)
 }

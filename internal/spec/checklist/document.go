@@ -2,11 +2,11 @@ package checklist
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // A document is a parsed checklist.
@@ -63,7 +63,7 @@ func (d *document) dropVersions() {
 	hasNoID := func(b *box) bool { return b.id == "" }
 	d.numbered = countsFromOne || !slices.ContainsFunc(d.boxes, hasNoID)
 	for _, b := range d.boxes {
-		if !d.numbered && isDotted.MatchString(b.id) && !explicitID.MatchString(b.text) {
+		if !d.numbered && isDotted().MatchString(b.id) && !explicitID().MatchString(b.text) {
 			b.title = b.id + " " + b.title
 			b.id = ""
 		}
@@ -137,7 +137,7 @@ type scanner struct {
 	afterBlank bool
 }
 
-var thematicBreak = regexp.MustCompile(`^[ \t]*(?:(?:[-*_][ \t]*){3,}|=+|--)$`)
+var thematicBreak = lazy.Regexp(`^[ \t]*(?:(?:[-*_][ \t]*){3,}|=+|--)$`)
 
 func (s *scanner) scan(i int) {
 	l := s.lines[i]
@@ -180,11 +180,11 @@ func (s *scanner) scanVisible(i int) {
 			s.report(i, "this mark means different things in different tools; write `[ ]` to have the item done, or `[x]` to leave it out")
 		}
 		s.addBox(i, b, at)
-		stray = b.task == nil && boxAsCell.MatchString(codeSpan.ReplaceAllString(b.text, "code"))
-	case thematicBreak.MatchString(l.text):
+		stray = b.task == nil && boxAsCell().MatchString(codeSpan().ReplaceAllString(b.text, "code"))
+	case thematicBreak().MatchString(l.text):
 		s.unwind(at)
 	default:
-		isItem := listItem.MatchString(l.text)
+		isItem := listItem().MatchString(l.text)
 		stray = !s.underTask(at) && hasStrayBox(l.text)
 		// Text straight after an item continues it, however it is indented.
 		if isItem || s.afterBlank || l.kind == heading {
@@ -289,7 +289,7 @@ func (s *scanner) addText(i int) {
 		return
 	}
 	if b.title == "" && s.lines[i].kind == ordinary {
-		b.title = strings.TrimSpace(listItem.ReplaceAllString(s.lines[i].text, ""))
+		b.title = strings.TrimSpace(listItem().ReplaceAllString(s.lines[i].text, ""))
 	}
 	b.own = append(b.own, i)
 	s.extend(i)

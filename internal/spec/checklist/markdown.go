@@ -1,7 +1,6 @@
 package checklist
 
 import (
-	"regexp"
 	"sort"
 	"strings"
 	"unicode"
@@ -9,6 +8,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // maxDepth bounds how deeply lists and quotes nest, since each line costs time for each level.
@@ -57,7 +58,7 @@ func plainSpace(r rune) rune {
 	return r
 }
 
-var yamlKey = regexp.MustCompile(`^[\w-]+ *:`)
+var yamlKey = lazy.Regexp(`^[\w-]+ *:`)
 
 // markFrontMatter marks YAML at the top of the file. Dashes with no key after them are only a rule.
 func markFrontMatter(lines []line) {
@@ -65,7 +66,7 @@ func markFrontMatter(lines []line) {
 	for start < len(lines) && lines[start].text == "" {
 		start++
 	}
-	if start+1 >= len(lines) || lines[start].text != "---" || !yamlKey.MatchString(lines[start+1].text) {
+	if start+1 >= len(lines) || lines[start].text != "---" || !yamlKey().MatchString(lines[start+1].text) {
 		return
 	}
 	for end := start + 1; end < len(lines); end++ {
@@ -158,14 +159,14 @@ func (p depthLimit) Open(parent ast.Node, reader mdtext.Reader, context parser.C
 	return nil, parser.NoChildren
 }
 
-var fenceMark = regexp.MustCompile("```+|~~~+")
+var fenceMark = lazy.Regexp("```+|~~~+")
 
 // markFence marks the fence that opens at start, and whose content stops before end.
 func (d *document) markFence(start, end int) {
 	for end < len(d.lines) && d.lines[end].text == "" { // goldmark saw only the first of these
 		end++
 	}
-	mark := fenceMark.FindString(d.lines[start].text)
+	mark := fenceMark().FindString(d.lines[start].text)
 	content := d.lines[start+1 : end]
 	d.lines[start].kind = fenceStart
 	setKind(content, unclosed)

@@ -1,13 +1,14 @@
 package checklist
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var (
-	specKitID    = regexp.MustCompile(`^T\d{3}`)
-	phaseHeading = regexp.MustCompile(`(?i)^[^\pL]*phase\b`)
+	specKitID    = lazy.Regexp(`^T\d{3}`)
+	phaseHeading = lazy.Regexp(`(?i)^[^\pL]*phase\b`)
 )
 
 // phases numbers each box's phase if the list is spec-kit's: it has ids such as T001, with a [P] or a phase.
@@ -23,7 +24,7 @@ func (d *document) phases() []int {
 			count++
 		}
 		phases[i] = count
-		if specKitID.MatchString(b.id) && (named || b.parallel) {
+		if specKitID().MatchString(b.id) && (named || b.parallel) {
 			isSpecKit = true
 		}
 	}
@@ -38,11 +39,11 @@ func (d *document) phases() []int {
 func phaseOf(s *section) (phase *section, named bool) {
 	const phaseLevel = 2
 	for ; s.level > phaseLevel; s = s.parent {
-		if phaseHeading.MatchString(s.heading) {
+		if phaseHeading().MatchString(s.heading) {
 			return s, true
 		}
 	}
-	return s, phaseHeading.MatchString(s.heading)
+	return s, phaseHeading().MatchString(s.heading)
 }
 
 // Dependencies returns, for each of the items that Read gave, the indexes of what it waits for directly.

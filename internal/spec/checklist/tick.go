@@ -60,7 +60,7 @@ func (d *document) find(item Item) *box {
 
 // stableID is a box's id, unless that is a number such as 1.2, which shifts when an item is added above it.
 func stableID(b *box) string {
-	if numeric.MatchString(b.id) {
+	if numeric().MatchString(b.id) {
 		return ""
 	}
 	return b.id
