@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Below returns the way from dir to path, if path is dir or lies in it. It goes by the names alone.
@@ -23,7 +24,14 @@ func Within(dir, path string) bool {
 
 // WithinAny reports whether path is one of some folders or lies in one.
 func WithinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+	path = filepath.Clean(path)
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		// The lists are long, and nearly all of a list is ruled out by its text.
+		if filepath.IsAbs(dir) && !strings.HasPrefix(path, filepath.Clean(dir)) {
+			return false
+		}
+		return Within(dir, path)
+	})
 }
 
 // From interprets path as a process in dir would.

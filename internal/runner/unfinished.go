@@ -40,7 +40,7 @@ func (r *Runner) refuseIfUnfinished(start engine.Start) error {
 	if err != nil {
 		return err
 	}
-	// A success matters only to the runs before it that have not succeeded, so it is not read until there is one.
+	// A success matters only if an older run of the job did not succeed, so it is not read until one is found.
 	var successes []string
 	otherKeysSucceeded := false
 	for _, run := range runs {
@@ -51,19 +51,22 @@ func (r *Runner) refuseIfUnfinished(start engine.Start) error {
 			successes = append(successes, run.ID)
 			continue
 		}
-		for _, id := range successes {
-			difference, err := r.compareWith(start, job, id)
-			if err != nil || difference == engine.SameValues {
-				return err
-			}
-			otherKeysSucceeded = otherKeysSucceeded || difference == engine.OtherKeys
-		}
-		successes = nil
 		difference, err := r.compareWith(start, job, run.ID)
 		if err != nil {
 			return err
 		}
-		if difference == engine.OtherValues || difference == engine.OtherKeys && otherKeysSucceeded {
+		if difference == engine.OtherValues {
+			continue
+		}
+		for _, id := range successes {
+			later, err := r.compareWith(start, job, id)
+			if err != nil || later == engine.SameValues {
+				return err
+			}
+			otherKeysSucceeded = otherKeysSucceeded || later == engine.OtherKeys
+		}
+		successes = nil
+		if difference == engine.OtherKeys && otherKeysSucceeded {
 			continue
 		}
 		if err := r.refuseToRepeat(run.ID); err != nil {

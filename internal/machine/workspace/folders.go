@@ -3,8 +3,6 @@ package workspace
 import (
 	"slices"
 	"strings"
-
-	"github.com/lapwing/lapwing/internal/files"
 )
 
 // purpose is what an ignored folder is for, which decides how a copy gets it.
@@ -22,7 +20,7 @@ const (
 type folderGroup struct {
 	purpose purpose
 	isCache bool     // they are ignored without any rule, and no snapshot looks into them
-	names   []string // in lower case; may have a *, except for caches
+	names   []string // in lower case; may have one *, except for caches
 }
 
 // toolFolders is all the folders that are known by name. The first group that matches counts.
@@ -50,9 +48,11 @@ var npmOutputFolders = []string{"lib", "es", "esm", "cjs"}
 
 // groupOf returns the group that has a folder's name, if any does.
 func groupOf(name string) (group folderGroup, found bool) {
-	// Every folder of every walk is looked up, and few of the names need matching.
+	// Every folder of every walk is looked up, for which filepath.Match is too slow.
 	matches := func(glob string) bool {
-		return glob == name || strings.Contains(glob, "*") && files.MatchesAny([]string{glob}, name)
+		prefix, suffix, hasStar := strings.Cut(glob, "*")
+		rest, hasPrefix := strings.CutPrefix(name, prefix)
+		return glob == name || hasStar && hasPrefix && strings.HasSuffix(rest, suffix)
 	}
 	for _, group := range toolFolders {
 		if slices.ContainsFunc(group.names, matches) {
