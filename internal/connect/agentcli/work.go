@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -52,8 +53,7 @@ func (a Agent) Work(ctx context.Context, job Job) (_ Result, err error) {
 func (a Agent) run(ctx context.Context, l *Launch, d Driver, p *Progress) (errorTail string, err error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	graceTimer := time.AfterFunc(a.exitGrace, stop)
-	graceTimer.Stop()
+	graceTimer := time.AfterFunc(math.MaxInt64, stop) // the CLI's result sets it
 	defer graceTimer.Stop()
 
 	var logging sync.Mutex
