@@ -36,7 +36,7 @@ type Options struct {
 // run could not be driven, or its journal not written; it is then as a crash
 // would leave it. A run that has a queue is only handed back to its workers.
 func (e *Engine) Drive(ctx context.Context, id string, o Options) (Status, error) {
-	w, err := e.ownFromCloser(ctx, id)
+	w, err := e.ownFromCloser(ctx, newPlayableHistory(id))
 	if err != nil {
 		return Status{}, err
 	}
@@ -108,7 +108,8 @@ func (w *writer) drive(ctx context.Context, above ruleChain, o Options) error {
 	if !w.ready() && !sleeps() || o.Unasked && w.outcome.State == Cancelled {
 		return w.commit()
 	}
-	if err := w.bindVariables(); err != nil {
+	ctx, err = w.bindVariables(ctx)
+	if err != nil {
 		return err
 	}
 	if w.engine.outdated(w.history) {
@@ -130,7 +131,7 @@ func (w *writer) drive(ctx context.Context, above ruleChain, o Options) error {
 		defer func() { release(w.committedState()) }()
 	}
 	if toolbox.Observe != nil {
-		if err := w.observePast(w.engine, toolbox.Observe); err != nil {
+		if err := w.engine.observePast(w.id, w.start.Preview, toolbox.Observe); err != nil {
 			return err
 		}
 	}

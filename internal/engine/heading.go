@@ -12,8 +12,9 @@ import (
 type Heading struct {
 	ID, Flow, Title, Workspace, Parent, Machine string
 
-	Succeeded bool
-	Cause     Cause
+	State   State // as it is stored, so an interrupted run is still Running
+	Cause   Cause
+	Updated int64
 }
 
 // Headings returns those of all runs, newest first. Every start asks for them, so they are
@@ -47,7 +48,9 @@ func (h *Heading) set(key, value gjson.Result) (goOn bool) {
 	case "machine":
 		h.Machine = value.Str
 	case "state":
-		h.Succeeded = State(value.Str) == Succeeded
+		h.State = State(value.Str)
+	case "updated":
+		h.Updated = value.Int()
 	case "cause":
 		h.Cause = Cause(value.Str)
 	}

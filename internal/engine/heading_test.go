@@ -19,9 +19,9 @@ func (s oneSummary) List(string) ([]journal.Listing, error) {
 }
 
 func TestAHeadingSaysWhatItsSummaryDoes(t *testing.T) {
-	want := Heading{ID: "a/b", Flow: "loop", Title: `"flow":"<é>"`, Workspace: "/a\n&\\b", Parent: "a", Machine: "m", Succeeded: true, Cause: Verified}
+	want := Heading{ID: "a/b", Flow: "loop", Title: `"flow":"<é>"`, Workspace: "/a\n&\\b", Parent: "a", Machine: "m", State: Succeeded, Cause: Verified, Updated: 7}
 	summary, err := json.Marshal(Summary{
-		Flow: want.Flow, Title: want.Title, Workspace: want.Workspace, Parent: want.Parent, Machine: want.Machine, State: Succeeded, Cause: Verified,
+		Flow: want.Flow, Title: want.Title, Workspace: want.Workspace, Parent: want.Parent, Machine: want.Machine, State: Succeeded, Cause: Verified, Updated: 7,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -37,6 +37,9 @@ const effectGrace = 2 * time.Second
 // admit takes a call as far down the path as it can go. A stage that returns
 // false has put the call somewhere to wait, or has finished it.
 func (r *Run) admit(p *Pending) {
+	if r.err != nil { // nothing can be recorded, so no stage would see that the call had moved on
+		return
+	}
 	p.permitted = p.permitted && !p.unlisted && len(p.facts) == 0 // it may have waited for hours
 	p.short, p.childShort, p.paused, p.unlisted = nil, nil, false, false
 	p.tool = r.tools[p.Tool]
@@ -89,14 +92,14 @@ func (r *Run) permit(p *Pending) bool {
 		}
 		p.facts = nil
 	}
-	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local}
+	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local, reused: p.isReused()}
 	ask, why := p.tool.Approval, needsApproval
 	rules := r.rules
-	if p.StandIn != nil && p.StandIn.Source == Reused { // it was judged when it was made
+	if p.isReused() { // it was judged when it was made
 		ask, rules = false, nil
 	}
 	for _, rule := range rules {
-		ruling, err := rule(r.ctx, event)
+		ruling, err := rule.judge(r.ctx, event)
 		r.noteFacts(p, ruling.Facts)
 		switch {
 		case r.ctx.Err() != nil:
@@ -155,13 +158,14 @@ func (r *Run) begin(p *Pending) {
 	attempt := r.attempt(p)
 	meter := &Meter{run: r, call: p.Name, initial: intent.Usage.metered()}
 	attempt.Meter = meter
+	effects := intent.Usage[Effects]
 	r.launch(func() func() {
 		reply, err := p.tool.Execute(r.contextFor(p.tool.Class), attempt)
 		return func() {
 			r.pacing -= paced
 			reply.Usage = reply.Usage.AtLeast(meter.total)
 			r.endAttempt(p, reply, err)
-			r.account.release(meter.initial.Plus(Usage{Effects: intent.Usage[Effects]}))
+			r.account.release(meter.initial.Plus(Usage{Effects: effects}))
 		}
 	})
 	if len(p.facts) > 0 { // they would grow old while the calls behind it are judged
@@ -203,6 +207,7 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 func (r *Run) intend(p *Pending, intent *Record, cost Usage) bool {
 	intent.Kind, intent.Call, intent.Tool = KindIntent, p.Name, p.Tool
 	intent.Usage, intent.Payload = cost, p.args
+	intent.Item = r.itemOf(p)
 	r.record(*intent)
 	r.account.hold(cost.pooled())
 	r.account.lapsLeft -= cost[Laps]

@@ -48,7 +48,10 @@ func (r *Run) reopen(p *Pending) {
 		class = Opaque // a key stands for one set of arguments
 	}
 	event := CallEvent{Run: r.id, Call: p.Name, Tool: earlier.tool, Args: earlier.args}
-	r.record(Record{Kind: KindReopen, Call: p.Name, Retries: earlier.name, Tool: earlier.tool, Class: class, Key: r.key(earlier.name), Payload: earlier.args})
+	r.record(Record{
+		Kind: KindReopen, Call: p.Name, Retries: earlier.name, Tool: earlier.tool, Class: class,
+		Key: r.key(earlier.name), Item: r.itemOf(p), Payload: earlier.args,
+	})
 	r.observe(event)
 }
 
@@ -93,6 +96,16 @@ func (r *Run) failedChild(p *Pending) *entry {
 
 // fellShort reports whether a child run has ended in a way that a person can mend.
 func (e Ended) fellShort() bool { return e.State == Failed || e.State == Exhausted }
+
+// leavesDoubt reports whether the run, or one beneath it, has a failed effect that may have happened and has had no retry.
+func (h *history) leavesDoubt() bool {
+	for _, c := range h.calls {
+		if c.unsure() || !c.retried && endingIn(c.receipt).Unsure {
+			return true
+		}
+	}
+	return false
+}
 
 // endingIn returns how a receipt says that a child run ended, or the zero value.
 func endingIn(receipt *Record) (ended Ended) {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/flows"
+	"github.com/lapwing/lapwing/internal/flow/program"
 	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -32,79 +34,110 @@ func (e *UnfinishedError) Error() string {
 // A run with other keys may be another account's, or this one's before a rotation. So it is
 // taken to be this one's if it is unfinished, and its success makes up only for others like it.
 func (r *Runner) refuseIfUnfinished(start engine.Start) error {
-	job := r.jobOf(start)
-	if job == nil {
+	if r.hasOnlySucceeded(start) {
 		return nil
 	}
-	runs, err := r.Engine.Headings()
-	if err != nil {
-		return err
-	}
-	// A success matters only if an older run of the job did not succeed, so it is not read until one is found.
-	var successes []string
 	otherKeysSucceeded := false
-	for _, run := range runs {
-		if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title {
-			continue
-		}
-		if run.Succeeded {
-			successes = append(successes, run.ID)
-			continue
-		}
-		difference, err := r.compareWith(start, job, run.ID)
-		if err != nil {
+	for run, err := range r.sameWork(start, func(engine.Heading) bool { return true }) {
+		switch {
+		case err != nil:
 			return err
-		}
-		if difference == engine.OtherValues {
-			continue
-		}
-		for _, id := range successes {
-			later, err := r.compareWith(start, job, id)
-			if err != nil || later == engine.SameValues {
+		case run.otherKeys && otherKeysSucceeded:
+		case run.State == engine.Succeeded && !run.otherKeys:
+			return nil
+		case run.State == engine.Succeeded:
+			otherKeysSucceeded = true
+		default:
+			if err := r.refuseToRepeat(run.ID); err != nil {
 				return err
 			}
-			otherKeysSucceeded = otherKeysSucceeded || later == engine.OtherKeys
-		}
-		successes = nil
-		if difference == engine.OtherKeys && otherKeysSucceeded {
-			continue
-		}
-		if err := r.refuseToRepeat(run.ID); err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-// compareWith says how an earlier run differs from a start, which is for job. Another job counts as other values.
-func (r *Runner) compareWith(start engine.Start, job []byte, id string) (engine.Difference, error) {
-	earlier, err := r.Engine.StartOf(id)
-	if err != nil || !bytes.Equal(job, r.jobOf(earlier)) {
-		return engine.OtherValues, err
+// hasOnlySucceeded reports whether every earlier run of the same work is known to have succeeded.
+// It reads none that did, of which a plan that is run on many inputs has thousands.
+func (r *Runner) hasOnlySucceeded(start engine.Start) bool {
+	for range r.sameWork(start, func(run engine.Heading) bool { return run.State != engine.Succeeded }) {
+		return false
 	}
-	return r.Engine.CompareVariables(start, id)
+	return true
+}
+
+// A sameRun is a run of the same job, on what may be the same account.
+type sameRun struct {
+	engine.Heading
+	otherKeys bool
+}
+
+// sameWork yields the top-level runs that do what start does, newest first. It reads only those that are wanted.
+func (r *Runner) sameWork(start engine.Start, wanted func(engine.Heading) bool) iter.Seq2[sameRun, error] {
+	return func(yield func(sameRun, error) bool) {
+		job := r.jobOf(start)
+		if job == nil {
+			return
+		}
+		runs, err := r.Engine.Headings()
+		if err != nil {
+			yield(sameRun{}, err)
+			return
+		}
+		for _, run := range runs {
+			if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title || !wanted(run) {
+				continue
+			}
+			earlier, err := r.Engine.StartOf(run.ID)
+			if err != nil {
+				yield(sameRun{}, err)
+				return
+			}
+			if !bytes.Equal(job, r.jobOf(earlier)) {
+				continue
+			}
+			difference, err := r.Engine.CompareVariables(start, run.ID)
+			if difference != engine.OtherValues && !yield(sameRun{run, difference == engine.OtherKeys}, err) {
+				return
+			}
+		}
+	}
 }
 
 // refuseToRepeat refuses if a run that has not succeeded has had effects, may have, or will go on unasked.
+// Code that was put to a person also stays behind their answer: a model must not get round that by sending it again.
 func (r *Runner) refuseToRepeat(id string) error {
 	s, err := r.Engine.Status(id)
 	if err != nil {
 		return err
 	}
-	effects, err := report.ReadEffects(r.Engine, id)
+	done, err := r.progressOf(id)
 	if err != nil {
 		return err
 	}
-	var made int64
-	for _, e := range effects {
-		if e.Status == report.Done || e.Status == report.InDoubt || e.MayHaveHappened {
-			made++
-		}
-	}
-	if made > 0 || s.State.Unfinished() || s.State == engine.NeedsHuman && s.Ready {
-		return refuse(&UnfinishedError{Run: s, Effects: made})
+	goesOn := s.State.Unfinished() || s.State == engine.NeedsHuman && s.Ready
+	isListedCode := s.Start.KeepsList && strings.HasPrefix(s.Start.Title, program.CodeTitle)
+	if done.effects > 0 || goesOn || isListedCode {
+		return refuse(&UnfinishedError{Run: s, Effects: done.effects})
 	}
 	return nil
+}
+
+// progress is how far a run has come with its effects.
+type progress struct {
+	effects int64 // that it has made, or may have
+	listed  bool  // it has put a list of some to a person
+}
+
+func (r *Runner) progressOf(id string) (progress, error) {
+	effects, omitted, err := report.SkimEffects(r.Engine, id)
+	p := progress{effects: int64(omitted)}
+	for _, e := range effects {
+		if e.Status == report.Done || e.Status == report.InDoubt || e.MayHaveHappened {
+			p.effects++
+		}
+		p.listed = p.listed || e.Request != ""
+	}
+	return p, err
 }
 
 func (r *Runner) jobOf(start engine.Start) []byte {
@@ -120,12 +153,5 @@ func (r *Runner) jobOf(start engine.Start) []byte {
 
 // variablesOf returns the variables that decide where a run's calls go, as far as they are set.
 func (r *Runner) variablesOf(start engine.Start) map[string]string {
-	settings := flows.Of(start.Flow).Settings(r.Host, start)
-	values := map[string]string{}
-	for _, name := range settings.ServiceVariables() {
-		if value, set := text.LookupEnv(r.Host.Env, name); set {
-			values[name] = value
-		}
-	}
-	return values
+	return r.Host.Services.Variables(flows.Of(start.Flow).Settings(r.Host, start).Services())
 }

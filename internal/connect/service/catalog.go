@@ -7,6 +7,7 @@
 //	mcp.go, session.go               MCP, over stdio.go and process.go or over streamable.go
 //	login.go                         OAuth for an MCP server's URL
 //	document.go, openapi.go          OpenAPI: a document as tools
+//	selection.go, listcache.go       no more of a listing than is used, and none made twice
 //	operation.go, style.go           OpenAPI: a call as a request
 //	schema.go, declare.go, sample.go JSON Schemas: read, written as TypeScript, and made up for dry runs
 //	validate.go, integer.go          arguments, which are checked strictly
@@ -119,7 +120,7 @@ func (t Tool) arguments(fits validator, raw json.RawMessage) (object, error) {
 	if _, given := at(args, t.KeyArgument); given && len(t.KeyArgument) > 0 {
 		return nil, errors.New("the argument " + strings.Join(t.KeyArgument, ".") + " is the idempotency key, which Lapwing fills in; leave it out")
 	}
-	if mayHoldLongNumber.Match(raw) {
+	if mayHoldLongNumber(raw) {
 		t.restoreIntegers(args)
 	}
 	return args, fits(args)

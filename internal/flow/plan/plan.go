@@ -3,15 +3,13 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/engine"
@@ -23,53 +21,49 @@ import (
 // version changes only if calls are named, or held back, in another way.
 const version = 2
 
+// bulkAfter is how many routine calls of each tool a plan's reports list. They only count the rest.
+const bulkAfter = 1000
+
 // A plan is the flow's state. The program's own is in its VM, and both are
 // rebuilt from receipts on each resume.
 type plan struct {
 	run *engine.Run
 	program.Program
 	code script.Program
+	vm   *script.VM
 
 	waiting map[*engine.Pending]func(*engine.Pending)
-	replies [][]byte        // for the program, in order
-	failure *engine.Pending // the next result, once the program has had those
+	replied bool            // the program has had replies, and what it asks for next has yet to be read
+	serving bool            // that is being read
+	failure *engine.Pending // the next result, once it has acted on those
 	ending  *engine.Outcome
 
 	waitingChildren int // how many of the waiting calls are child runs
 
-	skipped dryRunLog
-	origin  string // the snapshot from before the plan, if its rules need one
-	madeUp  int    // answers of models, in a dry run
-	names   names
-	once    map[string]*identity
-	repeats repeatGuard
-	watch   listWatch
-	slept   bool       // in a preview
-	queue   *loopQueue // if it has jobs
+	skipped   dryRunLog
+	origin    string // the snapshot from before the plan, if its rules need one
+	madeUp    int    // answers of models, in a dry run
+	names     names
+	once      map[string]*identity
+	repeats   repeatGuard
+	watch     listWatch
+	slept     bool       // in a preview
+	twin      *twin      // likewise
+	metStrike bool       // the program has been told of an effect that a person struck out
+	queue     *loopQueue // if it has jobs
 
-	resultTypes map[string]service.ResultType // by tool
+	requests requestReader
+	outside  map[string]*outsideTool // by name
 }
-
-// A request is something that the program asks for. It is read warily: the
-// program can forge any request, so none may do more than its grant allows.
-type request struct {
-	ID   int             `json:"id"`
-	Op   string          `json:"op"`
-	Args json.RawMessage `json:"args"`
-	Tool string          `json:"tool"`
-	Once string          `json:"once"`
-	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
-}
-
-// anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.
-var anyString = jsontext.AllowInvalidUTF8(true)
 
 // play passes requests from the program to the engine, and results back in the
 // order of the journal. When the run stops, the program is not told: it cannot
 // catch its own exhaustion or cancellation.
 func play(r *engine.Run) (engine.Outcome, error) {
 	p := &plan{run: r, waiting: map[*engine.Pending]func(*engine.Pending){}, once: map[string]*identity{}, skipped: dryRunLog{}}
+	p.outside = map[string]*outsideTool{}
 	p.names, p.repeats = loadRepair(r.Repair())
+	p.names.started = r.Started
 	outcome, err := p.play()
 	if errors.Is(err, script.ErrKilled) { // no fault of the plan's, and a resume rebuilds its state
 		return engine.Outcome{}, r.Interrupt(err)
@@ -93,24 +87,19 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	if err := p.openQueue(); err != nil {
 		return engine.Outcome{}, err
 	}
-	vm, err := script.Start(p.code, script.Limits{})
-	if err != nil {
+	if p.vm, err = script.Acquire(p.code, script.Limits{}); err != nil {
 		return engine.Outcome{}, err
 	}
-	defer vm.Close()
+	defer p.vm.Release()
 
-	p.send(struct {
-		ID    int             `json:"id"`
-		Value json.RawMessage `json:"value,omitempty"`
-		Dry   bool            `json:"dry"`
-		Bare  bool            `json:"bare"`
-		Held  []string        `json:"held,omitzero"`
-	}{0, service.QuoteLongIntegers(p.Input), p.DryRun, p.InputIsOptional(), p.heldTools()})
+	p.send(p.opening())
+	p.openTwin()
+	defer p.twin.close()
 	p.watchUnlisted()
 	for err == nil {
 		switch {
-		case len(p.replies) > 0:
-			err = p.exchange(vm)
+		case p.replied:
+			err = p.serveRequests()
 		case p.hasFailed():
 			return *p.ending, nil
 		case p.watch.due:
@@ -123,18 +112,31 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 		case p.release():
 		case p.ending != nil:
 			p.endWatch()
-			if err := unhandledRejection(vm); err != nil {
+			if err := unhandledRejection(p.vm); err != nil {
 				return engine.Outcome{}, err
 			}
 			return *p.ending, p.finish()
 		default:
 			err = errors.New("the plan waits on a promise that nothing can settle")
 		}
-		if err == nil && len(p.replies) == 0 && !p.hasFailed() {
+		if err == nil && !p.replied && !p.hasFailed() {
 			err = p.advanceQueue()
 		}
 	}
 	return engine.Outcome{}, err
+}
+
+// An opening is the program's first message.
+type opening struct {
+	Value json.RawMessage `json:"value,omitempty"`
+	Dry   bool            `json:"dry"`
+	Bare  bool            `json:"bare"`
+	Held  []string        `json:"held,omitzero"`
+	Items bool            `json:"items,omitempty"`
+}
+
+func (p *plan) opening() opening {
+	return opening{Value: service.QuoteLongIntegers(p.Input), Dry: p.DryRun, Bare: p.InputIsOptional(), Held: p.heldTools(), Items: p.namesItems()}
 }
 
 func (p *plan) hasFailed() bool { return p.ending != nil && p.ending.State == engine.Failed }
@@ -177,38 +179,61 @@ func unhandledRejection(vm *script.VM) error {
 	return fmt.Errorf("the plan returned, but a promise that it never awaited had failed: %w", rejections[0])
 }
 
-// exchange gives the program its replies, and begins what it then asks for.
-func (p *plan) exchange(vm *script.VM) error {
-	requests, err := vm.Send(p.replies...)
-	p.replies = p.replies[:0]
-	for _, encoded := range requests {
+// serveRequests begins what the program asks for in answer to its replies, while it is still at work on later ones.
+func (p *plan) serveRequests() error {
+	p.replied = false
+	p.serving = true
+	var unreadable error
+	err := p.vm.Receive(func(m script.Message) {
+		if unreadable != nil || p.hasFailed() {
+			return
+		}
 		var q request
-		if err != nil || p.hasFailed() {
-			break
+		if q, unreadable = p.requests.read(m); unreadable != nil {
+			return
 		}
-		if err = jsonv2.Unmarshal(encoded, &q, anyString); err == nil {
-			p.serve(q)
+		p.serve(q)
+		if p.mayRunAhead() {
+			p.settleReady(p.run.Ready())
 		}
+	})
+	p.serving = false
+	if p.hasFailed() { // whether the program went on to a fault depends on how many replies it had
+		return nil
 	}
-	return err
+	return cmp.Or(unreadable, err)
 }
 
-// collect waits for one result, and takes as many more as are ready. How many that
-// is differs on a replay, so nothing may depend on it: a failure, which can free an
-// identity or start another call, waits until the program has acted on all before it.
+// mayRunAhead reports whether the program may be given more results before it has acted on those it has. A replay
+// has each as soon as its call is begun, and so the program need never wait. The exceptions are those of settleReady.
+func (p *plan) mayRunAhead() bool {
+	listed, _ := p.run.Listed()
+	return p.failure == nil && p.ending == nil && !listed && p.queue == nil && !p.repeats.watching() && !p.repeats.widening
+}
+
+// collect waits for one result, and takes as many more as are ready.
 func (p *plan) collect() (err error) {
 	call := p.failure
 	p.failure = nil
 	if call == nil {
 		call, err = p.run.Next()
 	}
+	p.settleReady(call)
+	return err
+}
+
+// settleReady acts on a result, if there is one, and on those that are ready after it. How many
+// that is differs on a replay, so nothing may depend on it: a failure, which can free an
+// identity or start another call, waits until the program has acted on all before it.
+func (p *plan) settleReady(call *engine.Pending) {
 	for ; call != nil; call = p.run.Ready() {
-		if len(p.replies) > 0 && call.Result(nil) != nil {
+		if (p.replied || p.serving) && call.Result(nil) != nil {
 			p.failure = call
 			break
 		}
 		then := p.waiting[call]
 		delete(p.waiting, call)
+		p.names.forget(call.Name)
 		if call.Tool == engine.ToolChild {
 			p.waitingChildren--
 		}
@@ -221,7 +246,6 @@ func (p *plan) collect() (err error) {
 			break
 		}
 	}
-	return err
 }
 
 // call starts a call, and has then given its result in its turn.
@@ -266,7 +290,13 @@ func (q request) explain(message string) string {
 
 func (p *plan) send(message any) {
 	encoded, _ := json.Marshal(message) // each part has been JSON before
-	p.replies = append(p.replies, encoded)
+	p.post(encoded)
+}
+
+func (p *plan) post(message []byte) {
+	p.twin.tell(message)
+	p.vm.Post(message)
+	p.replied = true
 }
 
 // reply settles a request with a value or an error.
@@ -292,6 +322,7 @@ func (p *plan) reply(q request, value any, err error) {
 		message.Value = nil
 		message.Error = &failure{Message: q.explain(err.Error()), Code: engine.FailureCode(err)}
 	}
+	p.metStrike = p.metStrike || message.Error != nil && message.Error.Code == engine.CodeStruck
 	p.send(message)
 }
 
@@ -350,6 +381,7 @@ func (p *plan) thrown(_ request, t thrown) error {
 			o.Output = json.RawMessage(struckOutput)
 		}
 	}
+	o.Detail += p.strikeAdvice(t)
 	p.ending = &o
 	return nil
 }
