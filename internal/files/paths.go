@@ -1,8 +1,10 @@
 package files
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Below returns the way from dir to path, if path is dir or lies in it. It goes by the names alone.
@@ -18,6 +20,18 @@ func Below(dir, path string) (relative string, ok bool) {
 func Within(dir, path string) bool {
 	_, ok := Below(dir, path)
 	return ok
+}
+
+// WithinAny reports whether path is one of some folders or lies in one.
+func WithinAny(dirs []string, path string) bool {
+	path = filepath.Clean(path)
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		// The lists are long, and nearly all of a list is ruled out by its text.
+		if filepath.IsAbs(dir) && !strings.HasPrefix(path, filepath.Clean(dir)) {
+			return false
+		}
+		return Within(dir, path)
+	})
 }
 
 // From interprets path as a process in dir would.
@@ -37,6 +51,28 @@ func Real(path string) string {
 		return filepath.Join(Real(parent), filepath.Base(path))
 	}
 	return path
+}
+
+// RealAll replaces each of some clean paths with what [Real] makes of it. It looks at a folder once, however many of them share it.
+func RealAll(paths []string) {
+	known := map[string]string{}
+	var real func(path string) string
+	real = func(path string) string {
+		parent := filepath.Dir(path)
+		if parent == path {
+			return path
+		}
+		if known[path] == "" {
+			known[path] = filepath.Join(real(parent), filepath.Base(path))
+			if _, err := os.Readlink(known[path]); err == nil {
+				known[path] = Real(path)
+			}
+		}
+		return known[path]
+	}
+	for i, path := range paths {
+		paths[i] = real(path)
+	}
 }
 
 // MatchesAny reports whether name matches one of some globs, as for [filepath.Match].

@@ -47,12 +47,13 @@ func (r *Runner) refuseIfOvertaken(s engine.Status) error {
 	if err != nil || own.effects > 0 {
 		return err
 	}
-	for run, err := range r.sameWork(s.Start) {
+	overlaps := func(run engine.Heading) bool {
+		endedBefore := run.State.Ended() && run.Updated < s.Created.UnixMilli()
+		return run.ID != s.ID && !endedBefore
+	}
+	for run, err := range r.sameWork(s.Start, overlaps) {
 		if err != nil {
 			return err
-		}
-		if run.ID == s.ID || run.State.Ended() && run.Updated < s.Created.UnixMilli() {
-			continue
 		}
 		if err := r.refuseIfBehind(s, own, run.ID); err != nil {
 			return err

@@ -34,8 +34,11 @@ func (e *UnfinishedError) Error() string {
 // A run with other keys may be another account's, or this one's before a rotation. So it is
 // taken to be this one's if it is unfinished, and its success makes up only for others like it.
 func (r *Runner) refuseIfUnfinished(start engine.Start) error {
+	if r.hasOnlySucceeded(start) {
+		return nil
+	}
 	otherKeysSucceeded := false
-	for run, err := range r.sameWork(start) {
+	for run, err := range r.sameWork(start, func(engine.Heading) bool { return true }) {
 		switch {
 		case err != nil:
 			return err
@@ -53,26 +56,35 @@ func (r *Runner) refuseIfUnfinished(start engine.Start) error {
 	return nil
 }
 
+// hasOnlySucceeded reports whether every earlier run of the same work is known to have succeeded.
+// It reads none that did, of which a plan that is run on many inputs has thousands.
+func (r *Runner) hasOnlySucceeded(start engine.Start) bool {
+	for range r.sameWork(start, func(run engine.Heading) bool { return run.State != engine.Succeeded }) {
+		return false
+	}
+	return true
+}
+
 // A sameRun is a run of the same job, on what may be the same account.
 type sameRun struct {
-	engine.Summary
+	engine.Heading
 	otherKeys bool
 }
 
-// sameWork yields the top-level runs that do what start does, newest first.
-func (r *Runner) sameWork(start engine.Start) iter.Seq2[sameRun, error] {
+// sameWork yields the top-level runs that do what start does, newest first. It reads only those that are wanted.
+func (r *Runner) sameWork(start engine.Start, wanted func(engine.Heading) bool) iter.Seq2[sameRun, error] {
 	return func(yield func(sameRun, error) bool) {
 		job := r.jobOf(start)
 		if job == nil {
 			return
 		}
-		runs, err := r.Engine.List("")
+		runs, err := r.Engine.Headings()
 		if err != nil {
 			yield(sameRun{}, err)
 			return
 		}
 		for _, run := range runs {
-			if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title {
+			if run.Parent != "" || run.Flow != start.Flow || run.Title != start.Title || !wanted(run) {
 				continue
 			}
 			earlier, err := r.Engine.StartOf(run.ID)

@@ -3,18 +3,20 @@ package testcode
 import (
 	"path"
 	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // helperName matches the names that projects give to code for their own tests.
 // "testing" is not one: libraries publish modules of that name.
-var helperName = lazyRegexp(`(?i)^_*(test(ing|s)?[-_.]?(utils?|helpers?|support|kit|lib|env|fixtures?|tools|common|harness)|mocks__)$`)
+var helperName = lazy.Regexp(`(?i)^_*(test(ing|s)?[-_.]?(utils?|helpers?|support|kit|lib|env|fixtures?|tools|common|harness)|mocks__)$`)
 
 func isHelperName(name string) bool { return helperName().MatchString(name) }
 
 // IsHelper reports whether a file that looks like source is a helper that only
 // tests use. It must be named like one, some test must refer to it, and no
-// source file may. files lists the project; nothing is read unless the name fits.
-func IsHelper(file string, files []string, read func(path string) string, isTest func(path string) bool) bool {
+// source file may. files lists the project; nothing is listed or read unless the name fits.
+func IsHelper(file string, files func() []string, read func(path string) string, isTest func(path string) bool) bool {
 	lang := languageOf(file)
 	name, root := helperModule(file)
 	if name == "" {
@@ -25,7 +27,7 @@ func IsHelper(file string, files []string, read func(path string) string, isTest
 		return false
 	}
 	used := false
-	for _, other := range files {
+	for _, other := range files() {
 		if languageOf(other) != lang || other == file || strings.HasPrefix(other, root+"/") {
 			continue
 		}

@@ -32,7 +32,7 @@ const (
 // ErrDamaged marks an object that is missing or no longer matches its hash.
 var ErrDamaged = errors.New("damaged store")
 
-// errMoved marks a pack that has gone since the last Refresh, as after a Sweep.
+// errMoved marks a pack that has gone since the last Refresh, as after a Sweep or a Merge.
 var errMoved = fmt.Errorf("%w: missing pack", ErrDamaged)
 
 // Hash names an object.
@@ -60,8 +60,15 @@ type Store struct {
 	dir string
 
 	mu      sync.RWMutex
-	packs   []string // the files that objects was built from
+	packs   []packFile // the files that objects was built from
 	objects map[Hash]location
+	// generation counts the times that objects was built anew.
+	generation int
+}
+
+type packFile struct {
+	name string
+	size int64 // of its objects and their rows
 }
 
 type location struct {
@@ -78,6 +85,13 @@ func (s *Store) Has(h Hash) bool {
 	defer s.mu.RUnlock()
 	_, ok := s.objects[h]
 	return ok
+}
+
+// Generation returns a number that stays the same for as long as the store has lost no object.
+func (s *Store) Generation() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.generation
 }
 
 // Find returns the objects of the given size whose hash, in hex, starts with prefix.
@@ -120,7 +134,7 @@ func (s *Store) locate(h Hash) (pack string, at location, ok bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if at, ok = s.objects[h]; ok {
-		pack = s.packs[at.pack]
+		pack = s.packs[at.pack].name
 	}
 	return pack, at, ok
 }
