@@ -36,6 +36,8 @@ type Ended struct {
 	Detail string          `json:"detail,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Used   Usage           `json:"used"`
+	// Unsure says that it fell short with an effect that failed, and may have happened all the same.
+	Unsure bool `json:"unsure,omitempty"`
 	// List is what it would have done, if it was a preview.
 	List *List `json:"list,omitempty"`
 }
@@ -73,10 +75,8 @@ func (r *Run) beginChild(p *Pending) {
 	start.Parent, start.Tree, start.Approvers = r.id, cmp.Or(r.start.Tree, r.start.Seed), r.start.Approvers
 	start.Queue, start.Machine = r.start.Queue, r.start.Machine
 	start.Preview, start.Listed = start.Preview || r.start.Preview, r.start.Listed
+	start.Item = r.itemOf(p)
 	d := childDrive{start: start, rules: r.ruleChain}
-	if start.Preview && !r.start.Preview {
-		d.rules = d.rules.forPreview()
-	}
 	if c.adopted {
 		d.repairFor = p.Name
 	}
@@ -158,6 +158,14 @@ func (e *Engine) driveChild(parent *Run, h *history, d childDrive) error {
 		return nil
 	}
 	w.inheritedList = d.list
+	if d.start.Preview && !parent.start.Preview {
+		rules, closeRules, err := d.rules.forPreview(e, h.id)
+		defer closeRules()
+		if err != nil {
+			return err
+		}
+		d.rules = rules
+	}
 	return w.drive(parent.ctx, d.rules, Options{})
 }
 
@@ -192,6 +200,7 @@ func (r *Run) finishChild(p *Pending) {
 	child := p.entry.child
 	o := child.outcome
 	ended := Ended{ID: child.id, State: o.State, Cause: o.Cause, Detail: o.Detail, Output: o.Output, Used: child.used()}
+	ended.Unsure = ended.fellShort() && child.leavesDoubt()
 	var unread error
 	if child.start.Preview && !r.start.Preview {
 		ended.List, unread = r.engine.readPreview(child.id, o)

@@ -27,6 +27,7 @@ func (e childError) Error() string { return e.message }
 // child drives a child run, and replies with what result makes of it if it succeeds.
 func (p *plan) child(q request, name string, start engine.Start, result func(engine.Ended) any) {
 	call := engine.Child(name, start)
+	call.Item = p.childItem(q)
 	if q.Op == "plan" || q.Op == "bootstrap" { // an agent would not do the same again, and so cannot go on
 		call.Key = childIdentity(q)
 		call.Retries = p.repeats.takeOpen(name, call.Key)
@@ -41,6 +42,9 @@ func (p *plan) child(q request, name string, start engine.Start, result func(eng
 			p.reply(q, nil, err)
 		} else if ended.State != engine.Succeeded {
 			message := fmt.Sprintf("run %s is %s (%s): %s", ended.ID, ended.State, ended.Cause, text.Head(ended.Detail, 2000))
+			if ended.Unsure && q.Op == "plan" { // a retry that began afresh would send that effect as a new one
+				p.repeats.addOpen(call.Key, call.Name)
+			}
 			if string(ended.Output) == struckOutput && ended.Cause == engine.Denied {
 				ended.Cause = engine.CodeStruck
 			}
@@ -132,6 +136,8 @@ type planArgs struct {
 }
 
 func (p *plan) plan(q request, args planArgs) error {
+	var twinArgs planArgs
+	_ = json.Unmarshal(p.twin.otherArgs(q), &twinArgs) // there are none unless they differ
 	budget, err := allowance(args.Budget, program.Steps)
 	draft := program.Draft{Path: path.Join(path.Dir(p.Source.Entry), args.Path), Source: args.Source, Input: args.Input, Held: p.held()}
 	if args.Uses != nil && err == nil {
@@ -141,7 +147,7 @@ func (p *plan) plan(q request, args planArgs) error {
 		return err
 	}
 	prepare(p, q, program.ToolCheck, draft, func(name string, checked program.Checked) error {
-		child := program.Program{World: p.World, Source: checked.Source, Input: args.Input}
+		child := program.Program{World: p.World, Source: checked.Source, Input: args.Input, TwinInput: twinArgs.Input}
 		if args.Source == "" {
 			child.Root = p.Root
 		}

@@ -40,15 +40,17 @@ type plan struct {
 
 	waitingChildren int // how many of the waiting calls are child runs
 
-	skipped dryRunLog
-	origin  string // the snapshot from before the plan, if its rules need one
-	madeUp  int    // answers of models, in a dry run
-	names   names
-	once    map[string]*identity
-	repeats repeatGuard
-	watch   listWatch
-	slept   bool       // in a preview
-	queue   *loopQueue // if it has jobs
+	skipped   dryRunLog
+	origin    string // the snapshot from before the plan, if its rules need one
+	madeUp    int    // answers of models, in a dry run
+	names     names
+	once      map[string]*identity
+	repeats   repeatGuard
+	watch     listWatch
+	slept     bool       // in a preview
+	twin      *twin      // likewise
+	metStrike bool       // the program has been told of an effect that a person struck out
+	queue     *loopQueue // if it has jobs
 
 	requests requestReader
 	outside  map[string]*outsideTool // by name
@@ -90,13 +92,9 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 	}
 	defer p.vm.Release()
 
-	p.send(struct {
-		ID    int             `json:"id"`
-		Value json.RawMessage `json:"value,omitempty"`
-		Dry   bool            `json:"dry"`
-		Bare  bool            `json:"bare"`
-		Held  []string        `json:"held,omitzero"`
-	}{0, service.QuoteLongIntegers(p.Input), p.DryRun, p.InputIsOptional(), p.heldTools()})
+	p.send(p.opening())
+	p.openTwin()
+	defer p.twin.close()
 	p.watchUnlisted()
 	for err == nil {
 		switch {
@@ -126,6 +124,19 @@ func (p *plan) play() (_ engine.Outcome, err error) {
 		}
 	}
 	return engine.Outcome{}, err
+}
+
+// An opening is the program's first message.
+type opening struct {
+	Value json.RawMessage `json:"value,omitempty"`
+	Dry   bool            `json:"dry"`
+	Bare  bool            `json:"bare"`
+	Held  []string        `json:"held,omitzero"`
+	Items bool            `json:"items,omitempty"`
+}
+
+func (p *plan) opening() opening {
+	return opening{Value: service.QuoteLongIntegers(p.Input), Dry: p.DryRun, Bare: p.InputIsOptional(), Held: p.heldTools(), Items: p.namesItems()}
 }
 
 func (p *plan) hasFailed() bool { return p.ending != nil && p.ending.State == engine.Failed }
@@ -283,6 +294,7 @@ func (p *plan) send(message any) {
 }
 
 func (p *plan) post(message []byte) {
+	p.twin.tell(message)
 	p.vm.Post(message)
 	p.replied = true
 }
@@ -310,6 +322,7 @@ func (p *plan) reply(q request, value any, err error) {
 		message.Value = nil
 		message.Error = &failure{Message: q.explain(err.Error()), Code: engine.FailureCode(err)}
 	}
+	p.metStrike = p.metStrike || message.Error != nil && message.Error.Code == engine.CodeStruck
 	p.send(message)
 }
 
@@ -368,6 +381,7 @@ func (p *plan) thrown(_ request, t thrown) error {
 			o.Output = json.RawMessage(struckOutput)
 		}
 	}
+	o.Detail += p.strikeAdvice(t)
 	p.ending = &o
 	return nil
 }

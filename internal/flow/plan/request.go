@@ -19,6 +19,9 @@ type request struct {
 	Tool string          `json:"tool"`
 	Once string          `json:"once"`
 	Mock json.RawMessage `json:"mock"` // in a dry run, the user's stand-in for the result
+	Item string          `json:"item"` // of a map, in a preview and under a list
+
+	guessed bool // see engine.Call.Guessed
 }
 
 // anyString lets JSON hold what a JavaScript string can: half of a surrogate pair.

@@ -19,6 +19,7 @@ func (p *plan) deliver(q request, value json.RawMessage) {
 		differences = p.outside[q.Tool].result.Differences(value)
 	}
 	if len(differences) == 0 {
+		p.twin.resolve(q, value)
 		p.vm.Resolve(q.ID, value)
 		p.replied = true
 		return

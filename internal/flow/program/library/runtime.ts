@@ -1,5 +1,6 @@
 // The plan's only way out: numbered requests to Lapwing, and their results.
 import { type Difference, guard } from "./differences.ts";
+import { current, inItem } from "./items.ts";
 import type { Tools } from "./tools.d.ts";
 
 declare const __host: {
@@ -55,6 +56,8 @@ interface Message {
   bare?: boolean;
   /** In a preview, the tools whose calls are held. */
   held?: string[];
+  /** Whether calls are to say which item of a map they are for. */
+  items?: boolean;
   /** Present if every call waits for a person: whether maps may begin more of their items. */
   widen?: boolean;
 }
@@ -76,6 +79,11 @@ export function request<T>(op: string, args: unknown, pickMock?: PickMock): Prom
 
 /** Makes a request whose fields other than `args` are JSON already. */
 export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
+  if (current.item === undefined) return call(fields, args, pickMock);
+  return inItem(call(`${fields},"item":${JSON.stringify(current.item)}`, args, pickMock));
+}
+
+function call<T>(fields: string, args: unknown, pickMock?: PickMock): Promise<T> {
   try {
     if (!running) throw new Error("calls belong inside the plan's default function, not at the top of its file");
     const mock = mocks && pickMock && JSON.stringify(pickMock(mocks, args));
@@ -85,18 +93,19 @@ export function send<T>(fields: string, args: unknown, pickMock?: PickMock): Pro
   }
 }
 
-/** Set once the plan runs, if it has no mocks. The interpreter is slow to enter a function, so the commonest calls go straight to the host. */
+/** Set once the plan runs, if it has no mocks and names no items. The interpreter is slow to enter a function, so the commonest calls go straight to the host. */
 export let sendUnmocked: (<T>(head: string, args: unknown) => Promise<T>) | undefined;
 
 /** Runs a plan when the first message, which holds its input, arrives. */
 export function start<Output>(plan: Plan<Output>): void {
   host.receive((text) => {
-    const { id, value, error, differences, unfit, dry, bare, held, widen } = JSON.parse(text) as Message;
+    const { id, value, error, differences, unfit, dry, bare, held, items, widen } = JSON.parse(text) as Message;
     if (!running) {
       running = true;
+      if (items) current.item = "";
       previewing = held !== undefined;
       mocks = dry ? plan.mocks : held && mocksOf(held, plan.mocks);
-      if (!mocks) sendUnmocked = host.call;
+      if (!mocks && !items) sendUnmocked = host.call;
       play(plan, value ?? (plan.default.length > 0 && !bare ? {} : undefined)).catch(fail);
       return;
     }
