@@ -40,3 +40,16 @@ func TestEveryFieldOfARecordIsStoredAsItsTagSays(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPayloadIsWhatMarshalWrites(f *testing.F) {
+	for _, seed := range []string{` { "a" : "<\u003c\/é" , "a" : 1.0e+3 } `, "\"\u2028\xff\\ud800\"", "", "{", "1 2"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		got, err := payload(json.RawMessage(raw))
+		want, wantErr := json.Marshal(json.RawMessage(raw))
+		if (err == nil) != (wantErr == nil) || err == nil && string(got) != string(want) {
+			t.Errorf("got %q and %v, want %q and %v", got, err, want, wantErr)
+		}
+	})
+}
