@@ -96,6 +96,7 @@ type entry struct {
 	byRepair  bool   // a repair lies between it and the attempt that it took up
 	refusals  int    // how often it was refused, and then repaired
 	spentKeys int    // how many of its keys were answered with an error again. See askAboutRetry.
+	item      string // see Call.Item
 	listed    string // the entry that it has taken from a signed list
 
 	childID   string
@@ -252,6 +253,7 @@ func (h *history) applyIntent(r *Record) {
 	}
 	c.attempts++
 	c.errored = false
+	c.item = r.Item
 	c.repairs = h.repair.Number
 	c.listed = cmp.Or(r.Entry, c.listed)
 	c.unknown++

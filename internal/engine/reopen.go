@@ -43,6 +43,9 @@ func (r *Run) reopen(p *Pending) {
 	if earlier == nil || !earlier.unsure() || r.failing || r.closing {
 		return
 	}
+	if r.hasOwnEntry(p, earlier) {
+		return
+	}
 	class := earlier.class
 	if class == Keyed && callKey(p.Tool, p.args, "") != callKey(earlier.tool, earlier.args, "") {
 		class = Opaque // a key stands for one set of arguments
@@ -55,11 +58,24 @@ func (r *Run) reopen(p *Pending) {
 	r.observe(event)
 }
 
+// hasOwnEntry reports whether p only looks like a retry: it is for another item, and a person has signed or struck an entry for it.
+// After a repair, items may have other names.
+func (r *Run) hasOwnEntry(p *Pending, earlier *entry) bool {
+	list, item := r.account.signedList(), r.itemOf(p)
+	if list == nil || earlier.listed == "" || earlier.item == item || earlier.repairs < r.repair.Number {
+		return false
+	}
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	return list.left[earlier.listed] > 0 || list.strikes.isNextStruck(list.strikes.group(earlier.listed, item))
+}
+
 func (h *history) applyReopen(r *Record) {
 	c, earlier := h.entry(r.Call), h.entry(r.Retries)
 	earlier.retried = true
 	c.byRepair = earlier.repairs < h.repair.Number
 	c.errored, c.retried = false, false
+	c.item = r.Item
 	c.tool, c.class, c.key, c.args = r.Tool, r.Class, r.Key, r.Payload
 	c.sent, c.lastFault, c.listed = earlier.sent, earlier.lastFault, earlier.listed
 	c.attempts = max(c.attempts, 1)

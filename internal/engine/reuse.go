@@ -62,8 +62,8 @@ func (o *resultPool) addAll(other *resultPool) {
 }
 
 // take returns the item's own result. An item with none may have another's only if no other item made that
-// call, since it is then the same work under a new name; or if it is an effect, which must not be listed again.
-func (o *resultPool) take(key, item string, isEffect bool) (result pastResult, ok bool) {
+// call, since it is then the same work under a new name; or with anyItem, as for an effect, which must not be listed again.
+func (o *resultPool) take(key, item string, anyItem bool) (result pastResult, ok bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	same := o.results[key]
@@ -71,7 +71,7 @@ func (o *resultPool) take(key, item string, isEffect bool) (result pastResult, o
 		return pastResult{}, false
 	}
 	if same.byItem[item] == nil {
-		if same.shared && !isEffect {
+		if same.shared && !anyItem {
 			return pastResult{}, false
 		}
 		item = slices.Min(slices.Collect(maps.Keys(same.byItem)))
@@ -156,6 +156,7 @@ func (s *pastCalls) end(run string, receipt Record) {
 	name := [2]string{run, receipt.Call}
 	// What a person has refused must fail in the preview too. What a rule has denied is judged again there.
 	if asked, ok := s.withheld[name]; ok && receipt.Error != "" && !strings.HasPrefix(receipt.Error, RuleDenial) {
+		asked.Class = Opaque // only effects are withheld
 		s.begin(run, asked)
 	}
 	delete(s.withheld, name)

@@ -52,11 +52,14 @@ func DescribeList(list engine.List, most int) string {
 	return strings.Join(lines, "\n")
 }
 
+// MapItem marks the part of an engine.Call.Item that is an item of a plan's map, and not a child run.
+const MapItem = "/"
+
 // laterRequests says how often a person will be asked for the effects that a preview could only guess.
 func laterRequests(guessed []engine.Effect) string {
 	outsideMaps := 0
 	for _, e := range guessed {
-		if e.Item == "" {
+		if !strings.Contains(e.Item, MapItem) {
 			outsideMaps++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/flow/program"
 )
 
@@ -97,7 +98,7 @@ func (q request) item() string {
 	if q.Item == "" {
 		return ""
 	}
-	return digest([]byte(q.Item))
+	return flow.MapItem + digest([]byte(q.Item))
 }
 
 // childItem is item for a child run. Outside a map, children are told apart by what they are asked.

@@ -285,6 +285,30 @@ func TestAPlansOwnRetryOfAnOpaqueEffectWaitsForAPerson(t *testing.T) {
 	s.same("ledger", s.ledger, "pay a", "pay a")
 }
 
+func TestAnotherItemsIdenticalEffectIsNoRetry(t *testing.T) {
+	s := newShop(t, "", "")
+	s.preview(`await map.settled(["a", "b"], () => refund({ amount: 5 }), { concurrency: 1 });`)
+	s.decide(engine.Approve)
+	s.errs = 1
+	s.finish()
+	s.same("ledger", s.ledger, "refund 5", "refund 5")
+}
+
+func TestARetryFromOutsideItsItemHasTheSameKey(t *testing.T) {
+	s := newShop(t, "", "")
+	s.preview(`const [first] = await map.settled(["a"], (to) => refund({ to })); if (!first.ok) await refund({ to: "a" });`)
+	s.decide(engine.Approve)
+	s.errs = 1
+	s.finish()
+	s.same("ledger", s.ledger, "refund a")
+}
+
+func TestABranchOnAMadeUpResultHidesNoLaterEffect(t *testing.T) {
+	s := newShop(t, "", "")
+	list := s.preview(`for (const to of ["a", "b", "c"]) if ((await pay({ to })).amount >= 400) await pay({ to });`)
+	s.same("list", describeEffects(list.Effects), "pay a", "pay b", "pay c")
+}
+
 func TestAPlansOwnRetryOfAChildGoesOnFromItsEffectInDoubt(t *testing.T) {
 	s := newShop(t, "", "")
 	s.create(`for (let n = 0; n < 3; n++) try { return await plan({ source: "return refund({});" }); } catch {}`, false)

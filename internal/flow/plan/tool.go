@@ -54,9 +54,13 @@ func (p *plan) tool(q request) error {
 		p.onlyOnce(q, tool)
 	case tool.Class.Irreversible(): // the same effect, whether or not it is verify's
 		call := p.toolCall(q, tool, p.names.number(base()))
-		call.Retries = p.repeats.takeOpen(call.Name)
+		inItem := baseOf(call.Name) + call.Item
+		call.Retries = p.repeats.takeOpen(call.Name, inItem)
 		p.callTool(q, tool, call, func(call *engine.Pending) {
-			p.repeats.keepIfUnsure(baseOf(call.Name), call)
+			p.repeats.keepIfUnsure(inItem, call)
+			if call.Item != "" { // a retry may also come from outside the item
+				p.repeats.keepIfUnsure(baseOf(call.Name), call)
+			}
 			p.forward(q)(call)
 		})
 	case p.run.Previewing() && p.names.count[base()] >= mostPolls && p.slept:

@@ -24,6 +24,9 @@ type twin struct {
 	backlog [][]byte   // the messages that it has yet to be sent
 	varied  bool       // one of its messages has differed from the program's
 	lost    bool
+	size    int             // of the backlog, in bytes
+	served  int             // the id of the program's latest call of a tool or plan
+	seen    map[string]bool // digests of the arguments of the program's effects
 
 	requests requestReader
 	asked    map[int]request            // its calls of tools and plans that the program has yet to make, by id
@@ -35,7 +38,7 @@ func (p *plan) openTwin() {
 	if !p.run.Previewing() || len(p.Catalog.Irreversible()) == 0 {
 		return
 	}
-	p.twin = &twin{code: p.code, asked: map[int]request{}, made: map[string]json.RawMessage{}}
+	p.twin = &twin{code: p.code, asked: map[int]request{}, made: map[string]json.RawMessage{}, seen: map[string]bool{}}
 	opening := p.opening()
 	if p.TwinInput != nil {
 		opening.Value = service.QuoteLongIntegers(p.TwinInput)
@@ -55,10 +58,18 @@ func (t *twin) close() {
 	*t = twin{lost: true}
 }
 
+// maxBacklog is how many bytes of messages wait for the twin. Most short previews never need it started.
+const maxBacklog = 1 << 20
+
 // tell passes on a message that the program has been sent.
 func (t *twin) tell(message []byte) {
-	if t != nil && !t.lost {
-		t.backlog = append(t.backlog, message)
+	if t == nil || t.lost {
+		return
+	}
+	t.backlog = append(t.backlog, message)
+	t.size += len(message)
+	if t.size > maxBacklog && t.catchUp() != nil {
+		t.close()
 	}
 }
 
@@ -83,12 +94,26 @@ func (t *twin) isGuessed(q request, tool service.Tool) bool {
 		sample, _ := json.Marshal(service.Sample(tool.Output)) // as a receipt has it
 		t.made[q.Tool] = service.QuoteLongIntegers(sample)
 	}
-	return t.otherArgs(q) != nil
+	other := t.otherArgs(q)
+	if t.lost || !tool.Class.Irreversible() {
+		return other != nil
+	}
+	if other != nil && t.seen[digest(other)] { // it is out of step, having taken a branch that repeats a call
+		t.close()
+		return false
+	}
+	t.seen[digest(q.Args)] = true
+	return other != nil
 }
 
 // otherArgs returns the twin's arguments for a request, if they are not the program's.
 func (t *twin) otherArgs(q request) json.RawMessage {
-	if t == nil || !t.varied {
+	if t == nil {
+		return nil
+	}
+	if !t.varied {
+		t.served = q.ID
+		delete(t.asked, q.ID)
 		return nil
 	}
 	err := t.catchUp()
@@ -116,10 +141,10 @@ func (t *twin) catchUp() (err error) {
 	for _, message := range t.backlog {
 		t.vm.Post(message)
 	}
-	t.backlog = nil
+	t.backlog, t.size = nil, 0
 	return t.vm.Receive(func(m script.Message) {
 		q, err := t.requests.read(m)
-		if err == nil && (q.Op == "tool" || q.Op == "plan") {
+		if err == nil && q.ID > t.served && (q.Op == "tool" || q.Op == "plan") {
 			t.asked[q.ID] = q
 		}
 	})
