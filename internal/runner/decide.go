@@ -54,7 +54,8 @@ func (r *Runner) Decide(ctx context.Context, s engine.Status, d Decision) (Signe
 	if d.Struck, err = d.struck(s); err != nil {
 		return Signed{}, err
 	}
-	if s.Start.Queue != "" && d.Kind == engine.Approve { // its workers go on at once, with no resume
+	rejectsList := d.Kind == engine.Reject && slices.ContainsFunc(s.Requests, func(q engine.Request) bool { return q.ID == d.Request && q.List != nil })
+	if s.Start.Queue != "" && !rejectsList { // its workers go on at once, with no resume
 		if err := r.refuseIfOvertaken(s); err != nil {
 			return Signed{}, err
 		}

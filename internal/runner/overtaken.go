@@ -40,6 +40,25 @@ func (r *Runner) takeLead(ctx context.Context, id string, start engine.Start, re
 	return release, nil
 }
 
+// Work is Engine.Work, unless another run has overtaken one with a list. Machines share no lock,
+// so two such runs that are both queued refuse each other, until a person cancels one.
+func (r *Runner) Work(ctx context.Context, id string, grace time.Duration) (engine.Status, error) {
+	start, err := r.Engine.StartOf(id)
+	if err != nil {
+		return engine.Status{}, err
+	}
+	if start.KeepsList {
+		s, err := r.Engine.Status(id)
+		if err == nil && s.Queued() {
+			err = r.refuseIfOvertaken(s)
+		}
+		if err != nil {
+			return engine.Status{}, err
+		}
+	}
+	return r.Engine.Work(ctx, id, grace)
+}
+
 // refuseIfOvertaken refuses a run that has had no effect, if another run of the same work has had some
 // since this one began, or is about to. One of the two must have a list, and the later must not be meant as a repeat.
 func (r *Runner) refuseIfOvertaken(s engine.Status) error {

@@ -60,6 +60,33 @@ func TestOnlyOneOfTwoListsForTheSameWorkIsMade(t *testing.T) {
 	}
 }
 
+func TestAWorkerMakesOnlyOneOfTwoListsForTheSameWork(t *testing.T) {
+	t.Parallel()
+	p := newPayer(t)
+	p.then = succeeds
+	for _, id := range []string{"first", "second"} {
+		start := p.draft(id, true).Start
+		start.Title, start.Queue = "pay.ts", "q"
+		approvers, err := p.Approvers(nil)
+		must(t, err)
+		start.Approvers = approvers
+		_, err = p.Engine.Create(id, start)
+		must(t, err)
+		_, err = p.Work(t.Context(), id, 0)
+		must(t, err)
+	}
+	p.answer("second", engine.Approve)
+	_, err := p.Work(t.Context(), "second", 0)
+	must(t, err)
+
+	key, err := p.ownKey() // as from a machine that checked a moment too early
+	must(t, err)
+	must(t, p.Engine.Decide(t.Context(), "first", engine.Decision{Request: "q1", Kind: engine.Approve}, key))
+	if _, err := p.Work(t.Context(), "first", 0); !errors.Is(err, engine.ErrRefused) || p.payments != 1 {
+		t.Errorf("%d payments (error: %v)", p.payments, err)
+	}
+}
+
 func TestAnEarlierSuccessIsInNoListsWay(t *testing.T) {
 	t.Parallel()
 	p := newPayer(t)

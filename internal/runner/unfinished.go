@@ -115,7 +115,8 @@ func (r *Runner) refuseToRepeat(id string) error {
 		return err
 	}
 	goesOn := s.State.Unfinished() || s.State == engine.NeedsHuman && s.Ready
-	isListedCode := s.Start.KeepsList && strings.HasPrefix(s.Start.Title, program.CodeTitle)
+	cutOffInPreview := s.State == engine.Cancelled && !done.listed && len(s.Requests) == 0
+	isListedCode := s.Start.KeepsList && !cutOffInPreview && strings.HasPrefix(s.Start.Title, program.CodeTitle)
 	if done.effects > 0 || goesOn || isListedCode {
 		return refuse(&UnfinishedError{Run: s, Effects: done.effects})
 	}

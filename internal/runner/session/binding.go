@@ -20,7 +20,7 @@ import (
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
-// A binding is one with its file. One that is kept under a folder's name waits for the next session there.
+// A binding is a relay.Binding and the path of its file. One that is kept under a folder's name waits for the next session there.
 type binding struct {
 	relay.Binding
 	path string
