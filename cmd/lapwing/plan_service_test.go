@@ -219,5 +219,5 @@ export default async function () {
 	if paid.Load() != 1 {
 		t.Fatalf("%d payments were made, and only one under a login that the run was bound to", paid.Load())
 	}
-	u.expect("succeeded/completed", "resume", "r", "--repair", "--accept-variable", "login:desk")
+	u.expect("succeeded/completed", "resume", "r", "--accept-variable", "login:desk")
 }

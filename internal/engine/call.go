@@ -230,6 +230,7 @@ type Retry struct {
 	Message string
 	After   time.Duration // zero backs off by itself
 	Park    bool          // the wait is long: let the run sleep, with its clock stopped
+	Stop    bool          // no attempt can do better in this drive: leave the run interrupted
 }
 
 func (r *Retry) Error() string { return r.Message }

@@ -356,7 +356,11 @@ func (r *Run) fault(p *Pending, err error, used Usage) {
 	} else if fault.Usage == (Usage{}) {
 		fault.Usage = c.reserved // unmeasured, so all of it may be gone
 	}
-	if !fault.Stopped || retry != nil {
+	if retry != nil && retry.Stop {
+		fault.Stopped = true
+		r.interrupted = retry
+		r.wakeAll()
+	} else if !fault.Stopped || retry != nil {
 		fault.Wake = time.Now().Add(pause).UnixMilli()
 	}
 	r.record(fault)

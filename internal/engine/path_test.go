@@ -150,3 +150,16 @@ func TestATimerWakesARunThatAlsoWaitsForAPerson(t *testing.T) {
 		g.executed("c")
 	})
 }
+
+func TestARetryCanInterruptItsRunWhereTheFlowWouldSwallowAFailure(t *testing.T) {
+	scene(t, func(g *rig) {
+		g.tool("pay", Tool{}, failing(1, &Retry{Message: "its login has changed", Stop: true}))
+		g.begin(nil, func(r *Run) (any, error) {
+			_, _ = Do[any](r, call("a", "pay"))
+			return Do[any](r, call("b", "send"))
+		})
+		equal(g, "detail", g.drive("interrupted").Detail, "its login has changed")
+		g.executed("a")
+		equal(g, "effects", g.drive("succeeded/completed").Used[Effects], 2)
+	})
+}

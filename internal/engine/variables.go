@@ -166,6 +166,9 @@ func (w *writer) refuseUnset(name string) error {
 func (w *writer) refuseChanged(names []string, values map[string]string) error {
 	var changes []string
 	accept := "lapwing resume " + w.id
+	if w.outcome.State == Failed {
+		accept += " --repair"
+	}
 	advice := "Put that back as it was or, for a rotated key or a new login to the same account, run"
 	for _, name := range names {
 		accept += " --accept-variable " + name

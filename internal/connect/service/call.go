@@ -40,10 +40,10 @@ func unsent(err error) error {
 	if status, ok := errors.AsType[*statusError](err); ok && status.busy { // a handshake met a rate limit
 		return status.engineError()
 	}
-	if errors.Is(err, oauth.ErrLoginNeeded) || errors.Is(err, oauth.ErrOtherLogin) { // trying again cannot help
+	if errors.Is(err, oauth.ErrLoginNeeded) { // trying again cannot help
 		return failure(CodeUnavailable, err.Error())
 	}
-	return &engine.Retry{Code: CodeUnavailable, Message: err.Error()}
+	return &engine.Retry{Code: CodeUnavailable, Message: err.Error(), Stop: errors.Is(err, oauth.ErrOtherLogin)}
 }
 
 // quickAttempts is how many meet a rate limit before the run sleeps between them. The engine
