@@ -116,7 +116,7 @@ func newExecutor(host *flow.Host, run, dir string, in Input, claim flow.Claim) *
 func (x *executor) copy(role string) *machine.Copy {
 	if x.copies[role] == nil {
 		x.copies[role] = x.Copy(x.Workspace, role)
-		x.copies[role].Private = !x.spec.Hosted
+		x.copies[role].Private = !x.spec.Hosted && !x.reachesOutside()
 	}
 	return x.copies[role]
 }
