@@ -71,7 +71,10 @@ CREATE TABLE outbox (
 	queue text NOT NULL,
 	due   timestamptz NOT NULL DEFAULT now()
 );
-`
+` + ownerIndex
+
+// ownerIndex lets workers look for abandoned runs without reading all the others. Format 1 lacks it.
+const ownerIndex = `CREATE INDEX IF NOT EXISTS runs_owner ON runs (owner) WHERE owner IS NOT NULL;`
 
 // settings hold for every connection. Each statement has one good plan, by index,
 // and must keep it when a table that was empty grows.
@@ -183,7 +186,8 @@ func (s *store) identify() (id string, err error) {
 		return "", err
 	}
 	if version < journal.Version {
-		_, err = s.pool.Exec(ctx, `UPDATE format SET version = $1 WHERE version = $2`, journal.Version, version)
+		_, err = s.pool.Exec(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d); %s UPDATE format SET version = %d WHERE version = %d`,
+			journal.ApplicationID, ownerIndex, journal.Version, version))
 	}
 	return id, s.explain(err)
 }

@@ -106,6 +106,9 @@ func (s *Store) Find(prefix string, size int64) (found []Hash) {
 	return found
 }
 
+// maxMoves allows for a Merge in another process, which removes its packs one by one while this one looks.
+const maxMoves = 64
+
 // Copy streams an object to w and checks it on the way, so after an error w
 // may have received damaged bytes.
 func (s *Store) Copy(w io.Writer, h Hash) error {
@@ -113,7 +116,7 @@ func (s *Store) Copy(w io.Writer, h Hash) error {
 	if name, at, ok := s.locate(h); ok {
 		err = s.copyFrom(w, h, name, at)
 	}
-	if errors.Is(err, errMoved) {
+	for tries := 0; errors.Is(err, errMoved) && tries < maxMoves; tries++ {
 		if err := s.Refresh(); err != nil {
 			return err
 		}
@@ -123,7 +126,7 @@ func (s *Store) Copy(w io.Writer, h Hash) error {
 		}
 		err = s.copyFrom(w, h, name, at)
 	}
-	if errors.Is(err, ErrDamaged) {
+	if errors.Is(err, ErrDamaged) && !errors.Is(err, errMoved) {
 		// Unmarked, later snapshots would go on relying on this copy.
 		_ = os.WriteFile(filepath.Join(s.dir, h.String()+suspectSuffix), nil, 0o600)
 	}
