@@ -72,6 +72,12 @@ var breaks = []patch{
 		"!failure.Unsure &&", "(!failure.Unsure || BROKEN) &&", "was repeated|happened 1 times"},
 	{"a retry is in no doubt about the attempt before it", "engine/reopen.go",
 		"if earlier == nil || !earlier.unsure() ||", "$0 BROKEN ||", "was repeated|happened 1 times"},
+	{"effects on one fact take no turns", "engine/turns.go",
+		`if fact == "" || !r.needsTurn(p)`, "$0 || BROKEN", "both passed on one fact"},
+	{"a skim leaves out what its omitted calls have spent", "engine/history.go",
+		"		h.account.charge(tally.Charged)\n", "if !BROKEN { $0 }\n", "a skim gives"},
+	{"an archived call is taken for a new one", "engine/archive.go",
+		"		if receipt.Call == name", "$0 && !BROKEN", "was repeated|replay diverged|a skim gives"},
 	{"a repair keeps a key that was refused", "engine/path.go",
 		"c.refusals > 0", "$0 && !BROKEN", "a key that was refused"},
 }
