@@ -177,7 +177,7 @@ func (w *node) drive(ctx context.Context, run string) (driveResult, error) {
 
 // work drives a run until it rests. The caller holds a slot.
 func (w *node) work(ctx context.Context, run string) (driveResult, error) {
-	s, err := w.Runner.Work(ctx, run, w.Grace)
+	s, err := w.Work(ctx, run, w.Grace)
 	if errors.Is(err, engine.ErrRefused) {
 		reason := text.SecretsIn(w.Host.Env).Clean(err.Error())
 		_ = w.Engine.Decline(run, reason) // the run is offered again, and this is then tried again
