@@ -113,7 +113,9 @@ func reword(err error, message string) error {
 		return &engine.Failure{Code: f.Code, Message: message, Unsure: f.Unsure}
 	}
 	if r, ok := errors.AsType[*engine.Retry](err); ok {
-		return &engine.Retry{Code: r.Code, Message: message, After: r.After, Park: r.Park}
+		explained := *r
+		explained.Message = message
+		return &explained
 	}
 	return errors.New(message)
 }
