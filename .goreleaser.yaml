@@ -1,4 +1,4 @@
-# goreleaser release --snapshot --clean writes the archives to dist/. See docs/release.md.
+# goreleaser release --snapshot --clean writes the archives to dist/. See docs/internals/release.md.
 version: 2
 project_name: lapwing
 
@@ -26,7 +26,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [README.md, CHANGELOG.md, LICENSE, THIRD-PARTY-LICENSES, docs/*]
+    files: [README.md, CHANGELOG.md, LICENSE, THIRD-PARTY-LICENSES, docs/**/*]
 
 checksum:
   name_template: checksums.txt

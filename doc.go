@@ -13,5 +13,5 @@
 // Sandboxes and plans start this program again as a helper, which takes over while
 // packages are initialised. Keep side effects in main, and out of init functions.
 //
-// The tutorial is docs/go.md.
+// The tutorial is docs/reference/go.md.
 package lapwing

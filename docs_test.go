@@ -40,7 +40,7 @@ func TestEachGuaranteeNamesTestsThatExist(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range matches(t, "docs/guarantees.md", "`(Test\\w+)`") {
+	for _, name := range matches(t, "docs/internals/guarantees.md", "`(Test\\w+)`") {
 		if !exists[name] {
 			t.Errorf("there is no %s", name)
 		}
@@ -48,7 +48,7 @@ func TestEachGuaranteeNamesTestsThatExist(t *testing.T) {
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob("docs/*.md")
+	pages, _ := filepath.Glob("docs/*/*.md")
 	notInAnchor := regexp.MustCompile(`[^a-z0-9 _-]`)
 	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "examples/README.md") {
 		for _, link := range matches(t, page, `\]\(([^):\s]+)\)`) {

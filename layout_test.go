@@ -21,7 +21,7 @@ func roleOf(path string) string {
 // roleRanks reads the table of roles in the docs. Those of one row share a rank.
 func roleRanks(t *testing.T) map[string]int {
 	ranks := map[string]int{"cmd": -1}
-	for row, cell := range matches(t, "docs/architecture.md", "(?m)^\\| (`.*?) \\|") {
+	for row, cell := range matches(t, "docs/internals/architecture.md", "(?m)^\\| (`.*?) \\|") {
 		for name := range strings.SplitSeq(cell, ", ") {
 			ranks[strings.Trim(name, "`")] = row
 		}
@@ -37,7 +37,7 @@ func TestEachEntryOfInternalIsARoleInTheDocs(t *testing.T) {
 	}
 	for _, entry := range entries {
 		if _, known := ranks[entry.Name()]; !known {
-			t.Errorf("docs/architecture.md has no role %s", entry.Name())
+			t.Errorf("docs/internals/architecture.md has no role %s", entry.Name())
 		}
 	}
 }

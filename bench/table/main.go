@@ -1,4 +1,4 @@
-// Table runs the benchmarks that docs/performance.md names, and prints its tables with their new figures.
+// Table runs the benchmarks that docs/internals/performance.md names, and prints its tables with their new figures.
 //
 //	go run ./bench/table [-write] [PATTERN]
 //
@@ -17,7 +17,7 @@ import (
 	"strings"
 )
 
-const page = "docs/performance.md"
+const page = "docs/internals/performance.md"
 
 func main() {
 	log.SetFlags(0)

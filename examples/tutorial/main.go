@@ -1,4 +1,4 @@
-// The tutorial of docs/go.md, a file a chapter. It imports only the public package.
+// The tutorial of docs/reference/go.md, a file a chapter. It imports only the public package.
 //
 //	go run ./examples/tutorial report
 package main

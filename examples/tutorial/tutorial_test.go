@@ -24,7 +24,7 @@ const (
 // TestTutorial builds the tutorial as a module outside the repository, and runs each chapter.
 func TestTutorial(t *testing.T) {
 	program := buildOutside(t)
-	manual, err := os.ReadFile("../../docs/go.md")
+	manual, err := os.ReadFile("../../docs/reference/go.md")
 	must(t, err)
 	env := []string{"LAPWING_HOME=" + t.TempDir()}
 	run := func(t *testing.T, more []string, exit int, args ...string) string {
@@ -47,7 +47,7 @@ func TestTutorial(t *testing.T) {
 			}
 			for line := range strings.Lines(want) {
 				if !strings.Contains(string(manual), line) {
-					t.Errorf("docs/go.md lacks %q", line)
+					t.Errorf("docs/reference/go.md lacks %q", line)
 				}
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Kind says what a record is of. docs/journal.md lists each one's fields.
+// A Kind says what a record is of. docs/internals/journal.md lists each one's fields.
 type Kind string
 
 // The kinds of record.

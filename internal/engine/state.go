@@ -10,7 +10,7 @@ import (
 // A State is where a run stands: under way, or at one of the five outcomes.
 type State string
 
-// The states. docs/outcomes.md says what each means.
+// The states. docs/reference/outcomes.md says what each means.
 const (
 	Running     State = "running"
 	Sleeping    State = "sleeping"

@@ -13,7 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 )
 
-// contract is docs/outcomes.md, written out apart from the table that implements it.
+// contract is docs/reference/outcomes.md, written out apart from the table that implements it.
 var contract = map[State]struct {
 	exit         int
 	causes, next string

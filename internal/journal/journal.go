@@ -4,7 +4,7 @@
 // This package has what every database shares: the chain, leases and group commit.
 // The databases are behind [Store], so it links no driver. Get a Journal from
 // package sqlite, for one machine, or from package postgres, for many. The format
-// is written down in docs/journal.md.
+// is written down in docs/internals/journal.md.
 package journal
 
 import (

@@ -1,5 +1,5 @@
 // Package web is the page of `lapwing serve`, and the JSON routes behind it.
-// docs/page.md describes both, and what guards them.
+// docs/reference/page.md describes both, and what guards them.
 package web
 
 import (
@@ -37,26 +37,10 @@ type Server struct {
 func New(r *runner.Runner, keyPath string) *Server {
 	s := &Server{Token: rand.Text(), runner: r, resumeRun: r.ResumeForServer, keyPath: keyPath, runs: newCache(r)}
 	api := http.NewServeMux()
-	for pattern, handler := range map[string]route{
-		"GET /api/inbox":                   s.inbox,
-		"GET /api/runs":                    s.list,
-		"GET /api/runs/{id}":               s.onRun(skimmed, s.report),
-		"GET /api/runs/{id}/overview":      s.onRun(skimmed, s.overview),
-		"GET /api/runs/{id}/requests":      s.onRun(skimmed, s.requests),
-		"GET /api/runs/{id}/calls":         s.onRun(whole, s.calls),
-		"GET /api/runs/{id}/effects":       s.onRun(whole, s.effects),
-		"GET /api/runs/{id}/denials":       s.onRun(skimmed, s.denials),
-		"GET /api/runs/{id}/history":       s.onRun(whole, s.history),
-		"GET /api/runs/{id}/laps/{n}":      s.onRun(skimmed, s.lap),
-		"GET /api/runs/{id}/laps/{n}/diff": s.onRun(skimmed, s.diff),
-		"GET /api/runs/{id}/children":      s.children,
-		"GET /api/runs/{id}/records/{seq}": s.record,
-		"POST /api/runs/{id}/decisions":    s.decide,
-		"POST /api/runs/{id}/steer":        s.steer,
-		"POST /api/runs/{id}/cancel":       s.cancel,
-		"POST /api/runs/{id}/resume":       s.resume,
-	} {
-		api.Handle(pattern, handler)
+	for _, routes := range []map[string]route{s.inboxRoutes(), s.runRoutes()} {
+		for pattern, handler := range routes {
+			api.Handle(pattern, handler)
+		}
 	}
 	page, _ := fs.Sub(pageFiles, "page") // it is embedded
 	all := http.NewServeMux()
@@ -64,6 +48,19 @@ func New(r *runner.Runner, keyPath string) *Server {
 	all.Handle("/api/", withToken(s.Token, api))
 	s.Handler = sameOriginOnly(all)
 	return s
+}
+
+// inboxRoutes find what waits for a person, and act on it.
+func (s *Server) inboxRoutes() map[string]route {
+	return map[string]route{
+		"GET /api/inbox":                s.inbox,
+		"GET /api/runs":                 s.list,
+		"GET /api/runs/{id}/requests":   s.onRun(skimmed, s.requests),
+		"POST /api/runs/{id}/decisions": s.decide,
+		"POST /api/runs/{id}/steer":     s.steer,
+		"POST /api/runs/{id}/cancel":    s.cancel,
+		"POST /api/runs/{id}/resume":    s.resume,
+	}
 }
 
 // A route answers with a value, which is sent as JSON.

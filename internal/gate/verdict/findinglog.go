@@ -27,7 +27,7 @@ const (
 	NoRegression
 )
 
-// Next is the table of docs/verdict.md. It returns the step, and the findings that it is for.
+// Next is the table of docs/reference/verdict.md. It returns the step, and the findings that it is for.
 // proofOptional says that a change may succeed though nothing shows it.
 func (s FindingLog) Next(green bool, j Judgement, proofOptional bool) (Step, []Finding) {
 	open := slices.DeleteFunc(slices.Clone(j.Findings), func(f Finding) bool { return slices.Contains(s.Approved, f.ID) })

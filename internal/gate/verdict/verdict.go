@@ -8,7 +8,7 @@
 //
 // A check that was red at the base may have the base tried again in place of the last.
 // [Judge] runs the trials and reports what they found; [FindingLog.Next] says what follows
-// from that. docs/verdict.md has the rules in full.
+// from that. docs/reference/verdict.md has the rules in full.
 package verdict
 
 import (

@@ -13,7 +13,7 @@ var ErrTooLarge = errors.New("workspace too large")
 
 const tooLargeAdvice = "run Lapwing in the project's own folder, or name the bulky folders in .gitignore"
 
-// limits bounds a snapshot's time and size. docs/snapshots.md lists the defaults.
+// limits bounds a snapshot's time and size. docs/reference/snapshots.md lists the defaults.
 type limits struct {
 	names    int64 // more files and folders than this are refused
 	workSize int64 // more bytes of work than this are refused

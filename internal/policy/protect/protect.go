@@ -8,7 +8,7 @@
 //
 // Work with no gate has fewer files frozen: see [Scope]. A [Tracker] checks those around each command.
 //
-// rules.go is the list. docs/protection.md says what cannot be caught.
+// rules.go is the list. docs/reference/protection.md says what cannot be caught.
 package protect
 
 import (

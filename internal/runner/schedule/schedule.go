@@ -24,7 +24,7 @@ import (
 // format is the version of the files that this release reads and writes.
 const format = 1
 
-// A Schedule is what to run and when, and how far it has got. docs/schedule.md has its format.
+// A Schedule is what to run and when, and how far it has got. docs/reference/schedule.md has its format.
 type Schedule struct {
 	Format int    `json:"format"`
 	Name   string `json:"-"`

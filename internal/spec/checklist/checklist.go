@@ -1,5 +1,5 @@
 // Package checklist reads the open items of a Markdown checklist, such as a TODO.md or the
-// tasks.md of spec-kit, OpenSpec or Kiro, and ticks them. docs/checklists.md gives the format.
+// tasks.md of spec-kit, OpenSpec or Kiro, and ticks them. docs/reference/checklists.md gives the format.
 package checklist
 
 import (

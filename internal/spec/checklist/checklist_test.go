@@ -204,7 +204,7 @@ func TestTickKeepsTheEncodingAndLineEndings(t *testing.T) {
 
 // documented returns the example at the top of the docs' page.
 func documented(t testing.TB) string {
-	page, err := os.ReadFile("../../../docs/checklists.md")
+	page, err := os.ReadFile("../../../docs/reference/checklists.md")
 	if err != nil {
 		t.Fatal(err)
 	}

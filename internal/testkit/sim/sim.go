@@ -1,7 +1,7 @@
 // Package sim plays the real engine and flows on a simulated clock, disk and
 // network. A seed makes a tree of jobs (job.go) and the faults that strike it
 // (fault.go). The world keeps its own account of what happened, and audit.go
-// holds the engine to that. docs/simulation.md says what is real and what is not.
+// holds the engine to that. docs/internals/simulation.md says what is real and what is not.
 package sim
 
 import (

@@ -1,4 +1,4 @@
-// The plan API. docs/plans.md is its manual.
+// The plan API. docs/reference/plans.md is its manual.
 import { request, show } from "./runtime.ts";
 
 export { CallError, type Mocks } from "./runtime.ts";
