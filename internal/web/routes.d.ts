@@ -28,6 +28,11 @@ declare namespace Api {
     prompt: string; child?: string; words: string; errors: string; notes: string; checks: Check[]; failing: string[];
     findings: string[]; evidence: { heading: string; names: string[] }[];
   };
+  type Hunk = { old: number; new: number; lines: string[] };
+  type FileDiff = {
+    path: string; kind: "added" | "modified" | "deleted"; side?: "test" | "setup"; note?: string;
+    added: number; removed: number; hunks?: Hunk[]; deferred?: boolean;
+  };
   type Diff = { diff: string; cut: boolean };
 
   type Call = {

@@ -1,5 +1,6 @@
 // Views build elements with h, and morph lays each new view over the last.
 // No string is ever read as markup.
+import { count } from "./format.js";
 
 /** @typedef {Node | string | number | false | null | undefined | Children} Child */
 /** @typedef {Child[]} Children */
@@ -10,6 +11,20 @@ const handlers = ["onclick", "oninput", "onsubmit"];
 
 /** Characters that show as nothing, pass for a space, or reorder their neighbours. */
 export const invisible = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,4})/u;
+
+/** Where such characters are ordinary writing, and show in how their neighbours are drawn. */
+const ordinary = [
+  String.raw`(?=\p{Emoji}\P{ASCII})\p{RGI_Emoji}`, // only the sequences that Unicode lists, so none can carry a message
+  String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]\u3000`,
+  String.raw`(?=\p{L})\p{scx=Arabic}\u200c(?=\p{scx=Arabic})`,
+];
+const ordinaryOrInvisible = new RegExp([...ordinary, invisible.source].join("|"), "gv");
+
+/** Whether h would spell out any of a text. @param {string} text */
+export const hasInvisible = (text) => invisible.test(text) && [...text.replaceAll("\r\n", "\n").matchAll(ordinaryOrInvisible)].some((match) => match[1]);
+
+/** What is to go in each fixed element that is still empty. @type {WeakMap<Element, () => Child>} */
+const builders = new WeakMap();
 
 /**
  * Makes an element from a name with classes, such as "td.quiet".
@@ -33,15 +48,77 @@ export function h(name, attributes = {}, ...children) {
 function append(parent, child) {
   if (Array.isArray(child)) child.forEach((each) => append(parent, each));
   else if (child instanceof Node) parent.append(child);
-  else if (child || child === 0) {
-    String(child).split(invisible).forEach((part, i) => part && parent.append(i % 2 ? spelt(part) : part));
+  else if (child || child === 0) appendText(parent, String(child).replaceAll("\r\n", "\n"));
+}
+
+/** @param {Element} parent @param {string} text */
+function appendText(parent, text) {
+  let done = 0;
+  for (const { 1: hidden, index } of invisible.test(text) ? text.matchAll(ordinaryOrInvisible) : []) {
+    if (!hidden) continue;
+    if (index > done) parent.append(text.slice(done, index));
+    parent.append(spelt(hidden));
+    done = index + hidden.length;
   }
+  if (done < text.length) parent.append(text.slice(done));
 }
 
 /** @param {string} characters */
 function spelt(characters) {
   const codes = [...characters].map((c) => "U+" + c.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0"));
   return h("mark", { title: "An invisible character" }, codes.join(" "));
+}
+
+/**
+ * Makes an element whose content is built once, when it reaches the page, and is then left alone
+ * for as long as its key stays. It suits what is large, or what the reader unfolds.
+ * @param {string} name @param {string} key @param {() => Child} build
+ */
+export function fixed(name, key, build) {
+  const element = h(name, { "data-key": key, "data-fixed": true });
+  builders.set(element, build);
+  return element;
+}
+
+/** Fills the fixed elements of a tree that is new to the page. @param {Element} tree */
+function build(tree) {
+  for (const element of [tree, ...tree.querySelectorAll("[data-fixed]")]) {
+    const builder = builders.get(element);
+    if (!builder) continue;
+    builders.delete(element);
+    append(element, builder());
+    [...element.children].forEach(build);
+  }
+}
+
+/**
+ * Draws the first few items, and a button that draws more. It belongs inside a fixed element.
+ * @template T @param {T[]} items @param {number} step @param {string} noun @param {(item: T) => Child} draw
+ * @returns {Child}
+ */
+export function inSteps(items, step, noun, draw) {
+  const left = items.length - step;
+  return [items.slice(0, step).map(draw), left > 0 && more(count(left, noun), () => inSteps(items.slice(step), Math.min(2 * step, 2000), noun, draw))];
+}
+
+/** Is as inSteps, for the characters of a text. @param {string} text @param {number} step @returns {Child} */
+export function longText(text, step) {
+  if (text.length <= step) return text;
+  const lineEnd = text.lastIndexOf("\n", step) + 1;
+  const splitsPair = (text.codePointAt(step - 1) ?? 0) > 0xffff;
+  const end = lineEnd > step / 2 ? lineEnd : step + Number(splitsPair);
+  return [text.slice(0, end), more(count(text.length - end, "character"), () => longText(text.slice(end), Math.min(4 * step, 100_000)))];
+}
+
+/** @param {string} left @param {() => Child} draw */
+function more(left, draw) {
+  const button = h("button.more", { type: "button", onclick }, `Show more (${left} left)`);
+  function onclick() {
+    const drawn = h("div", {}, draw());
+    build(drawn);
+    button.replaceWith(...drawn.childNodes);
+  }
+  return button;
 }
 
 /** @param {Node} node */
@@ -58,6 +135,7 @@ export function morph(live, next) {
     const old = spare.get(identity(node))?.pop();
     if (old instanceof Element && node instanceof Element) update(old, node);
     else if (old && old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
+    else if (!old && node instanceof Element) build(node);
     return old ?? node;
   });
   spare.forEach((unused) => unused.forEach((node) => node.remove()));
@@ -70,6 +148,7 @@ export function morph(live, next) {
 
 /** @param {Element} live @param {Element} next */
 function update(live, next) {
+  if (next.hasAttribute("data-fixed")) return;
   for (const name of live.getAttributeNames()) if (!next.hasAttribute(name)) live.removeAttribute(name);
   for (const { name, value } of next.attributes) if (live.getAttribute(name) !== value) live.setAttribute(name, value);
   for (const name of handlers) Reflect.set(live, name, Reflect.get(next, name));

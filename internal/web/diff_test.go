@@ -1,0 +1,66 @@
+package web
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/machine/workspace"
+	"github.com/lapwing/lapwing/internal/policy/protect"
+)
+
+func TestParseDiff(t *testing.T) {
+	files := parseDiff(`Words before it.
+--- "a/r\303\251sum\303\251.sql"
++++ "b/r\303\251sum\303\251.sql"
+@@ -4,2 +4,2 @@ a heading
+
+--- a comment, and no header
+\ No newline at end of file
++++ more
+--- /dev/null
++++ b/cut short.txt	
+@@ -0,0 +1,9 @@
++one`)
+	is(t, len(files), "2")
+	is(t, files[0], `{résumé.sql modified   1 1 [{4 4 [  --- a comment, and no header \ No newline at end of file +++ more]}] false}`)
+	is(t, files[1], `{cut short.txt added   1 0 [{0 1 [+one]}] false}`)
+}
+
+func TestDiffHasTestsFirstAndDefersTheRest(t *testing.T) {
+	dir := t.TempDir()
+	ws, err := workspace.Open(t.TempDir(), dir)
+	must(t, err)
+	snapshot := func(files map[string]string) string {
+		for name, content := range files {
+			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+		}
+		s, err := ws.Snapshot(t.Context())
+		must(t, err)
+		return s.ID
+	}
+	from := snapshot(map[string]string{"test_z.py": "assert f() == 1\r\n"})
+	to := snapshot(map[string]string{
+		"test_z.py": "assert f() == 2\r\n", ".env": "KEY=hunter2\n", "a.bin": "\x00", "requirements.txt": "left-pad\n",
+		"big.txt": strings.Repeat("a line\n", maxDiff/7), "résumé 日本.txt": "hello\n",
+	})
+	files, err := diffSnapshots(ws, protect.Pins{}, from, to)
+	must(t, err)
+	var lines []string
+	for _, f := range files {
+		lines = append(lines, fmt.Sprintf("%s|%s|%s|+%d|%t", f.Path, f.Side, f.Note, f.Added, f.Deferred))
+	}
+	is(t, strings.Join(lines, "\n"), `test_z.py|test||+1|false
+requirements.txt|setup||+1|false
+.env||secret, not shown|+0|false
+a.bin||binary, not shown|+0|false
+big.txt|||+149796|false
+résumé 日本.txt|||+0|true`)
+	is(t, files[0].Hunks, "[{1 1 [-assert f() == 1\r +assert f() == 2\r]}]")
+
+	files, err = diffSnapshots(ws, protect.Pins{}, from, to, "résumé 日本.txt")
+	must(t, err)
+	is(t, files, "[{résumé 日本.txt added   1 0 [{0 1 [+hello]}] false}]")
+}
