@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Look:", a.listCommand(), a.showCommand(), a.logCommand(), a.effectsCommand(), a.diffCommand(), a.rewindCommand(), a.replayCommand(), a.memoryCommand())
 	group("Decide:", append(a.decisionCommands(), a.steerCommand())...)
 	group("Keep running:", a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.hookCommand())
-	group("Set up:", a.demoCommand(), a.initCommand(), a.loginCommand(), a.logoutCommand(), a.rulesCommand(), a.libraryCommand(), a.doctorCommand(), a.pruneCommand())
+	group("Set up:", a.demoCommand(), a.initCommand(), a.schemaCommand(), a.loginCommand(), a.logoutCommand(), a.rulesCommand(), a.libraryCommand(), a.doctorCommand(), a.pruneCommand())
 	return root
 }
 

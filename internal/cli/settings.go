@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"strings"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,8 +22,6 @@ func settingsOf(command *cobra.Command) settings {
 
 // setting is the annotation that marks those flags.
 const setting = "setting"
-
-const knownFailuresHelp = "let the tests that fail before the change go on failing"
 
 func (f settings) mark(name string) { f.Lookup(name).Annotations = map[string][]string{setting: nil} }
 
@@ -48,32 +46,46 @@ func (f settings) hide(names ...string) {
 	}
 }
 
+// keys declares flags that set keys of a spec, with the help that package spec has for those.
+func (f settings) keys(names ...string) {
+	reader := config.Reader()
+	for _, name := range names {
+		_, key, found := reader.KeyOf(name)
+		switch {
+		case !found:
+			panic("no key for --" + name)
+		case key.Type.Boolean:
+			f.toggle(name, keyHelp(key))
+		case key.Type.List:
+			f.list(name, keyHelp(key))
+		default:
+			f.one(name, keyHelp(key))
+		}
+	}
+}
+
+func keyHelp(key spec.Key) string {
+	switch {
+	case key.Type.List:
+		return key.Help + "; repeat it for several"
+	case key.Default != nil:
+		return fmt.Sprintf("%s (default %v)", key.Help, key.Default)
+	}
+	return key.Help
+}
+
 // loop declares all that a loop can be told.
 func (f settings) loop() {
 	f.agent()
 	f.gate()
-	f.one("tasks", "do each open item of the checklist in `FILE` as a task, and tick it")
-	f.one("jobs", "work on `N` tasks or loops of a plan at once, each in a worktree, and land them on the run's branch")
-	f.one("issue", "take the task from the issue with this `NUMBER` or URL")
-	f.toggle("commit", "commit the work that passes")
-	f.toggle("pr", "work on the run's own branch, push it, and open a pull request")
-	f.toggle("watch", "as --pr, and then wait for its checks, and fix those that are red")
-	f.toggle("worktree", "work in a new git worktree, on a branch of its own")
+	f.keys("tasks", "jobs", "issue", "commit", "pr", "watch", "worktree")
 }
 
 // gate declares a loop's gate, and what its agent is kept to.
 func (f settings) gate() {
-	f.list("until", "a `COMMAND` that exits 0 when the work is done; repeat it for several")
+	f.keys("until")
 	f.budget()
-	f.list("protect", "a `GLOB` that the agent may not change")
-	f.list("editable", "a `GLOB` to lift protection from")
-	f.list("writable", "a `PATH` outside the workspace that the agent may write to")
-	f.list("readable", "a `PATH` in your home folder, or a file of secrets, that the agent may read")
-	f.toggle("allow-green", "succeed at once if the gate is green before any work")
-	f.toggle("work-first", "on a green gate, accept work that no test shows, such as a refactoring")
-	f.toggle("known-failures", knownFailuresHelp)
-	f.toggle("tests-first", "have acceptance tests written, and frozen, before the work")
-	f.one("sandbox", "`auto` or off")
+	f.keys("protect", "editable", "writable", "readable", "allow-green", "work-first", "known-failures", "tests-first", "sandbox")
 	f.profile()
 }
 
@@ -84,19 +96,10 @@ func (f settings) agent() {
 	f.worker()
 }
 
-func (f settings) worker() {
-	f.one("agent", "the agent's `NAME`: "+strings.Join(config.AgentNames(), ", ")+", acp:COMMAND (default: builtin if there is a model, else the first installed)")
-	f.one("agent-cmd", "any `COMMAND` as the agent; it gets the prompt on standard input")
-	f.one("model", "the model, as `PROVIDER/NAME`")
-}
+func (f settings) worker() { f.keys("agent", "agent-cmd", "model") }
 
 func (f settings) budget() {
-	f.one("max-laps", "stop after `N` laps in all (default 15)")
-	f.one("max-steps", "stop after `N` calls in all (default 100000)")
-	f.one("max-time", "stop after this much running `TIME`, such as 30m (default 4h)")
-	f.one("max-tokens", "stop after `N` tokens (default none)")
-	f.one("max-cost", "stop after this many `USD` (default 20, where usage is priced)")
-	f.one("max-effects", "stop after `N` irreversible effects (default none)")
+	f.keys("max-laps", "max-steps", "max-time", "max-tokens", "max-cost", "max-effects")
 }
 
 // specFlags returns the settings that were given.

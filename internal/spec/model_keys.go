@@ -31,10 +31,16 @@ func (s *Spec) configModels(v value) error {
 	return nil
 }
 
+// The fewest tokens that a model may be said to take, and to give.
+const (
+	minContext = 2000
+	minOutput  = 64
+)
+
 var modelKeys = map[string]func(*ModelFacts, value) error{
 	"price":      price,
-	"context":    func(f *ModelFacts, v value) error { return set(&f.Context, v, tokens(2000)) },
-	"max_output": func(f *ModelFacts, v value) error { return set(&f.MaxOutput, v, tokens(64)) },
+	"context":    func(f *ModelFacts, v value) error { return set(&f.Context, v, tokens(minContext)) },
+	"max_output": func(f *ModelFacts, v value) error { return set(&f.MaxOutput, v, tokens(minOutput)) },
 }
 
 // httpModelKeys is all that can be said of a model that Lapwing itself sends requests to.

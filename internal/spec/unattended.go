@@ -43,7 +43,7 @@ func (s *Spec) setReview(v value) error {
 		return nil
 	}
 	r := Spec{known: s.known}
-	err := r.apply(v, with(agentKeys, promptKey))
+	err := r.apply(v, with(choiceKeys, promptKey, keys{"fallback": (*Spec).setFallback}))
 	s.Review = &Review{Agent: r.Agent, Prompt: r.Prompt}
 	return err
 }

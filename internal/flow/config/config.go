@@ -22,7 +22,8 @@ import (
 // AgentNames lists every agent that has a name.
 func AgentNames() []string { return append(agents.Names(), spec.Builtin) }
 
-func reader() spec.Reader {
+// Reader reads settings, and knows the names of the agents and the model providers.
+func Reader() spec.Reader {
 	return spec.Reader{Agents: AgentNames(), Providers: providers.Names()}
 }
 
@@ -43,7 +44,7 @@ func read(home, dir string, parse func(spec.Reader) (spec.Spec, error)) (spec.Sp
 	if err := Recover(home, dir); err != nil {
 		return spec.Spec{}, err
 	}
-	s, err := parse(reader())
+	s, err := parse(Reader())
 	if err != nil {
 		return s, err
 	}
@@ -73,16 +74,16 @@ func ForPlan(home, dir string, flags []spec.Flag) (spec.Spec, error) {
 
 // ForVerify reads the settings by which a change in dir is judged. See [spec.Reader.ForVerify].
 func ForVerify(dir, source string, flags []spec.Flag) (spec.Spec, error) {
-	return reader().ForVerify(dir, source, flags)
+	return Reader().ForVerify(dir, source, flags)
 }
 
 // ForChildLoop returns the settings of a loop that a plan asks for. See [spec.Reader.Loop].
 func ForChildLoop(parent spec.Spec, options json.RawMessage) (spec.Spec, error) {
-	return reader().Loop(parent, options)
+	return Reader().Loop(parent, options)
 }
 
 // Markdown returns a spec file that asks for what s does. See [spec.Reader.Markdown].
-func Markdown(s spec.Spec) (string, error) { return reader().Markdown(s) }
+func Markdown(s spec.Spec) (string, error) { return Reader().Markdown(s) }
 
 // PinReach adds to s the hosts that `default` stands for now, and a survey of the project.
 // Commands can edit the files that these are read from, so they are never read again.
