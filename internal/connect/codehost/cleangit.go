@@ -51,20 +51,18 @@ var cleanSettings = []setting{
 	{"push.negotiate", "true"},
 }
 
-func newCleanGit(ctx context.Context, checkout string, env []string) (*cleanGit, error) {
+func newCleanGit(ctx context.Context, checkout Checkout, env []string) (*cleanGit, error) {
 	ctx, cancel := context.WithTimeout(ctx, localTimeout)
 	defer cancel()
-	agentMayWrite := func(dir string) bool {
-		return !filepath.IsAbs(dir) || files.Within(files.Real(checkout), files.Real(dir))
-	}
-	path := strings.Join(slices.DeleteFunc(filepath.SplitList(text.Getenv(env, "PATH")), agentMayWrite), string(filepath.ListSeparator))
-	program, found := sandbox.FindTrusted("git", path, agentMayWrite)
+	trusted := slices.DeleteFunc(filepath.SplitList(text.Getenv(env, "PATH")), checkout.AgentMayWrite)
+	path := strings.Join(trusted, string(filepath.ListSeparator))
+	program, found := sandbox.FindTrusted("git", path, checkout.AgentMayWrite)
 	if !found {
 		return nil, errors.New("git is not on PATH, outside the folders that the agent can write to")
 	}
 
 	// rev-parse starts no other program. It gets the user's config for the sake of safe.directory.
-	user := &cleanGit{program: program, dir: checkout, env: append(sandbox.CleanEnv(env, nil), "PATH="+path)}
+	user := &cleanGit{program: program, dir: checkout.Dir, env: append(sandbox.CleanEnv(env, nil), "PATH="+path)}
 	out, err := user.command(ctx, nil, "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (c *client) findPush(ctx context.Context, args PushArgs) (result Pushed, fo
 	return Pushed{Tip: c.brief(commits[0].Hash)}, true, nil
 }
 
-func (c *client) push(ctx context.Context, args PushArgs, dir string, env []string) (Pushed, error) {
+func (c *client) push(ctx context.Context, args PushArgs, from Checkout, env []string) (Pushed, error) {
 	if err := c.mayWrite(args.Branch); err != nil {
 		return Pushed{}, err
 	}
@@ -52,13 +52,13 @@ func (c *client) push(ctx context.Context, args PushArgs, dir string, env []stri
 	if err != nil || found {
 		return result, err
 	}
-	git, err := newCleanGit(ctx, dir, env)
+	git, err := newCleanGit(ctx, from, env)
 	if err != nil {
-		return Pushed{}, fmt.Errorf("cannot push from %s: %s", dir, c.brief(err.Error()))
+		return Pushed{}, fmt.Errorf("cannot push from %s: %s", from.Dir, c.brief(err.Error()))
 	}
 	defer git.remove()
 	if objectType, _ := git.run(ctx, nil, "cat-file", "-t", args.Commit); strings.TrimSpace(objectType) != "commit" {
-		return Pushed{}, fmt.Errorf("%s has no commit %s", dir, args.Commit)
+		return Pushed{}, fmt.Errorf("%s has no commit %s", from.Dir, args.Commit)
 	}
 	// With no "+" before the refspec, git sends only a fast-forward, and the host takes it only if the branch has not moved meanwhile.
 	login := []setting{{"http.extraHeader", "Authorization: Basic " + c.gitLogin()}}

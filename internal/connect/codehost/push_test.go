@@ -32,7 +32,7 @@ func TestPushGoesOnlyToLapwingsBranches(t *testing.T) {
 		_, err := try[Pushed](t, tool, PushArgs{Commit: commit, Branch: "lapwing/x"})
 		wantFailure(t, err, "")
 	}
-	_, err := try[Pushed](t, Tools(c.locate(), c.dir, append(c.env, server.Env(mockgithub.ReadOnlyToken)...))[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
+	_, err := try[Pushed](t, Tools(c.locate(), workspaceAt(c.dir), append(c.env, server.Env(mockgithub.ReadOnlyToken)...))[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
 	wantFailure(t, err, "")
 	wantError(t, err, "GH_ENTERPRISE_TOKEN", "403")
 	equal(t, "refs", refs(c, server), before)
@@ -101,7 +101,7 @@ func TestPushIgnoresTheCheckoutsConfigAndPrograms(t *testing.T) {
 	must(t, os.WriteFile(c.dir+"/.git/config", []byte(config), 0o644))
 	env := append(c.env, "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"), "GIT_CONFIG_GLOBAL="+global)
 
-	call[Pushed](t, Tools(pinned, c.dir, env)[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
+	call[Pushed](t, Tools(pinned, workspaceAt(c.dir), env)[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
 	programs, _ := os.ReadFile(ran)
 	equal(t, "programs run", string(programs), "")
 	equal(t, "refs", refs(c, server), "refs/heads/lapwing/x "+commit+"\n"+before)
@@ -130,7 +130,7 @@ func TestPushFromEveryKindOfClone(t *testing.T) {
 			subfolder := filepath.Join(worktree.dir, "sub")
 			must(t, os.Mkdir(subfolder, 0o755))
 			commit := worktree.commit("ours")
-			call[Pushed](t, Tools(pinned, subfolder, c.env)[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
+			call[Pushed](t, Tools(pinned, workspaceAt(subfolder), c.env)[ToolPush], PushArgs{Commit: commit, Branch: "lapwing/x"})
 			equal(t, "branch", c.git("--git-dir", server.GitDir, "rev-parse", "lapwing/x"), commit)
 		})
 	}

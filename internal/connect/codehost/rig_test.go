@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/testkit/testenv"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -62,7 +63,13 @@ func (c *checkout) locate() Repo {
 
 func (c *checkout) issue(ref string) (Issue, error) { return ReadIssue(c.Context(), c.run, c.env, ref) }
 
-func (c *checkout) tools() map[string]engine.Tool { return Tools(c.locate(), c.dir, c.env) }
+func (c *checkout) tools() map[string]engine.Tool {
+	return Tools(c.locate(), workspaceAt(c.dir), c.env)
+}
+
+func workspaceAt(dir string) Checkout {
+	return Checkout{Dir: dir, AgentMayWrite: func(path string) bool { return files.Within(files.Real(dir), files.Real(path)) }}
+}
 
 // try makes a first attempt at a call.
 func try[R any](t *testing.T, tool engine.Tool, args any) (R, error) {

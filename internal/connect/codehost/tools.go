@@ -30,15 +30,21 @@ const (
 	longWait      = time.Minute
 )
 
-// Tools returns the tools that act on a repository. dir is a checkout that has the commits
-// to push, and env is the user's environment, with the token.
+// A Checkout has the commits to push.
+type Checkout struct {
+	Dir string
+	// AgentMayWrite tells which programs cannot be trusted. The git that pushes runs outside the sandbox, with the token.
+	AgentMayWrite func(path string) bool
+}
+
+// Tools returns the tools that act on a repository. env is the user's environment, with the token.
 //
 // The two effects are Keyed, and the branch is the key: each looks at the host first, and does only
 // what is still to do. As Lookup they would ask a person if a worker fell silent or the host was down.
-func Tools(r Repo, dir string, env []string) map[string]engine.Tool {
+func Tools(r Repo, from Checkout, env []string) map[string]engine.Tool {
 	return map[string]engine.Tool{
 		ToolPush: tool(engine.Keyed, r, env, func(ctx context.Context, c *client, _ int, args PushArgs) (Pushed, error) {
-			return c.push(ctx, args, dir, env)
+			return c.push(ctx, args, from, env)
 		}),
 		ToolOpen: tool(engine.Keyed, r, env, func(ctx context.Context, c *client, attempt int, args OpenArgs) (PullRequest, error) {
 			return c.openPull(ctx, args, attempt > 1)

@@ -3,9 +3,6 @@ package loop
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/connect/codehost"
@@ -220,10 +217,7 @@ func (x *executor) hostTools() map[string]engine.Tool {
 	if x.spec.Repo == nil {
 		return nil
 	}
-	// The git that pushes runs outside the sandbox, with the token.
-	path := slices.DeleteFunc(filepath.SplitList(x.Getenv("PATH")), x.MayWrite)
-	env := append(slices.Clone(x.host.Env), "PATH="+strings.Join(path, string(filepath.ListSeparator)))
-	tools := codehost.Tools(*x.spec.Repo, x.spec.Dir, env)
+	tools := codehost.Tools(*x.spec.Repo, codehost.Checkout{Dir: x.spec.Dir, AgentMayWrite: x.MayWrite}, x.host.Env)
 	tools[toolDescribe] = local(x.describePull)
 	return tools
 }
