@@ -20,8 +20,21 @@ type Stamp struct {
 
 // StampAt stamps a name in the open folder dir, or in unix.AT_FDCWD. It does not follow a link.
 func StampAt(dir int, name string) (Stamp, error) {
+	return stampAt(dir, name, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// StampTarget stamps a file, or the one that a link leads to.
+func StampTarget(path string) (Stamp, error) {
+	stamp, err := stampAt(unix.AT_FDCWD, path, 0)
+	if err != nil {
+		return Stamp{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return stamp, nil
+}
+
+func stampAt(dir int, name string, flags int) (Stamp, error) {
 	var st unix.Stat_t
-	if err := retry(func() error { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+	if err := retry(func() error { return unix.Fstatat(dir, name, &st, flags) }); err != nil {
 		return Stamp{}, err
 	}
 	return Stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino, uint32(st.Mode)}, nil //nolint:unconvert // narrower on darwin

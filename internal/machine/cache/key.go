@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"github.com/lapwing/lapwing/internal/files"
 )
 
 // A Key names an entry.
@@ -25,27 +25,21 @@ func NewKey(kind string, inputs ...[]byte) Key {
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
-// ProgramID tells a program from any that takes its place, without reading it: only the kernel sets a file's change time.
-func ProgramID(path string) (string, error) {
-	var st unix.Stat_t
-	if err := unix.Stat(path, &st); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return fmt.Sprint(st.Dev, st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()), nil
-}
-
 // thisBuild is taken at the start, since an upgrade may replace the file while the program runs.
 var thisBuild = identifyBuild()
 
 // identifyBuild returns "" if the program's file cannot be found.
 func identifyBuild() string {
-	if id, err := ProgramID("/proc/self/exe"); err == nil {
-		return id
+	if stamp, err := files.StampTarget("/proc/self/exe"); err == nil {
+		return fmt.Sprint(stamp)
 	}
 	path, err := os.Executable()
 	if err != nil {
 		return ""
 	}
-	id, _ := ProgramID(path)
-	return id
+	stamp, err := files.StampTarget(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(stamp)
 }

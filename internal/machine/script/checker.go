@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/files"
-	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -57,7 +56,8 @@ func CheckerID() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return cache.ProgramID(path)
+	stamp, err := files.StampTarget(path)
+	return fmt.Sprint(stamp), err
 }
 
 // isChecker looks at a program without running it. Any other that exits 0 would

@@ -4,12 +4,16 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/machine/script/child"
 )
 
-// maxIdle is how many processes wait to be used again. Each ends by itself if it waits for long.
-const maxIdle = 16
+// Up to maxIdle processes wait to be used again, each for idleLife.
+const (
+	maxIdle  = 16
+	idleLife = 10 * time.Second
+)
 
 var errReleased = errors.New("the script's VM has been released")
 
@@ -62,6 +66,7 @@ func takeIdle(program Program, limits Limits) *process {
 	for i, p := range slices.Backward(idle.processes) {
 		if p.limits == limits && p.program.code == program.code {
 			idle.processes = slices.Delete(idle.processes, i, i+1)
+			p.expiry.Stop()
 			p.program = program // the same code may come from other lines of source
 			return p
 		}
@@ -73,8 +78,18 @@ func putIdle(p *process) {
 	idle.Lock()
 	defer idle.Unlock()
 	idle.processes = append(idle.processes, p)
+	p.expiry = time.AfterFunc(idleLife, func() { endIfIdle(p) })
 	if len(idle.processes) > maxIdle {
 		_ = idle.processes[0].end()
 		idle.processes = slices.Delete(idle.processes, 0, 1)
+	}
+}
+
+func endIfIdle(p *process) {
+	idle.Lock()
+	defer idle.Unlock()
+	if i := slices.Index(idle.processes, p); i >= 0 {
+		_ = p.end()
+		idle.processes = slices.Delete(idle.processes, i, i+1)
 	}
 }

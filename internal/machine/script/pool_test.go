@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"os"
 	"testing"
 )
 
@@ -85,6 +86,19 @@ func TestOnlyASoundProcessIsUsedAgain(t *testing.T) {
 		spoil(vm)
 		vm.Release()
 		wantReplies(t, acquire(t, p, Limits{}), name, name)
+	}
+}
+
+func TestAProcessThatHasWaitedTooLongIsReaped(t *testing.T) {
+	p := build(t, plan(fmt.Sprintf("%s send(%q)", imports, t.Name())))
+	vm := acquire(t, p, Limits{})
+	vm.Release()
+	endIfIdle(vm.process)
+	if _, err := vm.stderr.Read(make([]byte, 1)); !errors.Is(err, os.ErrClosed) { // waiting for it closes its pipes
+		t.Errorf("got %v", err)
+	}
+	if takeIdle(p, vm.limits) != nil {
+		t.Error("it is still on offer")
 	}
 }
 

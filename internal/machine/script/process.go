@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/machine/script/child"
 	"github.com/lapwing/lapwing/internal/text"
@@ -24,6 +25,7 @@ type process struct {
 	replies  *bufio.Reader
 	stderr   io.Reader    // read only once the child has ended
 	end      func() error // kills the child and waits for it
+	expiry   *time.Timer  // ends it while it is idle
 
 	unsent  []byte // frames
 	posted  int    // messages among them, since the last write

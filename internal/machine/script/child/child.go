@@ -38,9 +38,6 @@ const (
 	// process would add much to its cost. That also bounds what a process can hold on to, such as a grown stack.
 	reusableMemory = 8 << 20
 	reusableCPU    = 50 * time.Millisecond
-
-	// idleLife is how long a process that has been reset waits to be used again.
-	idleLife = 10 * time.Second
 )
 
 func init() {
@@ -64,7 +61,6 @@ type child struct {
 	overdue atomic.Int64 // a turn that has used up its CPU time
 
 	freshAt time.Duration // the CPU time at which the script was last as it had loaded
-	expiry  *time.Timer   // ends a process that is idle since a reset
 
 	mu        sync.Mutex
 	replies   *bufio.Writer
@@ -76,7 +72,7 @@ func (c *child) serve(requests *bufio.Reader) {
 	var buffer []byte
 	for {
 		kind, payload, err := ReadFrame(requests, buffer)
-		if err != nil || !c.wake() {
+		if err != nil {
 			return
 		}
 		buffer = payload
@@ -142,15 +138,7 @@ func (c *child) reset() bool {
 	}
 	c.engine.restore()
 	c.freshAt = now
-	c.expiry = time.AfterFunc(idleLife, func() { syscall.Exit(0) })
 	return true
-}
-
-// wake reports whether the process may go on: one that is about to exit must not answer.
-func (c *child) wake() bool {
-	expiry := c.expiry
-	c.expiry = nil
-	return expiry == nil || expiry.Stop()
 }
 
 // turn does work that the limits apply to as a whole. Its output counts only if
