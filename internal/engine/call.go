@@ -31,6 +31,8 @@ type Call struct {
 	Headroom Usage
 	// Free marks housekeeping, which costs no step.
 	Free bool
+	// EvenOnFailure marks a note that is written, at no cost, though its flow fails without waiting for it.
+	EvenOnFailure bool
 	// Key, if set, is the idempotency key in place of the name's own: one from
 	// Run.TreeKey, for a call that is the same effect as another.
 	Key string

@@ -154,13 +154,14 @@ func (w *writer) checkpointIfDue(stopping bool) {
 	if o == nil || o.recent == 0 || !stopping && o.recent < checkpointEvery*o.bulkAfter {
 		return
 	}
-	if stopping { // when it is worth the time to find out exactly
-		o.kept = mergeSpans(o.kept)
-	}
-	if len(o.kept)+len(o.open) > spansPerCall*o.recent {
+	tooLong := func() bool { return len(o.kept)+len(o.open) > spansPerCall*o.recent }
+	if !stopping && tooLong() { // merging might shorten it, but would then be done at every commit
 		return
 	}
 	o.kept = mergeSpans(o.kept)
+	if tooLong() {
+		return
+	}
 	kept := slices.Clone(o.kept)
 	for _, records := range o.open {
 		for _, seq := range records {

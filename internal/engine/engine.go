@@ -240,14 +240,18 @@ func (e *Engine) Records(id string, after int64) iter.Seq2[Record, error] {
 	}
 }
 
+// unseenBy yields the records that h has yet to apply. Only a first reading can be a skim.
+func (e *Engine) unseenBy(h *history, skim bool) iter.Seq2[Record, error] {
+	if skim && h.seq == 0 {
+		return e.Skim(h.id)
+	}
+	return e.Records(h.id, h.seq)
+}
+
 // catchUp applies the records that h has not seen, up to number last, and
 // attaches its unfinished child runs, whose spending is part of its own.
 func (e *Engine) catchUp(h *history, last int64) error {
-	records := e.Records(h.id, h.seq)
-	if h.seq == 0 && !h.playable {
-		records = e.Skim(h.id)
-	}
-	for r, err := range records {
+	for r, err := range e.unseenBy(h, !h.playable) {
 		if err != nil {
 			return err
 		}

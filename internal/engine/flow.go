@@ -157,6 +157,15 @@ func (r *Run) Ready() *Pending {
 	return p
 }
 
+// Push takes the calls that have been started as far as they go without waiting. They otherwise
+// stay in memory until the flow next waits, which is too long for one that starts a great many.
+func (r *Run) Push() {
+	if !r.stopped {
+		r.admitAll()
+		r.flush()
+	}
+}
+
 // Await waits for one call. The results of others keep their turn for Next.
 func (r *Run) Await(p *Pending) error {
 	for !p.committed && !r.stopped {

@@ -40,11 +40,7 @@ func (f *Follower) Read() error { return f.read(f.history) }
 func (f *Follower) Status() (Status, error) { return f.engine.statusAfter(f.history, f.read) }
 
 func (f *Follower) read(h *history) error {
-	records := f.engine.Records(h.id, h.seq)
-	if h.seq == 0 && f.skims {
-		records = f.engine.Skim(h.id)
-	}
-	for r, err := range records {
+	for r, err := range f.engine.unseenBy(h, f.skims) {
 		if err != nil {
 			return err
 		}

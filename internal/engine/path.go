@@ -58,6 +58,9 @@ func (r *Run) admit(p *Pending) {
 // alive reports whether the run may still begin calls. If it is stopping, p is blocked or dropped.
 func (r *Run) alive(p *Pending) bool {
 	switch {
+	case r.failing && p.EvenOnFailure && !r.replaying():
+		p.Free = true // or a budget could turn the failure into a stop
+		return true
 	case r.failing && !p.entry.doubtful():
 		r.withhold(p)
 		r.take(p) // nobody wants its result, and nothing is lost without it

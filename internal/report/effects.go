@@ -139,7 +139,7 @@ func (a *account) addRepair(run string) {
 	a.untried = slices.DeleteFunc(a.untried, func(l *accountLine) bool {
 		again := l.Run == run && !l.struck || strings.HasPrefix(l.Run, run+"/")
 		if again {
-			a.repaired[l.sameness()] = append(a.repaired[l.sameness()], l)
+			a.repaired[sameness(l.Tool, l.Args)] = append(a.repaired[sameness(l.Tool, l.Args)], l)
 		}
 		return again
 	})
@@ -150,13 +150,15 @@ func (a *account) dropRepaired(r engine.Record) {
 	if len(a.repaired) == 0 {
 		return
 	}
-	if earlier := takeFirst(a.repaired, engine.Effect{Tool: r.Tool, Args: r.Payload}.Key()); earlier != nil {
+	if earlier := takeFirst(a.repaired, sameness(r.Tool, r.Payload)); earlier != nil {
 		earlier.dropped = true
 	}
 }
 
-// sameness is the same for lines with the same tool and arguments.
-func (l *accountLine) sameness() string { return engine.Effect{Tool: l.Tool, Args: l.Args}.Key() }
+// sameness is the same for calls with the same tool and arguments.
+func sameness(tool string, args json.RawMessage) string {
+	return engine.Effect{Tool: tool, Args: args}.Key()
+}
 
 // takeFirst removes and returns the first line under a key that has not been dropped, or nil.
 func takeFirst(lines map[string][]*accountLine, key string) *accountLine {
@@ -293,7 +295,7 @@ func (a *account) effects() []Effect {
 		if l.Detail == struckOut {
 			alike = struck
 		}
-		alike[l.sameness()] = append(alike[l.sameness()], l)
+		alike[sameness(l.Tool, l.Args)] = append(alike[sameness(l.Tool, l.Args)], l)
 	}
 	effects := []Effect{}
 	for _, l := range lines {
@@ -302,10 +304,10 @@ func (a *account) effects() []Effect {
 		}
 		var entry *accountLine
 		if !l.tried && !l.struck {
-			entry = takeFirst(others, l.sameness())
+			entry = takeFirst(others, sameness(l.Tool, l.Args))
 		}
 		if !l.tried && entry == nil {
-			entry = takeFirst(struck, l.sameness())
+			entry = takeFirst(struck, sameness(l.Tool, l.Args))
 		}
 		switch {
 		case entry == nil:

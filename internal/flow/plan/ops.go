@@ -190,8 +190,19 @@ func (p *plan) sleep(q request, span string) error {
 	return nil
 }
 
+// logBatch is how many lines are written at a time. No plan waits for its log, so a loop can send any number at once.
+const logBatch = 1024
+
 func (p *plan) log(q request, line string) error {
-	p.note(p.names.next(q.Op, q.Args), text.Head(line, 4<<10), func() { p.reply(q, nil, nil) })
+	call := engine.Note(p.names.next(q.Op, q.Args), text.Head(line, 4<<10))
+	call.Free = false
+	call.EvenOnFailure = true // the last lines before a throw are those that explain it
+	p.call(call, func(*engine.Pending) { p.reply(q, nil, nil) })
+	p.newLogs++
+	if p.newLogs >= logBatch && p.mayRunAhead() {
+		p.newLogs = 0
+		p.run.Push()
+	}
 	return nil
 }
 

@@ -39,6 +39,7 @@ type plan struct {
 	ending  *engine.Outcome
 
 	waitingChildren int // how many of the waiting calls are child runs
+	newLogs         int // lines of the log that have not been pushed, since the plan last waited
 
 	skipped   dryRunLog
 	origin    string // the snapshot from before the plan, if its rules need one
@@ -183,6 +184,7 @@ func unhandledRejection(vm *script.VM) error {
 func (p *plan) serveRequests() error {
 	p.replied = false
 	p.serving = true
+	p.newLogs = 0
 	var unreadable error
 	err := p.vm.Receive(func(m script.Message) {
 		if unreadable != nil || p.hasFailed() {

@@ -24,7 +24,7 @@ func newProject(t *testing.T, archive string, env ...string) *flowtest.Project {
 func create(p *flowtest.Project, body string, flags ...string) string {
 	p.Helper()
 	s := p.Settings(flags...)
-	source, err := program.FromText(fmt.Sprintf(`import { files, loop, sh } from "lapwing";
+	source, err := program.FromText(fmt.Sprintf(`import { files, log, loop, now, sh } from "lapwing";
 		export const uses = ["files", "sh", "loop"];
 		export default async function () { %s }`, body))
 	p.Must(err)
