@@ -172,9 +172,18 @@ func missesLogin(variable, left, output string) bool {
 
 // misses reports whether a script reads a variable, or its output complains of the lack of it.
 func misses(variable, script, output string) bool {
-	quoted := regexp.QuoteMeta(variable)
-	lines := regexp.MustCompile(`(?m)^.*\b`+quoted+`\b.*$`).FindAllString(output, -1)
-	return regexp.MustCompile(`\$\{?`+quoted+`\b`).MatchString(script) || slices.ContainsFunc(lines, notSet().MatchString)
+	reads := regexp.MustCompile(`\$\{?` + literal(variable) + `\b`)
+	return reads.MatchString(script) || slices.ContainsFunc(linesNaming(variable, output), notSet().MatchString)
+}
+
+// linesNaming returns the lines of output that have a variable's name as a word.
+func linesNaming(variable, output string) []string {
+	return regexp.MustCompile(`(?m)^.*\b`+literal(variable)+`\b.*$`).FindAllString(output, -1)
+}
+
+// literal makes a pattern of a name. A variable's or a file's can hold any bytes, and a pattern only UTF-8.
+func literal(name string) string {
+	return regexp.QuoteMeta(strings.ToValidUTF8(name, string(unicode.ReplacementChar)))
 }
 
 // pathsIn finds the absolute paths in some text. Only one in quotes can have a space in it.

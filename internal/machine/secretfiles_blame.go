@@ -35,7 +35,7 @@ func (r *Sandbox) BlankedIn(variable string) string {
 
 // blame says that a command failed for want of what was withheld, if its script or its output shows that.
 func (w withholding) blame(script, output string) string {
-	name := regexp.QuoteMeta(filepath.Base(w.name))
+	name := literal(filepath.Base(w.name))
 	lines := regexp.MustCompile(`(?m)^(.*[^\w.\n])?`+name+`([^\w.\n].*)?$`).FindAllString(output, -1) // not the .env of process.env
 	cannotChange := func(line string) bool { return mountBusy().MatchString(line) || writeRefused().MatchString(line) }
 	isEmptied := len(w.variables) == 0 && !isDotenv(w.name) && workspace.IsSecret(w.name)
@@ -66,6 +66,5 @@ var failureLine = lazy.Regexp(`(?i)^(E|>) |assert|error|exception|panic|fail|inv
 
 // failsOn reports whether output names a variable on a line that tells of a failure.
 func failsOn(variable, output string) bool {
-	lines := regexp.MustCompile(`(?m)^.*\b`+regexp.QuoteMeta(variable)+`\b.*$`).FindAllString(output, -1)
-	return slices.ContainsFunc(lines, failureLine().MatchString)
+	return slices.ContainsFunc(linesNaming(variable, output), failureLine().MatchString)
 }

@@ -12,7 +12,7 @@ import (
 var (
 	// surefireClass matches the files that Surefire runs by default, and splits off the class.
 	surefireClass = regexp.MustCompile(`^(?:(.*)/)?src/test/java/((?:.*/)?(?:Test\w*|\w*(?:Test|Tests|TestCase)))\.java$`)
-	javaComment   = regexp.MustCompile(`(?s)"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/`)
+	javaComment   = regexp.MustCompile(`(?s)"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?\*/`)
 	javaTest      = regexp.MustCompile(`@Test\b(?:\([^()]*\))?\s+(?:public\s+)?void\s+(\w+)\s*\(\s*\)`)
 	// javaUnsure matches what may give a class's tests other names, or keep them from running.
 	javaUnsure = regexp.MustCompile(`\babstract\s+class\b|\binterface\b|@(RunWith|Nested|Tag|Category|Ignore|Disabled|DisplayName)`)
@@ -36,13 +36,21 @@ func (w *reportWatcher) addFromSource(modules map[string]bool) {
 			return
 		}
 		data, _ := w.ReadFile(name) // the compiler says why it cannot be read
-		source := javaComment.ReplaceAllString(string(data), " ")
-		if javaUnsure.MatchString(source) {
-			return
-		}
-		for _, test := range javaTest.FindAllStringSubmatch(source, -1) {
-			tests[census.ID{Suite: strings.ReplaceAll(m[2], "/", "."), Name: test[1]}] = census.Entry{Outcome: census.Unbuilt, File: name}
+		for _, test := range testsIn(string(data)) {
+			tests[census.ID{Suite: strings.ReplaceAll(m[2], "/", "."), Name: test}] = census.Entry{Outcome: census.Unbuilt, File: name}
 		}
 	})
 	w.Add(tests)
+}
+
+// testsIn returns the tests of a Java file, or none if it cannot be sure of them.
+func testsIn(source string) (names []string) {
+	code := javaComment.ReplaceAllString(source, " ")
+	if javaUnsure.MatchString(code) {
+		return nil
+	}
+	for _, test := range javaTest.FindAllStringSubmatch(code, -1) {
+		names = append(names, test[1])
+	}
+	return names
 }
