@@ -157,6 +157,7 @@ type Attempt struct {
 	Attachment any
 	Key        string // the idempotency key: the same for every attempt, in every process
 	Number     int    // from 1
+	Intent     int64  // the number of the record that began it; a Lookup has none
 	Reserved   Usage  // what was set aside for it
 	// Left is what remains of the budgets beyond that, less the headroom in time.
 	// Calls under way together share it: only Reserved is this attempt's own.

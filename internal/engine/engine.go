@@ -27,6 +27,7 @@ type Store interface {
 	Discard(*journal.Lease) error
 	Read(run string, after int64) iter.Seq2[journal.Record, error]
 	Summary(run string) ([]byte, error)
+	Length(run string) (int64, error)
 	List(prefix string) ([]journal.Listing, error)
 	Post(run string, body []byte) (int64, error)
 	Inbox(run string) ([]journal.Message, error)

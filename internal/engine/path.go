@@ -161,6 +161,7 @@ func (r *Run) begin(p *Pending) {
 	attempt := r.attempt(p)
 	meter := &Meter{run: r, call: p.Name, initial: intent.Usage.metered()}
 	attempt.Meter = meter
+	attempt.Intent = r.seq
 	effects := intent.Usage[Effects]
 	r.launch(func() func() {
 		reply, err := p.tool.Execute(r.contextFor(p.tool.Class), attempt)

@@ -326,8 +326,11 @@ func aTreeIsDiscardedWhole(t *testing.T, s testStore) {
 	j := s.open()
 	stale := journaltest.Own(t, j, "a", large)
 	stale.Release()
-	for _, run := range []string{"a/1", "a/1/1", "a.b", "a0", "ab/1", "b"} {
+	for _, run := range []string{"a/1", "a/1/1", "a.b", "a0", "ab/1", "b", journal.StreamName("a", 1), journal.StreamName("a/1", 7), journal.StreamName("a0", 1)} {
 		journaltest.Must(t, j.Create(run, journaltest.Batch(large)))
+	}
+	if all, err := j.List(""); err != nil || len(all) != 7 {
+		t.Errorf("the streams are listed as runs: %v, %v", all, err)
 	}
 	listed := func() (ids []string) {
 		runs, err := j.List("a")
@@ -346,7 +349,7 @@ func aTreeIsDiscardedWhole(t *testing.T, s testStore) {
 		t.Fatalf("with a stale lease: %v, leaving %v", err, listed())
 	}
 	journaltest.Must(t, errors.Join(j.DiscardTree(l), j.Compact(), j.Check()))
-	if left, records := fmt.Sprint(listed()), s.sql(`SELECT count(*) FROM records`); left != "[ab/1 a0 a.b]" || records != "4" {
+	if left, records := fmt.Sprint(listed()), s.sql(`SELECT count(*) FROM records`); left != "[ab/1 a0 a.b]" || records != "5" { // with those of b and of a0's stream
 		t.Errorf("left %s, and %s records", left, records)
 	}
 }

@@ -96,7 +96,7 @@ const summarising = "You keep the notes of an agent whose context is full. From 
 
 func (a *agent) summarise(dropped []Exchange) (string, error) {
 	notes := func(room int) string {
-		return text.Sections(text.Head(a.Earlier.Summary, room/4), transcript(dropped, room*3/4))
+		return text.Sections(text.Head(a.Earlier.Summary, room/4), asText(dropped, room*3/4))
 	}
 	for {
 		req := model.Request{System: summarising, Messages: []model.Message{say(text.Sections(
@@ -116,8 +116,8 @@ func (a *agent) summarise(dropped []Exchange) (string, error) {
 	}
 }
 
-// transcript writes exchanges as text, in at most room bytes.
-func transcript(history []Exchange, room int) string {
+// asText writes exchanges as text, in at most room bytes.
+func asText(history []Exchange, room int) string {
 	var entries []string
 	for _, e := range history {
 		for _, part := range slices.Concat(e.Reply.Parts, e.Answer.Parts) {

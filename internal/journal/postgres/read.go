@@ -60,7 +60,7 @@ func (s *store) List(prefix string) ([]journal.Listing, error) {
 	if !isIDPrefix(prefix) {
 		return nil, nil
 	}
-	return query(s, pgx.RowToStructByPos[journal.Listing], `SELECT id, summary FROM runs WHERE id >= $1 AND id < $1 || chr(127) ORDER BY n DESC`, prefix)
+	return query(s, pgx.RowToStructByPos[journal.Listing], `SELECT id, summary FROM runs WHERE id >= $1 AND id < $1 || '~' AND id < '~' ORDER BY n DESC`, prefix)
 }
 
 func (s *store) Inbox(run string) ([]journal.Message, error) {

@@ -159,7 +159,8 @@ func (s *store) Discard(c journal.Claim) (removed []string, err error) {
 		rows, _ := s.pool.Query(ctx, `
 			WITH top AS (DELETE FROM runs WHERE n = $1 AND token = $2 RETURNING n, id),
 			beneath AS (DELETE FROM runs WHERE id > $3 || '/' AND id < $3 || '0' AND EXISTS (TABLE top) RETURNING n, id),
-			tree AS (TABLE top UNION ALL TABLE beneath),
+			streams AS (DELETE FROM runs WHERE id > '~' || $3 || '/' AND id < '~' || $3 || '0' AND EXISTS (TABLE top) RETURNING n, id),
+			tree AS (TABLE top UNION ALL TABLE beneath UNION ALL TABLE streams),
 			records AS (DELETE FROM records USING tree WHERE place BETWEEN n << 32 AND n << 32 | $4),
 			blobs AS (DELETE FROM blobs USING tree WHERE run = n),
 			inbox AS (DELETE FROM inbox WHERE run = ANY (ARRAY (SELECT id COLLATE "default" FROM tree)))

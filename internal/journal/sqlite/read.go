@@ -52,12 +52,12 @@ func (s *store) Scan(after, last int64, limit int) (rows []journal.Row, err erro
 	return rows, err
 }
 
-// List bounds the range of ids with the last character of Unicode, so that it can use the index.
+// List bounds the range of ids with a tilde, so that it can use the index and passes over the streams.
 func (s *store) List(prefix string) ([]journal.Listing, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var runs []journal.Listing
-	err := s.db.query(`SELECT id, summary FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY n DESC`,
+	err := s.db.query(`SELECT id, summary FROM runs WHERE id >= ?1 AND id < min(?1 || '~', '~') ORDER BY n DESC`,
 		func(row *sqlite3.Stmt) {
 			runs = append(runs, journal.Listing{Run: row.ColumnText(0), Summary: row.ColumnBlob(1, nil)})
 		}, prefix)

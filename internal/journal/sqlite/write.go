@@ -105,13 +105,15 @@ func (s *store) Post(run string, body []byte) (int64, error) {
 	return s.db.conn.LastInsertRowID(), err
 }
 
-// Discard finds the runs beneath by the range of their ids: '0' is the character after '/'.
+// Discard finds the runs beneath, and the streams, by the ranges of their ids: '0' is the character after '/'.
 func (s *store) Discard(c journal.Claim) (removed []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = s.db.transact(func() error {
 		rows := map[string]int64{}
-		err := s.db.query(`DELETE FROM runs WHERE n = ?1 AND token = ?2 OR id > ?3 || '/' AND id < ?3 || '0' RETURNING id, n`,
+		err := s.db.query(`
+			DELETE FROM runs WHERE n = ?1 AND token = ?2 OR id > ?3 || '/' AND id < ?3 || '0' OR id > '~' || ?3 || '/' AND id < '~' || ?3 || '0'
+			RETURNING id, n`,
 			func(row *sqlite3.Stmt) { rows[row.ColumnText(0)] = row.ColumnInt64(1) }, c.Row, c.Token, c.Run)
 		if err != nil {
 			return err

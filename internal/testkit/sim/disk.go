@@ -150,6 +150,15 @@ func (p *process) Summary(run string) ([]byte, error) {
 	return p.files[run].summary, nil
 }
 
+func (p *process) Length(run string) (int64, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.files[run] == nil {
+		return 0, journal.ErrNotFound
+	}
+	return int64(len(p.files[run].records)), nil
+}
+
 func (p *process) Read(run string, after int64) iter.Seq2[journal.Record, error] {
 	return func(yield func(journal.Record, error) bool) {
 		p.mu.Lock()
