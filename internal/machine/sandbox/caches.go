@@ -93,10 +93,20 @@ func reuseBrowsers(l *launch, users, moved string) {
 func reuseCargo(l *launch, users, moved string) { l.link(users, moved, "config.toml", "config") }
 
 func reuseMaven(l *launch, users, moved string) {
-	l.addOptions("MAVEN_OPTS", "-Dmaven.repo.local="+under(moved, "repository"))
+	l.setMavenPath("maven.repo.local", under(moved, "repository"))
 	if repository := under(users, "repository"); isFolder(repository) {
-		l.addOptions("MAVEN_OPTS", "-Dmaven.repo.local.tail="+repository)
+		l.setMavenPath("maven.repo.local.tail", repository)
 	}
+}
+
+// setMavenPath sets one of Maven's properties to a path. Maven's script splits MAVEN_OPTS at white space,
+// quoted or not. Java reads quotes in _JAVA_OPTIONS, but announces that variable, so it is only the second choice.
+func (l *launch) setMavenPath(property, path string) {
+	if strings.ContainsAny(path, " \t\n") {
+		l.addOptions("_JAVA_OPTIONS", "-D"+property+`="`+path+`"`)
+		return
+	}
+	l.addOptions("MAVEN_OPTS", "-D"+property+"="+path)
 }
 
 func reuseGradle(l *launch, users, moved string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox/supervisor"
+	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
 
 func TestBoxWritesOnlyWhereGranted(t *testing.T) {
@@ -169,6 +170,14 @@ func TestBoxCachesWorkAndLeaveTheUsersAlone(t *testing.T) {
 		if got := w.outside("cat .cache/go-build/entry"); got != "shared\n" {
 			w.Errorf("the granted cache holds %q", got)
 		}
+	})
+}
+
+// The fixture's home folder, and so its private one, has a space in its name.
+func TestBoxRunsMavenWithASpaceInItsPrivateFolder(t *testing.T) {
+	testenv.Programs(t, "mvn")
+	onEachBackend(t, func(w *fixture) {
+		w.allows(`MAVEN_OPTS="$MAVEN_OPTS -XshowSettings:properties" mvn -v 2>&1`, "maven.repo.local = "+w.policy.Private)
 	})
 }
 
