@@ -15,7 +15,7 @@ import (
 var errNotSynced = errors.New("no snapshot has been laid in the copy")
 
 // A Copy is a folder that holds one snapshot after another, so that commands can
-// run on them away from the user's files. docs/reference/sandbox.md says what it holds.
+// run on them away from the user's files. docs/internals/sandbox.md says what it holds.
 //
 // Sync plans a tree of items (copy_plan.go, copy_git.go), makes the disk match it
 // (copy_sync.go), and saves it with each file's stamp (copy_index.go). Several

@@ -1,6 +1,9 @@
 // Package cluster has runs driven by many machines. The journal stays the only
 // source of truth and the only judge of who owns a run. Temporal holds nothing but
 // when to look at each one, so a look that is late, lost or repeated does no harm.
+//
+// The test of all that is TestWorkersUnderEveryFault, in cmd/lapwing. It needs the servers
+// from `.ci/install cluster DIR`, and LAPWING_TEST_CLUSTER=DIR.
 package cluster
 
 import (

@@ -24,7 +24,8 @@ import (
 // format is the version of the files that this release reads and writes.
 const format = 1
 
-// A Schedule is what to run and when, and how far it has got. docs/reference/schedule.md has its format.
+// A Schedule is what to run and when, and how far it has got. Its JSON is the stored format, in
+// schedules/NAME.json of the state folder. A file of a higher Format is refused, and left untouched.
 type Schedule struct {
 	Format int    `json:"format"`
 	Name   string `json:"-"`
