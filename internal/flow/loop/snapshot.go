@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -133,9 +134,9 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 	if s.Joined, err = x.join(ctx, args, x.lap.pauses()); err != nil {
 		return err
 	}
-	start := args.Since
+	base, start := args.Trees.Base.ID, args.Since
 	if s.Joined != nil {
-		start = s.Joined.Trees.Start.ID
+		base, start = s.Joined.Trees.Base.ID, s.Joined.Trees.Start.ID
 	}
 	if err := x.listChanges(s, start); err != nil {
 		return err
@@ -144,7 +145,7 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 	if !x.spec.Hosted { // a session has no sandbox of Lapwing's
 		withheld, _ = x.Withheld()
 	}
-	damage, err := x.Workspace.Damage(start, s.ID, withheld...)
+	damage, err := x.Workspace.Damage(cmp.Or(base, start), start, s.ID, withheld...)
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,10 @@ const (
 // large to keep, branches, tags, stash entries, the repository itself and nested ones. Each
 // sentence has the command that brings the thing back, or says that none can. A command of
 // Lapwing's starts with "lapwing rewind ID", where the caller puts the run's ID.
-// The files in spared are passed over, as those that only a person could have changed.
-func (w *Workspace) Damage(from, to string, spared ...string) ([]string, error) {
-	files, err := w.fileDamage(from, to, spared)
+// The files in spared are passed over, as those that only a person could have changed. So are
+// those that the snapshot base lacks: it has the user's files, and the agent may remove its own.
+func (w *Workspace) Damage(base, from, to string, spared ...string) ([]string, error) {
+	files, err := w.fileDamage(base, from, to, spared)
 	if err != nil {
 		return nil, fmt.Errorf("look for damage: %w", err)
 	}
@@ -47,6 +48,7 @@ type loss struct {
 // lossFinder collects the losses between two snapshots.
 type lossFinder struct {
 	*Workspace
+	base   string
 	spared []string
 	losses []*loss
 }
@@ -64,7 +66,14 @@ func (f *lossFinder) find(p pair, within string, inOutput bool) error {
 	for _, p := range pairs {
 		isNpmOutput := npmManifest.isFile() && p.from.isDir() && p.from.ignored && slices.Contains(npmOutputFolders, p.from.name)
 		if p.from.kind != folder {
-			if !isNpmOutput && isLoss(p, inOutput) && !slices.Contains(f.spared, p.path) {
+			if isNpmOutput || !isLoss(p, inOutput) || slices.Contains(f.spared, p.path) {
+				continue
+			}
+			inBase, err := f.lookup(f.base, p.path)
+			if err != nil {
+				return err
+			}
+			if inBase.kind != absent {
 				f.add(p, within)
 			}
 			continue
@@ -108,12 +117,12 @@ func (f *lossFinder) add(p pair, folder string) {
 	}
 }
 
-func (w *Workspace) fileDamage(from, to string, spared []string) ([]string, error) {
+func (w *Workspace) fileDamage(base, from, to string, spared []string) ([]string, error) {
 	tops, err := w.tops(from, to)
 	if err != nil {
 		return nil, err
 	}
-	finder := lossFinder{Workspace: w, spared: spared}
+	finder := lossFinder{Workspace: w, base: base, spared: spared}
 	if err := finder.find(tops, "", false); err != nil {
 		return nil, err
 	}

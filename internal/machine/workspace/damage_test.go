@@ -23,7 +23,7 @@ var (
 // damage returns what Damage says, less hashes and git's commands, and those commands as a script.
 func (b fixture) damage(from Snapshot) (said, gitCommands string) {
 	b.t.Helper()
-	sentences, err := b.Damage(from.ID, b.snap().ID)
+	sentences, err := b.Damage(from.ID, from.ID, b.snap().ID)
 	must(b.t, err)
 	said = quotedCommand.ReplaceAllStringFunc(strings.Join(sentences, "\n"), func(command string) string {
 		if !strings.HasPrefix(command, "`git") {
@@ -74,6 +74,19 @@ func TestLargeIgnoredFileIsStoredOnlyAfterAClaim(t *testing.T) {
 	equal(t, b.sh("tail -n1 dev.db; rm dev.db"), "100")
 	said, _ := b.damage(lap)
 	equal(t, said, "The ignored file dev.db was deleted; the latest content cannot be brought back, but `lapwing rewind ID HASH dev.db` gives what was kept at the run's start.")
+}
+
+func TestRemovingWhatAnEarlierLapMadeIsNoDamage(t *testing.T) {
+	b := newFixture(t, "echo '*.db' >.gitignore; seq 100 >users.db")
+	b.limits.ignoredFileSize = 10
+	base := b.claimAndSnap()
+	b.sh("seq 200 >large.db; echo 1 >small.db")
+	lap := b.snap()
+	b.sh("rm *.db")
+	sentences, err := b.Damage(base.ID, lap.ID, b.snap().ID)
+	must(t, err)
+	equal(t, shortHash.ReplaceAllString(strings.Join(sentences, "\n"), "HASH"),
+		"The ignored file users.db was deleted; `lapwing rewind ID HASH users.db` brings it back.")
 }
 
 func TestBuildingAnNpmPackageIsNoDamage(t *testing.T) {
