@@ -2,7 +2,7 @@
 //
 // Snapshots live in a content-addressed store under Lapwing's state folder.
 // The package never runs git and never writes to the user's repository.
-// docs/reference/snapshots.md states what is kept, the limits and the store's format.
+// docs/reference/snapshots.md states what is kept, and docs/internals/snapshots.md the store's format.
 package workspace
 
 import (
