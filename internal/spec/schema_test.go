@@ -137,7 +137,7 @@ tasks: {prompt: a}
 review: codex
 review: {agent_cmd: x, prompt: y}
 notify: [say done, "https://example.com/hook", {url: $HOOK}]`
-	const bad = `untill: a
+	const bad = `gate: a
 prompt: a
 until:
 until: []
