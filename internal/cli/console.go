@@ -38,6 +38,11 @@ func newConsole(file *os.File) *console {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+func inBackground(terminal *os.File) bool {
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group != unix.Getpgrp()
+}
+
 // say writes a line that stays.
 func (c *console) say(t tone.Tone, line string) {
 	c.mu.Lock()
@@ -83,7 +88,7 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
 func (c *console) draw(frame int, progress *report.Progress) {
 	fd := int(c.file.Fd())
-	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() {
+	if inBackground(c.file) {
 		return // a background job must not write over the shell's prompt
 	}
 	width, height, err := term.GetSize(fd)

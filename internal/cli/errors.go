@@ -10,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/runner"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ func (a *app) complain(err error) int {
 		code = runner.ExitRefused
 	}
 	switch {
+	case errors.Is(err, spec.ErrNoGate):
+		advice = gateAdvice()
 	case errors.Is(err, journal.ErrNotFound):
 		code, advice = runner.ExitRefused, "`lapwing list` shows the runs."
 	case errors.Is(err, journal.ErrOwned):

@@ -17,11 +17,18 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Keep an agent working in this folder until the gate passes, or run a plan.
 
 Flags override the spec's front matter, which overrides lapwing.yaml.
+If none of them has a gate, a terminal offers the project's own test command.
 Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 4 needs a person, 75 sleeping, 130 cancelled.`,
 		Args: takes(0, 1),
 		RunE: a.starting(&flags, func(ctx context.Context, req runner.Request, args []string) (runner.Draft, error) {
 			req.Path = strings.Join(args, "")
+			draft, err := a.runner.Draft(ctx, req)
+			gate, accepted := a.offerGate(ctx, err)
+			if !accepted {
+				return draft, err
+			}
+			req.Flags = append(req.Flags, gate)
 			return a.runner.Draft(ctx, req)
 		}),
 	}

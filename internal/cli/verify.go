@@ -47,6 +47,9 @@ is red, 2 bad usage or input, 4 a person must look.`,
 
 func (a *app) verify(ctx context.Context, dir, revisions string, flags []spec.Flag, markdown string) error {
 	v, err := a.runner.Verify(ctx, dir, revisions, flags)
+	if gate, accepted := a.offerGate(ctx, err); accepted {
+		v, err = a.runner.Verify(ctx, dir, revisions, append(flags, gate))
+	}
 	if ctx.Err() != nil {
 		a.exit = engine.Cancelled.ExitCode()
 		return nil

@@ -163,7 +163,7 @@ func (r Reader) ForVerify(dir, config string, flags []Flag) (Spec, error) {
 		return s, err
 	}
 	if len(s.Until) == 0 {
-		return s, errors.New(`no gate: pass --until "COMMAND"`)
+		return s, fmt.Errorf(`%w: pass --until "COMMAND"`, ErrNoGate)
 	}
 	s.Tasks, s.Waits, s.Checklist = nil, nil, ""
 	return s, nil
@@ -231,19 +231,22 @@ func (s *Spec) readFile() error {
 	return s.apply(root, specKeys)
 }
 
+// ErrNoGate is the error of settings that name no check.
+var ErrNoGate = errors.New("no gate")
+
 // complete refuses a spec that leaves out something that Lapwing will not guess.
 func (s *Spec) complete() error {
-	missing := func(what, flag, key string) error {
+	missing := func(what error, flag, key string) error {
 		if s.Path == "" {
-			return fmt.Errorf("no %s: pass %s, or run `lapwing init` to write a spec", what, flag)
+			return fmt.Errorf("%w: pass %s, or run `lapwing init` to write a spec", what, flag)
 		}
-		return fmt.Errorf("%s:1: no %s: %s, or pass %s", s.Path, what, key, flag)
+		return fmt.Errorf("%s:1: %w: %s, or pass %s", s.Path, what, key, flag)
 	}
 	switch {
 	case s.lacksGate():
-		return missing("gate", `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
+		return missing(ErrNoGate, `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
 	case strings.TrimSpace(s.Prompt) == "" && !s.HasTasks() && s.IssueRef == "":
-		return missing("prompt", `--prompt "TEXT"`, "write the task below the front matter")
+		return missing(errors.New("no prompt"), `--prompt "TEXT"`, "write the task below the front matter")
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 var sharedSource string
 
 // IsPackageManager reports whether a call is of npm or the like.
-var IsPackageManager = census.Program("npm", "npx", "pnpm", "yarn")
+var IsPackageManager = census.Program("npm", "npx", "pnpm", "yarn", "bun", "bunx")
 
 // Manifest returns the workspace's package.json, if it has one.
 func Manifest(c *census.Collector) string {
