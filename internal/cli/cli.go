@@ -4,12 +4,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"runtime/debug"
-	"strings"
 
-	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/spf13/cobra"
 )
 
@@ -60,12 +56,4 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Keep running:", a.serveCommand(), a.workerCommand(), a.scheduleCommand(), a.hookCommand())
 	group("Set up:", a.demoCommand(), a.initCommand(), a.schemaCommand(), a.loginCommand(), a.logoutCommand(), a.rulesCommand(), a.libraryCommand(), a.doctorCommand(), a.pruneCommand())
 	return root
-}
-
-func version() string {
-	release := "devel"
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		release = info.Main.Version
-	}
-	return fmt.Sprintf("%s (journal format %d)", release, journal.Version)
 }
