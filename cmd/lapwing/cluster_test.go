@@ -268,7 +268,7 @@ func TestALoopInMidLapOnAnotherMachineIsNoConcernOfThisOne(t *testing.T) {
 	other.start("run", "--prompt", "Wait.", "--until", "false", "--agent-cmd", "echo >began; sleep 600")
 	u.awaitFile("began") // as on two machines that have the project at one path
 	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--until", "test -f done", "--agent-cmd", "touch done")
-	contains(t, u.sh("lapwing doctor"), "on the shared store, where this is the machine "+u.sh("cat ../state/stores/*"))
+	contains(t, u.sh("lapwing doctor --agent-cmd true"), "on the shared store, where this is the machine "+u.sh("cat ../state/stores/*"))
 }
 
 func TestARemotePlanIsQueuedWhileALoopHasItsWorkspace(t *testing.T) {

@@ -51,6 +51,12 @@ func describe(ctx context.Context, host *flow.Host, s spec.Spec, dir string, hos
 	return in.start(s.Budget)
 }
 
+// Agent returns the agent that a run of s would have, or why no run could start.
+func Agent(host *flow.Host, s spec.Spec) (spec.Agent, error) {
+	err := chooseAgents(host, &s, false)
+	return s.Agent, err
+}
+
 // chooseAgents settles the agents that s leaves open, and checks that all are installed.
 func chooseAgents(host *flow.Host, s *spec.Spec, hosted bool) error {
 	if !s.Agent.Chosen() && providers.IsName(s.Agent.Model) {
