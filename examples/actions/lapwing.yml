@@ -27,13 +27,12 @@ jobs:
       - run: tar -xf lapwing.tar # an artifact alone would lose modes and links
         if: inputs.from != ''
 
-      - uses: actions/setup-go@v5
-        with: {go-version: "1.26", cache: false}
       - name: Install Lapwing and its sandbox # and here, whatever your gate needs
-        env: {LAPWING_CLONE: "${{ vars.LAPWING_CLONE }}"} # a git URL
+        shell: bash # which fails a pipeline if any part does
         run: |
-          git clone --depth 1 "$LAPWING_CLONE" "$RUNNER_TEMP/lapwing"
-          go install -C "$RUNNER_TEMP/lapwing" ./cmd/lapwing
+          curl -fsSL https://raw.githubusercontent.com/lapwing/lapwing/main/install.sh | sh
+          echo "$HOME/.local/bin" >>"$GITHUB_PATH"
+          sudo apt-get update
           sudo apt-get install -y bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 

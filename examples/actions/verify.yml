@@ -12,16 +12,11 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-        with: {fetch-depth: 0, persist-credentials: false} # the range needs the base's history
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.13"}
+      - run: pip install pytest -e . # whatever your gate needs
 
-      - uses: actions/setup-go@v5
-        with: {go-version: "1.26", cache: false}
-      - name: Install Lapwing and its sandbox # and here, whatever your gate needs
-        env: {LAPWING_CLONE: "${{ vars.LAPWING_CLONE }}"} # a git URL
-        run: |
-          git clone --depth 1 "$LAPWING_CLONE" "$RUNNER_TEMP/lapwing"
-          go install -C "$RUNNER_TEMP/lapwing" ./cmd/lapwing
-          sudo apt-get install -y bubblewrap
-          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-
-      - run: lapwing verify "origin/$GITHUB_BASE_REF..HEAD" --until "pytest -q" --markdown "$GITHUB_STEP_SUMMARY"
+      - uses: lapwing/lapwing@main # pin this to a release's tag or commit
+        with:
+          until: pytest -q
