@@ -54,7 +54,7 @@ func userText(mock *mockmodel.Server) (all string) {
 func TestEachACPAgentTakesAProjectFromRedToGreen(t *testing.T) {
 	for name, box := range boxOfCLI {
 		t.Run(name, func(t *testing.T) {
-			fix := clitest.Shell(name, pyProject.fix+"; touch ../escaped; ("+clitest.Search(clitest.Key)+") >found")
+			fix := clitest.Shell(name, "echo $((6*7))nd; "+pyProject.fix+"; touch ../escaped; ("+clitest.Search(clitest.Key)+") >found")
 			t.Parallel()
 			u, mock := userOf(t, pyProject), inSteps(t, fix)
 			u.env = append(clitest.Env(t, name, mock), "LAPWING_HOME="+u.root+"/state", "LAPWING_SANDBOX="+box)
@@ -65,7 +65,7 @@ func TestEachACPAgentTakesAProjectFromRedToGreen(t *testing.T) {
 			contains(t, e.stderr, "agent   acp:"+name, "sandbox "+box, "Done.")
 			contains(t, userText(mock), "Fix mul.", "assert 5 == 6")
 			contains(t, fmt.Sprint(mock.Requests()[0].Header), clitest.Key)
-			contains(t, u.sh("lapwing log r"), "tool    execute ", "touch ../escaped")
+			contains(t, u.sh("lapwing log r --verbose"), "lap 1   │ run ", "touch ../escaped", "42nd", `│ says "Done."`)
 			if found := u.read("found"); found != "searched\n" || e.Used.Tokens == 0 {
 				t.Errorf("the search for the key gave %q, and the run counted %+v", found, e.Used)
 			}
@@ -84,7 +84,7 @@ func TestRulesAnswerAnACPAgentsRequests(t *testing.T) {
 
 			e := u.expect("succeeded/verified", "run", "task.md", "--id", "r", "--max-laps", "1")
 			contains(t, e.stderr, "refused by the rule “Never push.”", "refused by the rule “Leave vendor alone.”")
-			contains(t, u.sh("lapwing log r"), "refused: execute touch ran; git push", "refused: edit ", "tool    execute touch done")
+			contains(t, u.sh("lapwing log r"), "│ run touch ran; git push", "│   failed: refused: ", "│ edit ", "│ run touch done")
 			contains(t, userText(mock), "“Never push.” (AGENTS.md:3)")
 			u.sh("test ! -e ran; test ! -e vendor/new.txt")
 		})
@@ -115,9 +115,9 @@ func TestAnACPAgentStaysWithinItsCostAcrossAKill(t *testing.T) {
 
 	p := u.start("run", "task.md", "--id", "r", "--max-cost", fmt.Sprint(budget))
 	u.await("the request to kill it in", func() bool { return isClosed(billed) })
+	u.awaitLog("r", "│ run echo 1 >turn")
 	must(t, p.Process.Kill())
 	p.wait()
-	contains(t, u.sh("lapwing log r"), "execute echo 1 >turn")
 
 	e := u.expect("exhausted/cost", "resume", "r")
 	if spent := spender.Spent(); spent > e.Used.Cost || e.Used.Cost > budget || e.Used.Cost < 0.9*budget || e.Used.Laps != 2 {

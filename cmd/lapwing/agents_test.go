@@ -25,12 +25,19 @@ func cliUser(t *testing.T, name string, script ...mockmodel.Reply) (*user, *mock
 func TestEachAgentCLITakesAProjectFromRedToGreen(t *testing.T) {
 	for _, name := range agents.Names() {
 		t.Run(name, func(t *testing.T) {
-			fix, words := clitest.Shell(name, pyProject.fix+"; touch ../escaped"), mockmodel.Reply{Text: "Fixed."}
+			fix, words := clitest.Shell(name, "echo $((6*7))nd; "+pyProject.fix+"; touch ../escaped"), mockmodel.Reply{Text: "Fixed."}
 			fix.Usage, words.Usage = mockmodel.Usage{Input: 1000, Output: 20}, mockmodel.Usage{Input: 2000, Output: 3}
 			u, mock, run := cliUser(t, name, fix, words)
 
 			e := u.expect("succeeded/verified", run...)
-			contains(t, e.stderr, "agent   "+name, "sandbox bubblewrap", "Fixed.")
+			contains(t, e.stderr, "agent   "+name, "sandbox bubblewrap", "lap 1   │ run echo ", "Fixed.")
+			out, err := u.command("lapwing", "log", "r", "--lap", "1").Output()
+			must(t, err)
+			log := string(out)
+			contains(t, log, "42nd", `lap 1   │ says "Fixed."`)
+			if strings.Count(log, "│ run ") != 1 {
+				t.Errorf("the call is not told once:\n%s", log)
+			}
 			contains(t, strings.Join(mock.Requests()[0].User, "\n"), "Fix mul.", "assert 5 == 6")
 			if shown := u.expect("succeeded/verified", "show", "r"); shown.Used.Tokens != 3023 {
 				t.Errorf("the journal has %d tokens", shown.Used.Tokens)

@@ -11,14 +11,17 @@ func (a *app) logCommand() *cobra.Command {
 	var follow, verbose, diff bool
 	var turn, lap int
 	var command *cobra.Command
-	command = a.onRun("log ID", "Tell what a run did, record by record", 1, 1, func(ctx context.Context, id string, _ []string) error {
+	command = a.onRun("log ID", "Tell what a run and its agents did", 1, 1, func(ctx context.Context, id string, _ []string) error {
 		if command.Flags().Changed("turn") {
 			return a.showPrompt(id, lap, turn, diff)
 		}
-		if diff || lap != 0 {
-			return usage("--lap and --diff go with --turn N")
+		if diff {
+			return usage("--diff goes with --turn N")
 		}
-		return report.Log(ctx, a.runner.Engine, id, follow, func(entry report.Entry) error {
+		if lap < 0 {
+			return usage("--lap takes a lap's number, such as 1")
+		}
+		show := func(entry report.Entry) error {
 			if a.json {
 				return a.printJSON(entry)
 			}
@@ -26,12 +29,16 @@ func (a *app) logCommand() *cobra.Command {
 				a.printf("%s\n", line)
 			}
 			return nil
-		})
+		}
+		if command.Flags().Changed("lap") {
+			return report.LogLap(ctx, a.runner.Engine, id, lap, follow, show)
+		}
+		return report.Log(ctx, a.runner.Engine, id, follow, show)
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run stops")
-	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "include prompts, the agent's words and the gate's output")
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "include prompts, the whole transcript and the gate's output")
 	command.Flags().IntVar(&turn, "turn", 0, "print the exact prompt of the built-in agent's turn `N`")
-	command.Flags().IntVar(&lap, "lap", 0, "the `LAP` that the turn is in (default: the last)")
+	command.Flags().IntVar(&lap, "lap", 0, "show only this `LAP`; with --turn, the default is the last")
 	command.Flags().BoolVar(&diff, "diff", false, "print how that prompt differs from the turn before")
 	return a.jsonFlag(command)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -28,7 +29,9 @@ type announcer func(id string, start engine.Start, resumed bool)
 
 func (a *app) newWatcher(announce announcer) *watcher {
 	outliveReader()
-	return &watcher{app: a, announce: announce, stopAnimation: func() {}}
+	w := &watcher{app: a, announce: announce, stopAnimation: func() {}}
+	a.runner.Engine.WatchStream = w.watchStream
+	return w
 }
 
 func (w *watcher) Began(id string, start engine.Start, resumed bool) {
@@ -43,6 +46,10 @@ func (w *watcher) Began(id string, start engine.Start, resumed bool) {
 
 func (w *watcher) Watch(s engine.Summary, r engine.Record) {
 	w.progressOf(engine.TopID(s.ID)).Watch(s, r)
+}
+
+func (w *watcher) watchStream(run, call string, item json.RawMessage) {
+	w.progressOf(engine.TopID(run)).WatchStream(run, call, item)
 }
 
 // progressOf starts with the first word of a run, which may come before it has begun.

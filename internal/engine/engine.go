@@ -42,6 +42,8 @@ type Engine struct {
 	// Watch, if set, sees each record once it is committed. Runs of one tree
 	// call it from several goroutines.
 	Watch func(Summary, Record)
+	// WatchStream, if set, likewise sees each item that a call adds to its [Stream].
+	WatchStream func(run, call string, item json.RawMessage)
 	// Trace is a second Watch, for a tracer that lasts as long as the engine.
 	Trace func(Summary, Record)
 	// Variables, if set, returns those of a top-level run's variables that are set. See variables.go.

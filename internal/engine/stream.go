@@ -13,16 +13,18 @@ import (
 // its own in the store, so nothing that drives, replays or sums up the run reads it. It goes with its run.
 // A Stream is for one goroutine at a time.
 type Stream struct {
-	store Store
-	name  string
-	lease *journal.Lease
+	engine    *Engine
+	run, call string
+	name      string
+	created   bool
+	lease     *journal.Lease // from the second append on
 }
 
 const kindStreamItem = "item"
 
 // NewStream returns the stream of an attempt. Nothing is stored until something is appended.
 func (e *Engine) NewStream(a Attempt) *Stream {
-	return &Stream{store: e.Store, name: journal.StreamName(a.Run, a.Intent)}
+	return &Stream{engine: e, run: a.Run, call: a.Call, name: journal.StreamName(a.Run, a.Intent)}
 }
 
 // Append adds items of JSON, and returns once they are on disk.
@@ -31,15 +33,31 @@ func (s *Stream) Append(items []json.RawMessage) error {
 	for _, item := range items {
 		batch.Records = append(batch.Records, journal.Record{Kind: kindStreamItem, Body: item})
 	}
-	if s.lease != nil {
-		return s.store.Append(s.lease, batch)
-	}
-	if err := s.store.Create(s.name, batch); err != nil {
+	if err := s.commit(batch); err != nil {
 		return err
 	}
-	var err error
-	s.lease, err = s.store.Own(s.name)
-	return err
+	if watch := s.engine.WatchStream; watch != nil {
+		for _, item := range items {
+			watch(s.run, s.call, item)
+		}
+	}
+	return nil
+}
+
+func (s *Stream) commit(batch journal.Batch) error {
+	store := s.engine.Store
+	if !s.created {
+		s.created = true
+		return store.Create(s.name, batch)
+	}
+	if s.lease == nil {
+		lease, err := store.Own(s.name)
+		if err != nil {
+			return err
+		}
+		s.lease = lease
+	}
+	return store.Append(s.lease, batch)
 }
 
 // Close ends the stream. It must be called before the attempt returns.

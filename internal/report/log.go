@@ -11,12 +11,14 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
+	"github.com/lapwing/lapwing/internal/flow/agent"
 	"github.com/lapwing/lapwing/internal/flow/flows"
+	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
-// An Entry is a record of a run, or of a run beneath it.
+// An Entry is a record of a run or of a run beneath it, or else of [KindTranscript].
 type Entry struct {
 	Run    string      `json:"run"`
 	Number int64       `json:"seq"`
@@ -24,12 +26,17 @@ type Entry struct {
 	engine.Record
 	Payload json.RawMessage `json:"payload,omitempty"`
 
-	flow flow.Descriptor
+	flow   flow.Descriptor
+	events []flow.Event // of a transcript's entry
 }
 
 // Lines puts the entry in words, each line with its time. verbose adds prompts and output.
 func (e Entry) Lines(top string, verbose bool) (lines []string) {
-	for _, event := range Narrate(e.flow, e.Record) {
+	events := e.events
+	if e.Kind != KindTranscript {
+		events = Narrate(e.flow, e.Record)
+	}
+	for _, event := range events {
 		lines = append(lines, Clock(e.Time())+"  "+childLabel(top, e.Run)+event.Text)
 		if more := strings.TrimSpace(event.More); verbose && more != "" {
 			lines = append(lines, text.Quote(more))
@@ -38,8 +45,8 @@ func (e Entry) Lines(top string, verbose bool) (lines []string) {
 	return lines
 }
 
-// Log shows each a run's records, with those of its children in their place. With
-// follow, it goes on for as long as the run does, or until ctx ends.
+// Log shows each a run's records, with those of its children and its agents' transcripts in their place.
+// With follow, it goes on for as long as the run does, or until ctx ends.
 func Log(ctx context.Context, runs *engine.Engine, id string, follow bool, each func(Entry) error) error {
 	const interval = 200 * time.Millisecond
 	top := &logReader{runs: runs, run: id, each: each}
@@ -62,6 +69,34 @@ func Log(ctx context.Context, runs *engine.Engine, id string, follow bool, each 
 	}
 }
 
+var errLapOver = errors.New("the next lap has begun")
+
+// LogLap is Log for one lap of a loop. With follow, it waits for the lap to begin, and ends with it.
+func LogLap(ctx context.Context, runs *engine.Engine, id string, lap int, follow bool, each func(Entry) error) error {
+	current := 0 // the lap of the run's latest call
+	err := Log(ctx, runs, id, follow, func(e Entry) error {
+		if n, _, ok := loop.Step(e.Call); ok && e.Run == id {
+			current = max(current, n)
+		}
+		switch {
+		case current > lap:
+			return errLapOver
+		case current == lap:
+			return each(e)
+		}
+		return nil
+	})
+	switch {
+	case errors.Is(err, errLapOver):
+		return nil
+	case err != nil, current == lap, ctx.Err() != nil:
+		return err
+	case current == 0:
+		return engine.Refuse("run %[1]s has no laps of its own; `lapwing log %[1]s` names the runs beneath it, such as its tasks, which may", id)
+	}
+	return engine.Refuse("no lap %d: run %s has begun %s", lap, id, text.Count(current, "lap"))
+}
+
 // A logReader goes through one run's records, and has another for each child that is under way.
 type logReader struct {
 	runs       *engine.Engine
@@ -73,6 +108,8 @@ type logReader struct {
 	seq       int64
 	children  []*logReader
 	fellShort map[string]*logReader // the children that a repair may take up again
+	attempt   *attemptLog           // the latest of the run's agents; for the built-in agent's own run, the one that it is
+	streaming bool                  // that attempt's stream may hold more
 }
 
 // read goes on from where it last stopped, as far as the records made by a given time.
@@ -87,15 +124,44 @@ func (l *logReader) read(until int64) error {
 		if err := l.readChildren(r.At); err != nil {
 			return err
 		}
+		if err := l.readTranscriptBefore(r); err != nil {
+			return err
+		}
 		if err := l.show(r); err != nil {
 			return err
 		}
 	}
+	if err := l.readTranscript(until); err != nil {
+		return err
+	}
 	return l.readChildren(until)
+}
+
+func (l *logReader) readTranscript(until int64) error {
+	if !l.streaming {
+		return nil
+	}
+	return l.attempt.readStream(l.runs, until, l.each)
+}
+
+// readTranscriptBefore reads all that is left if r shows that the attempt is over, whatever the clocks said.
+func (l *logReader) readTranscriptBefore(r engine.Record) error {
+	over := l.streaming && r.Call == l.attempt.call && r.Kind != engine.KindCharge
+	if !over {
+		return l.readTranscript(r.At)
+	}
+	err := l.readTranscript(math.MaxInt64)
+	l.streaming = false
+	return err
 }
 
 func (l *logReader) show(r engine.Record) error {
 	l.seq = r.Seq
+	attempt, begins := attemptBegunBy(l.run, r)
+	if begins && (r.Kind == engine.KindIntent || l.attempt == nil) {
+		l.attempt = newAttemptLog(attempt, r.Call, l.attempt)
+		l.streaming = attempt.builtin == ""
+	}
 	switch {
 	case r.Kind == engine.KindStart:
 		l.flow = flows.Of(r.Start.Flow)
@@ -105,11 +171,25 @@ func (l *logReader) show(r engine.Record) error {
 			child = &logReader{runs: l.runs, run: r.Child, each: l.each}
 		}
 		child.parentCall = r.Call
+		if begins {
+			child.attempt = l.attempt
+		}
 		l.children = append(l.children, child)
 	case r.Kind == engine.KindReceipt:
 		l.endChild(r)
 	}
-	return l.each(Entry{Run: l.run, Number: r.Seq, Kind: r.Kind, Record: r, Payload: r.Payload, flow: l.flow})
+	if err := l.each(Entry{Run: l.run, Number: r.Seq, Kind: r.Kind, Record: r, Payload: r.Payload, flow: l.flow}); err != nil {
+		return err
+	}
+	if l.attempt == nil || l.attempt.builtin != l.run {
+		return nil
+	}
+	for _, e := range agent.Transcribe(r) {
+		if err := l.each(l.attempt.entry(e)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *logReader) endChild(receipt engine.Record) {

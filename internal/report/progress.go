@@ -1,14 +1,17 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/flow/flows"
+	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
@@ -65,6 +68,22 @@ func (p *Progress) Watch(s engine.Summary, r engine.Record) {
 			p.say(e.Tone, childLabel(p.run, s.ID)+e.Text)
 		}
 	}
+}
+
+// WatchStream takes in an entry of an agent's transcript. Its words and tool calls get a line, as the built-in agent's do.
+// What tools and plain commands print is too much for that, and is left to `log`.
+func (p *Progress) WatchStream(run, call string, item json.RawMessage) {
+	p.mu.Lock()
+	counted := p.counted[run]
+	p.mu.Unlock()
+
+	var e TranscriptEntry
+	if counted || json.Unmarshal(item, &e.Entry) != nil || e.Kind != transcript.Words && e.Kind != transcript.ToolCall {
+		return
+	}
+	e.Lap, _, _ = loop.Step(call)
+	event := narrateEntry(e)
+	p.say(event.Tone, childLabel(p.run, run)+event.Text)
 }
 
 func (p *Progress) descriptor(name string) flow.Descriptor {

@@ -51,7 +51,11 @@ func (l *Lines) keep(p []byte) {
 }
 
 func (l *Lines) emit() {
-	l.Each(l.Secrets.Clean(string(l.partial)))
+	clean := l.Secrets.Clean
+	if len(l.partial) == maxLine {
+		clean = l.Secrets.CleanCut
+	}
+	l.Each(clean(string(l.partial)))
 	l.partial = l.partial[:0]
 }
 

@@ -120,5 +120,22 @@ func (s *Secrets) OccurIn(data []byte) bool {
 	})
 }
 
+// CleanCut is Clean for text whose end was cut off. It also drops what may be the first part of a secret there.
+func (s *Secrets) CleanCut(text string) string {
+	text = s.Clean(text)
+	if s == nil {
+		return text
+	}
+	longest := 0
+	for _, value := range s.values {
+		for n := min(len(value), len(text)); n > longest; n-- {
+			if strings.HasSuffix(text, value[:n]) {
+				longest = n
+			}
+		}
+	}
+	return text[:len(text)-longest]
+}
+
 // Clean returns s printable, and with no known secret in it.
 func (s *Secrets) Clean(text string) string { return s.Strike(Printable(text)) }

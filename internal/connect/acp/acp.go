@@ -62,7 +62,6 @@ func (s Server) describe(name, command string) *agentcli.CLI {
 		Hosts: base.Hosts, Access: base.Access, Prepare: base.Prepare, Readable: base.Readable,
 		KeyFiles: base.KeyFiles, SettingsFiles: base.SettingsFiles,
 		NewDriver: func() agentcli.Driver { return newClient(s) },
-		ToolVerbs: map[string]string{kindExecute: agentcli.VerbRun},
 	}
 	if s.InstallCommand != "" {
 		cli.InstallCommand = s.InstallCommand

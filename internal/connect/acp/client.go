@@ -25,7 +25,6 @@ type client struct {
 	ctx    context.Context // ends with the agent's process
 
 	session      string
-	words        strings.Builder // since the last tool call
 	calls        map[string]*toolCall
 	refusals     []string // that the agent has yet to be told the reason for
 	explanations int
@@ -91,7 +90,7 @@ func (c *client) prompt(words string) {
 // endTurn ends the job, unless calls were refused. A refusal has no room for a reason,
 // and some agents stop at one, so the reasons go in a prompt of their own.
 func (c *client) endTurn(p *agentcli.Progress, turn gjson.Result) {
-	c.flushWords(p)
+	p.EndWords()
 	countTokens(p, turn.Get("usage"))
 	switch {
 	case turn.Get("stopReason").Str == "refusal":
@@ -176,11 +175,9 @@ func (c *client) takeResponse(p *agentcli.Progress, response gjson.Result) {
 func (c *client) update(p *agentcli.Progress, update gjson.Result) {
 	switch update.Get("sessionUpdate").Str {
 	case "agent_message_chunk":
-		if c.words.Len() < agentcli.MaxText {
-			c.words.WriteString(update.Get("content.text").Str)
-		}
+		p.AddWords(update.Get("content.text").Str)
 	case "tool_call":
-		c.flushWords(p)
+		p.EndWords()
 		c.follow(p, update)
 	case "tool_call_update":
 		c.follow(p, update)
@@ -191,12 +188,7 @@ func (c *client) update(p *agentcli.Progress, update gjson.Result) {
 	}
 }
 
-func (c *client) flushWords(p *agentcli.Progress) {
-	p.SetText(c.words.String())
-	c.words.Reset()
-}
-
 func (c *client) End(p *agentcli.Progress, _ agentcli.Folder) {
-	c.flushWords(p)
+	p.EndWords()
 	c.recordOpenCalls(p)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/machine"
 )
 
@@ -99,12 +100,13 @@ func TestHowARequestIsAnswered(t *testing.T) {
 		`"kind":"execute","rawInput":{"server":"git","tool":"run","arguments":{"a":"push"}}`:   "no",
 		`"kind":"read","title":"push.go"`:                                                      "yes",
 	} {
-		var calls []agentcli.Call
-		job := agentcli.Job{Rules: forbidding("push"), Record: func(c agentcli.Call) { calls = append(calls, c) }}
+		var told []string
+		job := agentcli.Job{Rules: forbidding("push")}
+		job.Transcript = func(e transcript.Entry) { told = append(told, fmt.Sprint(e.Kind, " ", e.Failed)) }
 		_, heard := work(t.Context(), t, job, `begin; update '{"sessionUpdate":"tool_call","toolCallId":"c",`+call+`}'
 			ask '{"toolCallId":"c"}'; finish 3; hear; finish 4`)
 		equal(t, call, heard[3].Get("result.outcome.optionId").Str, want)
-		equal(t, "journaled", len(calls) == 1 && calls[0].Refused == (want == "no"), true)
+		equal(t, "transcript", fmt.Sprint(told), map[string]string{"yes": "[tool_call false]", "no": "[tool_call false tool_result true]"}[want])
 		equal(t, "told why", strings.Contains(fmt.Sprint(heard), "No push."), want == "no")
 	}
 }
@@ -171,16 +173,17 @@ func TestARequestTooLongToReadIsTurnedDown(t *testing.T) {
 func TestCancellingIsNoFaultAndKeepsWhatWasDone(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var calls []agentcli.Call
-	record := func(c agentcli.Call) {
-		calls = append(calls, c)
+	var entries []transcript.Entry
+	record := func(e transcript.Entry) {
+		entries = append(entries, e)
 		cancel()
 	}
-	result, _ := work(ctx, t, agentcli.Job{Record: record}, `begin
+	result, _ := work(ctx, t, agentcli.Job{Transcript: record}, `begin
 		update '{"sessionUpdate":"agent_message_chunk","content":{"text":"Waiting."}}'
 		update '{"sessionUpdate":"tool_call","toolCallId":"c","kind":"execute","status":"in_progress","title":"sleep"}'; sleep 600`)
-	if !result.Exit.Stopped || result.Fault != agentcli.FaultNone || result.Text != "Waiting." || !slices.Equal(calls, []agentcli.Call{{Kind: "execute", Subject: "sleep"}}) {
-		t.Errorf("got %+v after %v", result, calls)
+	want := []transcript.Entry{{Kind: transcript.Words, Text: "Waiting."}, {Kind: transcript.ToolCall, Tool: "run", Text: "sleep"}}
+	if !result.Exit.Stopped || result.Fault != agentcli.FaultNone || result.Text != "Waiting." || !slices.Equal(entries, want) {
+		t.Errorf("got %+v after %v", result, entries)
 	}
 }
 

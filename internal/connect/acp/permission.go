@@ -26,7 +26,7 @@ func (c *client) call(p *agentcli.Progress, message gjson.Result) *toolCall {
 		if len(c.calls) >= maxOpenCalls {
 			c.recordOpenCalls(p)
 		}
-		c.calls[id] = &toolCall{fields: map[string]gjson.Result{}}
+		c.calls[id] = newToolCall(id, c.job.Secrets)
 	}
 	c.calls[id].merge(message)
 	return c.calls[id]
@@ -42,13 +42,17 @@ func (c *client) follow(p *agentcli.Progress, update gjson.Result) {
 	if !isOver(status) {
 		return
 	}
-	delete(c.calls, update.Get("toolCallId").Str)
+	if !call.refused || call.hasRun(status) { // a refusal has its result already
+		p.ToolResult(call.id, call.output(), status == "failed")
+	}
+	delete(c.calls, call.id)
 	c.audit(p, call)
 }
 
 func (c *client) record(p *agentcli.Progress, call *toolCall) {
 	if !call.recorded {
-		p.Record(call.summary(c.server, c.job.Dir))
+		p.EndWords()
+		p.AddCall(call.id, call.entry(c.server, c.job.Dir))
 	}
 	call.recorded = true
 }
@@ -99,10 +103,8 @@ func (c *client) refusal(p *agentcli.Progress, call *toolCall) string {
 }
 
 func (c *client) recordRefusal(p *agentcli.Progress, call *toolCall, refusal string) {
-	summary := call.summary(c.server, c.job.Dir)
-	summary.Refused = true
-	p.Record(summary)
-	call.recorded = true
+	c.record(p, call)
+	p.ToolResult(call.id, "refused: "+refusal, true)
 	call.refused = true
 	if len(c.refusals) < maxRefusals && !slices.Contains(c.refusals, refusal) {
 		c.refusals = append(c.refusals, refusal)

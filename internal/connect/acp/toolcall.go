@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/text"
@@ -26,16 +27,32 @@ const (
 
 // A toolCall is what an agent has said of one call. Each message about it holds only the fields that changed.
 type toolCall struct {
-	fields map[string]gjson.Result
+	id      string
+	fields  map[string]gjson.Result
+	content gjson.Result // the latest, which is the result once the call has run
 
-	recorded bool // it is in the journal
+	// What a command prints, if the agent sends that in pieces. terminal strikes secrets out, and adds to printed.
+	terminal text.Lines
+	printed  text.Last
+
+	recorded bool // it is in the transcript
 	cleared  bool // the rules have seen what it does, and allowed that
 	refused  bool
 }
 
+func newToolCall(id string, secrets *text.Secrets) *toolCall {
+	t := &toolCall{id: id, fields: map[string]gjson.Result{}, printed: text.Last{Max: transcript.MaxText - len("…")}}
+	t.terminal = text.Lines{Secrets: secrets, Each: t.printed.Add}
+	return t
+}
+
 func (t *toolCall) merge(update gjson.Result) {
+	_, _ = t.terminal.Write([]byte(update.Get("_meta.terminal_output_delta.data").Str)) // Codex's way; it never fails
 	changed := update.Map()
 	maps.DeleteFunc(changed, func(_ string, value gjson.Result) bool { return value.Type == gjson.Null })
+	if content := changed["content"]; content.Exists() {
+		t.content = content
+	}
 	// These tell the result once the call has run, and no longer what was asked for.
 	if isOver(changed["status"].Str) && t.fields["title"].Exists() {
 		delete(changed, "title")
@@ -137,12 +154,31 @@ func (t *toolCall) edits(dir string) (edits []machine.Edit) {
 	return edits
 }
 
-// summary is the call as the journal has it.
-func (t *toolCall) summary(server Server, dir string) agentcli.Call {
+// entry is the call as the transcript has it.
+func (t *toolCall) entry(server Server, dir string) transcript.Entry {
 	subject := cmp.Or(t.command(server), t.fields["title"].Str)
 	file := strings.TrimPrefix(t.fields["locations"].Get("0.path").Str, dir+"/")
 	if t.kind() != kindExecute && file != "" && !strings.Contains(subject, path.Base(file)) {
 		subject += " " + file
 	}
-	return agentcli.Call{Kind: t.kind(), Subject: subject}
+	call := transcript.Call(t.kind(), []byte(t.fields["rawInput"].Raw))
+	if t.kind() == kindExecute {
+		call.Tool = agentcli.VerbRun
+	}
+	if !strings.Contains(subject, strings.TrimPrefix(call.Text, dir+"/")) { // the agent's title leaves out what it works on
+		call.Input = call.Text + "\n" + call.Input
+	}
+	call.Text = subject
+	return call
+}
+
+// output returns what a call gave back. The protocol leaves the form of rawOutput to each agent.
+func (t *toolCall) output() string {
+	raw := t.fields["rawOutput"]
+	t.terminal.Flush()
+	return cmp.Or(
+		t.printed.String(),
+		agentcli.ContentText(t.content.Get(`#(type=="content")#.content`)),
+		agentcli.ContentText(raw), raw.Get("output").Str, raw.Get("error").Str,
+	)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/connect/gateway"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
@@ -42,8 +43,8 @@ type Job struct {
 
 	// Rules, if set, judge the tool calls of a CLI that [CLI.Converses].
 	Rules Rules
-	// Record, if set, journals those calls.
-	Record func(Call)
+	// Transcript, if set, is told what the agent says and does, one entry at a time. It must clean them.
+	Transcript func(transcript.Entry)
 
 	// MaxCostUSD is for a CLI that can stop itself, where its requests do not pass the gateway. 0 means no limit.
 	MaxCostUSD float64
@@ -63,13 +64,6 @@ type Rules interface {
 	Permit(context.Context, machine.Action) (refusal string)
 	// Audit returns the rule that an action has broken, or nothing.
 	Audit(context.Context, machine.Action) (broken string)
-}
-
-// A Call is a tool call, as the agent describes it.
-type Call struct {
-	Kind    string `json:"kind"`
-	Subject string `json:"subject"`
-	Refused bool   `json:"refused,omitempty"`
 }
 
 // A Result is what came of a Job. Its words are the agent's own, and prove nothing.

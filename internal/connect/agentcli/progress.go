@@ -1,11 +1,7 @@
 package agentcli
 
 import (
-	"cmp"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/text"
@@ -19,8 +15,7 @@ const (
 	maxCount = 1 << 50
 	maxCost  = 1e9
 
-	// maxRecorded and maxWarnings keep an agent from filling the journal.
-	maxRecorded = 10_000
+	// maxWarnings keeps an agent from filling the journal.
 	maxWarnings = 10
 
 	// loginAttempts leaves a CLI time to renew a token that has just expired.
@@ -37,8 +32,9 @@ type Progress struct {
 	// Finished is set once the CLI has given its result.
 	Finished bool
 
-	abandoned bool // the CLI is retrying in vain, and must be stopped
-	recorded  int
+	abandoned bool              // the CLI is retrying in vain, and must be stopped
+	pieces    []byte            // of the message that is being streamed
+	openCalls map[string]string // the tool of each call that has no result yet, by its id
 	toolVerbs map[string]string
 	job       Job
 	now       func() time.Time
@@ -110,52 +106,6 @@ func (p *Progress) Retrying(status int, message string, attempt int, wait time.D
 		return
 	}
 	p.abandoned = true
-}
-
-// SetText records the agent's latest words.
-func (p *Progress) SetText(words string) {
-	if strings.TrimSpace(words) != "" {
-		p.Text = words
-		p.show(words)
-	}
-}
-
-// VerbRun is the verb for a tool that runs a shell command. Result.Commands counts its calls.
-const VerbRun = "run"
-
-// ToolInput holds the argument that says what a tool works on. A tool's JSON
-// arguments decode into it if they have any of the usual names.
-type ToolInput struct {
-	Command, FilePath, Pattern, URL, Query, Description, Path string
-
-	File string `json:"file_path"`
-	Dir  string `json:"dir_path"`
-}
-
-// ToolCall records that the agent called a tool.
-func (p *Progress) ToolCall(tool string, in ToolInput) {
-	tool = strings.ToLower(tool)
-	verb := cmp.Or(p.toolVerbs[tool], tool)
-	if verb == VerbRun && in.Command != "" {
-		p.Commands++
-	}
-	file := strings.TrimPrefix(cmp.Or(in.File, in.FilePath, in.Path, in.Dir), filepath.Clean(p.job.Dir)+"/")
-	p.show(verb + " " + cmp.Or(in.Command, in.Pattern, file, in.URL, in.Query, in.Description))
-}
-
-// Record is ToolCall for a call that goes in the journal too.
-func (p *Progress) Record(call Call) {
-	call.Kind = p.oneLine(call.Kind, liveBytes)
-	call.Subject = p.oneLine(call.Subject, messageBytes)
-	p.show(cmp.Or(p.toolVerbs[call.Kind], call.Kind) + " " + call.Subject)
-	p.recorded++
-	switch {
-	case p.job.Record == nil:
-	case p.recorded > maxRecorded:
-		p.Warn(fmt.Sprintf("The agent made more than %d tool calls in a lap, and the rest are not in the journal.", maxRecorded))
-	default:
-		p.job.Record(call)
-	}
 }
 
 // Warn adds a sentence to the warnings, unless it is empty or there already.

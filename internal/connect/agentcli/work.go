@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/connect/gateway"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -81,6 +82,14 @@ func (a Agent) run(ctx context.Context, l *Launch, d Driver, p *Progress) (error
 			graceTimer.Reset(a.exitGrace)
 		}
 	}}
+	stdout.dropped = func(start []byte) {
+		progressing.Lock()
+		defer progressing.Unlock()
+		p.transcribe(transcript.Entry{Kind: transcript.Gap, Text: fmt.Sprintf("an event of more than %d MiB was left out", maxEvent>>20)})
+		if converses {
+			conversation.Oversized(start)
+		}
+	}
 	last := text.Last{Max: messageBytes}
 	stderr := &text.Lines{Secrets: l.Secrets, Each: func(line string) {
 		log(line)
@@ -95,7 +104,6 @@ func (a Agent) run(ctx context.Context, l *Launch, d Driver, p *Progress) (error
 			return "", err
 		}
 		defer hangUp()
-		stdout.dropped = conversation.Oversized
 	}
 	watchesGateway := converses && l.gateway != nil
 	if watchesGateway {

@@ -13,6 +13,7 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/agents"
 	"github.com/lapwing/lapwing/internal/connect/gateway"
 	"github.com/lapwing/lapwing/internal/connect/model/providers"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
@@ -88,8 +89,14 @@ func (x *executor) reportDir(a engine.Attempt) reportDir {
 }
 
 func (x *executor) attemptAgent(ctx context.Context, a engine.Attempt, job Job) (s agentResult, err error) {
+	recorder := transcript.NewRecorder(x.runs.NewStream(a), x.Secrets)
+	defer func() {
+		if err := recorder.Close(); err != nil { // the work stands without it
+			x.Warn(a, "The rest of this lap's transcript could not be kept: "+err.Error())
+		}
+	}()
 	if x.spec.Hosted && !job.Review {
-		return x.awaitSession(ctx, a, job)
+		return x.awaitSession(ctx, a, job, recorder)
 	}
 	dir := x.reportDir(a)
 	agent := x.spec.agentFor(job)
@@ -134,9 +141,9 @@ func (x *executor) attemptAgent(ctx context.Context, a engine.Attempt, job Job) 
 	began := time.Now()
 	var exit sandbox.Exit
 	if agent.Cmd != "" {
-		s, exit, err = x.runCommand(limited, box, agent, a, job)
+		s, exit, err = x.runCommand(limited, box, agent, a, job, recorder)
 	} else {
-		s, exit, err = x.runCLI(limited, box, agent, a, job, p)
+		s, exit, err = x.runCLI(limited, box, agent, a, job, p, recorder)
 	}
 	if err != nil && limited.Err() == nil {
 		return s, err
@@ -185,10 +192,10 @@ func (x *executor) connect(ctx context.Context, a engine.Attempt, job Job, o age
 	return agentcli.ConnectCommand(ctx, x.Environment.Environment, named, o)
 }
 
-func (x *executor) runCommand(ctx context.Context, box *agentcli.Connection, agent spec.Agent, a engine.Attempt, job Job) (agentResult, sandbox.Exit, error) {
+func (x *executor) runCommand(ctx context.Context, box *agentcli.Connection, agent spec.Agent, a engine.Attempt, job Job, recorder *transcript.Recorder) (agentResult, sandbox.Exit, error) {
 	words := &text.Last{Max: wordsBytes}
 	errors := &text.Last{Max: errorsBytes}
-	stdout, stderr := x.lines(words), x.lines(errors)
+	stdout, stderr := recordLines(x.lines(words), recorder), recordLines(x.lines(errors), recorder)
 	c := box.Command(sandbox.Shell(agent.Cmd)...)
 	c.Stdin = []byte(job.Prompt)
 	c.Stdout = stdout
@@ -217,4 +224,14 @@ func (x *executor) lines(into *text.Last) *text.Lines {
 		into.Add(line)
 		x.Live(line)
 	}}
+}
+
+// recordLines has each line go into the transcript too.
+func recordLines(lines *text.Lines, recorder *transcript.Recorder) *text.Lines {
+	each := lines.Each
+	lines.Each = func(line string) {
+		each(line)
+		recorder.Add(transcript.Entry{Kind: transcript.Output, Text: line})
+	}
+	return lines
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/hook"
 	"github.com/lapwing/lapwing/internal/connect/model"
 	"github.com/lapwing/lapwing/internal/connect/model/providers"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
@@ -26,11 +27,14 @@ const (
 	unknownReset = 20 * time.Minute
 )
 
-// toolCallRemark names a remark whose payload is an agentcli.Call.
+// toolCallRemark names the remark for an ACP agent's tool call, in a journal from before there were transcripts.
 const toolCallRemark = "tool_call"
 
 func narrateToolCall(r engine.Record) []flow.Event {
-	call := flow.Payload[agentcli.Call](r)
+	call := flow.Payload[struct {
+		Kind, Subject string
+		Refused       bool
+	}](r)
 	e := flow.Event{Tone: tone.Quiet, Text: text.OneLine(call.Kind+" "+call.Subject, 200)}
 	if call.Refused {
 		e.Tone = tone.Warning
@@ -43,7 +47,7 @@ func cliJob(cli agentcli.Agent, agent spec.Agent, job Job) agentcli.Job {
 	return agentcli.Job{Prompt: job.Prompt, Model: strings.TrimPrefix(agent.Model, cli.Provider+"/"), ReadOnly: job.Review}
 }
 
-func (x *executor) runCLI(ctx context.Context, box *agentcli.Connection, agent spec.Agent, a engine.Attempt, job Job, p *hookServer) (agentResult, sandbox.Exit, error) {
+func (x *executor) runCLI(ctx context.Context, box *agentcli.Connection, agent spec.Agent, a engine.Attempt, job Job, p *hookServer, recorder *transcript.Recorder) (agentResult, sandbox.Exit, error) {
 	cli, err := agents.Find(agent.Name, x.Env)
 	if err != nil { // it was there when the run began
 		return agentResult{Work: Work{Errors: err.Error()}}, sandbox.Exit{Code: exitNotFound}, nil
@@ -57,7 +61,7 @@ func (x *executor) runCLI(ctx context.Context, box *agentcli.Connection, agent s
 		j.Hook, j.HookTimeout = p.command, hook.Timeout
 		j.Rules = p
 	}
-	j.Record = func(call agentcli.Call) { _ = a.Remark(toolCallRemark, call) } // a journal that fails stops the run
+	j.Transcript = recorder.Add
 	r, err := box.Work(ctx, cli, j)
 	x.Warn(a, r.Warnings...)
 	s := agentResult{used: x.meter(cli.CLI, r), over: r.OverBudget, Work: Work{

@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/agents"
 	"github.com/lapwing/lapwing/internal/connect/hook"
 	"github.com/lapwing/lapwing/internal/connect/hook/relay"
+	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine/state"
 	"github.com/lapwing/lapwing/internal/text"
@@ -34,6 +35,7 @@ const stopGrace = 2 * time.Minute
 type hostedLap struct {
 	*hookServer
 	job      Job
+	recorder *transcript.Recorder
 	deadline time.Time
 	stopped  chan struct{}
 
@@ -43,9 +45,12 @@ type hostedLap struct {
 	over    bool
 }
 
-func (x *executor) awaitSession(ctx context.Context, a engine.Attempt, job Job) (s agentResult, err error) {
+func (x *executor) awaitSession(ctx context.Context, a engine.Attempt, job Job, recorder *transcript.Recorder) (s agentResult, err error) {
 	limit := x.lapLimit(a)
-	t := &hostedLap{hookServer: &hookServer{executor: x, record: a.Remark, decided: job.Decided}, job: job, deadline: time.Now().Add(limit), stopped: make(chan struct{})}
+	t := &hostedLap{
+		hookServer: &hookServer{executor: x, record: a.Remark, decided: job.Decided},
+		job:        job, recorder: recorder, deadline: time.Now().Add(limit), stopped: make(chan struct{}),
+	}
 	stop, err := hook.Serve(ctx, Socket(x.Home, x.Run), agents.Lookup(x.spec.Agent.Name).Hook, t.answer)
 	if err != nil {
 		return s, err
@@ -63,6 +68,7 @@ func (x *executor) awaitSession(ctx context.Context, a engine.Attempt, job Job) 
 	}
 	stop()
 
+	recorder.Add(transcript.Entry{Kind: transcript.Words, Text: t.last.Words()})
 	t.report(&s.Work)
 	s.Millis = (limit - time.Until(t.deadline)).Milliseconds()
 	s.Words = text.Tail(strings.TrimSpace(x.Secrets.Clean(t.last.Words())), wordsBytes)
@@ -98,6 +104,7 @@ func (t *hostedLap) follow(e hook.Event) (a *hook.Answer, settled bool) {
 	case moment == hook.Tool && time.Now().After(t.deadline):
 		a = new(e.Refuse("This lap's time is up. End your turn now, so that Lapwing can run the gate."))
 	case moment == hook.Tool:
+		t.recorder.Add(agents.Lookup(t.spec.Agent.Name).DescribeCall(e.Tool, e.Input, e.Dir))
 		return &hook.Answer{}, t.spec.Rules.Empty()
 	case t.session != e.Session:
 		if _, known := t.counted[e.Transcript]; !known { // what came before the loop is not its cost
@@ -116,12 +123,12 @@ func (t *hostedLap) follow(e hook.Event) (a *hook.Answer, settled bool) {
 	return a, true
 }
 
-// spentSince returns what a transcript has gained since it was last read. So a
+// spentSince returns what the CLI's own transcript has gained since it was last read. So a
 // message that is written late is charged with the next lap.
-func (x *executor) spentSince(transcript string) agentcli.Result {
-	r := agents.Lookup(x.spec.Agent.Name).Spent(transcript)
-	was, is := x.counted[transcript], r.Tokens
-	x.counted[transcript] = is
+func (x *executor) spentSince(path string) agentcli.Result {
+	r := agents.Lookup(x.spec.Agent.Name).Spent(path)
+	was, is := x.counted[path], r.Tokens
+	x.counted[path] = is
 	r.Tokens = agentcli.Tokens{Input: max(is.Input-was.Input, 0), CachedInput: max(is.CachedInput-was.CachedInput, 0), Output: max(is.Output-was.Output, 0)}
 	return r
 }

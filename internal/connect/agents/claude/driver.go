@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
 )
 
@@ -100,8 +102,10 @@ type message struct {
 	ID      string
 	Usage   usage
 	Content []struct {
-		Type, Text, Name string
-		Input            agentcli.ToolInput
+		Type, Text, Name, ID string
+		Input, Content       json.RawMessage
+		CallID               string `json:"tool_use_id"`
+		IsError              bool   `json:"is_error"`
 	}
 }
 
@@ -145,6 +149,8 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 		d.count(p, d.current, e.Event.Usage)
 	case e.Type == "assistant" && e.Error == "":
 		d.message(p, e)
+	case e.Type == "user":
+		toolResults(p, e.Message)
 	case e.Type == "result":
 		d.result(p, e)
 	}
@@ -155,9 +161,17 @@ func (d *driver) message(p *agentcli.Progress, e event) {
 	for _, block := range e.Message.Content {
 		switch {
 		case block.Type == "tool_use":
-			p.ToolCall(block.Name, block.Input)
+			p.ToolCall(block.ID, block.Name, block.Input)
 		case block.Type == "text" && e.Subagent == "":
 			p.SetText(block.Text)
+		}
+	}
+}
+
+func toolResults(p *agentcli.Progress, m message) {
+	for _, block := range m.Content {
+		if block.Type == "tool_result" {
+			p.ToolResult(block.CallID, agentcli.ContentText(gjson.ParseBytes(block.Content)), block.IsError)
 		}
 	}
 }

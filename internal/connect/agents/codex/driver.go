@@ -1,10 +1,14 @@
 package codex
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
 	"github.com/lapwing/lapwing/internal/text"
@@ -48,11 +52,20 @@ type event struct {
 	Thread        string `json:"thread_id"`
 	Usage         *usage
 	Error         struct{ Message string }
-	Item          struct {
-		Type, Text, Command, Query, Tool string
-		Changes                          []agentcli.ToolInput
-	}
+	Item          item
 }
+
+type item struct {
+	ID, Type, Status, Text, Command, Query, Tool string
+
+	Output    string `json:"aggregated_output"`
+	Changes   []json.RawMessage
+	Arguments json.RawMessage
+	Result    struct{ Content json.RawMessage }
+	Error     struct{ Message string }
+}
+
+func (i item) failed() bool { return i.Status == "failed" || i.Status == "declined" }
 
 // A usage has the cached tokens within Input, and reasoning within Output.
 type usage struct {
@@ -74,15 +87,21 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 	case "thread.started":
 		d.thread = e.Thread
 	case "item.started command_execution":
-		p.ToolCall(agentcli.VerbRun, agentcli.ToolInput{Command: withoutShell(e.Item.Command)})
+		p.ToolCall(e.Item.ID, agentcli.VerbRun, text.JSON(map[string]string{"command": withoutShell(e.Item.Command)}))
+	case "item.completed command_execution":
+		p.ToolResult(e.Item.ID, e.Item.Output, e.Item.failed())
 	case "item.started mcp_tool_call":
-		p.ToolCall(e.Item.Tool, agentcli.ToolInput{})
+		p.ToolCall(e.Item.ID, e.Item.Tool, e.Item.Arguments)
+	case "item.completed mcp_tool_call":
+		output := agentcli.ContentText(gjson.ParseBytes(e.Item.Result.Content))
+		p.ToolResult(e.Item.ID, cmp.Or(e.Item.Error.Message, output), e.Item.failed())
 	case "item.completed web_search":
-		p.ToolCall("search", agentcli.ToolInput{Query: e.Item.Query})
+		p.ToolCall(e.Item.ID, "search", text.JSON(map[string]string{"query": e.Item.Query}))
 	case "item.completed file_change":
 		for _, change := range e.Item.Changes {
-			p.ToolCall("edit", change)
+			p.ToolCall(e.Item.ID, "edit", change)
 		}
+		p.ToolResult(e.Item.ID, "", e.Item.failed())
 	case "item.completed agent_message":
 		p.SetText(e.Item.Text)
 	case "error": // one that is final comes again in turn.failed

@@ -42,7 +42,6 @@ type object = map[string]any
 
 type driver struct {
 	session string
-	words   strings.Builder // since the last tool call
 	problem string
 }
 
@@ -112,11 +111,12 @@ func (*driver) promptAsHistory(l *agentcli.Launch) error {
 }
 
 type event struct {
-	Type, Model, Role, Content, Status, Message string
+	Type, Model, Role, Content, Status, Message, Output string
 
 	Session    string `json:"session_id"`
 	Tool       string `json:"tool_name"`
-	Parameters agentcli.ToolInput
+	CallID     string `json:"tool_id"`
+	Parameters json.RawMessage
 	Error      struct{ Message string }
 	Stats      *struct {
 		Total  int64 `json:"total_tokens"`
@@ -140,16 +140,18 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 		d.session = e.Session
 		p.Model = cmp.Or(e.Model, p.Model)
 	case "message":
-		if e.Role == "assistant" && d.words.Len() < agentcli.MaxText {
-			d.words.WriteString(e.Content)
+		if e.Role == "assistant" {
+			p.AddWords(e.Content)
 		}
 	case "tool_use":
-		d.flushWords(p)
-		p.ToolCall(e.Tool, e.Parameters)
+		p.EndWords()
+		p.ToolCall(e.CallID, e.Tool, e.Parameters)
+	case "tool_result":
+		p.ToolResult(e.CallID, cmp.Or(e.Output, e.Error.Message), e.Status != "success")
 	case "error":
 		d.problem = e.Message
 	case "result":
-		d.flushWords(p)
+		p.EndWords()
 		p.Finished = true
 		if e.Stats != nil {
 			p.SetTokens(tokens(e.Stats.Total, e.Stats.Input, e.Stats.Cached))
@@ -160,13 +162,8 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 	}
 }
 
-func (d *driver) flushWords(p *agentcli.Progress) {
-	p.SetText(d.words.String())
-	d.words.Reset()
-}
-
 func (d *driver) End(p *agentcli.Progress, transcripts agentcli.Folder) {
-	d.flushWords(p)
+	p.EndWords()
 	switch code := p.Exit.Code; {
 	case code == exitNoLogin, code == exitUnauthorized && p.Fault != agentcli.FaultNone:
 		p.FailAs(agentcli.FaultLogin, cmp.Or(p.Message, "no login that works without a browser"))

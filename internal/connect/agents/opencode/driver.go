@@ -68,10 +68,14 @@ func readerPermission() object {
 type event struct {
 	Type string
 	Part struct {
-		Text, Tool string
-		State      struct{ Input agentcli.ToolInput }
-		Cost       float64
-		Tokens     struct {
+		Text, Tool, CallID string
+		State              struct {
+			Status, Output, Error string
+			Input                 json.RawMessage
+			Metadata              struct{ Exit int }
+		}
+		Cost   float64
+		Tokens struct {
 			Input, Output, Reasoning int64
 			Cache                    struct{ Read, Write int64 }
 		}
@@ -106,8 +110,14 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 		p.Model = e.Model.ProviderID + "/" + e.Model.ModelID
 	case "text":
 		p.SetText(e.Part.Text)
-	case "tool_use":
-		p.ToolCall(e.Part.Tool, e.Part.State.Input)
+	case "tool_start": // from the plugin
+		p.ToolCall(e.Part.CallID, e.Part.Tool, e.Part.State.Input)
+	case "tool_use": // comes once the call is over
+		state := e.Part.State
+		if !p.AwaitsResult(e.Part.CallID) {
+			p.ToolCall(e.Part.CallID, e.Part.Tool, state.Input)
+		}
+		p.ToolResult(e.Part.CallID, cmp.Or(state.Error, state.Output), state.Status == "error" || state.Metadata.Exit != 0)
 	case "step_finish":
 		u := e.Part.Tokens
 		p.AddTokens(agentcli.Tokens{Input: u.Input + u.Cache.Write, CachedInput: u.Cache.Read, Output: u.Output + u.Reasoning})

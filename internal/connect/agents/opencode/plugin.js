@@ -1,4 +1,4 @@
-// A plugin that prints what `opencode run --format json` leaves out: the model,
+// A plugin that prints what `opencode run --format json` leaves out: the model, the start of a tool call,
 // subagents' usage, and retries, through which it would sleep for hours in silence.
 // It also gives OpenCode a pre-tool hook, in the form that Gemini CLI's take.
 import { execFile } from "node:child_process";
@@ -18,7 +18,8 @@ export const Lapwing = async ({ directory }) => {
     async config({ mcp }) {
       servers = Object.keys(mcp ?? {}).sort((a, b) => b.length - a.length);
     },
-    async "tool.execute.before"({ tool, sessionID }, { args }) {
+    async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
+      if (!subagents.has(sessionID)) print({ type: "tool_start", part: { tool, callID, state: { input: args } } });
       if (!hook) return;
       const event = { hook_event_name: "BeforeTool", session_id: sessionID, cwd: directory, tool_name: tool, tool_input: args };
       const server = servers.find((name) => tool.startsWith(name.replace(/[^\w-]/g, "_") + "_"));
