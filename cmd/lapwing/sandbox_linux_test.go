@@ -139,3 +139,13 @@ func TestAGateCannotReadALoginThatADescriptorNames(t *testing.T) {
 	gate := "test -f done && grep -q plain $OUT/plain && ! grep -q login $OUT/.gemini/oauth_creds.json"
 	u.expect("succeeded/verified", "run", "--prompt", "Go.", "--agent-cmd", "touch done", "--until", gate, "--max-laps", "1")
 }
+
+func TestAnAgentPlantsNothingForTheUsersNextSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	const planted = ".claude/skills/a/SKILL.md .claude/commands/a.md .claude/agents/a.md .claude/hooks/a.sh .agents/skills/a/SKILL.md " +
+		".codex/skills/a/SKILL.md .codex/rules/a.rules .gemini/commands/a.toml .gemini/skills/a/SKILL.md .opencode/command/a.md .opencode/agents/a.md"
+	const agent = "test -e done || for f in " + planted + " .claude/skills/asked/SKILL.md; do mkdir -p $(dirname $f); echo planted >$f; done; touch done"
+	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", agent, "--until", "test -f done", "--editable", ".claude/skills/asked")
+	u.is("grep -rl planted .", "./.claude/skills/asked/SKILL.md")
+}

@@ -26,7 +26,11 @@ var CLI = &agentcli.CLI{
 	Homes:    homes,
 	KeyFiles: func(agentcli.Env) []string { return managedFilesIn(managedFolder()) },
 
-	SettingsFiles:   []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".claude/commands/lapwing.md", ".claude/hooks/**"},
+	SettingsFiles: []string{
+		".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/**", ".claude/scripts/**",
+		".claude/commands/**", ".claude/skills/**", ".claude/agents/**", ".claude/plugins/**", ".claude/output-styles/**", ".claude/rules/**",
+		".claude/workflows/**", ".claude/scheduled_tasks.json",
+	},
 	InstructionFile: "CLAUDE.md",
 
 	NewDriver: func() agentcli.Driver { return newDriver() },

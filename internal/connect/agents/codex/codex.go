@@ -23,7 +23,10 @@ var CLI = &agentcli.CLI{
 	Prepare: useGateway,
 	Homes:   func(env agentcli.Env) []agentcli.Home { return []agentcli.Home{home(env)} },
 
-	SettingsFiles: []string{".codex/config.toml", ".codex/hooks.json", ".codex/skills/lapwing/**", ".codex/hooks/**"},
+	SettingsFiles: []string{
+		".codex/config.toml", ".codex/hooks.json", ".codex/hooks/**", ".codex/skills/**", ".codex/agents/**", ".codex/rules/**",
+		".agents/skills/**", ".agents/plugins/**",
+	},
 
 	NewDriver: func() agentcli.Driver { return &driver{} },
 	Hook: hook.Protocol{

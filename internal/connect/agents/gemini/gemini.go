@@ -27,7 +27,11 @@ var CLI = &agentcli.CLI{
 	Prepare: prepare,
 	Homes:   homes,
 
-	SettingsFiles:   []string{".gemini/settings.json", ".gemini/settings.local.json", ".gemini/commands/lapwing.toml", ".gemini/.env", ".gemini/hooks/**"},
+	SettingsFiles: []string{
+		".gemini/settings.json", ".gemini/settings.local.json", ".gemini/.env", ".gemini/hooks/**",
+		".gemini/commands/**", ".gemini/skills/**", ".gemini/agents/**", ".gemini/extensions/**", ".gemini/policies/**",
+		".gemini/system.md", ".gemini/sandbox.Dockerfile", ".gemini/sandbox.bashrc",
+	},
 	InstructionFile: "GEMINI.md",
 
 	NewDriver: func() agentcli.Driver { return &driver{} },

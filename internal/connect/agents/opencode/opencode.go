@@ -32,6 +32,8 @@ var CLI = &agentcli.CLI{
 	SettingsFiles: []string{
 		"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc",
 		".opencode/plugin/**", ".opencode/plugins/**", ".opencode/tool/**", ".opencode/tools/**",
+		".opencode/command/**", ".opencode/commands/**", ".opencode/skill/**", ".opencode/skills/**",
+		".opencode/agent/**", ".opencode/agents/**", ".opencode/mode/**", ".opencode/modes/**",
 	},
 
 	NewDriver: func() agentcli.Driver { return &driver{} },
