@@ -117,3 +117,15 @@ export default rule({ sentence: "The key is blank.", check: mustPass("grep -x KE
 	u.sh("git init -q; git add -A; git commit -qm first")
 	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", "touch done", "--until", "test -f done", "--max-laps", "1")
 }
+
+func TestADotenvAddedWhileARunIsParkedIsBlanked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	const agent = `if test -e sub/.env; then cat sub/.env | tee done; else echo '{"ask": "Which key?"}' >$LAPWING_REPORT; fi`
+	e := u.lapwing("run", "--id", "r", "--prompt", "Work.", "--agent-cmd", agent, "--until", "test -f done")
+	contains(t, e.stderr, "Which key?")
+	u.sh("mkdir sub; echo API_KEY=made-up-value >sub/.env")
+	u.lapwing("answer", "r", "That in sub/.env.")
+	u.expect("succeeded/verified", "resume", "r")
+	u.is("grep API_KEY done", "API_KEY=")
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/state"
+	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -41,6 +42,10 @@ type Host struct {
 	detect  sync.Once
 	backend sandbox.Backend
 	err     error
+
+	searching     sync.Mutex
+	searches      map[string]*workspace.SecretSearch // by folder
+	secretWatches sync.Map                           // of *secretWatch, by its file
 }
 
 // NewHost returns this machine, for a user whose state is in home.
@@ -63,18 +68,20 @@ type Environment struct {
 	Reach   spec.Reach
 	Dir     string // the workspace
 	Secrets *text.Secrets
+	// AgentOutside is set, before Open, if the agent works in none of the run's sandboxes.
+	// Its files then cannot be told from the user's.
+	AgentOutside bool
 
 	run         string
-	secretFiles func() []secretFile
-	blanked     func() map[string]string // as when it was first asked for
+	secretWatch *secretWatch // set by Open, if the run's agents are confined
+
+	listing sync.Mutex
+	listed  *secretList
 }
 
 // Environment returns the environment of a run in the workspace dir. It starts nothing.
 func (h *Host) Environment(run, dir string, reach spec.Reach) *Environment {
-	e := &Environment{Host: h, Reach: reach, Dir: dir, run: run}
-	e.secretFiles = sync.OnceValue(e.listSecretFiles)
-	e.blanked = sync.OnceValue(e.Blanked)
-	return e
+	return &Environment{Host: h, Reach: reach, Dir: dir, run: run}
 }
 
 // Open readies the environment. For a run that may run commands, it finds the sandbox,
@@ -93,6 +100,10 @@ func (h *Environment) Open(commands bool) error {
 		}
 	}
 	_, err := sandbox.Sweep(h.Mark())
+	if err != nil || h.Reach.Unconfined || h.Reach.Survey == nil || h.AgentOutside {
+		return err
+	}
+	h.secretWatch, err = h.loadSecretWatch()
 	return err
 }
 
@@ -109,6 +120,9 @@ func (h *Environment) Release(state engine.State) {
 		fallthrough
 	default:
 		_ = sandbox.Discard(h.shared())
+	}
+	if !strings.Contains(h.run, "/") { // another process may take the run further
+		h.secretWatches.Delete(h.Lasting(secretsFile))
 	}
 }
 

@@ -61,9 +61,10 @@ func (h *Environment) keyFilesIn(folder string, names []string) (paths []string)
 
 // secretFilesFor returns the files of secrets that a role can reach, with stand-ins in its own KeyFiles.
 func (h *Environment) secretFilesFor(role Role) []secretFile {
-	all := slices.Clone(h.secretFiles())
+	all := slices.Clone(h.secretList().files())
 	for _, folder := range role.Needed { // that of a plugin, say, may be a project too
-		for _, path := range workspace.FindSecrets(folder, files.Real(h.Home)) {
+		search := workspace.SecretSearch{Top: folder, Skip: files.Real(h.Home)}
+		for _, path := range search.Find() {
 			if !slices.ContainsFunc(all, func(file secretFile) bool { return file.path == path }) {
 				all = append(all, secretFile{path: path, redact: redactionFor(path)})
 			}

@@ -41,6 +41,7 @@ type Sandbox struct {
 	Mark string
 	Box  *sandbox.Box // nil if the run is unconfined
 
+	h          *Environment
 	withheld   []withholding    // what it lacks of the project's files of secrets
 	redirected bool             // Python is led to Dir
 	toCopy     []workspace.Move // so are the paths in scripts
@@ -54,7 +55,7 @@ func (h *Environment) Sandbox(role Role) (*Sandbox, error) {
 			return nil, err
 		}
 	}
-	return h.open(role, h.Dir, nil, func(*sandbox.Policy) error { return nil })
+	return h.open(role, h.Dir, nil, nil)
 }
 
 // hiddenFrom returns the real paths of the user's files that a role must not read.
@@ -78,9 +79,9 @@ func (h *Environment) resolve(lists ...[]string) []string {
 }
 
 // open opens a sandbox in dir. If that is not the workspace, the moves lead to it.
-// adapt changes the workspace's policy to suit it.
+// For a copy, adapt changes the workspace's policy to suit it.
 func (h *Environment) open(role Role, dir string, moves []workspace.Move, adapt func(*sandbox.Policy) error) (*Sandbox, error) {
-	r := &Sandbox{Dir: dir, Env: h.variables(role), Mark: h.Mark()}
+	r := &Sandbox{Dir: dir, Env: h.variables(role), Mark: h.Mark(), h: h}
 	if toWorktree := h.checkout().moves(); len(toWorktree)+len(moves) > 0 {
 		site, err := h.redirect(r, toWorktree, moves)
 		if err != nil {
@@ -96,12 +97,26 @@ func (h *Environment) open(role Role, dir string, moves []workspace.Move, adapt 
 		return nil, err
 	}
 	policy := h.policy(role)
-	if err := adapt(&policy); err != nil {
-		return nil, err
+	if adapt != nil {
+		if err := adapt(&policy); err != nil {
+			return nil, err
+		}
+	}
+	if h.secretWatch != nil {
+		writable := h.resolve(policy.Writable)
+		if adapt == nil {
+			writable = append(writable, files.Real(h.Dir))
+		}
+		if err := h.secretWatch.begin(h, r, writable); err != nil {
+			return nil, fmt.Errorf("look for new files of secrets: %w", err)
+		}
 	}
 	r.withheld = h.withholdSecrets(&policy, role, moves)
-	r.Box, err = sandbox.Open(backend, policy)
-	return r, err
+	if r.Box, err = sandbox.Open(backend, policy); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 func (h *Environment) policy(role Role) sandbox.Policy {
@@ -167,4 +182,9 @@ func Refusal(hosts []string) string {
 }
 
 // Close ends the sandbox's connections.
-func (r *Sandbox) Close() { _ = r.Box.Close() } // nothing is left to lose by then
+func (r *Sandbox) Close() {
+	_ = r.Box.Close() // nothing is left to lose by then
+	if r.h.secretWatch != nil {
+		r.h.secretWatch.end(r.h, r)
+	}
+}

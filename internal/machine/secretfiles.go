@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
@@ -30,9 +31,39 @@ type secretFile struct {
 	isRoles bool
 }
 
-// listSecretFiles returns those of the survey, and those that are known by their place.
-func (h *Environment) listSecretFiles() []secretFile {
-	listed := h.surveyedFiles()
+// A secretList is what is worked out once for each list of the files that the user has added.
+type secretList struct {
+	added   []spec.SecretFile
+	files   func() []secretFile
+	blanked func() map[string]string // as when it was first asked for
+}
+
+func (h *Environment) secretList() *secretList {
+	h.listing.Lock()
+	defer h.listing.Unlock()
+	added := h.addedSecrets()
+	if h.listed == nil || !slices.Equal(h.listed.added, added) {
+		list := func() []secretFile { return h.listSecretFiles(added) }
+		h.listed = &secretList{added: added, files: sync.OnceValue(list), blanked: sync.OnceValue(h.Blanked)}
+	}
+	return h.listed
+}
+
+// addedSecrets returns the files of secrets that the user has added since the survey.
+// With no watch to tell whose a file is, only the usual ones at the workspace's top count.
+func (h *Environment) addedSecrets() (added []spec.SecretFile) {
+	if h.secretWatch != nil {
+		return h.secretWatch.added(h.secretRoots())
+	}
+	for _, path := range sandbox.DotenvsIn(h.Dir) {
+		added = append(added, spec.SecretFile{Path: h.checkout().original(files.Real(path))})
+	}
+	return added
+}
+
+// listSecretFiles returns those of the survey, those added since, and those that are known by their place.
+func (h *Environment) listSecretFiles(added []spec.SecretFile) []secretFile {
+	listed := h.surveyedFiles(added)
 	var paths []string
 	for _, file := range listed {
 		paths = append(paths, file.path)
@@ -60,14 +91,10 @@ func (h *Environment) listSecretFiles() []secretFile {
 	return slices.CompactFunc(listed, func(a, b secretFile) bool { return a.path == b.path })
 }
 
-// surveyedFiles returns the survey's files, also as a worktree has them.
-func (h *Environment) surveyedFiles() (listed []secretFile) {
+// surveyedFiles returns the survey's files and the added ones, also as a worktree has them.
+func (h *Environment) surveyedFiles(added []spec.SecretFile) (listed []secretFile) {
 	checkout := h.checkout()
-	surveyed := slices.Clone(h.survey().Secrets)
-	for _, path := range sandbox.DotenvsIn(h.Dir) { // the user may add one while a run is parked
-		surveyed = append(surveyed, spec.SecretFile{Path: checkout.original(files.Real(path))})
-	}
-	for _, entry := range surveyed {
+	for _, entry := range slices.Concat(h.survey().Secrets, added) {
 		file := secretFile{path: cmp.Or(entry.Target, entry.Path), redact: redactionFor(entry.Path)}
 		if entry.Target != "" {
 			file.link = entry.Path

@@ -143,6 +143,9 @@ func (h *Environment) Blanked() map[string]string {
 	if h.Reach.Unconfined {
 		return nil
 	}
+	if h.secretWatch != nil {
+		h.secretWatch.refresh(h)
+	}
 	blanked := map[string]string{}
 	for _, w := range h.planSecrets(Role{}, nil, nil).withheld {
 		if name, inside := files.Below(files.Real(h.Dir), w.seen); inside {
@@ -154,7 +157,7 @@ func (h *Environment) Blanked() map[string]string {
 
 // IsBlanked reports whether commands find a file, named from the workspace's top, without its secrets.
 func (h *Environment) IsBlanked(name string) bool {
-	_, ok := h.blanked()[name]
+	_, ok := h.secretList().blanked()[name]
 	return ok
 }
 

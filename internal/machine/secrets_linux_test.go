@@ -27,6 +27,16 @@ func (r *rig) begin(dir string, commands ...string) {
 	r.Helper()
 	r.start(dir)
 	r.h.Reach.Survey = r.h.Survey(dir, r.h.Reach, commands)
+	r.must(r.h.Open(true))
+}
+
+// resume takes the run up as another process would.
+func (r *rig) resume() {
+	r.Helper()
+	survey := r.h.Reach.Survey
+	r.start(r.h.Dir)
+	r.h.Reach.Survey = survey
+	r.must(r.h.Open(true))
 }
 
 // prints checks what a script prints for the agent, and for the gate in its copy.
@@ -146,11 +156,67 @@ func TestWhatIsWithheldIsSettledBeforeAnyAgentRuns(t *testing.T) {
 
 		r.user("rm pipe.env")
 		r.write(".env.local", "KEY=made-up\n")
-		survey := r.h.Reach.Survey
-		r.start(r.checkout) // as when it is resumed
-		r.h.Reach.Survey = survey
+		r.resume()
 		got, _ := r.run(r.h.Sandbox, Role{Name: "agent"}, "cat k8s/secret* prod.tfvars .env .env.local api/.env | grep -v '^#'")
 		r.equal(got, "new\nchanged\ncommitted\nKEY=\nKEY=\nKEY=")
+	})
+}
+
+func TestSecretsThatTheUserAddsLaterAreWithheld(t *testing.T) {
+	atHome(t, func(r *rig, _ string) {
+		r.write("sub/main.go", "")
+		r.begin(r.checkout)
+		r.run(r.h.Sandbox, Role{Name: "agent"}, "mkdir own asked; echo KEY=of-agent | tee .env >own/.env; echo KEY=fill-in >asked/.env; echo work >secret.yaml")
+
+		r.write("sub/.env", "KEY=made-up\n")
+		r.write("new/credentials.json", "made-up\n")
+		r.write("asked/.env", "KEY=made-up\n")
+		r.user("cp own/.env own/old; mv own/old own/.env") // as a rewind would
+		const show = "cat sub/.env asked/.env new/credentials.json .env own/.env secret.yaml | grep -v '^#'"
+		const want = "KEY=\nKEY=\nKEY=of-agent\nKEY=of-agent\nwork"
+		r.prints(show, want)
+
+		r.write("parked/.env", "KEY=made-up-too\n")
+		r.resume()
+		r.prints("grep KEY parked/.env; "+show, "KEY=\n"+want)
+	})
+}
+
+func TestWhoseASecretFileIsThatAppearsDuringACommand(t *testing.T) {
+	atHome(t, func(r *rig, _ string) {
+		r.begin(r.checkout)
+		const key = "KEY=sk-made-up-made-up-made-up"
+		box, err := r.h.Sandbox(Role{Name: "agent"})
+		r.must(err)
+		r.write("real/.env", key)
+		r.write("tests/.env", key+"-fixture")
+		box.Close()
+		r.prints("grep -h KEY real/.env tests/.env", "KEY=\n"+key+"-fixture")
+
+		for name, want := range map[string]string{"before": "KEY=before", "after": "KEY="} {
+			killed := r.h.secretWatch
+			r.must(killed.begin(r.h, nil, []string{r.checkout}))
+			killed.stopHeartbeat()
+			if name == "after" {
+				r.user("touch -d '1 minute ago' " + killed.heartbeatFile())
+			}
+			r.write(name+"/.env", "KEY="+name)
+			r.resume()
+			r.prints("grep KEY "+name+"/.env", want)
+		}
+	})
+}
+
+func TestASecretAddedToTheCheckoutIsWithheldFromItsWorktree(t *testing.T) {
+	atHome(t, func(r *rig, _ string) {
+		r.user("git commit -q --allow-empty -m first")
+		r.begin(r.addWorktree())
+		box, err := r.h.Sandbox(Role{Name: "agent"})
+		r.must(err)
+		defer box.Close()
+		r.write("sub/.env", "KEY=made-up\n")
+		got, _ := r.run(r.h.Sandbox, Role{Name: "agent"}, "grep KEY "+r.root+"/home/code/*/sub/.env")
+		r.equal(got, "KEY=")
 	})
 }
 

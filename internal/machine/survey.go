@@ -29,17 +29,10 @@ var testFolder = lazy.Regexp(`(?i)/(tests?|testdata|fixtures?|__tests__|spec|e2e
 func (h *Host) Survey(dir string, reach spec.Reach, commands []string) *spec.Survey {
 	dir = files.Real(dir)
 	survey := &spec.Survey{Related: h.related(dir, commands)}
-	var candidates []spec.SecretFile
+	candidates := h.suspectedFiles(slices.Concat([]string{dir, h.ProjectTop(dir)}, projectsAmong(survey.Related)))
 	var contentPaths []string
-	for _, path := range h.suspectedFiles(slices.Concat([]string{dir, h.ProjectTop(dir)}, projectsAmong(survey.Related))) {
-		file := spec.SecretFile{Path: path}
-		if real := files.Real(path); real != files.Real(filepath.Dir(path))+"/"+filepath.Base(path) {
-			file.Target = real
-		}
-		if file.Target == "" || isDotenv(path) { // what any other link leads to is judged by its own name
-			candidates = append(candidates, file)
-			contentPaths = append(contentPaths, cmp.Or(file.Target, path))
-		}
+	for _, file := range candidates {
+		contentPaths = append(contentPaths, cmp.Or(file.Target, file.Path))
 	}
 
 	// A file that is as git has it hides nothing, and the agent may have to change it.
@@ -58,16 +51,39 @@ func (h *Host) Survey(dir string, reach spec.Reach, commands []string) *spec.Sur
 func (h *Environment) survey() *spec.Survey { return cmp.Or(h.Reach.Survey, &spec.Survey{}) }
 
 // suspectedFiles returns those under some folders whose names suggest secrets.
-func (h *Host) suspectedFiles(roots []string) (paths []string) {
-	for _, root := range slices.Compact(roots) {
-		for _, path := range workspace.FindSecrets(root, files.Real(h.Home), h.keyFileSuffixes()...) {
+func (h *Host) suspectedFiles(roots []string) (suspected []spec.SecretFile) {
+	var paths []string
+	for _, root := range distinct(slices.Clone(roots)) {
+		for _, path := range h.searchForSecrets(root) {
 			if isDotenv(path) || !testFolder().MatchString(path[len(root):]) {
 				paths = append(paths, path)
 			}
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	for _, path := range distinct(paths) {
+		file := spec.SecretFile{Path: path}
+		if real := files.Real(path); real != files.Real(filepath.Dir(path))+"/"+filepath.Base(path) {
+			file.Target = real
+		}
+		if file.Target == "" || isDotenv(path) { // what any other link leads to is judged by its own name
+			suspected = append(suspected, file)
+		}
+	}
+	return suspected
+}
+
+// searchForSecrets keeps each folder's search, which makes the next one quick.
+func (h *Host) searchForSecrets(root string) []string {
+	h.searching.Lock()
+	defer h.searching.Unlock()
+	if h.searches == nil {
+		h.searches = map[string]*workspace.SecretSearch{}
+	}
+	if h.searches[root] == nil {
+		maps.DeleteFunc(h.searches, func(other string, _ *workspace.SecretSearch) bool { return !exists(other) }) // worktrees come and go
+		h.searches[root] = &workspace.SecretSearch{Top: root, Skip: files.Real(h.Home), Suffixes: h.keyFileSuffixes()}
+	}
+	return h.searches[root].Find()
 }
 
 // committed returns the content that some files have in git's HEAD, for those that git tracks.

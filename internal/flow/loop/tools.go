@@ -108,6 +108,7 @@ func newExecutor(host *flow.Host, run, dir string, in Input, claim flow.Claim) *
 		Environment: host.NewEnvironment(run, needs), spec: in, host: host, runs: host.Runs,
 		copies: map[string]*machine.Copy{}, counted: map[string]agentcli.Tokens{},
 	}
+	x.AgentOutside = in.Hosted
 	x.outside = rules.NewOutsideCalls(x.Checker, func() (*engine.Engine, error) { return host.Runs, nil }, engine.TopID(run), x.Lasting("calls"))
 	return x
 }
