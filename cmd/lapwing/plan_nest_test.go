@@ -132,3 +132,98 @@ export default async function (to: string): Promise<string> {
 	u.returns(`["effects","sent","sent"]`, "run", "plan.ts")
 	u.ledgerIs("mail 1", "mail 2", "mail 2", "mail 3", "mail 3")
 }
+
+func TestARetriedChildPlanGoesOnWhereItFailed(t *testing.T) {
+	u, _ := planUser(t, planOf("plan.ts", `
+		const child = () => plan("child.ts");
+		await child().catch(child).catch(child);
+		return child();`)+
+		planOf("child.ts", `await tools.shop.mail({ to: "a", text: "Hi" }); return plan("leaf.ts");`)+
+		planOf("leaf.ts", `
+		await tools.shop.mail({ to: "b", text: "Hi" });
+		await tools.shop.close_account({ customer: "c1" });
+		return 1;`), nil)
+	u.expect("needs_human/approval", "run", "plan.ts", "--id", "r")
+	for _, verdict := range []string{"reject", "reject", "approve"} {
+		u.ledgerIs("mail a", "mail b")
+		u.sh("lapwing " + verdict + " r")
+		u.expect("needs_human/approval", "resume", "r")
+	}
+	u.sh("lapwing approve r") // for the call that follows a success, and so is new work
+	u.returns("1", "resume", "r")
+	u.ledgerIs("mail a", "mail b", "close_account c1", "mail a", "mail b", "close_account c1")
+}
+
+func TestARetriedChildPlanStartsAfreshOnlyIfNothingHappened(t *testing.T) {
+	u, _ := planUser(t, planOf("plan.ts", `
+		const draw = (mails: boolean) => plan("child.ts", mails).catch((e: CallError) => e.message.match(/drew \S+/)![0]);
+		return [await draw(false) === await draw(false), await draw(true) === await draw(true)];`)+planOf("child.ts", `
+		if (input) await tools.shop.mail({ to: "a", text: "Hi" });
+		throw new Error("drew " + await random());`), nil)
+	effectsAre(t, listOf(t, u.expect("needs_human/approval", "run", "plan.ts", "--id", "r", "--preview")), `shop.mail {"to":"a","text":"Hi"}`)
+	u.returns("[false,true]", "run", "plan.ts")
+	u.ledgerIs("mail a")
+}
+
+// mailOnce is a child plan that mails its input under one identity.
+var mailOnce = planOf("child.ts", `return tools.shop.mail({ to: "a", text: input }, { once: "it" });`)
+
+func TestAnIdentityHoldsAcrossATreeOfRuns(t *testing.T) {
+	const mail, child = `tools.shop.mail({ to: "a", text: "Hi" }, { once: "it" })`, `plan("child.ts", "Hi")`
+	for name, calls := range map[string]string{
+		"parent first": `[await ` + mail + `, await ` + child + `]`,
+		"child first":  `[await ` + child + `, await ` + mail + `]`,
+		"side by side": `await map([1, 2, 3, 4], () => ` + child + `)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u, _ := planUser(t, planOf("plan.ts", "return [...new Set("+calls+")];")+mailOnce, nil)
+			const effect = `shop.mail {"to":"a","text":"Hi"}`
+			effectsAre(t, listOf(t, u.expect("needs_human/approval", "run", "plan.ts", "--id", "r", "--preview")), effect)
+			u.sh("lapwing approve r")
+			effectsAre(t, u.expect("succeeded/completed", "resume", "r").Effects, "done "+effect)
+			if got := string(u.shown("r").Output); got != `["sent to a"]` {
+				t.Errorf("the calls returned %s", got)
+			}
+			u.ledgerIs("mail a")
+			u.sh("lapwing replay r")
+		})
+	}
+}
+
+func TestAPlanKnowsWhatAnAgentsExecuteHasDone(t *testing.T) {
+	const mail = `tools.shop.mail({ to: "a", text: "Hi" }, { once: "it" })`
+	u, _ := planUser(t, `-- plan.ts --
+import { agent, tools } from "lapwing";
+export const uses = ["shop.mail"];
+export default () => agent("Mail a.", { uses: ["shop.mail", "plan"] }).then(() => `+mail+`);
+`, inOrder(use("execute", map[string]any{"code": "return " + mail}), say("Done.")))
+	u.returns(`"sent to a"`, "run", "plan.ts")
+	u.ledgerIs("mail a")
+}
+
+func TestAnotherRunsIdentityWithOtherArgumentsNeedsAnApproval(t *testing.T) {
+	u, _ := planUser(t, planOf("plan.ts", `
+		await plan("child.ts", "Hi");
+		return plan("child.ts", "Hello").catch(() => plan("child.ts", "Hey"));`)+mailOnce, nil)
+	contains(t, u.expect("needs_human/approval", "run", "plan.ts", "--id", "r").Detail, `run r/1 has called it already for "it", with other arguments`)
+	u.sh("lapwing reject r")
+	u.expect("needs_human/approval", "resume", "r")
+	u.ledgerIs("mail a")
+	u.sh("lapwing approve r")
+	u.returns(`"sent to a"`, "resume", "r")
+	u.ledgerIs("mail a", "mail a")
+}
+
+func TestAnotherRunsErrorDoesNotFreeAnIdentity(t *testing.T) {
+	u, _ := planUser(t, "-- outage --\n"+planOf("plan.ts", `
+		const both = () => [tools.shop.refund({ order: "o1" }, { once: 1 }), tools.shop.mail({ to: "a", text: "Hi" }, { once: 1 })];
+		if (input.child) return Promise.allSettled(both());
+		await plan("plan.ts", { child: true });
+		return Promise.allSettled(both());`), nil)
+	e := u.expect("needs_human/approval", "run", "plan.ts")
+	contains(t, e.Detail, "shop.mail needs approval", "may have happened")
+	if len(e.Requests) != 1 { // the refund has the same key, and so needs nobody
+		t.Errorf("%d requests", len(e.Requests))
+	}
+	u.ledgerIs("mail a", "refund o1")
+}

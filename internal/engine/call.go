@@ -36,6 +36,9 @@ type Call struct {
 	// Key, if set, is the idempotency key in place of the name's own: one from
 	// Run.TreeKey, for a call that is the same effect as another.
 	Key string
+	// Once, if set, is the identity in Name as a person would know it. The call is not
+	// made if another run of the tree has had that effect. See once.go.
+	Once string
 	// Final keeps a failure through a repair. It is for one that the flow takes as
 	// an answer and goes on from, such as a person's no.
 	Final bool

@@ -36,7 +36,9 @@ type Ended struct {
 	Detail string          `json:"detail,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Used   Usage           `json:"used"`
-	// Unsure says that it fell short with an effect that failed, and may have happened all the same.
+	// Acted says that it, or a run beneath it, has had an effect or may have. To start it afresh would repeat that.
+	Acted bool `json:"acted,omitempty"`
+	// Unsure is how stored receipts may say so, of an effect that failed and may have happened all the same.
 	Unsure bool `json:"unsure,omitempty"`
 	// List is what it would have done, if it was a preview.
 	List *List `json:"list,omitempty"`
@@ -200,7 +202,7 @@ func (r *Run) finishChild(p *Pending) {
 	child := p.entry.child
 	o := child.outcome
 	ended := Ended{ID: child.id, State: o.State, Cause: o.Cause, Detail: o.Detail, Output: o.Output, Used: child.used()}
-	ended.Unsure = ended.fellShort() && child.leavesDoubt()
+	ended.Acted = r.hasActed(child)
 	var unread error
 	if child.start.Preview && !r.start.Preview {
 		ended.List, unread = r.engine.readPreview(child.id, o)

@@ -43,9 +43,9 @@ func (r *Run) noteFacts(p *Pending, facts []Fact) {
 	p.facts = slices.Compact(p.facts)
 }
 
-// reasonChanged reports whether a person approved p for a reason that the facts no longer give.
+// reasonChanged reports whether a person approved p for another reason than the facts, or other runs, give by this time.
 func (p *Pending) reasonChanged(why string) bool {
-	return len(p.facts) > 0 && p.entry.approvedFor != asStored(p.Tool+why)
+	return (len(p.facts) > 0 || p.second != "") && p.entry.approvedFor != asStored(p.Tool+why)
 }
 
 // quickPostponements is how often a call waits out a rate limit before its run may sleep. A call

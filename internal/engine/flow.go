@@ -83,6 +83,9 @@ type Pending struct {
 	turn         *turn    // its claim on them
 	turnsCleared int64    // the count of turnTable.cleared when its child run was last driven
 
+	identity string // what it takes a turn on, if it has Once
+	second   string // why it could be a second effect for that
+
 	approval   string // why it needs approval, if a list's signature is to give that
 	unlisted   bool   // it waits for an entry of a signed list, or its child run does
 	withheld   bool   // its arguments are in the journal

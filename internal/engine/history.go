@@ -85,6 +85,7 @@ type entry struct {
 	place               int  // of its receipt, among the run's
 	forgotten           bool // it failed, and a repair has dropped that receipt
 
+	stoodIn bool  // it is a call to a tool that was not made. See StandIn.
 	started bool  // by the flow, in this play
 	notable bool  // a skim must show it, however many like it the run has
 	charged Usage // since its last receipt
@@ -253,6 +254,7 @@ func (h *history) applyIntent(r *Record) {
 	}
 	c.attempts++
 	c.errored = false
+	c.stoodIn = r.StandIn != "" && r.Tool != ToolNote && r.Tool != ToolPerson
 	c.item = r.Item
 	c.repairs = h.repair.Number
 	c.listed = cmp.Or(r.Entry, c.listed)

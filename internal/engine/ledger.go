@@ -56,6 +56,8 @@ type account struct {
 	// These are set before the run moves, and read by those beneath it.
 	list *signedList // if it keeps one
 	past *resultPool // if it is a preview that looks ahead
+
+	identities *identityTable
 }
 
 func newAccount(run string, parent *account) *account {

@@ -49,7 +49,7 @@ func (r *Run) admit(p *Pending) {
 	r.takeUpTurn(p)
 	r.reopen(p)
 	r.reuse(p)
-	if r.decided(p) && r.repeatable(p) && r.alive(p) && r.due(p) && r.permit(p) && !r.lookUp(p) {
+	if r.decided(p) && !r.shareResult(p) && r.repeatable(p) && r.alive(p) && r.due(p) && r.stillToDo(p) && r.permit(p) && !r.lookUp(p) {
 		r.begin(p)
 	}
 	r.reviewTurn(p)
@@ -117,6 +117,9 @@ func (r *Run) permit(p *Pending) bool {
 			ask, why = true, withReason(why, ruling.Reason)
 		}
 	}
+	if p.second != "" && !p.isReused() {
+		ask, why = true, withReason(why, p.second)
+	}
 	p.approval = ""
 	if ask && r.defersApproval(p) {
 		ask, p.approval = false, "it"+asStored(why)
@@ -125,7 +128,7 @@ func (r *Run) permit(p *Pending) bool {
 		r.ask(p, Approval, p.Tool+why)
 		return false
 	}
-	if !r.takeTurn(p) {
+	if len(r.rules) > 0 && !r.takeTurn(p) {
 		return false
 	}
 	if q := p.entry.request; q != nil {
@@ -147,8 +150,8 @@ func (r *Run) begin(p *Pending) {
 		return
 	}
 	intent := Record{Class: p.tool.Class, Key: r.keyFor(p), Reusable: r.start.Preview && p.isReusable()}
-	if p.turn != nil {
-		intent.Facts = p.turn.facts
+	if r.needsTurn(p) {
+		intent.Facts = p.facts
 	}
 	if !r.reserve(p, &intent) {
 		return

@@ -71,7 +71,7 @@ type Record struct {
 
 	Facts []string `json:"facts,omitempty"` // intent: the keys of the facts whose turn the effect has
 
-	StandIn  StandInSource `json:"stand_in,omitempty"` // intent, withheld: the call is not to be made
+	StandIn  StandInSource `json:"stand_in,omitempty"` // intent, withheld: the call is not to be made; receipt: another run has made it
 	Held     bool          `json:"held,omitempty"`     // intent: and is an effect in a preview
 	Guessed  bool          `json:"guessed,omitempty"`  // intent: see Call.Guessed
 	Reason   string        `json:"reason,omitempty"`   // intent: why such a call would need approval

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 // A call can take up what an earlier one left unfinished: see Call.Retries.
@@ -113,14 +114,23 @@ func (r *Run) failedChild(p *Pending) *entry {
 // fellShort reports whether a child run has ended in a way that a person can mend.
 func (e Ended) fellShort() bool { return e.State == Failed || e.State == Exhausted }
 
-// leavesDoubt reports whether the run, or one beneath it, has a failed effect that may have happened and has had no retry.
-func (h *history) leavesDoubt() bool {
-	for _, c := range h.calls {
-		if c.unsure() || !c.retried && endingIn(c.receipt).Unsure {
+// MustGoOn reports whether a retry of the child run must take it up where it stopped.
+func (e Ended) MustGoOn() bool { return e.fellShort() && (e.Acted || e.Unsure) }
+
+// hasActed is Ended.Acted for a run beneath r. An effect that was refused does not count, so that
+// a retry can read afresh. One that a preview or a dry run stood in for does, so that it is listed once.
+func (r *Run) hasActed(h *history) bool {
+	for _, c := range h.calls { // the archive takes none of a tool's first calls
+		succeeded := c.receipt != nil && (c.receipt.Error == "" || c.receipt.Code == CodeBadResult)
+		isEffect := c.attempts > 0 && c.class.Irreversible() || c.stoodIn && r.tools[c.tool].Class.Irreversible()
+		if c.errored || succeeded && isEffect {
+			return true
+		}
+		if ended := endingIn(c.receipt); ended.Acted || ended.Unsure {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(h.openChildren(), r.hasActed)
 }
 
 // endingIn returns how a receipt says that a child run ended, or the zero value.

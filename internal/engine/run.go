@@ -118,6 +118,7 @@ func (r *Run) play(flow Flow) Outcome {
 	}
 
 	r.clearStarted()
+	r.openIdentities()
 	r.openTurns()
 	defer r.closeTurns()
 	list := r.account.signedList()

@@ -10,6 +10,7 @@ import (
 // Effects whose rules read the same fact take turns, across a tree of runs, or two refunds could
 // both pass on "nothing has been refunded". An effect has its turn from when it is judged until
 // the journal says how it ended. One in doubt keeps it, since it may be sent again without the rules.
+// An effect's identity (once.go) counts as one more of its facts.
 //
 // A turn is stalled while its effect waits for a person, sleeps, or is in a run that has stopped.
 // A run whose calls wait only for stalled turns stops too, with Outcome.Behind.
@@ -114,9 +115,8 @@ func (tt *turnTable) stall(t *turn) {
 // restore gives their turns to the effects in doubt in a run and beneath it.
 func (tt *turnTable) restore(h *history) {
 	for _, c := range h.calls {
-		decided := c.request != nil && c.request.decision != nil
-		if len(c.facts) > 0 && c.lost() > 0 && !decided {
-			t := &turn{facts: c.facts}
+		if facts := c.factsInDoubt(); len(facts) > 0 {
+			t := &turn{facts: facts}
 			tt.hold(t)
 			tt.stall(t)
 			tt.left[[2]string{h.id, c.name}] = t
@@ -125,6 +125,26 @@ func (tt *turnTable) restore(h *history) {
 	for _, child := range h.openChildren() {
 		tt.restore(child)
 	}
+}
+
+// factsInDoubt returns what a call must keep its turn on. A person's word that it happened
+// lets rules read again, but other calls for its identity need its receipt.
+func (c *entry) factsInDoubt() (facts []string) {
+	if c.lost() == 0 || !c.doubtful() {
+		return nil
+	}
+	if c.request == nil || c.request.decision == nil {
+		facts = c.facts
+	}
+	identity, _ := identityOf(c.tool, c.name)
+	return withIdentity(facts, identity)
+}
+
+func withIdentity(facts []string, identity string) []string {
+	if identity == "" {
+		return facts
+	}
+	return append(slices.Clip(facts), identity)
 }
 
 // withTurns calls use under the lock that guards the turns.
@@ -162,7 +182,7 @@ func (r *Run) closeTurns() {
 
 // takeUpTurn gives p the turn that it was left with when its run last stopped.
 func (r *Run) takeUpTurn(p *Pending) {
-	if p.turn != nil || len(p.entry.facts) == 0 {
+	if p.turn != nil || p.entry.attempts == 0 || !p.entry.class.Irreversible() {
 		return
 	}
 	r.withTurns(func(tt *turnTable) {
@@ -185,11 +205,33 @@ func (r *Run) awaitsTurn(p *Pending) bool {
 	if fact == "" || !r.needsTurn(p) {
 		return false
 	}
-	tt.end(p.turn)
-	p.turn = &turn{facts: p.facts, run: r, call: p}
-	tt.wait(p.turn, fact)
-	r.inLine[p] = true
+	r.getInLine(p, withIdentity(p.facts, p.identity), fact)
 	return true
+}
+
+// getInLine has p let go of all that it holds, and wait for some facts in the line for one of them.
+func (r *Run) getInLine(p *Pending, facts []string, behind string) {
+	tt := &r.account.turns
+	tt.end(p.turn)
+	p.turn = &turn{facts: facts, run: r, call: p}
+	tt.wait(p.turn, behind)
+	r.inLine[p] = true
+}
+
+// takeIdentity gives p the turn for its identity, unless it must wait for that.
+func (r *Run) takeIdentity(p *Pending) bool {
+	r.withTurns(func(tt *turnTable) {
+		switch holder := tt.holders[p.identity]; holder {
+		case nil:
+			tt.end(p.turn)
+			p.turn = &turn{facts: []string{p.identity}}
+			tt.hold(p.turn)
+		case p.turn:
+		default:
+			r.getInLine(p, []string{p.identity}, p.identity)
+		}
+	})
+	return !r.inLine[p]
 }
 
 // takeTurn gives p the facts that it was permitted on, unless it must wait for them.
@@ -200,8 +242,12 @@ func (r *Run) takeTurn(p *Pending) bool {
 	}
 	earlier := p.turn // for the facts of its last judgement
 	p.turn = nil
+	var facts []string
 	if r.needsTurn(p) {
-		p.turn = &turn{facts: p.facts}
+		facts = p.facts
+	}
+	if facts = withIdentity(facts, p.identity); len(facts) > 0 {
+		p.turn = &turn{facts: facts}
 		r.account.turns.hold(p.turn)
 	}
 	r.account.turns.end(earlier)
@@ -309,7 +355,7 @@ func (r *Run) markBehind(o Outcome) Outcome {
 	switch {
 	case !waitsForNothingElse:
 	case r.start.Parent != "":
-		o = Outcome{State: Sleeping, Detail: "it waits for an effect in doubt, whose rules read the same as its own"}
+		o = Outcome{State: Sleeping, Detail: "it waits for an effect in doubt, which has the same identity as its own, or whose rules read the same"}
 	case !r.replaying(): // the flow no longer makes the call that has the turn
 		r.askAboutAllDoubt()
 		o = r.whyStopped()

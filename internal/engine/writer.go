@@ -120,6 +120,7 @@ func (w *writer) commitWith(store func(journal.Batch) error) error {
 		return w.err
 	}
 	w.account.confirm()
+	w.account.identities.committed(w.id, w.batch)
 	w.archiveSettled()
 	summary.Budget, summary.Seed = w.account.budget, cmp.Or(w.start.Tree, w.start.Seed)
 	for _, watch := range []func(Summary, Record){w.engine.Watch, w.engine.Trace} {

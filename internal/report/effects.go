@@ -196,6 +196,8 @@ func (l *accountLine) settle(r engine.Record) {
 		if l.open == 0 {
 			l.neverHappened()
 		}
+	case r.Kind == engine.KindReceipt && r.StandIn == engine.Reused: // another run made it, and has its line
+		l.dropped = true
 	case r.Kind != engine.KindReceipt, !l.tried && r.Error == "":
 	case !l.tried:
 		l.Detail, l.struck = r.Error, r.Code == engine.CodeStruck

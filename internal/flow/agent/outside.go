@@ -85,7 +85,7 @@ func (a *agent) executeCode(_ *turn, args program.ExecuteArgs) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	start, err := program.Program{World: a.World, Source: checked.Source, OnceScope: engine.TopID(a.run.ID())}.Start(checked.Grant, engine.Budget{engine.Steps: {Max: program.Steps}})
+	start, err := program.Program{World: a.World, Source: checked.Source}.Start(checked.Grant, engine.Budget{engine.Steps: {Max: program.Steps}})
 	call := engine.Child(a.name("execute"), start)
 	return task{call: &call, end: func(p *engine.Pending) (tools.Output, error) {
 		var ended engine.Ended

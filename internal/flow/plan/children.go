@@ -28,9 +28,10 @@ func (e childError) Error() string { return e.message }
 func (p *plan) child(q request, name string, start engine.Start, result func(engine.Ended) any) {
 	call := engine.Child(name, start)
 	call.Item = p.childItem(q)
-	if q.Op == "plan" || q.Op == "bootstrap" { // an agent would not do the same again, and so cannot go on
+	canGoOn := q.Op == "plan" || q.Op == "bootstrap" // an agent would not do the same again
+	if canGoOn {
 		call.Key = childIdentity(q)
-		call.Retries = p.repeats.takeOpen(name, call.Key)
+		call.Retries = p.repeats.takeOpen(name, call.Key+call.Item, call.Key)
 	}
 	begin := func(then func(*engine.Pending)) { p.call(call, then) }
 	if len(p.Catalog.Only(start.Grant).Irreversible()) > 0 {
@@ -42,11 +43,13 @@ func (p *plan) child(q request, name string, start engine.Start, result func(eng
 			p.reply(q, nil, err)
 		} else if ended.State != engine.Succeeded {
 			message := fmt.Sprintf("run %s is %s (%s): %s", ended.ID, ended.State, ended.Cause, text.Head(ended.Detail, 2000))
-			if ended.Unsure && q.Op == "plan" { // a retry that began afresh would send that effect as a new one
-				p.repeats.addOpen(call.Key, call.Name)
-			}
+			retries := call.Key
 			if string(ended.Output) == struckOutput && ended.Cause == engine.Denied {
 				ended.Cause = engine.CodeStruck
+				retries += call.Item // another item with the same arguments has entries of its own
+			}
+			if canGoOn && ended.MustGoOn() {
+				p.repeats.addOpen(retries, call.Name)
 			}
 			p.reply(q, nil, childError{ended.ID, ended.Cause, message})
 		} else {

@@ -21,25 +21,15 @@ type identity struct {
 	sharers []request // of a result that is pending
 }
 
-// onceMark is in the name of every call that has a business identity.
-const onceMark = "/once-"
-
 func onceName(q request) string {
 	quoted, _ := json.Marshal(q.Once) // a string always encodes
-	return q.Tool + onceMark + digest(quoted)
-}
-
-// splitOnce returns the identity and the digest of the arguments in a call's name, if it has them.
-func splitOnce(call string) (identity, args string, ok bool) {
-	tool, rest, ok := strings.Cut(call, onceMark)
-	id, rest, _ := strings.Cut(rest, "/")
-	args, _, _ = strings.Cut(rest, "/")
-	return tool + onceMark + id, args, ok
+	return q.Tool + engine.OnceMark + digest(quoted)
 }
 
 // onlyOnce makes an effect once for its identity. A call with the same arguments
 // shares the result, and one with others needs a person. One that fails leaves the
 // identity free, though the next call begins in doubt if it may have happened.
+// The engine holds the first call to what the other runs of the tree have done.
 func (p *plan) onlyOnce(q request, tool service.Tool) {
 	key := onceName(q)
 	args := digest(q.Args)
@@ -75,6 +65,9 @@ func (p *plan) callFirst(q request, tool service.Tool, n int) {
 	base := key + "/" + digest(q.Args)
 	call := p.toolCall(q, tool, p.names.number(base))
 	call.Retries = p.repeats.takeOpen(call.Name, key)
+	if tool.Class.Irreversible() && !p.DryRun {
+		call.Once = text.Head(q.Once, 200)
+	}
 	if tool.Class == engine.Keyed {
 		call.Key = p.run.TreeKey(base + strings.Repeat("/next", n))
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +18,7 @@ import (
 
 // A model that sends its code again starts another run. So the runs of code mode share the
 // identities of `once`: each reads in the others' journals what they have done.
+// Within one tree of runs, the engine sees to that.
 
 // An otherCall is what another run has done for an identity.
 type otherCall struct {
@@ -37,15 +36,13 @@ type otherRuns struct {
 	scope string
 
 	mu   sync.Mutex
-	runs []*otherRun          // newest first
-	byID map[string]*otherRun // nil until they are first read
+	runs []*otherRun // newest first
+	read bool
 }
 
-// An otherRun is what has been read so far of one run's journal.
+// An otherRun is what one run's journal says of identities.
 type otherRun struct {
 	engine.Summary
-	seq     int64
-	preview bool
 	calls   map[string]*otherCall // by identity
 	planned map[string]bool       // the identities that it will make a call for, if it goes on
 	asking  map[string]string     // identities, by the calls that have yet to hear whether they are free
@@ -56,27 +53,7 @@ type opener = func(context.Context) (release func(engine.State), err error)
 // takesTurns reports whether a run may use `once` with identities that other runs share.
 func takesTurns(start engine.Start, p program.Program) bool {
 	hasEffects := !start.Preview && len(p.Catalog.Irreversible()) > 0
-	return p.OnceScope != "" && hasEffects && strings.Contains(p.Source.Files[p.Source.Entry], "once")
-}
-
-// lockName is the same for the runs that take turns with each other. Those beneath
-// a run that has its turn take turns among themselves, or they would wait for it for ever.
-func (o *otherRuns) lockName() (string, error) {
-	if o.scope == program.OnceInWorkspace {
-		return o.start.Workspace, nil
-	}
-	for id := o.start.Parent; id != ""; {
-		above, err := o.host.Runs.StartOf(id)
-		if err != nil {
-			return "", err
-		}
-		var p program.Program
-		if above.Flow == program.Flow && json.Unmarshal(above.Input, &p) == nil && takesTurns(above, p) {
-			return id, nil
-		}
-		id = above.Parent
-	}
-	return o.scope, nil
+	return p.OnceScope == program.OnceInWorkspace && hasEffects && strings.Contains(p.Source.Files[p.Source.Entry], "once")
 }
 
 // inTurn has the runs that may use `once` driven one at a time, so that the second finds the result of the first.
@@ -86,11 +63,7 @@ func (o *otherRuns) inTurn(p program.Program, open opener) opener {
 	}
 	return func(ctx context.Context) (func(engine.State), error) {
 		const retry = 20 * time.Millisecond
-		name, err := o.lockName()
-		if err != nil {
-			return nil, err
-		}
-		lock := flock.New(state.Folder(o.host.Home).Lock("once-" + digest([]byte(name))))
+		lock := flock.New(state.Folder(o.host.Home).Lock("once-" + digest([]byte(o.start.Workspace))))
 		if _, err := lock.TryLockContext(ctx, retry); err != nil {
 			return nil, err
 		}
@@ -108,17 +81,19 @@ func (o *otherRuns) inTurn(p program.Program, open opener) opener {
 
 // find returns nil if no other run has a claim on an identity.
 func (o *otherRuns) find(identity string) (*otherCall, error) {
+	if o.scope != program.OnceInWorkspace {
+		return nil, nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// In a workspace all take turns, so one reading stays true. A tree also has plans that do not.
-	if o.byID == nil || o.scope != program.OnceInWorkspace {
+	if !o.read { // all take turns, so one reading stays true
 		if err := o.readAll(); err != nil {
 			return nil, err
 		}
 	}
 	var found *otherCall
 	for _, run := range o.runs {
-		call := run.claimOn(identity, o.run)
+		call := run.claimOn(identity)
 		if call != nil && call.Done {
 			return call, nil
 		}
@@ -128,83 +103,60 @@ func (o *otherRuns) find(identity string) (*otherCall, error) {
 }
 
 func (o *otherRuns) readAll() error {
-	prefix := o.scope
-	if o.scope == program.OnceInWorkspace {
-		prefix = ""
-	}
-	summaries, err := o.host.Runs.List(prefix)
+	summaries, err := o.host.Runs.List("")
 	if err != nil {
 		return err
 	}
 	var runs []*otherRun
-	byID := map[string]*otherRun{}
 	for _, summary := range summaries {
 		if !o.inScope(summary) {
 			continue
 		}
-		run := o.byID[summary.ID]
-		if run == nil {
-			run = &otherRun{calls: map[string]*otherCall{}, planned: map[string]bool{}, asking: map[string]string{}}
-		}
-		run.Summary = summary
-		if err := run.catchUp(o.host.Runs); err != nil {
+		run := &otherRun{Summary: summary, calls: map[string]*otherCall{}, planned: map[string]bool{}, asking: map[string]string{}}
+		if err := run.read(o.host.Runs); err != nil {
 			return err
 		}
-		runs, byID[run.ID] = append(runs, run), run
+		runs = append(runs, run)
 	}
-	o.runs, o.byID = runs, byID
+	o.runs, o.read = runs, true
 	return nil
 }
 
-// inScope keeps, in a workspace, the runs that could go on and those that ended
+// inScope keeps the workspace's runs that could go on and those that ended
 // within a day: an identity such as an order's number may come round again.
 func (o *otherRuns) inScope(run engine.Summary) bool {
 	if run.Flow != program.Flow || run.ID == o.run {
 		return false
-	}
-	if o.scope != program.OnceInWorkspace {
-		return engine.TopID(run.ID) == o.scope
 	}
 	lastRecord := time.UnixMilli(max(run.Created, run.Updated))
 	current := run.State != engine.Succeeded || time.Since(lastRecord) < engine.DefaultKeyTTL
 	return current && run.Parent == "" && run.ID != engine.TopID(o.run) && run.Workspace == o.start.Workspace && strings.HasPrefix(run.Title, program.CodeTitle)
 }
 
-// claimOn returns what the run has done for an identity, or may yet do, as the run asker sees it.
-func (run *otherRun) claimOn(identity, asker string) *otherCall {
+// claimOn returns what the run has done for an identity, or may yet do.
+func (run *otherRun) claimOn(identity string) *otherCall {
 	if call := run.calls[identity]; call != nil {
 		return call
 	}
 	mayGoOn := run.State != engine.Succeeded && run.State != engine.Failed // a repair asks afresh
-	// A run above or beneath the asker moves along with it, so both could be asking now.
-	alongside := strings.HasPrefix(asker, run.ID+"/") || strings.HasPrefix(run.ID, asker+"/")
-	isAsking := alongside && slices.Contains(slices.Collect(maps.Values(run.asking)), identity)
-	if mayGoOn && (run.planned[identity] || isAsking) {
+	if mayGoOn && run.planned[identity] {
 		return &otherCall{Run: run.ID}
 	}
 	return nil
 }
 
-func (run *otherRun) catchUp(runs *engine.Engine) error {
-	if run.preview {
-		return nil
-	}
-	for r, err := range runs.Records(run.ID, run.seq) {
+func (run *otherRun) read(runs *engine.Engine) error {
+	for r, err := range runs.Records(run.ID, 0) {
 		if err != nil {
 			return err
 		}
-		if r.Start != nil && r.Start.Preview {
-			run.preview = true
-			return nil
-		}
-		run.seq = r.Seq
 		run.apply(r)
 	}
 	return nil
 }
 
 func (run *otherRun) apply(r engine.Record) {
-	identity, args, isOnce := splitOnce(r.Call)
+	identity, args, isOnce := engine.SplitOnce(r.Call)
 	switch {
 	case What(r.Call) == claimCalls && r.Kind == engine.KindIntent:
 		run.asking[r.Call] = flow.Payload[cached](r).Once

@@ -92,31 +92,3 @@ func TestExecutesThatRunSideBySidePayOnce(t *testing.T) {
 		t.Errorf("%d payments", paid.Load())
 	}
 }
-
-func TestAnExecuteKnowsWhatItsTopLevelPlanHasJustPaid(t *testing.T) {
-	p, _ := payingProject(t)
-	for _, id := range []string{"r", "r2"} {
-		_, err := p.Host.Runs.Create(id, payOnce(p, ""))
-		p.Must(err)
-	}
-	o := &otherRuns{host: p.Host, run: "r/1/1", scope: "r"}
-	identity := onceName(request{Tool: "shop.pay", Once: "it"})
-
-	p.Drive("r2", "succeeded/completed")
-	if call, err := o.find(identity); call != nil || err != nil {
-		t.Errorf("another tree's payment gives %+v, %v", call, err)
-	}
-	p.Drive("r", "succeeded/completed")
-	if call, err := o.find(identity); call == nil || !call.Done || call.Run != "r" {
-		t.Errorf("its own tree's payment gives %+v, %v", call, err)
-	}
-}
-
-func TestAnExecuteDoesNotWaitForTheTurnOfOneAboveIt(t *testing.T) {
-	p, _ := payingProject(t)
-	above := p.Create(payOnce(p, "r"))
-	o := &otherRuns{host: p.Host, scope: "r", start: engine.Start{Parent: above}}
-	if name, err := o.lockName(); name != above {
-		t.Errorf("it locks %q, want %q (error: %v)", name, above, err)
-	}
-}

@@ -229,7 +229,7 @@ func (p *plan) collect() (err error) {
 // identity or start another call, waits until the program has acted on all before it.
 func (p *plan) settleReady(call *engine.Pending) {
 	for ; call != nil; call = p.run.Ready() {
-		if (p.replied || p.serving) && call.Result(nil) != nil {
+		if (p.replied || p.serving) && mayBeFailure(call) {
 			p.failure = call
 			break
 		}
@@ -248,6 +248,12 @@ func (p *plan) settleReady(call *engine.Pending) {
 			break
 		}
 	}
+}
+
+// mayBeFailure is also true of any bootstrap, which is taken up as soon as the program asks
+// for it again. A child plan is taken up only when its check is over, in the order of the journal.
+func mayBeFailure(call *engine.Pending) bool {
+	return call.Result(nil) != nil || call.Tool == engine.ToolChild && What(call.Name) == "bootstrap"
 }
 
 // call starts a call, and has then given its result in its turn.

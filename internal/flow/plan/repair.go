@@ -57,7 +57,7 @@ func loadRepair(repair engine.Repair) (names, repeatGuard) {
 		if c.Effects || c.Open {
 			g.unmatched[name] = c.Tool
 		}
-		identity, _, isOnce := splitOnce(name)
+		identity, _, isOnce := engine.SplitOnce(name)
 		switch {
 		case c.Open && isOnce:
 			g.addOpen(identity, name)

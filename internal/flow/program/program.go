@@ -51,8 +51,8 @@ type Program struct {
 	Preview bool `json:"preview,omitempty"`
 	// TwinInput, in a preview, is what a child plan's input would be if the made-up results in it were others.
 	TwinInput json.RawMessage `json:"twin_input,omitempty"`
-	// OnceScope, if set, shares the identities of `once` with other runs: the top-level run that
-	// it names and those beneath or, if it is OnceInWorkspace, those of code mode in the workspace.
+	// OnceScope, if it is OnceInWorkspace, shares the identities of `once` with the other runs of code mode
+	// in the workspace. A stored run may have its top-level run's id here: it asks as they do, and hears of none.
 	OnceScope string `json:"once_scope,omitempty"`
 }
 

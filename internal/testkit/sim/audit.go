@@ -136,7 +136,7 @@ func (w *world) inspect(e entry) {
 		if e.Kind == engine.KindReopen {
 			c.reopened, c.approved = true, c.approved || r.named(e.Retries).approved
 			r.named(e.Retries).unsure = false
-			c.unsure = true
+			c.unsure, c.key = true, e.Key
 		}
 		if slices.Contains(shopTools, e.Tool) && json.Unmarshal(e.Payload, &o) == nil {
 			c.step = o.Step
@@ -153,7 +153,7 @@ func (w *world) inspect(e entry) {
 			w.tree(r).allow(c.request)
 		}
 	case engine.KindReceipt:
-		c.told, c.unsure = e.Error == "" && !c.standIn, e.Doubt
+		c.told, c.unsure = e.Error == "" && !c.standIn && e.StandIn == "", e.Doubt
 		if e.Refused && !e.Doubt {
 			w.refusedKeys[c.key] = true
 			c.key = ""
@@ -186,9 +186,11 @@ func (w *world) begin(e entry) {
 // settle compares the journal of a run that is over with what happened.
 func (w *world) settle(s engine.Status) {
 	told, unsure, reported := map[string]int{}, map[string]bool{}, int64(0)
+	keys := map[string]bool{} // calls in several runs may have one, and are then one effect
 	for _, r := range w.runs {
 		for _, c := range r.calls {
-			if c.told && slices.Contains(effects, c.tool) {
+			if c.told && slices.Contains(effects, c.tool) && !keys[c.key] {
+				keys[c.key] = c.key != ""
 				told[c.step]++
 			}
 			unsure[c.step] = unsure[c.step] || c.unsure

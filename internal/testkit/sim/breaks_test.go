@@ -99,6 +99,12 @@ var planBreaks = []patch{
 		"	d := childDrive{", "if BROKEN { start.Listed = false }\n$0", "without a signed entry"},
 	{"a child that failed starts afresh", "engine/reopen.go",
 		"if earlier == nil || earlier.retried ||", "$0 BROKEN ||", "was repeated"},
+	{"a child that its plan retries starts afresh", "engine/child.go",
+		"ended.Acted = r.hasActed(child)", "$0 && !BROKEN", "was repeated"},
+	{"a run does not see the identities of others", "engine/once.go",
+		"if c.run != r.id &&", "$0 !BROKEN &&", "was repeated|happened 1 times"},
+	{"calls for one identity take no turns", "engine/once.go",
+		"	if !r.takeIdentity(p)", "if !BROKEN && !r.takeIdentity(p)", "was repeated|happened 1 times"},
 	{"a repaired plan's new effects need no person", "flow/plan/repair.go",
 		"	if g.known[call.Name]", "$0 || BROKEN", "was repeated"},
 }

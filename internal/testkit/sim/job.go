@@ -48,6 +48,8 @@ type step struct {
 	Span          time.Duration
 	Lap           bool
 	Twice         bool  // a plan asks for it twice, under one identity
+	Shared        bool  // and so do two child plans, side by side
+	Retried       bool  // a plan starts its child plan again if that fails
 	Reads         bool  // a plan first reads data, which may change, for its arguments
 	Echoes        bool  // and asks for it a second time if that has changed
 	FallsBack     bool  // a plan makes it by another tool if it is refused

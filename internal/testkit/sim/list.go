@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/program"
@@ -65,7 +66,7 @@ func (w *world) strikeOut(q engine.Request) (struck []int) {
 	seen := map[signedOrder]bool{}
 	for i, effect := range q.Effects {
 		o := signedOrderOf(effect.Tool, effect.Args)
-		if w.signed[o] > 0 || seen[o] || w.roll(6, "strike", q.ID, i) == 0 {
+		if w.signed[o] > 0 || seen[o] || strings.Contains(effect.Note, secondTime) || w.roll(6, "strike", q.ID, i) == 0 {
 			struck = append(struck, i+1)
 		}
 		seen[o] = true

@@ -24,6 +24,9 @@ var signer, approvers = func() (ssh.Signer, []string) {
 	return signer, []string{string(ssh.MarshalAuthorizedKey(signer.PublicKey()))}
 }()
 
+// secondTime is in each request to make an effect again for its identity.
+const secondTime = "a second time"
+
 func (w *world) create(e *engine.Engine) error {
 	start := w.job.start()
 	start.Approvers = approvers
@@ -133,7 +136,7 @@ func (w *world) decide(q engine.Request) engine.Decision {
 		d.Kind, d.Result = engine.Done, `"done"`
 	case q.Kind == engine.InDoubt:
 		d.Kind = engine.NotDone
-	case strings.HasPrefix(q.Call, "repair/"), strings.HasSuffix(q.Call, "/again"): // it asks whether effects may be made again
+	case strings.HasPrefix(q.Call, "repair/"), strings.Contains(q.Text, secondTime): // it asks whether effects may be made again
 		d.Kind = engine.Reject
 	case q.Kind != engine.Stalled && w.roll(4, "reject", q.ID) == 0:
 		d.Kind = engine.Reject

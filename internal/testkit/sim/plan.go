@@ -44,6 +44,17 @@ func (g generator) varyPlan(top *job) {
 	}
 }
 
+// repeatInChildren has child plans come to effects that may have been made already.
+func (g generator) repeatInChildren(top *job) {
+	for _, j := range top.all() {
+		for i := range j.Steps {
+			s := &j.Steps[i]
+			s.Shared = s.Twice && !s.Reads && j.Width < wide && g.oneIn(2)
+			s.Retried = s.Child != nil && g.oneIn(2)
+		}
+	}
+}
+
 func (j *job) program() program.Program {
 	return program.Program{World: j.world(), Source: planSource, Input: encode(j.planInput()), Preview: j.Preview}
 }
@@ -65,6 +76,7 @@ func (j *job) planInput() any {
 	var steps []object
 	for _, s := range j.Steps {
 		step := object{"name": s.Name, "tool": s.Tool, "millis": s.Span.Milliseconds(), "twice": s.Twice, "reads": s.Reads, "echoes": s.Echoes, "fallsBack": s.FallsBack}
+		step["shared"], step["retried"] = s.Shared, s.Retried
 		if child := s.Child; child != nil {
 			budget := object{}
 			for d, limit := range child.Budget {

@@ -15,6 +15,8 @@ interface Step {
   tool: string;
   millis: number;
   twice: boolean;
+  shared: boolean;
+  retried: boolean;
   reads: boolean;
   echoes: boolean;
   fallsBack: boolean;
@@ -25,7 +27,8 @@ interface Step {
 
 type Tool = (order: { step: string; data?: unknown; wording?: string }, options?: { once: string }) => Promise<unknown>;
 
-async function take({ name, tool, millis, twice, reads, echoes, fallsBack, uses, budget, input }: Step, wording?: string): Promise<unknown> {
+async function take(step: Step, job: Job): Promise<unknown> {
+  const { name, tool, millis, twice, shared, retried, reads, echoes, fallsBack, uses, budget, input } = step;
   switch (tool) {
     case "wait":
       return sleep(millis);
@@ -35,8 +38,10 @@ async function take({ name, tool, millis, twice, reads, echoes, fallsBack, uses,
       return ask(name);
     case "note":
       return log(name);
-    case "plan":
-      return plan({ source: JSON.stringify(uses) }, input, { budget });
+    case "plan": {
+      const child = () => plan({ source: JSON.stringify(uses) }, input, { budget });
+      return retried ? child().catch(child) : child();
+    }
     case "agent":
       return agent(name, { uses, budget });
     case "loop":
@@ -45,7 +50,11 @@ async function take({ name, tool, millis, twice, reads, echoes, fallsBack, uses,
   const shop = (tools as Record<string, Record<string, Tool>>).shop;
   const call = shop[tool.slice("shop.".length)];
   const data = reads || echoes ? await shop.read({ step: name }).catch(() => "unread") : undefined;
-  const order = { step: name, data: reads ? data : undefined, wording };
+  const order = { step: name, data: reads ? data : undefined, wording: job.wording };
+  if (shared) {
+    const sibling = () => plan({ source: JSON.stringify([tool]) }, { ...job, steps: [{ ...step, shared: false }] });
+    return Promise.all([sibling(), sibling(), shop.read({ step: name }).then(() => call(order, { once: name }))]);
+  }
   if (twice) return Promise.all([1, 2].map(() => call(order, { once: name })));
   let result: unknown;
   try {
@@ -60,7 +69,7 @@ async function take({ name, tool, millis, twice, reads, echoes, fallsBack, uses,
 export default async function (job: Job): Promise<{ results: unknown[]; verifies: boolean }> {
   const results: unknown[] = []; // in the order that they came
   const each = async (step: Step): Promise<void> => {
-    results.push(await take(step, job.wording).catch((error: Error) => (job.strict ? Promise.reject(error) : error.message)));
+    results.push(await take(step, job).catch((error: Error) => (job.strict ? Promise.reject(error) : error.message)));
   };
   await map(job.steps, each, { concurrency: job.width });
   return { results, verifies: job.verifies };

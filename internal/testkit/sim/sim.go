@@ -43,6 +43,7 @@ func New(seed uint64, flow string) Scenario {
 	if job.isPlan() {
 		more.varyPlan(job)
 		s.troubles = append(s.troubles, some(more, 3, refusal, actsAndErrs)...)
+		more.repeatInChildren(job)
 	}
 	return s
 }
