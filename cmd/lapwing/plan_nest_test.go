@@ -227,3 +227,14 @@ func TestAnotherRunsErrorDoesNotFreeAnIdentity(t *testing.T) {
 	}
 	u.ledgerIs("mail a", "refund o1")
 }
+
+func TestExecutesShareTheIdentitiesOfTheirChildPlans(t *testing.T) {
+	u, _ := planUser(t, "", nil)
+	const mail = `tools.shop.mail({ to: "a", text: "Hi" }, { once: "a" })`
+	child := fmt.Sprintf("plan({ source: %q })", `import { tools } from "lapwing"; export const uses = ["shop.mail"]; export default () => `+mail)
+	c := u.connectMCP()
+	for _, code := range []string{child, mail, child} {
+		contains(t, c.succeeds("execute", "code", "return "+code), "sent to a")
+	}
+	u.ledgerIs("mail a")
+}

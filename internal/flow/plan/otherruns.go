@@ -28,7 +28,7 @@ type otherCall struct {
 	Result json.RawMessage `json:"result,omitempty"`
 }
 
-// otherRuns are those in the scope of one run's identities.
+// otherRuns are those in the scope of one tree's identities.
 type otherRuns struct {
 	host  *flow.Host
 	run   string
@@ -42,7 +42,8 @@ type otherRuns struct {
 
 // An otherRun is what one run's journal says of identities.
 type otherRun struct {
-	engine.Summary
+	id      string
+	state   engine.State          // of its top-level run
 	calls   map[string]*otherCall // by identity
 	planned map[string]bool       // the identities that it will make a call for, if it goes on
 	asking  map[string]string     // identities, by the calls that have yet to hear whether they are free
@@ -50,17 +51,28 @@ type otherRun struct {
 
 type opener = func(context.Context) (release func(engine.State), err error)
 
-// takesTurns reports whether a run may use `once` with identities that other runs share.
+// openTrees holds the otherRuns of each top-level run that is being driven, so that those beneath it need not read them again.
+type openTrees struct{ byTop sync.Map }
+
+// join returns a run's otherRuns, and what opens the run in place of open.
+func (t *openTrees) join(own *otherRuns, p program.Program, open opener) (*otherRuns, opener) {
+	if top, ok := t.byTop.Load(engine.TopID(own.run)); ok && own.start.Parent != "" {
+		return top.(*otherRuns), open
+	}
+	if !takesTurns(own.start, p) {
+		return own, open
+	}
+	return own, own.inTurn(t, open)
+}
+
+// takesTurns reports whether a run may use `once` with identities that other runs share. It has the turn for all beneath it.
 func takesTurns(start engine.Start, p program.Program) bool {
-	hasEffects := !start.Preview && len(p.Catalog.Irreversible()) > 0
+	hasEffects := start.Parent == "" && len(p.Catalog.Irreversible()) > 0
 	return p.OnceScope == program.OnceInWorkspace && hasEffects && strings.Contains(p.Source.Files[p.Source.Entry], "once")
 }
 
 // inTurn has the runs that may use `once` driven one at a time, so that the second finds the result of the first.
-func (o *otherRuns) inTurn(p program.Program, open opener) opener {
-	if !takesTurns(o.start, p) {
-		return open
-	}
+func (o *otherRuns) inTurn(trees *openTrees, open opener) opener {
 	return func(ctx context.Context) (func(engine.State), error) {
 		const retry = 20 * time.Millisecond
 		lock := flock.New(state.Folder(o.host.Home).Lock("once-" + digest([]byte(o.start.Workspace))))
@@ -72,8 +84,10 @@ func (o *otherRuns) inTurn(p program.Program, open opener) opener {
 			_ = lock.Close()
 			return nil, err
 		}
+		trees.byTop.Store(o.run, o)
 		return func(state engine.State) {
 			release(state)
+			trees.byTop.Delete(o.run)
 			_ = lock.Close() // the lock ends with the process anyway
 		}, nil
 	}
@@ -112,11 +126,17 @@ func (o *otherRuns) readAll() error {
 		if !o.inScope(summary) {
 			continue
 		}
-		run := &otherRun{Summary: summary, calls: map[string]*otherCall{}, planned: map[string]bool{}, asking: map[string]string{}}
-		if err := run.read(o.host.Runs); err != nil {
+		byID := map[string]*otherRun{}
+		err := o.host.Runs.WalkReal(summary.ID, func(id string, r engine.Record) {
+			if byID[id] == nil {
+				byID[id] = &otherRun{id: id, state: summary.State, calls: map[string]*otherCall{}, planned: map[string]bool{}, asking: map[string]string{}}
+				runs = append(runs, byID[id])
+			}
+			byID[id].apply(r)
+		})
+		if err != nil {
 			return err
 		}
-		runs = append(runs, run)
 	}
 	o.runs, o.read = runs, true
 	return nil
@@ -138,19 +158,9 @@ func (run *otherRun) claimOn(identity string) *otherCall {
 	if call := run.calls[identity]; call != nil {
 		return call
 	}
-	mayGoOn := run.State != engine.Succeeded && run.State != engine.Failed // a repair asks afresh
+	mayGoOn := run.state != engine.Succeeded && run.state != engine.Failed // a repair asks afresh
 	if mayGoOn && run.planned[identity] {
-		return &otherCall{Run: run.ID}
-	}
-	return nil
-}
-
-func (run *otherRun) read(runs *engine.Engine) error {
-	for r, err := range runs.Records(run.ID, 0) {
-		if err != nil {
-			return err
-		}
-		run.apply(r)
+		return &otherCall{Run: run.id}
 	}
 	return nil
 }
@@ -169,9 +179,9 @@ func (run *otherRun) apply(r engine.Record) {
 	case r.Kind == engine.KindWithheld:
 		run.planned[identity] = true
 	case r.Kind == engine.KindIntent, r.Kind == engine.KindReopen:
-		run.calls[identity] = &otherCall{Run: run.ID, Args: args}
+		run.calls[identity] = &otherCall{Run: run.id, Args: args}
 	case r.Kind == engine.KindReceipt && r.Error == "":
-		run.calls[identity] = &otherCall{Run: run.ID, Args: args, Done: true, Result: r.Payload}
+		run.calls[identity] = &otherCall{Run: run.id, Args: args, Done: true, Result: r.Payload}
 	case r.Kind == engine.KindReceipt && !r.Doubt && r.Code != engine.CodeBadResult:
 		delete(run.calls, identity)
 		delete(run.planned, identity)

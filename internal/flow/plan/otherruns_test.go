@@ -57,7 +57,8 @@ func payOnce(p *flowtest.Project, scope string) engine.Start {
 		export const uses = ["shop.pay"];
 		export default () => tools.shop.pay({}, { once: "it" });`)
 	p.Must(err)
-	plan := program.Program{World: WorldOf(p.Settings()), Source: source, OnceScope: scope}
+	plan := program.Program{World: WorldOf(p.Settings()), Source: source}
+	plan.OnceScope = scope
 	plan.Catalog = service.Catalog{
 		Services: map[string]spec.Service{"shop": {}},
 		Tools:    []service.Tool{{Name: "shop.pay", Input: json.RawMessage(`{"type":"object"}`)}},

@@ -23,6 +23,7 @@ const toolLoop = "plan.loop"
 
 // Flow returns plans, with their calls carried out on host.
 func Flow(host *flow.Host) engine.Flow {
+	trees := &openTrees{}
 	return engine.Flow{Version: version, BulkAfter: bulkAfter, Run: play, Migrate: migrate, Tools: func(run string, start engine.Start) (engine.Toolbox, error) {
 		in, err := InputOf(start)
 		p := in.Program
@@ -36,7 +37,7 @@ func Flow(host *flow.Host) engine.Flow {
 		toolbox := p.Toolbox(host, env, p.Root)
 		refuseRoundedIntegers(toolbox.Tools, p.Catalog)
 		others := &otherRuns{host: host, run: run, start: start, scope: p.OnceScope}
-		toolbox.Open = others.inTurn(p, toolbox.Open)
+		others, toolbox.Open = trees.join(others, p, toolbox.Open)
 		toolbox.Tools[program.ToolChance] = chanceTool()
 		toolbox.Tools[program.ToolCache] = cacheIn(state.Folder(host.Home).Cache(), others)
 		toolbox.Tools[program.ToolCopy] = CopyTool(host, run, p.World)

@@ -51,12 +51,9 @@ type Program struct {
 	Preview bool `json:"preview,omitempty"`
 	// TwinInput, in a preview, is what a child plan's input would be if the made-up results in it were others.
 	TwinInput json.RawMessage `json:"twin_input,omitempty"`
-	// OnceScope, if it is OnceInWorkspace, shares the identities of `once` with the other runs of code mode
-	// in the workspace. A stored run may have its top-level run's id here: it asks as they do, and hears of none.
-	OnceScope string `json:"once_scope,omitempty"`
 }
 
-// OnceInWorkspace is a value of Program.OnceScope that no run's id can be.
+// OnceInWorkspace is a value of World.OnceScope that no run's id can be.
 const OnceInWorkspace = "/"
 
 // CodeTitle begins the title of each run that `lapwing mcp` starts.

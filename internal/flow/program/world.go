@@ -41,6 +41,9 @@ type World struct {
 	Ahead bool `json:"ahead,omitempty"`
 	// NoCommands marks that of a preview with no sandbox, where nothing would keep a command to the copy.
 	NoCommands bool `json:"no_commands,omitempty"`
+	// OnceScope, if it is OnceInWorkspace, shares the identities of `once` with the other runs of code mode
+	// in the workspace. A stored run may have its top-level run's id here: it asks as they do, and hears of none.
+	OnceScope string `json:"once_scope,omitempty"`
 }
 
 // Loops is what a plan needs in order to start a loop, or the bootstrap.
