@@ -91,7 +91,7 @@ func TestATranscriptIsLiveAndOutlastsAKill(t *testing.T) {
 		u := hostUser(t, watchedTask)
 		u.watchKillAndPrune(u.onlooker(sqlite.Open(u.root + "/state")))
 	})
-	t.Run("postgres, from another machine", func(t *testing.T) {
+	t.Run("postgres", func(t *testing.T) {
 		u := hostUser(t, watchedTask)
 		url := testenv.StartPostgres(t).URL
 		u.env = append(u.env, "LAPWING_STORE="+url)

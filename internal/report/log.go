@@ -48,8 +48,12 @@ func (e Entry) Lines(top string, verbose bool) (lines []string) {
 // Log shows each a run's records, with those of its children and its agents' transcripts in their place.
 // With follow, it goes on for as long as the run does, or until ctx ends.
 func Log(ctx context.Context, runs *engine.Engine, id string, follow bool, each func(Entry) error) error {
+	return readLog(ctx, &logReader{runs: runs, run: id, each: each}, follow)
+}
+
+func readLog(ctx context.Context, top *logReader, follow bool) error {
 	const interval = 200 * time.Millisecond
-	top := &logReader{runs: runs, run: id, each: each}
+	runs, id := top.runs, top.run
 	follower := runs.FollowSkimming(id, func(string, engine.Record) {})
 	queued := func() bool {
 		s, err := follower.Status()
@@ -74,7 +78,8 @@ var errLapOver = errors.New("the next lap has begun")
 // LogLap is Log for one lap of a loop. With follow, it waits for the lap to begin, and ends with it.
 func LogLap(ctx context.Context, runs *engine.Engine, id string, lap int, follow bool, each func(Entry) error) error {
 	current := 0 // the lap of the run's latest call
-	err := Log(ctx, runs, id, follow, func(e Entry) error {
+	top := &logReader{runs: runs, run: id, firstLap: lap}
+	top.each = func(e Entry) error {
 		if n, _, ok := loop.Step(e.Call); ok && e.Run == id {
 			current = max(current, n)
 		}
@@ -85,7 +90,8 @@ func LogLap(ctx context.Context, runs *engine.Engine, id string, lap int, follow
 			return each(e)
 		}
 		return nil
-	})
+	}
+	err := readLog(ctx, top, follow)
 	switch {
 	case errors.Is(err, errLapOver):
 		return nil
@@ -103,6 +109,7 @@ type logReader struct {
 	run        string
 	parentCall string
 	each       func(Entry) error
+	firstLap   int // the transcripts of earlier laps are not read
 
 	flow      flow.Descriptor
 	seq       int64
@@ -160,7 +167,7 @@ func (l *logReader) show(r engine.Record) error {
 	attempt, begins := attemptBegunBy(l.run, r)
 	if begins && (r.Kind == engine.KindIntent || l.attempt == nil) {
 		l.attempt = newAttemptLog(attempt, r.Call, l.attempt)
-		l.streaming = attempt.builtin == ""
+		l.streaming = attempt.builtin == "" && attempt.lap >= l.firstLap
 	}
 	switch {
 	case r.Kind == engine.KindStart:

@@ -68,7 +68,7 @@ func (l *limiter) take(now int64) []json.RawMessage {
 func (l *limiter) takeRest() []json.RawMessage {
 	chosen := l.chosen
 	if l.omitted > 0 {
-		words := fmt.Sprintf("%d left out: the transcript is past its limit of %d MiB", l.omitted, MaxBytes>>20)
+		words := fmt.Sprintf("%s left out: the transcript is past its limit of %d MiB", text.Count(l.omitted, "item"), MaxBytes>>20)
 		chosen = append(chosen, text.JSON(Entry{At: l.recent[0].At, Kind: Gap, Text: words}))
 	}
 	for _, e := range l.recent {
