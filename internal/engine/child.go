@@ -187,7 +187,7 @@ func (r *Run) childStopped(p *Pending) {
 	case o.HandedUp:
 	case o.State == NeedsHuman && r.tellParked(p):
 	case o.State == Exhausted:
-		p.childShort = &shortage{run: o.LimitOf}
+		p.childShort = &shortage{run: o.LimitOf, needs: o.Needs}
 		r.err = errors.Join(r.err, p.childShort.dimension.UnmarshalText([]byte(o.Cause)))
 	case o.Paused:
 		p.paused = true

@@ -132,12 +132,13 @@ func (l *ledger) wakeWaiters() {
 type shortage struct {
 	dimension Dimension
 	run       string // whose limit it is
+	needs     int64  // the least limit that would do, if that is known
 }
 
 // before orders shortages, so that a run with several always names the same one:
 // by dimension, and then the nearest run first, which has the longest id.
 func (s shortage) before(other shortage) bool {
-	return cmp.Or(cmp.Compare(s.dimension, other.dimension), cmp.Compare(len(other.run), len(s.run))) < 0
+	return cmp.Or(cmp.Compare(s.dimension, other.dimension), cmp.Compare(len(other.run), len(s.run)), cmp.Compare(s.needs, other.needs)) < 0
 }
 
 // afford reports whether need fits every budget that applies. If it does not
@@ -157,7 +158,7 @@ func (a *account) afford(need Usage, wake func()) (short *shortage, wait bool) {
 			case need[d]-at.held[d] <= left:
 				wait = true
 			default:
-				return &shortage{d, at.run}, false
+				return &shortage{d, at.run, at.spent[d] - at.held[d] + need[d]}, false
 			}
 		}
 	}

@@ -190,7 +190,7 @@ func (r *Run) reserve(p *Pending, intent *Record) bool {
 	cost, need := r.price(p)
 	short, wait := r.account.afford(need, r.wakeQueue)
 	if left, run := r.timeLeft(p.Headroom[Time]); short == nil && left <= 0 {
-		short = &shortage{Time, run}
+		short = &shortage{dimension: Time, run: run}
 	}
 	switch {
 	case short != nil:

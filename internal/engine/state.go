@@ -144,6 +144,8 @@ type Outcome struct {
 	HandedUp bool `json:"handed_up,omitempty"`
 	// LimitOf names the run whose budget an exhausted run has met: its own, or one above it.
 	LimitOf string `json:"limit_of,omitempty"`
+	// Needs is the least that this limit must be for the run to go on, if that is known.
+	Needs int64 `json:"needs,omitempty"`
 	// At names the place in the flow that a repair lets it pass. See Run.Fail.
 	At string `json:"at,omitempty"`
 	// BadInput marks a failure that came before any work, and is the user's to mend.

@@ -57,7 +57,7 @@ func (r *Run) whyStopped() Outcome {
 
 func (r *Run) whyCutShort(cause error) Outcome {
 	if up, ok := errors.AsType[timeUp](cause); ok {
-		return r.exhausted(shortage{Time, up.run})
+		return r.exhausted(shortage{dimension: Time, run: up.run})
 	}
 	if errors.Is(cause, errRequested) {
 		return Outcome{State: Cancelled, Cause: Requested, Detail: cause.Error()}
@@ -67,7 +67,7 @@ func (r *Run) whyCutShort(cause error) Outcome {
 
 func (r *Run) exhausted(short shortage) Outcome {
 	d := short.dimension
-	o := Outcome{State: Exhausted, Cause: Cause(d.String()), Inherited: short.run != r.id, LimitOf: short.run}
+	o := Outcome{State: Exhausted, Cause: Cause(d.String()), Inherited: short.run != r.id, LimitOf: short.run, Needs: short.needs}
 	if o.Inherited {
 		o.Detail = fmt.Sprintf("the %s budget of a run above this one is used up", d)
 		return o

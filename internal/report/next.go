@@ -76,7 +76,7 @@ func largerLimit(s engine.Status) string {
 	// It grows by whole units, each enough for a call to reserve.
 	units := engine.Usage{engine.Time: time.Minute.Milliseconds(), engine.Tokens: 100_000, engine.Cost: engine.Dollar}
 	unit := cmp.Or(units[d], 1)
-	doubled := 2 * max(s.Start.Budget.Max(d), s.Used[d])
+	doubled := max(2*s.Start.Budget.Max(d), 2*s.Used[d], s.Needs)
 	larger := max((doubled+unit-1)/unit, 1) * unit
 	return fmt.Sprintf("--max-%s %s", d, strings.TrimPrefix(d.Format(larger), "$"))
 }

@@ -73,6 +73,9 @@ func (r *Runner) optionsFor(ctx context.Context, id string, start engine.Start, 
 	if err != nil {
 		return engine.Options{}, refuse(err)
 	}
+	if err := r.checkLimits(id, budget); err != nil {
+		return engine.Options{}, err
+	}
 	o := engine.Options{Budget: budget, Unasked: c.Unasked, Accept: c.Accept}
 	if c.Repair {
 		// The run that failed may be a deputy, of another flow.
