@@ -66,6 +66,8 @@ type builtin struct {
 	text  string
 	child *Start
 
+	subject *Subject // of what is asked
+
 	watched   *Pending // a child's call. See parked.go.
 	forAnswer bool
 

@@ -22,6 +22,8 @@ type Request struct {
 	Call string          `json:"call,omitempty"`
 	Tool string          `json:"tool,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
+	// Subject is set if there is more to look at than Text holds.
+	Subject *Subject `json:"subject,omitempty"`
 	// List is set if the request is to sign one.
 	*List
 }
@@ -86,6 +88,9 @@ func (h *history) signed(q *request, d *Decision) []byte {
 		"lapwing decision 1", h.start.Seed, h.id, q.ID, string(q.Kind), q.Text, q.Call, q.Tool, string(q.payload),
 		string(d.Kind), d.Text, d.Result,
 	})
+	if q.Subject != nil {
+		signed = append(signed, q.Subject.signed()...)
+	}
 	if len(d.Struck) > 0 {
 		signed = fmt.Append(signed, "struck", d.Struck)
 	}
@@ -192,9 +197,9 @@ func (h *history) pending() []Request {
 	return pending
 }
 
-func (w *writer) raise(call, tool string, args json.RawMessage, kind Cause, text string, further bool) {
-	q := &Request{ID: fmt.Sprintf("q%d", len(w.requests)+1), Kind: kind, Text: asStored(text)}
-	w.record(Record{Kind: KindRequest, Call: call, Tool: tool, Payload: args, Request: q, Further: further})
+func (w *writer) raise(call, tool string, args json.RawMessage, kind Cause, text string, b builtin) {
+	q := &Request{ID: fmt.Sprintf("q%d", len(w.requests)+1), Kind: kind, Text: asStored(text), Subject: b.subject.stored()}
+	w.record(Record{Kind: KindRequest, Call: call, Tool: tool, Payload: args, Request: q, Further: b.ahead != nil})
 }
 
 // ask has a call wait for a person.
@@ -205,7 +210,7 @@ func (r *Run) ask(p *Pending, kind Cause, text string) {
 	}
 	r.withhold(p)
 	if !r.replaying() {
-		r.raise(p.Name, p.Tool, p.args, kind, text, p.builtin.ahead != nil)
+		r.raise(p.Name, p.Tool, p.args, kind, text, p.builtin)
 	}
 	r.blocked = append(r.blocked, p)
 }

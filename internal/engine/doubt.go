@@ -67,7 +67,7 @@ func (r *Run) unsafe(p *Pending) string {
 func (w *writer) askAboutDoubt(chosen func(*entry) bool, why string) {
 	for _, c := range w.sortedCalls(chosen) {
 		if c.request == nil {
-			w.raise(c.name, c.tool, c.args, InDoubt, doubtText(c, w.key(c.name), why), false)
+			w.raise(c.name, c.tool, c.args, InDoubt, doubtText(c, w.key(c.name), why), builtin{})
 		}
 	}
 }

@@ -40,7 +40,7 @@ func DescribeList(list engine.List, most int) string {
 	section("In order:", list.Effects, func(i int) string { return fmt.Sprint(i+1, ". ") })
 	section("Not on the list, since their arguments come from made-up results:", list.Guessed, func(int) string { return "" })
 	if len(list.Guessed) > 0 {
-		lines = append(lines, laterRequests(list.Guessed))
+		lines = append(lines, "  "+LaterRequests(list.Guessed))
 	}
 	section("Denied:", list.Denied, func(int) string { return "" })
 	if len(list.Unknown) > 0 {
@@ -55,8 +55,8 @@ func DescribeList(list engine.List, most int) string {
 // MapItem marks the part of an engine.Call.Item that is an item of a plan's map, and not a child run.
 const MapItem = "/"
 
-// laterRequests says how often a person will be asked for the effects that a preview could only guess.
-func laterRequests(guessed []engine.Effect) string {
+// LaterRequests says how often a person will be asked for the effects that a preview could only guess.
+func LaterRequests(guessed []engine.Effect) string {
 	outsideMaps := 0
 	for _, e := range guessed {
 		if !strings.Contains(e.Item, MapItem) {
@@ -64,9 +64,9 @@ func laterRequests(guessed []engine.Effect) string {
 		}
 	}
 	if outsideMaps > 1 {
-		return fmt.Sprintf("  This plan may ask for each of these in turn, %d times, since it makes them outside a `map`. In a `map`, one request has those of all its items.", outsideMaps)
+		return fmt.Sprintf("This plan may ask for each of these in turn, %d times, since it makes them outside a `map`. In a `map`, one request has those of all its items.", outsideMaps)
 	}
-	return "  You will be asked for them once their arguments are known: for all the items of a `map` at once, unless its concurrency is 1."
+	return "You will be asked for them once their arguments are known: for all the items of a `map` at once, unless its concurrency is 1."
 }
 
 // totals has a line for each tool.
@@ -83,9 +83,7 @@ func totals(effects []engine.Effect) (lines []string) {
 	for _, tool := range slices.Sorted(maps.Keys(counts)) {
 		var parts []string
 		for _, field := range slices.Sorted(maps.Keys(sums[tool])) {
-			sum := sums[tool][field]
-			digits, _ := sum.FloatPrec()
-			parts = append(parts, text.OneLine(field, 80)+" "+sum.FloatString(digits))
+			parts = append(parts, text.OneLine(field, 80)+" "+exactly(sums[tool][field]))
 		}
 		line := fmt.Sprintf("  %s: %d", tool, counts[tool])
 		if len(parts) > 0 {
@@ -94,6 +92,22 @@ func totals(effects []engine.Effect) (lines []string) {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// Amounts returns what one effect adds to each of its tool's sums, as exact decimals.
+func Amounts(e engine.Effect) map[string]string {
+	sums := sumsByField{}
+	sums.add("", "", gjson.ParseBytes(e.Args))
+	amounts := make(map[string]string, len(sums))
+	for field, sum := range sums {
+		amounts[field] = exactly(sum)
+	}
+	return amounts
+}
+
+func exactly(sum *big.Rat) string {
+	digits, _ := sum.FloatPrec()
+	return sum.FloatString(digits)
 }
 
 // sumsByField adds numbers up exactly, by their path in the arguments and their currency.

@@ -63,7 +63,7 @@ func (l *loop) fail(o engine.Outcome) error {
 
 // consult parks the run until a person answers. They may change the workspace too.
 func (l *loop) consult(step string, kind engine.Cause, question string) (answer string, err error) {
-	answer, err = engine.Do[string](l.run, engine.Ask(l.name(step), kind, question))
+	answer, err = engine.Do[string](l.run, engine.AskAbout(l.name(step), kind, question, l.workSoFar()))
 	if err != nil {
 		return "", err
 	}

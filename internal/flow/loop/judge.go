@@ -134,11 +134,11 @@ func (l *loop) mayAsk(lap Lap) bool {
 // askApproval puts a lap's findings to a person, as one request. Their no is passed on to the agent.
 func (l *loop) askApproval(findings []verdict.Finding) (approved bool, err error) {
 	asked, judged := l.latest, l.gate.Judgement.Evidence.Tree
-	request, err := l.request(findings)
+	request, subject, err := l.request(findings)
 	if err != nil {
 		return false, err
 	}
-	ask := engine.Ask(l.name(StepAskVerdict), engine.Approval, request)
+	ask := engine.AskAbout(l.name(StepAskVerdict), engine.Approval, request, subject)
 	ask.Final = true
 	_, err = engine.Do[string](l.run, ask)
 	question := "May this stand?\n" + verdict.List(findings)
@@ -181,13 +181,15 @@ func (l *loop) askApproval(findings []verdict.Finding) (approved bool, err error
 }
 
 // request words an approval, and shows the edits that it is about.
-func (l *loop) request(findings []verdict.Finding) (string, error) {
+func (l *loop) request(findings []verdict.Finding) (string, engine.Subject, error) {
 	snapshot := l.latest.ID
 	consequence := "The work is in place. Approving accepts it; rejecting sends it back to the agent."
 	switch {
 	case findings[0].Kind == verdict.Unproven:
-		return fmt.Sprintf("the gate is green, but no test fails without the change, and the agent has added none that does.\n"+
-			"Approving ends the run as no_regression. See the change with `lapwing diff %s`.", l.run.ID()), nil
+		subject := l.workSoFar()
+		subject.Summary = "the gate is green, but no test fails without the change, and the agent has added none that does.\n" +
+			"Approving ends the run as no_regression."
+		return fmt.Sprintf("%s See the change with `lapwing diff %s`.", subject.Summary, l.run.ID()), subject, nil
 	case !l.withheld.isEmpty():
 		snapshot = l.withheld.Snapshot
 		paths := verdict.Paths(l.withheld.Findings, nil)
@@ -199,14 +201,20 @@ func (l *loop) request(findings []verdict.Finding) (string, error) {
 	if len(args.Paths) > 0 {
 		var err error
 		if edits, err = engine.Do[string](l.run, engine.Call{Name: l.name(StepDiff), Tool: toolDiff, Args: args, Free: true}); err != nil {
-			return "", err
+			return "", engine.Subject{}, err
 		}
 	}
+	subject := engine.Subject{From: args.From, To: args.To, Paths: args.Paths, Summary: text.Sections(verdict.List(findings), consequence)}
 	return text.Sections(
 		"the work needs approval: "+verdict.Summary(findings)+"\n"+verdict.List(findings),
 		strings.TrimSpace(text.Head(edits, editsShown)),
 		fmt.Sprintf("%s\nSee the whole change with `lapwing diff %s %.12s`.", consequence, l.run.ID(), snapshot),
-	), nil
+	), subject, nil
+}
+
+// workSoFar is the subject of a request that is about no file in particular.
+func (l *loop) workSoFar() engine.Subject {
+	return engine.Subject{From: l.trees.Base.ID, To: l.latest.ID}
 }
 
 // A commitProgress records how far one lap's work has got through review and commit.

@@ -49,8 +49,9 @@ type saveArgs struct {
 
 type saved struct {
 	Commit string `json:"commit,omitempty"`
-	// Ask is why the rules want a person's approval first.
-	Ask string `json:"ask,omitempty"`
+	// Ask is why the rules want a person's approval first, and Change what they ask about.
+	Ask    string `json:"ask,omitempty"`
+	Change span   `json:"change,omitzero"`
 }
 
 // SaveChanges commits what a plan has changed in its own worktree, if anything, and returns the branch's
@@ -62,7 +63,9 @@ func SaveChanges(run *engine.Run, name func() string, plan string) (string, erro
 		if err != nil || result.Ask == "" {
 			return result.Commit, err
 		}
-		if _, err := engine.Do[string](run, engine.Ask(name(), engine.Approval, "committing the plan's changes needs approval:\n"+result.Ask)); err != nil {
+		subject := engine.Subject{From: result.Change.From, To: result.Change.To}
+		ask := engine.AskAbout(name(), engine.Approval, "committing the plan's changes needs approval:\n"+result.Ask, subject)
+		if _, err := engine.Do[string](run, ask); err != nil {
 			return "", err
 		}
 		args.Approved = true
@@ -106,7 +109,7 @@ func (x *executor) trySave(ctx context.Context, args saveArgs) (_ saved, hookCha
 		case ruling.Deny:
 			return saved{}, false, &engine.Failure{Code: engine.CodeDenied, Message: "committing the plan's changes would break a rule: " + ruling.Reason}
 		case ruling.Ask && !args.Approved:
-			return saved{Ask: ruling.Reason}, false, nil
+			return saved{Ask: ruling.Reason, Change: change.span}, false, nil
 		}
 	}
 	committed, err := commitInStyle(ctx, git, repo.CommitArgs{Snapshot: now.ID, Paths: paths, Message: args.Message})

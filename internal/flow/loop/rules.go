@@ -62,7 +62,7 @@ func (l *loop) askAboutRules(actions []rules.Finding) (asked bool, err error) {
 		var calls []*engine.Pending
 		for _, f := range l.decided.unresolved(findings) {
 			if f.Ask && !slices.Contains(questions, f) {
-				ask := engine.Ask(l.name(StepAskRule), engine.Approval, ruleRequest(f))
+				ask := engine.AskAbout(l.name(StepAskRule), engine.Approval, ruleRequest(f), l.workSoFar())
 				ask.Final = true
 				questions, calls = append(questions, f), append(calls, l.run.Start(ask))
 			}

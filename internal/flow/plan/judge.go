@@ -48,7 +48,8 @@ func (p *plan) judgeChanges() error {
 	if ruling.Deny {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "the plan's changes break a rule:\n" + ruling.Reason}
 	}
-	_, err = engine.Do[string](p.run, engine.Ask(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+ruling.Reason))
+	subject := engine.Subject{From: p.origin, To: after.Snapshot}
+	_, err = engine.Do[string](p.run, engine.AskAbout(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+ruling.Reason, subject))
 	return err
 }
 

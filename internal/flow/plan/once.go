@@ -128,8 +128,9 @@ func (p *plan) askOtherRuns(q request, tool service.Tool) {
 // again asks a person whether an effect may happen a second time for its identity.
 func (p *plan) again(q request, tool service.Tool, how string, then func(*engine.Pending)) {
 	call := p.toolCall(q, tool, p.names.number(onceName(q)+"/"+digest(q.Args)))
-	ask := engine.Ask(call.Name+"/again", engine.Approval, fmt.Sprintf(
-		"%s has been called already for %q, %s. Approving calls it a second time, with: %s", tool.Name, text.Head(q.Once, 200), how, text.Head(string(q.Args), 2000)))
+	summary := fmt.Sprintf("%s has been called already for %q, %s. Approving calls it a second time, with:", tool.Name, text.Head(q.Once, 200), how)
+	subject := engine.Subject{Summary: summary, Calls: []engine.QuotedCall{{Tool: tool.Name, Args: string(q.Args)}}}
+	ask := engine.AskAbout(call.Name+"/again", engine.Approval, summary+" "+text.Head(string(q.Args), 2000), subject)
 	ask.Final = true
 	if p.DryRun {
 		ask.StandIn = &engine.StandIn{Source: engine.MadeUp}
