@@ -18,16 +18,17 @@ import (
 	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
 
-// A tab is Chromium, signed in to a server.
+// A tab is a page in Chromium.
 type tab struct {
 	testing.TB
 	ctx context.Context
 }
 
-func (s served) browse() tab {
-	s.u.Helper()
+// browser starts a Chromium that has yet to sign in.
+func (u *user) browser() tab {
+	u.Helper()
 	path, err := exec.LookPath("chromium")
-	testenv.Need(s.u, err == nil, "chromium on PATH")
+	testenv.Need(u, err == nil, "chromium on PATH")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 1200), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	for _, flag := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(flag, true))
@@ -35,8 +36,13 @@ func (s served) browse() tab {
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, release := chromedp.NewExecAllocator(ctx, options...)
 	ctx, quit := chromedp.NewContext(ctx)
-	s.u.Cleanup(func() { quit(); release(); stop() })
-	b := tab{s.u, ctx}
+	u.Cleanup(func() { quit(); release(); stop() })
+	return tab{u, ctx}
+}
+
+func (s served) browse() tab {
+	s.u.Helper()
+	b := s.u.browser()
 	b.do(chromedp.Navigate(s.url), chromedp.SendKeys(chromedp.CSS("input"), "wrong"+kb.Enter))
 	b.sees("not this server’s")
 	b.do(chromedp.KeyEvent(s.token + kb.Enter))

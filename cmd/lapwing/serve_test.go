@@ -19,9 +19,9 @@ type served struct {
 	url, token string
 }
 
-func (u *user) serve() served {
+func (u *user) serve(flags ...string) served {
 	u.Helper()
-	s := served{process: u.start("serve")}
+	s := served{process: u.start(append([]string{"serve"}, flags...)...)}
 	u.awaitFile("../state/page/url")
 	s.url, s.token = u.read("../state/page/url"), strings.TrimSpace(u.read("../state/page/token"))
 	return s

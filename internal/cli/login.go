@@ -2,13 +2,10 @@ package cli
 
 import (
 	"os"
-	"os/exec"
-	"runtime"
 
 	"github.com/lapwing/lapwing/internal/connect/oauth"
 	"github.com/lapwing/lapwing/internal/text/tone"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
 // clientSecretVariable is no flag, since other users of a machine can read a command line.
@@ -60,15 +57,7 @@ func (a *app) logoutCommand() *cobra.Command {
 // visit shows a page's address, and opens it in $BROWSER or, at a terminal, in the usual one.
 func (a *app) visit(page string) {
 	a.say(tone.Plain, "To log in, open this page:\n\n  "+page+"\n")
-	browser := os.Getenv("BROWSER")
-	switch {
-	case browser != "":
-	case !term.IsTerminal(int(os.Stderr.Fd())):
-		return
-	case runtime.GOOS == "darwin":
-		browser = "open"
-	default:
-		browser = "xdg-open"
+	if os.Getenv("BROWSER") != "" || isTerminal(os.Stderr) {
+		_ = browse(page) // without a browser, the user has the address
 	}
-	go func() { _ = exec.Command(browser, page).Run() }() // without one, the user has the address
 }

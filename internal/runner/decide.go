@@ -103,17 +103,38 @@ func (d Decision) check() error {
 	return nil
 }
 
+// Asker returns the id of the run that made a request of s: that run, or one beneath it.
+func Asker(s engine.Status, request string) string { return path.Join(s.ID, path.Dir(request)) }
+
+// toolOf returns the outside tool whose call a request is about. It is zero for any other.
+func (r *Runner) toolOf(s engine.Status, q engine.Request) (service.Tool, error) {
+	start, err := r.Engine.StartOf(Asker(s, q.ID))
+	if err != nil {
+		return service.Tool{}, err
+	}
+	tool, _ := flows.Of(start.Flow).Settings(r.Host, start).Catalog.Find(q.Tool)
+	return tool, nil
+}
+
+// SampleResult shows the form of the result that a person must give for an effect in doubt, if they must give one.
+func (r *Runner) SampleResult(s engine.Status, q engine.Request) (json.RawMessage, error) {
+	tool, err := r.toolOf(s, q)
+	if err != nil || tool.ValidateResult(json.RawMessage("null")) == nil {
+		return nil, err
+	}
+	return service.Sample(tool.Output), nil
+}
+
 // checkResult holds the result that a person gives for an effect to its tool's schema.
 func (r *Runner) checkResult(s engine.Status, d engine.Decision) error {
 	i := slices.IndexFunc(s.Requests, func(q engine.Request) bool { return q.ID == d.Request })
 	if d.Kind != engine.Done || i < 0 {
 		return nil
 	}
-	start, err := r.Engine.StartOf(path.Join(s.ID, path.Dir(d.Request))) // of the run that made the call
+	tool, err := r.toolOf(s, s.Requests[i])
 	if err != nil {
 		return err
 	}
-	tool, _ := flows.Of(start.Flow).Settings(r.Host, start).Catalog.Find(s.Requests[i].Tool)
 	err = tool.ValidateResult(json.RawMessage(cmp.Or(d.Result, "null")))
 	switch {
 	case err == nil:

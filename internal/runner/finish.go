@@ -128,18 +128,25 @@ func (r *Runner) eventOf(rep report.Report, dir string) (notify.Event, error) {
 	rep.Effects, rep.EffectsOmitted = nil, 0
 	rep.Requests = slices.Clone(rep.Requests)
 	for i := range rep.Requests {
-		rep.Requests[i].List = nil
+		rep.Requests[i].List, rep.Requests[i].Subject = nil, nil
 	}
 	// Chat services show the text, so no agent's words are in it.
+	line := fmt.Sprintf("Lapwing run %s: %s (%s). Next: %s", rep.ID, rep.State, rep.Cause, rep.Next[0])
+	link := r.linkTo(rep.Status)
+	if link != "" {
+		line += "\n" + link
+	}
 	body, err := json.Marshal(struct {
 		report.JSON
 		Text string `json:"text"`
-	}{rep.JSON(), fmt.Sprintf("Lapwing run %s: %s (%s). Next: %s", rep.ID, rep.State, rep.Cause, rep.Next[0])})
+		Link string `json:"link,omitempty"`
+	}{rep.JSON(), line, link})
 	env := append(machine.WithoutStore(r.Host.Env),
 		notifyingVariable+"="+stopName(rep.Status),
 		"LAPWING_RUN="+rep.ID,
 		"LAPWING_STATE="+string(rep.State),
 		"LAPWING_CAUSE="+string(rep.Cause),
+		"LAPWING_LINK="+link,
 		"LAPWING_HANDOFF="+r.Folder.Handoff(rep.ID))
 	return notify.Event{JSON: body, Key: key, Dir: dir, Env: env, Elsewhere: !r.Engine.Here(rep.Start.Machine)}, err
 }

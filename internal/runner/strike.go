@@ -10,6 +10,7 @@ import (
 
 // parseStrike reads the numbers of the entries to strike off a list of so many, as in "3, 7-9".
 func parseStrike(given string, entries int) (struck []int, err error) {
+	reach := make([]int, entries+1) // the furthest end of a range that begins at each number
 	for part := range strings.SplitSeq(given, ",") {
 		from, to, isRange := strings.Cut(part, "-")
 		if !isRange {
@@ -20,11 +21,14 @@ func parseStrike(given string, entries int) (struck []int, err error) {
 		if badFirst != nil || badLast != nil || first < 1 || last < first || last > entries {
 			return nil, engine.Refuse("cannot strike %q: the effects are numbered from 1 to %d; write them as in 3,7-9", part, entries)
 		}
-		for n := first; n <= last; n++ {
+		reach[first] = max(reach[first], last)
+	}
+	last := 0
+	for n := 1; n <= entries; n++ {
+		last = max(last, reach[n])
+		if n <= last {
 			struck = append(struck, n)
 		}
-		slices.Sort(struck)
-		struck = slices.Compact(struck)
 	}
 	return struck, nil
 }

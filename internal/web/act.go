@@ -2,18 +2,14 @@ package web
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/runner"
 	"github.com/lapwing/lapwing/internal/spec"
 )
-
-var errChanged = errors.New("that request is settled, or is not the one that was shown; nothing was decided")
 
 func (s *Server) status(id string) (status engine.Status, err error) {
 	err = s.runs.with(id, skimmed, func(run *run) error {
@@ -42,16 +38,20 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	if err := readBody(r, &body); err != nil {
 		return nil, err
 	}
-	status, err := s.status(r.PathValue("id"))
+	status, q, err := s.findShown(r.PathValue("id"), body.Shown)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(status.Requests, func(q engine.Request) bool { return q.ID == body.Request && shown(status, q) == body.Shown }) {
+	if q.ID != body.Request {
 		return nil, errChanged
 	}
 	d := engine.Decision{Request: body.Request, Kind: body.Verdict, Text: body.Text, Result: body.Result}
 	signed, err := s.runner.Decide(r.Context(), status, runner.Decision{Decision: d, Strike: body.Strike, KeyPath: s.keyPath})
-	if why := s.runner.ResumedElsewhere(status.Start); why != "" && status.Start.Parent == "" {
+	why := s.runner.ResumedElsewhere(status.Start)
+	if status.State == engine.Exhausted {
+		why = "it needs a larger limit on " + string(status.Cause)
+	}
+	if why != "" && status.Start.Parent == "" {
 		signed.Warning = strings.TrimSpace(signed.Warning + " The run does not go on from here: " + why + ".")
 	}
 	return signed, err

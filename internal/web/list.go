@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/report"
@@ -16,11 +15,12 @@ func (s *Server) list(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, words := engine.State(r.FormValue("state")), strings.ToLower(r.FormValue("q"))
+	state := engine.State(r.FormValue("state"))
+	matches := s.search(all, r.FormValue("q"))
 	var found []*engine.Summary
 	states := map[engine.State]int{}
 	for i, run := range all {
-		if run.Parent != "" || words != "" && !strings.Contains(strings.ToLower(run.ID+"\n"+run.Title+"\n"+run.Workspace), words) {
+		if run.Parent != "" || !matches(run) {
 			continue
 		}
 		states[run.State]++

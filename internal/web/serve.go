@@ -1,11 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -26,6 +29,11 @@ type Options struct {
 	// ShowToken lets the token be said. A log or a URL may end up where an agent can read it.
 	ShowToken bool
 	Say       tone.Printer
+	// PublicURL, if set, is where a tunnel or proxy offers the page. Links lead there.
+	PublicURL string
+	// Open has a browser signed in, which Browse starts on a file.
+	Open   bool
+	Browse func(file string) error
 }
 
 // Serve serves the page, fires schedules and wakes runs, until ctx ends.
@@ -35,13 +43,20 @@ func Serve(ctx context.Context, r *runner.Runner, o Options) error {
 			return engine.Refuse("--key: %w", err)
 		}
 	}
+	var public []*url.URL
+	if o.PublicURL != "" {
+		address, err := parsePublicURL(o.PublicURL)
+		if err != nil {
+			return err
+		}
+		public, o.PublicURL = append(public, address), strings.TrimRight(address.String(), "/")
+	}
 	lock := flock.New(r.Folder.Lock("serve"))
 	defer func() { _ = lock.Close() }()
 	if locked, err := lock.TryLock(); err != nil {
 		return err
 	} else if !locked {
-		url, _ := os.ReadFile(r.Folder.Page("url"))
-		return engine.Refuse("another `lapwing serve` has this state folder; use its page, at %s", url)
+		return useOther(r, o)
 	}
 	listener, err := net.Listen("tcp", o.Address)
 	if err != nil {
@@ -49,19 +64,54 @@ func Serve(ctx context.Context, r *runner.Runner, o Options) error {
 	}
 	defer func() { _ = listener.Close() }()
 
-	page := New(r, o.KeyPath)
-	defer func() { _ = os.RemoveAll(r.Folder.Page("")) }() // what stays is of no use to anyone
-	if err := publish(r.Folder, listener.Addr().(*net.TCPAddr), page.Token, o); err != nil {
+	page := New(r, o.KeyPath, public...)
+	unpublish(r.Folder) // a server that was killed has left its links
+	defer unpublish(r.Folder)
+	local := localAddress(listener.Addr().(*net.TCPAddr), o.Say)
+	address := cmp.Or(o.PublicURL, local)
+	withdraw, err := r.AnnouncePage(address)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	if err := publish(r.Folder, local, page.Token, o); err != nil {
 		return err
 	}
 	o.Say(tone.Quiet, "Runs that were interrupted, or that are decided or due, go on with the keys and PATH of this process.")
+	if o.Open {
+		if err := open(r, address, o); err != nil { // schedules and runs need the server all the same
+			o.Say(tone.Warning, err.Error())
+		}
+	}
 	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		expireLinks(ctx, r.Folder)
+		return nil
+	})
 	tasks.Go(func() error { return serveHTTP(ctx, listener, page) })
 	tasks.Go(func() error {
 		r.KeepRunning(ctx)
 		return nil
 	})
 	return tasks.Wait()
+}
+
+// useOther opens the page of the server that has the state folder, if that was asked for.
+func useOther(r *runner.Runner, o Options) error {
+	const patience, interval = 3 * time.Second, 50 * time.Millisecond
+	address := r.PageAddress()
+	for deadline := time.Now().Add(patience); address == "" && time.Now().Before(deadline); address = r.PageAddress() {
+		time.Sleep(interval) // it is just starting
+	}
+	switch {
+	case address == "":
+		return engine.Refuse("another `lapwing serve` has this state folder, and does not say where its page is; stop it first")
+	case !o.Open:
+		return engine.Refuse("another `lapwing serve` has this state folder; use its page, at %s, which `lapwing serve --open` signs you in to", address)
+	case o.PublicURL != "" && o.PublicURL != address:
+		return engine.Refuse("another `lapwing serve` has this state folder, at %s; stop it to change --public-url", address)
+	}
+	return open(r, address, o)
 }
 
 func serveHTTP(ctx context.Context, listener net.Listener, page http.Handler) error {
@@ -82,25 +132,42 @@ func serveHTTP(ctx context.Context, listener net.Listener, page http.Handler) er
 	return nil
 }
 
-// publish tells the user where the page is, and where its token is.
-func publish(folder state.Folder, at *net.TCPAddr, token string, o Options) error {
+// localAddress returns where this machine finds a listener, and warns if others can too.
+func localAddress(at *net.TCPAddr, say tone.Printer) string {
 	if !at.IP.IsLoopback() {
-		o.Say(tone.Warning, fmt.Sprintf("%s is open to other machines, over plain HTTP: whoever sees the traffic can approve as you. An SSH tunnel is safer.", at))
+		say(tone.Warning, fmt.Sprintf("%s is open to other machines, over plain HTTP: whoever sees the traffic can approve as you. An SSH tunnel is safer.", at))
 	}
 	if at.IP.IsUnspecified() {
 		at = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: at.Port}
 	}
-	url := "http://" + at.String()
+	return "http://" + at.String()
+}
+
+// publish tells the user where the page is, and where its token is.
+func publish(folder state.Folder, local, token string, o Options) error {
 	if err := files.Write(folder.Page("token"), []byte(token+"\n"), 0o600); err != nil {
 		return err
 	}
-	if err := files.Write(folder.Page("url"), []byte(url), 0o600); err != nil {
+	if err := files.Write(folder.Page("url"), []byte(local), 0o600); err != nil {
 		return err
 	}
 	if !o.ShowToken {
 		token = "in " + folder.Page("token")
 	}
-	o.Say(tone.Strong, "Page:  "+url)
+	if o.PublicURL == "" {
+		o.Say(tone.Strong, "Page:  "+local)
+	} else {
+		o.Say(tone.Strong, "Page:  "+o.PublicURL+", by way of "+local)
+	}
 	o.Say(tone.Plain, "Token: "+token)
+	if strings.HasPrefix(o.PublicURL, "http:") {
+		o.Say(tone.Warning, "--public-url is plain HTTP: unless the network itself is private, whoever sees the traffic can approve as you.")
+	}
 	return nil
+}
+
+// unpublish removes what tells of a server. It is of no use to anyone once that has stopped.
+func unpublish(folder state.Folder) {
+	dropLinks(folder, 0)
+	_ = os.RemoveAll(folder.Page(""))
 }

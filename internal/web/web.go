@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -31,10 +32,13 @@ type Server struct {
 	keyPath   string
 	runs      *cache
 	quiet     sync.Map // from a run to the moment at which it had no requests
+	digests   sync.Map // from a weak pointer to a list of effects, to its hash
+	tasks     sync.Map // from a run to the words of its tasks
 }
 
 // New returns a Server that signs with the key at keyPath, or else as the command line does.
-func New(r *runner.Runner, keyPath string) *Server {
+// It also answers to any public addresses.
+func New(r *runner.Runner, keyPath string, public ...*url.URL) *Server {
 	s := &Server{Token: rand.Text(), runner: r, resumeRun: r.ResumeForServer, keyPath: keyPath, runs: newCache(r)}
 	api := http.NewServeMux()
 	for _, routes := range []map[string]route{s.inboxRoutes(), s.runRoutes()} {
@@ -46,20 +50,22 @@ func New(r *runner.Runner, keyPath string) *Server {
 	all := http.NewServeMux()
 	all.Handle("/", http.FileServerFS(page))
 	all.Handle("/api/", withToken(s.Token, api))
-	s.Handler = sameOriginOnly(all)
+	all.Handle("POST /api/sign-in", route(s.signIn))
+	s.Handler = sameOriginOnly(public, all)
 	return s
 }
 
 // inboxRoutes find what waits for a person, and act on it.
 func (s *Server) inboxRoutes() map[string]route {
 	return map[string]route{
-		"GET /api/inbox":                s.inbox,
-		"GET /api/runs":                 s.list,
-		"GET /api/runs/{id}/requests":   s.onRun(skimmed, s.requests),
-		"POST /api/runs/{id}/decisions": s.decide,
-		"POST /api/runs/{id}/steer":     s.steer,
-		"POST /api/runs/{id}/cancel":    s.cancel,
-		"POST /api/runs/{id}/resume":    s.resume,
+		"GET /api/inbox":                      s.inbox,
+		"GET /api/runs":                       s.list,
+		"GET /api/runs/{id}/requests":         s.onRun(skimmed, s.requests),
+		"GET /api/runs/{id}/requests/{shown}": s.details,
+		"POST /api/runs/{id}/decisions":       s.decide,
+		"POST /api/runs/{id}/steer":           s.steer,
+		"POST /api/runs/{id}/cancel":          s.cancel,
+		"POST /api/runs/{id}/resume":          s.resume,
 	}
 }
 
@@ -75,6 +81,8 @@ func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		complain(w, http.StatusNotFound, err.Error())
 	case errors.Is(err, errChanged), errors.Is(err, journal.ErrOwned):
 		complain(w, http.StatusConflict, err.Error())
+	case errors.Is(err, errSpentLink):
+		complain(w, http.StatusUnauthorized, err.Error())
 	case errors.Is(err, engine.ErrRefused):
 		complain(w, http.StatusBadRequest, err.Error())
 	default:

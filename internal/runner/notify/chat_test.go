@@ -73,3 +73,15 @@ func TestOtherWebhooksGetTheEventAsItIs(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkReachesEachChatServiceWhole(t *testing.T) {
+	const link = "https://box.example/#/requests/a_b?id=q1"
+	linked := fmt.Sprintf(`{"text":%q,"link":%q}`, "run a_b\n"+link, link)
+	if got := deliver(t, "/api/webhooks/123/token", linked).Get("content").Str; got != "run a\\_b\n<"+link+">" {
+		t.Errorf("Discord got %q", got)
+	}
+	card := deliver(t, "/webhookb2/a@b/IncomingWebhook/c/d", linked).Get("attachments.0.content")
+	if card.Get("actions.0.url").Str != link || card.Get("body.0.inlines.0.text").Str != "run a_b" {
+		t.Errorf("Teams got %s", card)
+	}
+}

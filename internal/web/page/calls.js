@@ -3,7 +3,7 @@ import { get, getOnce, runPath } from "./api.js";
 import { h } from "./dom.js";
 import { clock, span, words } from "./format.js";
 import { badge, empty, pager, quoted, runTable, table } from "./parts.js";
-import { here, place, toRun } from "./place.js";
+import { place, toggleRow, toRun } from "./place.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
@@ -22,7 +22,7 @@ export async function callsTab(run, list) {
     const key = `${call.run}:${call.first}`;
     const open = place().query.open === key;
     const name = list === "effects" ? call.tool : call.call.replace(/\/.*[0-9a-f]{24}.*/, ""); // a plan's names end in hashes
-    const href = here({ open: open ? undefined : key, from: open ? place().query.from : page.from });
+    const href = toggleRow(key, page.from);
     return [
       h("tr.linked", { "data-key": key },
         h("td.fit.quiet.wide", {}, clock(call.at)),

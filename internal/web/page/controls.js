@@ -1,18 +1,26 @@
 // Cancel and resume.
-import { act, busy } from "./act.js";
+import { act, actionButton, unsettle } from "./act.js";
 import { post, runPath } from "./api.js";
 import { h, typed } from "./dom.js";
 import { words } from "./format.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
+/** The buttons that were drawn last, and for which run. */
+let last = { id: "", buttons: "" };
+/** @type {import("./act.js").Area} */
+const area = {};
+
 /** @param {Run} run */
 export function controls(run) {
   const resumes = ["interrupted", "cancelled"].includes(run.state) || ["needs_human", "sleeping"].includes(run.state) && run.counts.requests === 0;
   const cancels = !run.parent && ["running", "sleeping", "interrupted", "needs_human"].includes(run.state);
+  const buttons = `${cancels} ${resumes}`;
+  if (last.id === run.id && last.buttons !== buttons) unsettle(area);
+  last = { id: run.id, buttons };
   return h("div.buttons", {},
-    cancels && h("button", { "data-key": "cancel", "aria-disabled": busy(), onclick: () => cancel(run) }, "Cancel run"),
-    resumes && !run.elsewhere && h("button.primary", { "data-key": "resume", "aria-disabled": busy(), onclick: () => resume(run, {}) }, run.paused ? "Run to its end" : "Resume"));
+    cancels && actionButton(area, "Cancel run", { "data-key": "cancel" }, () => cancel(run)),
+    resumes && !run.elsewhere && actionButton(area, run.paused ? "Run to its end" : "Resume", { class: "primary", "data-key": "resume" }, () => resume(run, {})));
 }
 
 /** Says why a run has stopped, and offers what it needs in order to go on. @param {Run} run */
@@ -22,16 +30,13 @@ export function remedy(run) {
   if (!stuck && (!run.detail || ["needs_human", "succeeded"].includes(run.state))) return null;
   const [, dimension, suggested] = run.next.join("\n").match(/--max-(\w+) (\S+)/) ?? [];
   /** @param {Event} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    resume(run, { budget: typed(event), repair: failed });
-  };
+  const goOn = (event) => resume(run, { budget: typed(event), repair: failed });
   return h("section.card.remedy", { "data-key": `${run.state} ${dimension} ${suggested}`, class: stuck && "stuck" },
     h("pre.ask", {}, run.detail || run.cause),
-    stuck && !run.elsewhere && h("form", { onsubmit },
+    stuck && !run.elsewhere && h("form", {}, // Enter in its field clicks its button
       failed && h("p.quiet", {}, "A repair reads the spec or the plan again, as it is now, and makes the failed calls again."),
       dimension && h("label", {}, `New limit on ${dimension}, in all`, h("input", { name: dimension, value: suggested, required: true, size: 7 })),
-      h("button.primary", { "aria-disabled": busy() }, failed ? "Repair and resume" : "Resume")),
+      actionButton(area, failed ? "Repair and resume" : "Resume", { class: "primary" }, goOn)),
     run.elsewhere && !run.parent && h("p.quiet", {}, words(run.elsewhere), "."));
 }
 

@@ -45,7 +45,7 @@ export function pager({ total, from, items }, inOrder = false) {
   if (items.length === total) return null;
   const end = from + items.length;
   /** @param {string} label @param {boolean} possible @param {number | undefined} to */
-  const link = (label, possible, to) => h("a.button", { href: possible && here({ from: to, open: undefined }), "aria-disabled": !possible }, label);
+  const link = (label, possible, to) => h("a.button", { href: possible && here({ from: to, open: undefined, held: undefined }), "aria-disabled": !possible }, label);
   const back = Math.max(from - pageSize, 0);
   const links = inOrder
     ? [link("Previous", from > 0, back), link("Next", end < total, end)]
@@ -62,7 +62,8 @@ export function runTable(runs, parent) {
     return h("tr.linked", { "data-key": run.id },
       h("td.main", {}, h("div.branch", {}, Array.from({ length: depth }, () => h("i")), h("div", {},
         h("a", { href: toRun(run.id) }, run.title || run.id),
-        h("p.quiet", {}, h("code", {}, run.id), " · ", run.flow, !parent && run.workspace && " · " + run.workspace.split("/").pop())))),
+        h("p.quiet", {}, h("code", {}, run.id), " · ", run.flow, !parent && run.workspace && " · " + run.workspace.split("/").pop()),
+        h("p.quiet.narrow", {}, when(run.created), " · ", spend(run.used) || work)))),
       h("td.fit", {}, badge(run.state, run.cause)),
       h("td.fit.wide", {}, work),
       h("td.number.wide", {}, span(seconds)),

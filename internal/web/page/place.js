@@ -12,4 +12,19 @@ export const here = (changes) => "#/" + place().path + search({ ...place().query
 /** @param {string} id @param {import("./api.js").Query} [query] */
 export const toRun = (id, query = {}) => "#/runs/" + id + search(query);
 
+/** Links to the requests of a run. @param {string} id */
+export const toRequests = (id) => "#/requests/" + id;
+
+/**
+ * Links to this view with a row of a list opened, or closed again. A list that follows its newest items
+ * holds still while a row is open, and only then.
+ * @param {string} row @param {number} from where the list's page begins
+ */
+export function toggleRow(row, from) {
+  const { query } = place();
+  const follows = query.from === undefined || query.held !== undefined;
+  if (query.open === row) return here({ open: undefined, held: undefined, from: follows ? undefined : from });
+  return here({ open: row, held: follows ? 1 : undefined, from });
+}
+
 export const redraw = () => dispatchEvent(new Event("redraw"));
