@@ -32,14 +32,12 @@ func (p *project) python() Suite {
 		return Suite{Run: run + " python " + arguments, Install: install}
 	}
 	switch {
-	case p.onPath("tox") && p.usesTox() && p.has(".tox/py"):
-		return Suite{Run: "tox -e py"}
 	case !needsPytest:
 		return Suite{Run: p.sourcePath(false) + "python3 " + arguments}
 	case p.onPath("pytest"): // which, unlike python -m, leaves the current folder off the path
 		return Suite{Run: cmp.Or(p.sourcePath(false), "PYTHONPATH=. ") + "pytest -q"}
 	case p.onPath("tox") && p.usesTox():
-		return Suite{Run: "tox -e py", Install: "tox -e py --notest"}
+		return Suite{Run: p.sourcePath(false) + ".tox/py/bin/python " + arguments, Install: "tox -e py --notest"}
 	}
 	return Suite{Run: ".venv/bin/python " + arguments, Install: p.pipInstall()}
 }

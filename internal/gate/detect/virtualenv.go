@@ -34,22 +34,22 @@ func (e environment) hasEditable() bool {
 // environments returns those that may be the project's, the likeliest first.
 //
 // Each is started by its own path. A manager finds its environment by the project's path, so in a
-// worktree or a copy `poetry run` would make an empty one, and `uv run` would want the network.
+// worktree or a copy `poetry run` would make an empty one. `uv run` and tox would build the
+// package again, which needs the network.
 func (p *project) environments() (found []environment) {
 	add := func(dir, python string) {
 		if isProgram(filepath.Join(dir, "bin", "python")) {
 			found = append(found, environment{dir, python})
 		}
 	}
-	var own []string
-	for _, folder := range p.folders() {
-		for _, name := range []string{".venv", "venv", "env", ".env"} {
-			own = append(own, filepath.Join(folder, name))
-		}
-	}
-	for _, dir := range own {
+	addNearby := func(dir string) {
 		relative, _ := filepath.Rel(p.dir, dir) // both are absolute
 		add(dir, text.ShellWord(relative+"/bin/python"))
+	}
+	for _, folder := range p.folders() {
+		for _, name := range []string{".venv", "venv", "env", ".env"} {
+			addNearby(filepath.Join(folder, name))
+		}
 	}
 	for _, dir := range p.managedEnvironments() {
 		python := dir + "/bin/python"
@@ -61,6 +61,9 @@ func (p *project) environments() (found []environment) {
 	}
 	if active := cmp.Or(p.getenv("VIRTUAL_ENV"), p.getenv("CONDA_PREFIX")); active != "" {
 		add(active, "python")
+	}
+	for _, dir := range glob(p.dir, ".tox/py*") {
+		addNearby(dir)
 	}
 	return found
 }
