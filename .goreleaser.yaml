@@ -26,7 +26,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [README.md, CHANGELOG.md, LICENSE, THIRD-PARTY-LICENSES, docs/**/*]
+    files: [README.md, CHANGELOG.md, LICENSE, THIRD-PARTY-LICENSES, docs]
 
 checksum:
   name_template: checksums.txt
