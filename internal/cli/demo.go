@@ -81,7 +81,8 @@ func (t *tour) prepare() (req runner.Request, err error) {
 		req.Flags = []spec.Flag{{Name: "sandbox", Values: []string{"off"}}}
 		t.say(tone.Warning, "No sandbox works here, so the script runs without one. `lapwing doctor` says why.")
 	}
-	t.say(tone.Plain, "The task: drop punctuation from URL slugs, and add a limit on their length.")
+	t.say(tone.Plain, "The task: drop punctuation from URL slugs, and add a limit on their length.\n"+
+		"The agent works in laps. After each, Lapwing runs the gate: the project's tests.")
 	req.Dir, err = runner.Workspace(dir)
 	return req, err
 }
