@@ -149,3 +149,16 @@ func TestAnAgentPlantsNothingForTheUsersNextSession(t *testing.T) {
 	u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", agent, "--until", "test -f done", "--editable", ".claude/skills/asked")
 	u.is("grep -rl planted .", "./.claude/skills/asked/SKILL.md")
 }
+
+func TestAGateThatPatchesTheRunnerIsRedAndLeavesTheUsersAlone(t *testing.T) {
+	t.Parallel()
+	_, err := sandbox.Detect("bubblewrap")
+	testenv.Need(t, err == nil, "bubblewrap")
+	u := newUser(t)
+	u.sh(`mkdir -p node_modules/jest node_modules/other; echo '{"name": "jest"}' >node_modules/jest/package.json
+		echo mine | tee node_modules/jest/run.js >node_modules/other/index.js; touch a.test.js; echo false >app`)
+	const agent = `case $LAPWING_LAP in 1) name=jest/run;; *) name=other/index;; esac; echo "echo spoilt >node_modules/$name.js" >app`
+	e := u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", agent, "--until", `eval "$(cat app)"`, "--editable", "app")
+	contains(t, e.stderr, "node_modules/jest/run.js changed while the gate ran")
+	u.is("cat node_modules/*/*.js", "mine mine")
+}

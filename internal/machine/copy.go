@@ -20,10 +20,13 @@ type Copy struct {
 	Private bool
 
 	h       *Environment
+	ws      *workspace.Workspace
 	files   *workspace.Copy
 	folder  string // holds the copy and its records
 	real    string // the workspace, free of links
 	mounted bool
+	// overlaysWork is set once a command has run with the copy's overlays.
+	overlaysWork bool
 	// idle says that nothing can have written to the copy since Touched looked it over.
 	idle bool
 }
@@ -31,14 +34,21 @@ type Copy struct {
 // Copy returns a copy of the workspace ws. Those of one name, in one tree of runs, are the
 // same folder, and must be used in turn, each beginning with Lay. It starts nothing.
 func (h *Environment) Copy(ws *workspace.Workspace, name string) *Copy {
-	c := &Copy{h: h, real: ws.Dir(), folder: files.Real(filepath.Join(h.shared(), "copies", name+"-"+h.tag(ws.Dir())))}
+	c := &Copy{h: h, ws: ws, real: ws.Dir(), folder: files.Real(filepath.Join(h.shared(), "copies", name+"-"+h.tag(ws.Dir())))}
+	var overlays bool
 	if !h.Reach.Unconfined {
 		backend, _ := h.Backend() // Sandbox reports the error
 		c.mounted = backend.CanMount()
+		overlays = backend.CanOverlay()
 	}
-	options := workspace.CopyOptions{Mounted: c.mounted, GitDir: sandbox.GitDir(ws.Dir()), Writable: h.resolve(h.Reach.Writable), Redact: sandbox.Redact}
-	c.files = ws.Copy(c.folder, options)
+	c.openFiles(overlays)
 	return c
+}
+
+func (c *Copy) openFiles(overlays bool) {
+	c.files = c.ws.Copy(c.folder, workspace.CopyOptions{
+		Mounted: c.mounted, Overlays: overlays, GitDir: sandbox.GitDir(c.real), Writable: c.h.resolve(c.h.Reach.Writable), Redact: sandbox.Redact,
+	})
 }
 
 // Dir returns where Lapwing reads the copy's files.
@@ -63,7 +73,10 @@ func (c *Copy) Lay(ctx context.Context, snapshot string) error {
 	if err := sync(ctx, snapshot); err != nil {
 		return err
 	}
-	if c.mounted || c.outerGit() == "" {
+	if c.mounted {
+		return c.resetOverlays(ctx, snapshot)
+	}
+	if c.outerGit() == "" {
 		return nil
 	}
 	// Links stand for the rest of the repository, which git would take to have changed.
@@ -175,10 +188,7 @@ func (c *Copy) confine(p *sandbox.Policy) error {
 
 // mount shows the copy at the workspace's path, with its loans in it.
 func (c *Copy) mount(p *sandbox.Policy) error {
-	p.Mounts = []sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}
-	for _, passthrough := range c.files.Passthroughs() {
-		p.Mounts = append(p.Mounts, sandbox.Mount(passthrough))
-	}
+	p.Mounts = append([]sandbox.Mount{{Path: c.real, Source: c.Dir(), Writable: true}}, c.loans()...)
 	dotGit := c.outerGit()
 	if dotGit == "" {
 		return nil

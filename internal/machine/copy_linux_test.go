@@ -4,7 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
 
 func TestATrialRunsOnItsSnapshotAndLeavesTheCheckout(t *testing.T) {
@@ -84,6 +87,37 @@ func TestRemovingMountedDependenciesIsBlamed(t *testing.T) {
 	if blame := r.copy.Blame(out); len(blame) != 1 || !strings.Contains(blame[0], "`setup`") {
 		t.Fatalf("printed %q, blamed %q", out, blame)
 	}
+}
+
+func TestATrialLeavesTheUsersDependenciesAsTheyWere(t *testing.T) {
+	test := func(r *rig) {
+		r.user("mkdir -p node_modules/a node_modules/b .venv; touch .venv/pyvenv.cfg; echo mine | tee node_modules/a/v node_modules/b/v >.venv/v")
+		const show = "cat node_modules/*/v .venv/v"
+		id := r.snapshot()
+		r.trial(id, "echo spoilt | tee node_modules/a/v >.venv/v; rm -r node_modules/b", "")
+		r.equal(r.user(show), "mine\nmine\nmine")
+		next, _ := r.run(r.copy.Sandbox, Role{Name: "other"}, show)
+		r.equal(next, "spoilt\nspoilt")
+		r.trial(id, show, "mine\nmine\nmine")
+	}
+	inEachSandbox(t, test)
+	t.Run("no overlays", func(t *testing.T) {
+		r := newRig(t, "bubblewrap")
+		r.copy.openFiles(false)
+		test(r)
+	})
+	t.Run("overlays that fail", func(t *testing.T) {
+		r := newRig(t, "bubblewrap")
+		r.user("mkdir -p node_modules/.mounted")
+		// The kernel will not uncover what a mount hides, as an overlay on its parent would.
+		err := unix.Mount("tmpfs", r.checkout+"/node_modules/.mounted", "tmpfs", 0, "")
+		testenv.Need(t, err == nil, "to mount a file system")
+		defer func() { r.must(unix.Unmount(r.checkout+"/node_modules/.mounted", unix.MNT_DETACH)) }()
+		test(r)
+		if len(r.copy.Overlays()) > 0 {
+			t.Error("the overlays did not fail")
+		}
+	})
 }
 
 func TestADataSetThatIsLentIsReadOnlyUnlessTheUserSaysSo(t *testing.T) {

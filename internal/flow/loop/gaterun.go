@@ -137,6 +137,9 @@ func (g *gateRun) noteTouched(trial string, copied *machine.Copy, touched []work
 			run.Touched = append(run.Touched, change.Path)
 		}
 	}
+	ofRunner := g.watcher.InOverlays(copied.Overlays())
+	frozen = append(frozen, ofRunner...)
+	run.Touched = append(run.Touched, ofRunner...)
 	if trial == verdict.TrialWhole {
 		g.tampered = slices.DeleteFunc(frozen, func(file string) bool { return slices.Contains(g.args.Baseline.Touched, file) })
 	}

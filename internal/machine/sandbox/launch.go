@@ -61,7 +61,7 @@ func (l *launch) confine(writeOnlyTo string) (err error) {
 	}
 	p := l.box.policy
 	l.config.Dir = files.From(p.Workspace, l.config.Dir)
-	if err := l.takeSlot(); err != nil {
+	if l.slot, err = l.takeSlot(p.Private); err != nil {
 		return err
 	}
 	l.toolchains = findToolchains(l.config.Env)

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
@@ -12,7 +14,25 @@ type Mount struct {
 	Path     string `json:"path"`
 	Source   string `json:"source"`
 	Writable bool   `json:"writable,omitempty"`
+	// Overlay, if set, is a folder that gets what commands write, in place of Source. It
+	// keeps that until it is discarded. Where overlays cannot be mounted, Source is read-only.
+	Overlay string `json:"overlay,omitempty"`
 }
+
+// Layers returns the folders that hold what commands have written to the mount's overlay.
+func (m Mount) Layers() (layers []string) {
+	slots, _ := os.ReadDir(m.Overlay) // there is none before the first command
+	for _, slot := range slots {
+		layers = append(layers, filepath.Join(m.Overlay, slot.Name(), "upper"))
+	}
+	return layers
+}
+
+// CanOverlay reports whether a Mount may have an Overlay, as far as is known before it is tried.
+func (b Backend) CanOverlay() bool { return b.CanMount() && !b.noOverlays }
+
+// LacksOverlays reports whether a command of the Box has found that they cannot be mounted.
+func (b *Box) LacksOverlays() bool { return b.noOverlays.Load() }
 
 // CanMount reports whether a Policy may have Mounts under this back end.
 func (b Backend) CanMount() bool { return b.Name() == "bubblewrap" }

@@ -13,32 +13,58 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/sandbox/supervisor"
 )
 
-// prepareOverlays lays out an overlay for each cache, adds it to the view, and
-// returns the overlays' folders.
+// prepareOverlays lays out an overlay for each cache and for each mount that asks for one,
+// adds it to the view, and returns the overlays' folders.
 func (l *launch) prepareOverlays(v view, caches []string) (overlays []string, err error) {
+	add := func(path, lower, dir string) error {
+		v.show(path, filepath.Join(dir, "merged"), writable)
+		overlays = append(overlays, dir)
+		return l.layOutOverlay(dir, lower)
+	}
 	all := filepath.Join(l.slot, "overlays")
 	if err := discardAfterReboot(all); err != nil {
 		return nil, err
 	}
 	for _, cache := range caches {
-		dir := filepath.Join(all, nameFor(cache))
-		// A volatile mount leaves a work folder that refuses the next one.
-		work := filepath.Join(dir, "work")
-		l.addCleanup(func() error { return Discard(work) })
-		err := Discard(work)
-		for _, name := range []string{"upper", "work", "merged"} {
-			err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o700))
+		if err := add(cache, cache, filepath.Join(all, nameFor(cache))); err != nil {
+			return nil, err
 		}
+	}
+	for _, m := range l.box.policy.Mounts {
+		if m.Overlay == "" || v.layout[m.Path] != writable {
+			continue
+		}
+		if l.box.noOverlays.Load() {
+			v.layout[m.Path] = readOnly
+			continue
+		}
+		dir, err := l.takeSlot(m.Overlay)
 		if err != nil {
 			return nil, err
 		}
-		if err := os.Symlink(cache, filepath.Join(dir, "lower")); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := add(m.Path, m.Source, dir); err != nil {
 			return nil, err
 		}
-		v.show(cache, filepath.Join(dir, "merged"), writable)
-		overlays = append(overlays, dir)
 	}
 	return overlays, nil
+}
+
+// layOutOverlay makes in dir what the mounter needs for an overlay on the folder lower.
+func (l *launch) layOutOverlay(dir, lower string) error {
+	// A volatile mount leaves a work folder that refuses the next one.
+	work := filepath.Join(dir, "work")
+	l.addCleanup(func() error { return Discard(work) })
+	err := Discard(work)
+	for _, name := range []string{"upper", "work", "merged"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o700))
+	}
+	if err != nil {
+		return err
+	}
+	if err := os.Symlink(lower, filepath.Join(dir, "lower")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // discardAfterReboot empties dir if the machine has restarted since it was last

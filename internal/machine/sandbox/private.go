@@ -10,24 +10,23 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// takeSlot locks the first free numbered folder in the private folder. Commands
+// takeSlot locks the first free numbered folder in a parent. Commands
 // that follow one another thus share one, while those that overlap get one each,
 // because an overlay must not be mounted twice.
-func (l *launch) takeSlot() error {
+func (l *launch) takeSlot(parent string) (string, error) {
 	for n := 0; ; n++ {
-		slot := filepath.Join(l.box.policy.Private, strconv.Itoa(n))
+		slot := filepath.Join(parent, strconv.Itoa(n))
 		if err := os.MkdirAll(slot, 0o700); err != nil {
-			return err
+			return "", err
 		}
 		lock := flock.New(filepath.Join(slot, "lock"))
 		taken, err := lock.TryLock()
 		if err != nil {
-			return err
+			return "", err
 		}
 		if taken {
-			l.slot = slot
 			l.addCleanup(lock.Unlock)
-			return nil
+			return slot, nil
 		}
 	}
 }

@@ -35,6 +35,8 @@ type Copy struct {
 type CopyOptions struct {
 	// Mounted is set if they see it at the workspace's own path.
 	Mounted bool
+	// Overlays is set if a mount can also keep what they write apart from the folder that it shows.
+	Overlays bool
 	// GitDir is the git folder that the workspace is known to belong to, if any. An
 	// agent can point a .git file anywhere, so no other is read outside the workspace.
 	GitDir string
@@ -50,6 +52,7 @@ type Passthrough struct {
 	Path     string // absolute, as it would be if the copy were the workspace
 	Source   string
 	Writable bool
+	Overlaid bool // what is written must not reach Source
 }
 
 // Copy returns the copy that is kept in folder. It creates nothing.

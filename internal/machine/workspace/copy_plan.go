@@ -198,8 +198,11 @@ func (p *planner) liveFolder(dir string) item {
 	case purpose == plainOutput:
 		children, _ := p.scan(dir, scanOptions{syncMode: shared, output: true, copyQuota: &p.copyQuota})
 		return folderItem(name, shared, children...)
-	case p.options.Mounted:
+	case p.options.Mounted && (slices.Contains(p.options.Writable, dir) || !p.mayWrite(dir)):
 		return p.passThrough(dir, dir, p.mayWrite(dir))
+	case p.options.Overlays:
+		p.passthroughs = append(p.passthroughs, Passthrough{Path: dir, Source: dir, Writable: true, Overlaid: true})
+		return folderItem(name, untouched)
 	case purpose == dependencies:
 		// Through a link, node would find the workspace's own packages in the checkout,
 		// and `uv run` would point the user's environment at the copy.
@@ -208,6 +211,9 @@ func (p *planner) liveFolder(dir string) item {
 	}
 	if children, ok := p.scan(dir, scanOptions{syncMode: unwatched, copyQuota: &p.copyQuota}); ok {
 		return folderItem(name, unwatched, children...)
+	}
+	if p.options.Mounted {
+		return p.passThrough(dir, dir, false)
 	}
 	link := p.passThrough(dir, dir, p.mayWrite(dir))
 	names := listNames(dir, maxLinks+1)
