@@ -181,6 +181,14 @@ func TestBoxRunsMavenWithASpaceInItsPrivateFolder(t *testing.T) {
 	})
 }
 
+// From 3.9, Maven's script ends in `exec java ... ${MAVEN_ARGS} "$@"`.
+func TestBoxNamesMavensSettingsInAWayThatSurvivesSplitting(t *testing.T) {
+	onEachBackend(t, func(w *fixture) {
+		w.write(".m2/settings.xml", "<settings><servers>s3cret</servers></settings>")
+		w.allows(`set -- ${MAVEN_ARGS}; echo "$# $1 $(cat "$2")"`, "2 --settings <settings></settings>")
+	})
+}
+
 func TestBoxDoesWithoutOverlaysThatFail(t *testing.T) {
 	w := newFixture(t, "bubblewrap")
 	w.write(".cache/entry", "warm")

@@ -37,7 +37,7 @@ func mixedFiles(env []string) []mixedFile {
 		{path: at.goEnvFile(), variable: "GOENV"},
 		{path: under(at.cargo(), "config.toml")},
 		{path: under(at.cargo(), "config")},
-		{path: under(at.home, ".m2/settings.xml"), variable: "MAVEN_ARGS", flag: "--settings="},
+		{path: under(at.home, ".m2/settings.xml"), variable: "MAVEN_ARGS", flag: "--settings"},
 		{path: under(at.gradle(), "gradle.properties")},
 		{path: under(at.config, "mise/config.toml")},
 		{path: under(at.home, ".bazelrc")},
@@ -49,7 +49,8 @@ var (
 		`|^.*signing_?key"?[ \t]*[=:].{120,}\n?` + // a short one only names a key
 		`|^.*(_authToken|_password)"? ".*\n?` + // as Yarn 1 writes them
 		`|(?s:<servers>.*?</servers>|<password>.*?</password>)`)
-	urlLogin = regexp.MustCompile(`(https?://)[^/\s"',]+@|(://)[^/\s"':]*:[^/\s"']*@`)
+	splitOrMatched = regexp.MustCompile(`[\s*\[\\]`)
+	urlLogin       = regexp.MustCompile(`(https?://)[^/\s"',]+@|(://)[^/\s"':]*:[^/\s"']*@`)
 )
 
 // Redact removes the credentials from a configuration file.
@@ -106,13 +107,17 @@ func (l *launch) redactFiles() error {
 		}
 		switch {
 		case f.flag != "":
-			l.addOptions(f.variable, f.flag+l.substitutes[path])
+			l.addOptions(f.variable, f.flag, asOneWord(l.substitutes[path]))
 		case f.variable != "":
 			l.setEnv(f.variable + "=" + l.substitutes[path])
 		}
 	}
 	return nil
 }
+
+// asOneWord returns a path for a variable that a script expands without quotes, as Maven's does.
+// The shell would split it at white space, but does not split what a pattern matches.
+func asOneWord(path string) string { return splitOrMatched.ReplaceAllString(path, "?") }
 
 // substitute hides the file at a real path, and has commands find content there instead.
 func (l *launch) substitute(path, content string) error {
