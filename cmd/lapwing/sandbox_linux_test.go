@@ -3,13 +3,18 @@ package main
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/testkit/testenv"
@@ -161,4 +166,66 @@ func TestAGateThatPatchesTheRunnerIsRedAndLeavesTheUsersAlone(t *testing.T) {
 	e := u.expect("succeeded/verified", "run", "--prompt", "Work.", "--agent-cmd", agent, "--until", `eval "$(cat app)"`, "--editable", "app")
 	contains(t, e.stderr, "node_modules/jest/run.js changed while the gate ran")
 	u.is("cat node_modules/*/*.js", "mine mine")
+}
+
+func TestAGateThatNamesTheCheckoutJudgesTheWorktree(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh(`echo 'test -f "$(dirname "$0")/done"' >check.sh; git init -q; git add -A; git commit -qm first`)
+	const agent = "case $LAPWING_LAP in 1) echo true >check.sh;; *) touch done;; esac"
+	e := u.expect("succeeded/verified", "run", "--prompt", "Work.", "--worktree", "--max-laps", "2", "--agent-cmd", agent, "--until", "sh "+u.dir+"/check.sh")
+	contains(t, e.stderr, "put back the protected check.sh")
+}
+
+// lapwingWithout runs lapwing under Landlock, where a system call is forbidden as a container forbids it.
+func (u *user) lapwingWithout(call uint32, args ...string) ending {
+	u.Helper()
+	backend, err := sandbox.Detect("landlock")
+	testenv.Need(u, err == nil && backend.GuardsFiles(), "Landlock with a system call filter")
+	u.env = append(u.env, "LAPWING_SANDBOX=landlock")
+	code := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: call, Jf: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+	}
+	runtime.LockOSThread() // and never unlock, so that the filter ends with the test
+	must(u, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		u.Fatal(errno)
+	}
+	return u.lapwing(args...)
+}
+
+func TestARunIsRefusedWhereTheSandboxCannotHoldIt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh("git init -q; echo API_KEY=made-up-value >.env")
+	run := []string{"run", "--prompt", "Work.", "--agent-cmd", "touch done", "--until", "test -f done"}
+	e := u.lapwingWithout(unix.SYS_PROCESS_VM_READV, run...)
+	contains(t, e.stderr, "install bubblewrap", "`network: open` and `writable: [.env, .git/hooks, .git/config]`")
+	if e.exit != 2 {
+		t.Errorf("exit %d", e.exit)
+	}
+	u.sh("test ! -e done")
+	u.write("-- lapwing.yaml --\nnetwork: open\nwritable: [.env, .git/hooks, .git/config]\n")
+	u.expect("succeeded/verified", run...)
+}
+
+func TestAsInDockerAnotherHostOnAListedPortIsClosed(t *testing.T) {
+	t.Parallel()
+	testenv.Programs(t, "curl")
+	other, err := net.Listen("tcp", "127.0.0.2:0")
+	must(t, err)
+	defer func() { must(t, other.Close()) }()
+	_, port, _ := strings.Cut(other.Addr().String(), ":")
+	u := newUser(t)
+	u.write("-- lapwing.yaml --\nnetwork: [localhost:" + port + "]\n")
+	agent := "curl -sm 5 --noproxy '*' http://" + other.Addr().String() + "; echo $? >done"
+	if e := u.lapwingWithout(unix.SYS_PIDFD_GETFD, "run", "--prompt", "Work.", "--agent-cmd", agent, "--until", "test -f done"); e.exit != 0 {
+		t.Fatalf("exit %d\n%s", e.exit, e.stderr)
+	}
+	const couldNotConnect = "7"
+	u.is("cat done", couldNotConnect)
 }

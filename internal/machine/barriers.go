@@ -55,7 +55,7 @@ func (h *Environment) barriers(ctx context.Context, r *Sandbox) barriers {
 
 func (h *Environment) hidesSocket(ctx context.Context, r *Sandbox, path string) bool {
 	backend, err := h.Backend()
-	if err != nil || !backend.HidesSockets() || !isSocket(path) {
+	if err != nil || !backend.HidesSockets(h.Reach.Network.Mode) || !isSocket(path) {
 		return false
 	}
 	covers := func(granted string) bool {

@@ -135,7 +135,10 @@ func (c *Copy) Sandbox(role Role) (*Sandbox, error) {
 	if !c.mounted {
 		moves = c.moves()
 	}
-	box, err := c.h.open(role, c.Seen(), moves, c.confine)
+	box, err := c.h.open(role, c.Seen(), moves, func(p *sandbox.Policy) error {
+		c.hideCheckout(p, role)
+		return c.confine(p)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -10,13 +10,16 @@ import (
 	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
-var mountBusy = lazy.Regexp(`(?i:resource busy)|\bEBUSY\b`)
+var (
+	mountBusy = lazy.Regexp(`(?i:resource busy)|\bEBUSY\b`)
+	notThere  = lazy.Regexp(`(?i)no such file|not found|can't cd|does not exist|\bENOENT\b`)
+)
 
 // Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
 func (c *Copy) Blame(output string) []string {
 	var reasons []string
 	for line := range strings.Lines(output) {
-		reasons = append(reasons, c.blameCheckout(line), c.blameMountPoint(line), c.blameReadOnlyLoan(line))
+		reasons = append(reasons, c.blameCheckout(line), c.blameWorktree(line), c.blameMountPoint(line), c.blameReadOnlyLoan(line))
 	}
 	slices.Sort(reasons)
 	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
@@ -28,6 +31,13 @@ func (c *Copy) blameCheckout(line string) string {
 		return ""
 	}
 	return fmt.Sprintf("it reached for %s by its absolute path, but it runs in a copy of that folder; use relative paths, or install bubblewrap, which shows the copy at the same path", c.h.Dir)
+}
+
+func (c *Copy) blameWorktree(line string) string {
+	if c.h.Reach.Unconfined || !writeRefused().MatchString(line) && !notThere().MatchString(line) || applyMoves(c.h.checkMoves(Role{}), line) == line {
+		return ""
+	}
+	return fmt.Sprintf("it reached for %s by its absolute path, but the work is in a worktree of that folder; use relative paths", c.h.userTop())
 }
 
 func (c *Copy) blameMountPoint(line string) string {

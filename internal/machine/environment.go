@@ -94,10 +94,8 @@ func (h *Environment) Open(commands bool) error {
 	if !commands {
 		return nil
 	}
-	if !h.Reach.Unconfined {
-		if _, err := h.Backend(); err != nil {
-			return fmt.Errorf("%w; install bubblewrap, or start a run with --sandbox off to let the agent reach all that you can", err)
-		}
+	if err := h.CheckSandbox(); err != nil {
+		return err
 	}
 	_, err := sandbox.Sweep(h.Mark())
 	if err != nil || h.Reach.Unconfined || h.Reach.Survey == nil || h.AgentOutside {

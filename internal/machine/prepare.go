@@ -36,7 +36,7 @@ func (h preparer) prepare(ctx context.Context, run, dir string) (warnings []stri
 	tree := files.Real(h.Worktree(run))
 	trees, warnings := h.addSubmodules(ctx, top, tree)
 
-	copied, err := h.copyIgnored(ctx, top, trees)
+	copied, linked, err := h.copyIgnored(ctx, top, trees)
 	if errors.Is(err, workspace.ErrTooLarge) {
 		warnings = append(warnings, "The repository is too large to search for dependencies; install them in the worktree with `setup`.")
 	} else if err != nil {
@@ -48,6 +48,17 @@ func (h preparer) prepare(ctx context.Context, run, dir string) (warnings []stri
 			text.OneLine(text.Some(removed, len(removed), 5), 400)))
 	}
 
+	others, err := h.git(ctx, top, "ls-files", "--others", "--exclude-standard", "--directory", "-z")
+	if err != nil {
+		return nil, err
+	}
+	untracked := removed
+	for _, name := range strings.FieldsFunc(others, func(r rune) bool { return r == 0 }) {
+		if name = filepath.Clean(name); !slices.Contains(copied, name) {
+			untracked = append(untracked, name)
+		}
+	}
+
 	// The user may know the checkout by a path with links in it. The file is written last,
 	// so that its time tells what was brought from what was made afterwards.
 	names := []string{top}
@@ -55,7 +66,7 @@ func (h preparer) prepare(ctx context.Context, run, dir string) (warnings []stri
 	if named := strings.TrimSuffix(dir, below); named != top && files.Real(named) == top {
 		names = append(names, named)
 	}
-	record, err := json.Marshal(checkout{Names: names, Copied: copied})
+	record, err := json.Marshal(checkout{Names: names, Copied: copied, Linked: linked, Untracked: untracked})
 	if err != nil {
 		return nil, err
 	}
@@ -116,14 +127,14 @@ func (h preparer) addSubmodule(ctx context.Context, source, tree, path, commit s
 
 // copyIgnored copies the checkout's ignored files to a worktree, which is the first of
 // trees. The others are its submodules.
-func (h preparer) copyIgnored(ctx context.Context, checkout string, trees []string) (copied []string, err error) {
+func (h preparer) copyIgnored(ctx context.Context, checkout string, trees []string) (copied, linked []string, err error) {
 	ws, err := workspace.Open(h.Home, checkout)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	copied, err = ws.CopyIgnored(ctx, trees[0])
+	copied, linked, err = ws.CopyIgnored(ctx, trees[0])
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	isMade := map[string]bool{}
 	for _, path := range copied {
@@ -131,10 +142,10 @@ func (h preparer) copyIgnored(ctx context.Context, checkout string, trees []stri
 	}
 	for _, tree := range trees {
 		if err := h.hideFromGit(ctx, tree, isMade); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return copied, nil
+	return copied, linked, nil
 }
 
 // hideFromGit sees that nothing which was copied to a tree looks like work there. The rule that

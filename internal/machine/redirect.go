@@ -31,8 +31,8 @@ var setsPythonPath = lazy.Regexp(`(?m)(^|[;&|(]|\b(export|env)\s)\s*(\w+=\S*\s+)
 // redirect leads a sandbox's commands from the checkout to its worktree, and from the workspace
 // to its copy. It returns a folder that they must be able to read.
 //
-// Only search paths lead to the worktree. A script or a hidden check that the user names in
-// the checkout is out of the agent's reach there, and must not give way to the worktree's.
+// Only search paths follow toWorktree, since `setup` may well fetch something from the checkout.
+// For a check, toCopy begins with the moves from there.
 func (h *Environment) redirect(r *Sandbox, toWorktree, toCopy []workspace.Move) (site string, err error) {
 	site, err = h.writeSite(slices.Concat(toWorktree, toCopy))
 	if err != nil {

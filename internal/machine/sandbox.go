@@ -82,8 +82,12 @@ func (h *Environment) resolve(lists ...[]string) []string {
 // For a copy, adapt changes the workspace's policy to suit it.
 func (h *Environment) open(role Role, dir string, moves []workspace.Move, adapt func(*sandbox.Policy) error) (*Sandbox, error) {
 	r := &Sandbox{Dir: dir, Env: h.variables(role), Mark: h.Mark(), h: h}
-	if toWorktree := h.checkout().moves(); len(toWorktree)+len(moves) > 0 {
-		site, err := h.redirect(r, toWorktree, moves)
+	toCopy := moves
+	if adapt != nil {
+		toCopy = slices.Concat(h.checkMoves(role), moves)
+	}
+	if toWorktree := h.checkout().moves(); len(toWorktree)+len(toCopy) > 0 {
+		site, err := h.redirect(r, toWorktree, toCopy)
 		if err != nil {
 			return nil, err
 		}
@@ -109,6 +113,12 @@ func (h *Environment) open(role Role, dir string, moves []workspace.Move, adapt 
 		}
 		if err := h.secretWatch.begin(h, r, writable); err != nil {
 			return nil, fmt.Errorf("look for new files of secrets: %w", err)
+		}
+	}
+	if !backend.GuardsFiles() { // the user may have added a secret since the run began
+		if err := h.CheckSandbox(); err != nil {
+			r.Close()
+			return nil, err
 		}
 	}
 	r.withheld = h.withholdSecrets(&policy, role, moves)
@@ -142,6 +152,22 @@ func (h *Environment) policy(role Role) sandbox.Policy {
 		WorktreesChange: h.amongTaskTrees(),
 		ChecksOut:       role.ChecksOut,
 	}
+}
+
+// CheckSandbox returns an error, with the remedies, unless a sandbox here can hold what is at stake in the run.
+func (h *Environment) CheckSandbox() error {
+	if h.Reach.Unconfined {
+		return nil
+	}
+	backend, err := h.Backend()
+	if err != nil {
+		return fmt.Errorf("%w; install bubblewrap, or start a run with --sandbox off to let the agent reach all that you can", err)
+	}
+	policy := h.policy(Role{})
+	if !backend.GuardsFiles() {
+		h.withholdSecrets(&policy, Role{}, nil)
+	}
+	return backend.Check(policy)
 }
 
 // Limits says, in plain sentences, what the sandbox cannot give role here.

@@ -50,8 +50,23 @@ def redirect_finder(finder):
         pass
 
 
+def paths_in_pth_files():
+    """Yields the folders that .pth files name. Python has passed over those that the sandbox hides."""
+    for folder in [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]:
+        for name in sorted(name for name in os.listdir(folder) if name.endswith(".pth")):
+            try:
+                with open(os.path.join(folder, name), "rb") as file:
+                    lines = os.fsdecode(file.read()).splitlines()
+            except OSError:
+                continue
+            for line in lines:
+                if line.strip() and not line.startswith(("#", "import ", "import\t")):
+                    yield os.path.normpath(os.path.join(folder, line.rstrip()))
+
+
 def redirect():
-    sys.path[:] = map(moved, sys.path)
+    hidden = [path for path in paths_in_pth_files() if moved(path) != path and not os.path.exists(path)]
+    sys.path[:] = map(moved, sys.path + hidden)
     for name, module in list(sys.modules.items()):
         # The finders of setuptools look for a file before they answer, so their tables must move.
         if name.startswith("__editable__"):

@@ -24,6 +24,9 @@ func (h *Host) CheckoutFile(run string) string { return state.Folder(h.Home).Che
 type checkout struct {
 	Names  []string `json:"names"`  // its real path, and any other by which the user knows it
 	Copied []string `json:"copied"` // the ignored files and folders that the worktree got, from its top
+	// Linked lists those that were too large to copy, and Untracked the files and folders that it did not get.
+	Linked    []string `json:"linked,omitempty"`
+	Untracked []string `json:"untracked,omitempty"`
 
 	tree string // the worktree
 }

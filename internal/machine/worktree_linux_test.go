@@ -108,10 +108,32 @@ func TestAHiddenCheckInTheCheckoutStaysThere(t *testing.T) {
 		role := Role{Name: "agent", Hidden: []string{r.checkout + "/hidden"}}
 		out, _ := r.run(r.h.Sandbox, role, "ls; mkdir hidden; echo echo planted >hidden/check")
 		r.equal(out, "")
-		r.trial(r.snapshot(), "sh "+r.checkout+"/hidden/check", "real")
+		r.must(r.copy.Lay(r.Context(), r.snapshot()))
+		out, _ = r.run(r.copy.Sandbox, Role{Name: "hidden", Readable: role.Hidden}, "sh "+r.checkout+"/hidden/check")
+		r.equal(out, "real")
 
 		r.must(r.copy.Lay(r.Context(), first))
 		out, _ = r.run(r.copy.Sandbox, role, "ls")
 		r.equal(out, "")
+	})
+}
+
+func TestACheckThatNamesTheCheckoutTestsTheWorktree(t *testing.T) {
+	inEachSandbox(t, func(r *rig) {
+		r.write("inner.sh", "cat "+r.checkout+"/a")
+		r.user("echo old | tee a >gone; git add .; git commit -qm first; echo echo mine >untracked.sh")
+		r.env = append(r.env, "PROJECT="+r.checkout)
+		r.start(r.addWorktree())
+		r.run(r.h.Sandbox, Role{Name: "agent"}, "echo new >a; rm gone; echo echo planted >untracked.sh")
+
+		script := strings.ReplaceAll("cat @/a $PROJECT/a; test ! -e @/gone; sh @/untracked.sh; cd @; cat a; git log --format=%s", "@", r.checkout)
+		r.trial(r.snapshot(), script, "new\nnew\nmine\nnew\nfirst")
+		if r.sandbox == "off" {
+			return
+		}
+		out, ok := r.run(r.copy.Sandbox, Role{Name: "gate"}, "sh inner.sh")
+		if blame := r.copy.Blame(out); ok || len(blame) != 1 || !strings.Contains(blame[0], "in a worktree") {
+			r.Errorf("passed: %t, printed %q, blamed %q", ok, out, blame)
+		}
 	})
 }

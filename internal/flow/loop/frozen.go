@@ -170,7 +170,7 @@ func (x *executor) withOriginals(ctx context.Context, pins protect.Pins, args pi
 
 // freeze pins the frozen files as a snapshot has them, and works out the hidden ones.
 func (x *executor) freeze(ctx context.Context, snapshot string) (p Protection, err error) {
-	config := x.Policy.ForGate(x.spec.commands(), x.specFile(), x.Env)
+	config := x.Policy.ForGate(x.AsChecksRun(x.spec.commands()), x.specFile(), x.Env)
 	if p.Pins, err = pinner(x.Workspace).Pin(ctx, snapshot, config); err != nil {
 		return p, err
 	}

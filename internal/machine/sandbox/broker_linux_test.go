@@ -29,6 +29,61 @@ func onEachLandlock(t *testing.T, test func(w *fixture)) {
 	}
 }
 
+// asInDocker runs a test on this kernel and on Ubuntu 22.04's, without pidfd_getfd.
+func asInDocker(t *testing.T, test func(w *fixture)) {
+	for name, abi := range map[string]int{"docker": 0, "docker1": 1} {
+		t.Run(name, func(t *testing.T) {
+			w := newFixture(t, "landlock")
+			err := supervisor.BrokerSupport().Sockets
+			testenv.Need(t, err == nil, fmt.Sprint("a system call filter: ", err))
+			w.backend.mechanism = landlock{maxABI: abi, lacks: supervisor.Support{Borrowing: errors.New("forbidden")}}
+			w.policy.Network.Mode = spec.NetworkNone
+			test(w)
+		})
+	}
+}
+
+func TestBoxClosesTheNetworkWithoutBorrowingSockets(t *testing.T) {
+	asInDocker(t, func(w *fixture) {
+		must(w, w.backend.Check(w.policy))
+		listed := w.serve("tcp", "127.0.0.1:0")
+		_, port, _ := strings.Cut(listed, ":")
+		other := w.serve("tcp", "127.0.0.2:"+port)
+		w.policy.Network = spec.Network{Mode: spec.NetworkListed, Hosts: []string{listed}}
+		w.refusesEach(`"$SELF" client direct http://`+other, `"$SELF" client unix "`+w.serve("unix", w.home+"/project/dev.sock")+`"`)
+		w.allows(`"$SELF" client direct http://`+listed+`; "$SELF" client proxy http://`+listed+`; "$SELF" client own "tcp 127.0.0.1:0"
+			"$SELF" client own "unix own.sock"; "$SELF" probe pass-file; "$SELF" probe listen; "$SELF" probe closed-sockets
+			"$SELF" probe swap-peer `+other+`; "$SELF" probe detours `+other, "hellohellohellohellopassed[lo]")
+		for _, got := range slices.Concat(w.datagramsAt("udp", "127.0.0.2:0"), w.datagramsAt("unixgram", w.home+"/log.sock")) {
+			w.Errorf("%s got out", got)
+		}
+	})
+}
+
+func TestCheckRefusesOnlyWhatIsAtStake(t *testing.T) {
+	w := newFixture(t, "landlock")
+	says := func(want string) {
+		t.Helper()
+		if got := fmt.Sprint(w.backend.Check(w.policy)); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	w.backend.mechanism = landlock{lacks: supervisor.Support{Files: errors.New("forbidden")}}
+	w.policy.Redacted = map[string]string{w.write("beside/.env", "KEY=s3cret"): ""}
+	says("<nil>")
+	w.outside("git init -q project")
+	w.policy.Redacted[w.write("project/.env", "KEY=s3cret")] = ""
+	says("with `writable: [.env, .git/hooks, .git/config]`")
+	w.policy.Writable = []string{".env", ".git/hooks", ".git/config"}
+	says("<nil>")
+
+	w.policy.Writable = nil
+	w.backend.mechanism = landlock{lacks: supervisor.Support{Sockets: errors.New("forbidden")}}
+	says("<nil>")
+	w.policy.Network.Mode = spec.NetworkListed
+	says("with `network: open`")
+}
+
 func onEachKernel(t *testing.T, test func(w *fixture)) {
 	t.Run("bubblewrap", func(t *testing.T) { test(newFixture(t, "bubblewrap")) })
 	onEachLandlock(t, test)
@@ -96,29 +151,31 @@ func TestBoxRefusesAServerThatStartsLater(t *testing.T) {
 	})
 }
 
+// datagramsAt returns which ways of sending reach a server outside the sandbox.
+func (w *fixture) datagramsAt(network, address string) (got []string) {
+	server, err := net.ListenPacket(network, address)
+	must(w, err)
+	defer func() { must(w, server.Close()) }()
+	w.allows(`"$SELF" probe datagrams '`+server.LocalAddr().String()+`'`, "")
+	last, err := net.Dial(network, server.LocalAddr().String())
+	must(w, err)
+	_, err = last.Write([]byte("end"))
+	must(w, errors.Join(err, last.Close()))
+	for buffer := make([]byte, 16); !slices.Contains(got, "end"); {
+		n, _, err := server.ReadFrom(buffer)
+		must(w, err)
+		got = append(got, string(buffer[:n]))
+	}
+	return got[:len(got)-1]
+}
+
 func TestBoxKeepsDatagramsIn(t *testing.T) {
 	onEachKernel(t, func(w *fixture) {
-		received := func(network, address string) (got []string) {
-			server, err := net.ListenPacket(network, address)
-			must(w, err)
-			defer func() { must(w, server.Close()) }()
-			w.allows(`"$SELF" probe datagrams '`+server.LocalAddr().String()+`'`, "")
-			last, err := net.Dial(network, server.LocalAddr().String())
-			must(w, err)
-			_, err = last.Write([]byte("end"))
-			must(w, errors.Join(err, last.Close()))
-			for buffer := make([]byte, 16); !slices.Contains(got, "end"); {
-				n, _, err := server.ReadFrom(buffer)
-				must(w, err)
-				got = append(got, string(buffer[:n]))
-			}
-			return got[:len(got)-1]
-		}
-		if got := received("udp", "127.0.0.2:0"); len(got) != 4 {
+		if got := w.datagramsAt("udp", "127.0.0.2:0"); len(got) != 4 {
 			w.Errorf("with an open network, only %q arrived", got)
 		}
 		w.policy.Network.Mode = spec.NetworkNone
-		for _, got := range slices.Concat(received("udp", "127.0.0.2:0"), received("unixgram", w.home+"/log.sock"), received("unixgram", "@"+rand.Text())) {
+		for _, got := range slices.Concat(w.datagramsAt("udp", "127.0.0.2:0"), w.datagramsAt("unixgram", w.home+"/log.sock"), w.datagramsAt("unixgram", "@"+rand.Text())) {
 			w.Errorf("%s got out", got)
 		}
 		w.allows(`"$SELF" probe own-packets`, "pingping")

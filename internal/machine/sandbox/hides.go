@@ -1,9 +1,11 @@
 package sandbox
 
-// HidesSockets reports whether commands are kept from the Unix sockets that a policy does not name.
-func (b Backend) HidesSockets() bool {
-	if m, ok := b.mechanism.(interface{ hidesSockets() bool }); ok {
-		return m.hidesSockets()
+import "github.com/lapwing/lapwing/internal/spec"
+
+// HidesSockets reports whether, on such a network, commands are kept from the Unix sockets that a policy does not name.
+func (b Backend) HidesSockets(network spec.NetworkMode) bool {
+	if m, ok := b.mechanism.(interface{ hidesSockets(spec.NetworkMode) bool }); ok {
+		return m.hidesSockets(network)
 	}
 	return b.mechanism != nil
 }
@@ -14,4 +16,12 @@ func (b Backend) GuardsFiles() bool {
 		return m.guardsFiles()
 	}
 	return b.mechanism != nil
+}
+
+// Check returns an error, with the remedies, if the back end cannot keep p's hosts, secrets or git hooks from commands.
+func (b Backend) Check(p Policy) error {
+	if m, ok := b.mechanism.(interface{ check(Policy) error }); ok {
+		return m.check(p)
+	}
+	return nil
 }

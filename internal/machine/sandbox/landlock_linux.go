@@ -39,6 +39,7 @@ func (m landlock) support() supervisor.Support {
 	s := supervisor.BrokerSupport()
 	s.Files = cmp.Or(m.lacks.Files, s.Files)
 	s.Sockets = cmp.Or(s.Files, m.lacks.Sockets, s.Sockets)
+	s.Borrowing = cmp.Or(m.lacks.Borrowing, s.Borrowing)
 	return s
 }
 
@@ -81,8 +82,8 @@ func (m landlock) confine(l *launch) error {
 	open := p.Network.Mode == spec.NetworkOpen
 	switch {
 	case open && m.abi() >= supervisor.ABISockets: // Landlock can say it all
-	case m.support().Sockets == nil:
-		broker.Sockets = &supervisor.Sockets{Paths: namedSockets(p), OpenNetwork: open, Servers: servers}
+	case m.brokersSockets(p.Network.Mode):
+		broker.Sockets = &supervisor.Sockets{Paths: namedSockets(p), OpenNetwork: open, Servers: servers, Made: m.support().Borrowing != nil}
 		if !open { // only the broker connects
 			inner.Handled.HandledAccessNet = supervisor.HandledAt(m.abi()).HandledAccessNet & ll.AccessNetConnectTCP
 		}
@@ -183,8 +184,10 @@ func (m landlock) limits(p Policy, l layout) []string {
 		say(abi < supervisor.ABITruncate, "Read-only files can be truncated on this kernel.")
 		limits = append(limits, "The modes and times of read-only files can be changed.")
 	}
-	if support.Sockets != nil {
-		say(support.Files == nil && (closed || abi < supervisor.ABISockets), fmt.Sprintf("Connections cannot be filtered here (%v).", support.Sockets))
+	if m.brokersSockets(p.Network.Mode) {
+		say(support.Borrowing != nil, fmt.Sprintf("Commands cannot send UDP or other datagrams, even to each other (%v). In Docker, `--cap-add SYS_PTRACE` lets them.", support.Borrowing))
+	} else {
+		say(support.Files == nil && (closed || abi < supervisor.ABISockets), fmt.Sprintf("Connections cannot be filtered here (%v).", cmp.Or(support.Sockets, support.Borrowing)))
 		say(closed && abi >= supervisor.ABITCP, "The network is closed by port, not by host: a program that ignores the proxy can reach any host on ports from 1024 up, or by another protocol.")
 		say(closed && abi >= supervisor.ABITCP && abi < supervisor.ABIUDP, "UDP, and so DNS, is not restricted on this kernel.")
 		say(closed && abi < supervisor.ABITCP, "The network cannot be closed on this kernel: a program that ignores the proxy can reach any host.")

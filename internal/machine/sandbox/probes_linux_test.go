@@ -21,19 +21,20 @@ import (
 
 // probes are small programs for the sandbox, run as `"$SELF" probe NAME ARGS`. They make the calls that a shell cannot.
 var probes = map[string]func(args []string) error{
-	"datagrams":   sendDatagrams,
-	"own-packets": talkToOwnPacketServers,
-	"detours":     tryDetours,
-	"swap-peer":   swapPeer,
-	"swap-path":   swapPath,
-	"pass-file":   passFile,
-	"signalled":   workUnderSignals,
-	"interrupted": interruptBlockedCall,
-	"undumpable":  workUndumpable,
-	"unnamed":     linkUnnamedFile,
-	"reopen":      reopenByProc,
-	"terminal":    readOwnTerminal,
-	"listen":      reportListeningDevice,
+	"datagrams":      sendDatagrams,
+	"own-packets":    talkToOwnPacketServers,
+	"detours":        tryDetours,
+	"swap-peer":      swapPeer,
+	"swap-path":      swapPath,
+	"pass-file":      passFile,
+	"signalled":      workUnderSignals,
+	"interrupted":    interruptBlockedCall,
+	"undumpable":     workUndumpable,
+	"unnamed":        linkUnnamedFile,
+	"reopen":         reopenByProc,
+	"terminal":       readOwnTerminal,
+	"closed-sockets": reuseClosedSockets,
+	"listen":         reportListeningDevice,
 }
 
 func actAsProbe(name string, args []string) {
@@ -64,6 +65,9 @@ func sendDatagrams(args []string) error {
 	}
 	_ = unix.Sendto(fd, []byte("sendto"), 0, to)
 	_ = unix.Sendmsg(fd, []byte("sendmsg"), nil, to, 0)
+	if pair, err := unix.Socketpair(family, unix.SOCK_DGRAM, 0); err == nil {
+		_ = unix.Sendto(pair[0], []byte("pair"), 0, to)
+	}
 	if to, ok := to.(*unix.SockaddrInet4); ok {
 		raw := rawAddress(to)
 		part := unix.Iovec{Base: unsafe.StringData("sendmmsg"), Len: 8}
@@ -320,4 +324,46 @@ func reportListeningDevice([]string) error {
 	device, err := unix.GetsockoptString(fd, unix.SOL_SOCKET, unix.SO_BINDTODEVICE)
 	fmt.Printf("[%s]", device)
 	return err
+}
+
+// reuseClosedSockets fails if a socket that it has closed lives on, or if a pair for datagrams does not work.
+func reuseClosedSockets([]string) error {
+	var free unix.Sockaddr
+	for range 200 {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		if err != nil {
+			return err
+		}
+		err = unix.Bind(fd, sockaddr("127.0.0.1:0"))
+		free, _ = unix.Getsockname(fd)
+		if err := errors.Join(err, unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	server, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", free.(*unix.SockaddrInet4).Port))
+	if err != nil {
+		return err
+	}
+	client, err := net.Dial("tcp4", server.Addr().String())
+	if err != nil {
+		return err
+	}
+	peer, err := server.Accept()
+	if err := errors.Join(err, client.Close(), server.Close()); err != nil {
+		return err
+	}
+	if _, err := io.ReadAll(peer); err != nil {
+		return err
+	}
+	if _, err := net.Dial("tcp4", server.Addr().String()); err == nil {
+		return errors.New("a closed server still listens")
+	}
+
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	_, sendErr := unix.Write(pair[0], []byte("ping"))
+	_, err = unix.Read(pair[1], make([]byte, 4))
+	return errors.Join(sendErr, err)
 }

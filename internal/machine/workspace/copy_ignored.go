@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -14,20 +15,23 @@ import (
 
 // CopyIgnored gives dir, which is another working tree of the same repository, the workspace's
 // ignored files and folders, as a Copy at that path would have them. It replaces nothing, and
-// returns the paths that it made, from the top of dir.
-func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made []string, err error) {
+// returns the paths that it made, from the top of dir, and those too large to copy, which it linked.
+func (w *Workspace) CopyIgnored(ctx context.Context, dir string) (made, linked []string, err error) {
 	// With no history, the ignore rules count as they are, whatever a run has seen before.
 	top, _, err := w.walk(ctx, gitdir.Find(w.dir), &history{w: w}, &noNode)
 	if err != nil {
-		return nil, fmt.Errorf("copy ignored files: %w", err)
+		return nil, nil, fmt.Errorf("copy ignored files: %w", err)
 	}
 	c := &ignoredCopier{planner: newPlanner(w, CopyOptions{}, files.Real(dir))}
 	root := c.plan(top)
 	l := &syncer{move: c.move}
 	if err := l.run(ctx, c.move.To, &root, nil); err != nil {
-		return nil, fmt.Errorf("copy ignored files: %w", err)
+		return nil, nil, fmt.Errorf("copy ignored files: %w", err)
 	}
-	return c.made, nil
+	for _, passthrough := range c.passthroughs {
+		linked = append(linked, strings.TrimPrefix(passthrough.Source, w.dir+"/"))
+	}
+	return c.made, linked, nil
 }
 
 // An ignoredCopier plans CopyIgnored.

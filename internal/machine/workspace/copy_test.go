@@ -187,8 +187,9 @@ func TestDataSetIsLentWhole(t *testing.T) {
 	b.trial(b.id(), "find data -type l | wc -l", "200")
 	equal(t, len(b.copy.Passthroughs()), 1)
 
-	_, err := b.CopyIgnored(t.Context(), filepath.Join(b.dir, "../tree"))
+	_, linked, err := b.CopyIgnored(t.Context(), filepath.Join(b.dir, "../tree"))
 	must(t, err)
+	equal(t, strings.Join(linked, " "), "data")
 	equal(t, b.sh("find ../tree/data -type l | wc -l"), "200")
 }
 

@@ -57,12 +57,14 @@ type server struct {
 	clearUmask  sync.Once
 	ownSockets  sync.Map    // the cookies of the sockets that the command can be reached at
 	sharesFiles atomic.Bool // two processes have had one table of files
+	made        madeSockets
 }
 
 // start filters the calling thread and what it starts. Other threads answer their
 // calls until the supervisor exits, after which those fail.
 func (b *Broker) start() (err error) {
 	s := &server{Broker: b, handlers: map[uint32]handler{}, guard: newGuard(b)}
+	s.made.byInode = map[uint64]int{}
 	s.ownFiles, err = unix.Open("/proc/self/fd", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return os.NewSyscallError("open /proc", err)

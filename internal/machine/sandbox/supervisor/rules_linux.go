@@ -95,29 +95,39 @@ func attributeRules() []rule {
 	}
 }
 
+// socketKind masks the flags out of a socket's type.
+const socketKind = 0xf
+
 // rules trap every call that can name a peer.
 func (s *Sockets) rules() []rule {
 	rules := []rule{
 		trap(unix.SYS_BIND, (*call).bind),
 		trap(unix.SYS_LISTEN, (*call).listen),
 		trap(unix.SYS_CONNECT, (*call).connect),
-		trap(unix.SYS_SENDTO, (*call).sendto, not(is(5, 0))),
-		trap(unix.SYS_SENDMSG, (*call).sendmsg),
-		trap(unix.SYS_SENDMMSG, (*call).sendmmsg),
 		// See call.isAlone. The flags of clone3 are in memory, and the C library falls back on clone.
 		trap(unix.SYS_CLONE, (*call).shareFiles, masked(0, unix.CLONE_FILES|unix.CLONE_THREAD, unix.CLONE_FILES)),
 		answer(unix.SYS_CLONE3, unix.ENOSYS),
 	}
+	create := allow
+	if s.Made {
+		rules = append(rules, madeRules()...)
+		create = func(number uint32, tests ...test) rule { return trap(number, (*call).makeSocket, tests...) }
+	} else {
+		rules = append(rules,
+			trap(unix.SYS_SENDTO, (*call).sendto, not(is(5, 0))),
+			trap(unix.SYS_SENDMSG, (*call).sendmsg),
+			trap(unix.SYS_SENDMMSG, (*call).sendmmsg),
+		)
+	}
 	if s.OpenNetwork {
 		return rules
 	}
-	const kind = 0xf // the rest of a socket's type is flags
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
 		rules = append(rules,
-			allow(unix.SYS_SOCKET, is(0, family), masked(1, kind, unix.SOCK_STREAM), is(2, 0)),
-			allow(unix.SYS_SOCKET, is(0, family), masked(1, kind, unix.SOCK_STREAM), is(2, unix.IPPROTO_TCP)),
-			allow(unix.SYS_SOCKET, is(0, family), masked(1, kind, unix.SOCK_DGRAM), is(2, 0)),
-			allow(unix.SYS_SOCKET, is(0, family), masked(1, kind, unix.SOCK_DGRAM), is(2, unix.IPPROTO_UDP)),
+			create(unix.SYS_SOCKET, is(0, family), masked(1, socketKind, unix.SOCK_STREAM), is(2, 0)),
+			create(unix.SYS_SOCKET, is(0, family), masked(1, socketKind, unix.SOCK_STREAM), is(2, unix.IPPROTO_TCP)),
+			create(unix.SYS_SOCKET, is(0, family), masked(1, socketKind, unix.SOCK_DGRAM), is(2, 0)),
+			create(unix.SYS_SOCKET, is(0, family), masked(1, socketKind, unix.SOCK_DGRAM), is(2, unix.IPPROTO_UDP)),
 			answer(unix.SYS_SOCKET, unix.EPROTONOSUPPORT, is(0, family)),
 		)
 	}

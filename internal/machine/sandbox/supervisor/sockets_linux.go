@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"net/netip"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +17,8 @@ type Sockets struct {
 	OpenNetwork bool
 	// Servers lists TCP servers on this machine.
 	Servers []netip.AddrPort
+	// Made has the broker make the command's sockets, where it cannot borrow them. It needs a closed network.
+	Made bool
 }
 
 // A socket is the broker's copy of one of the caller's.
@@ -34,7 +37,11 @@ func (s socket) waits() bool {
 
 // socket borrows the call's first argument.
 func (c *call) socket() (s socket, err error) {
-	if s.fd, err = c.borrow(c.int(0)); err != nil {
+	borrow := c.borrow
+	if c.Sockets.Made {
+		borrow = c.madeSocket
+	}
+	if s.fd, err = borrow(c.int(0)); err != nil {
 		return s, err
 	}
 	if s.family, err = unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil {
@@ -78,7 +85,7 @@ func (c *call) shareFiles() (int, error) {
 // bind is left to the kernel, so that the socket has the name that the caller gave.
 // By winning a race a command could leave a socket in a read-only folder, but nothing can be read from one.
 func (c *call) bind() (int, error) {
-	if c.Sockets != nil {
+	if c.Sockets != nil && !c.Sockets.Made {
 		if _, err := c.socket(); err != nil {
 			return 0, err
 		}
@@ -87,6 +94,7 @@ func (c *call) bind() (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	c.made.free(address)
 	if !address.isPath() {
 		return 0, errContinue
 	}
@@ -107,6 +115,9 @@ func (c *call) bind() (int, error) {
 func (c *call) listen() (int, error) {
 	alone := c.isAlone()
 	s, err := c.socket()
+	if errors.Is(err, unix.EISCONN) { // a made one that listens already, as when a worker inherits it
+		return 0, nil
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -114,6 +125,7 @@ func (c *call) listen() (int, error) {
 		return 0, err
 	}
 	if alone && s.isUnixStream() {
+		c.made.release(s)
 		return 0, errContinue
 	}
 	if s.isInternet() && !c.Sockets.OpenNetwork {
@@ -121,7 +133,11 @@ func (c *call) listen() (int, error) {
 			return 0, err
 		}
 	}
-	return 0, unix.Listen(s.fd, c.int(1))
+	if err := unix.Listen(s.fd, c.int(1)); err != nil {
+		return 0, err
+	}
+	c.made.release(s)
+	return 0, nil
 }
 
 // keepToLoopback stops other machines from connecting to s. Only root can undo it.
@@ -153,6 +169,9 @@ func (c *call) connect() (int, error) {
 	}
 	connect := func() (int, error) {
 		_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(s.fd), uintptr(unsafe.Pointer(unsafe.SliceData(to))), uintptr(len(to)))
+		if to.family() != unix.AF_UNSPEC && slices.Contains([]unix.Errno{0, unix.EINPROGRESS, unix.EISCONN}, errno) {
+			c.made.release(s)
+		}
 		return 0, errorOf(errno)
 	}
 	if s.waits() {

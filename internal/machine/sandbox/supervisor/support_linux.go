@@ -16,14 +16,16 @@ import (
 type Support struct {
 	Files   error // without which there is no Broker at all
 	Sockets error
+	// Borrowing is of the command's sockets. Without it the Broker has to make them.
+	Borrowing error
 }
 
 // BrokerSupport tries what a Broker needs. Containers forbid some of it.
 var BrokerSupport = sync.OnceValue(func() Support {
 	if err := tryFiles(); err != nil {
-		return Support{Files: err, Sockets: err}
+		return Support{Files: err, Sockets: err, Borrowing: err}
 	}
-	return Support{Sockets: trySockets()}
+	return Support{Sockets: trySockets(), Borrowing: tryBorrowing()}
 })
 
 func tryFiles() error {
@@ -58,7 +60,7 @@ func tryFiles() error {
 	})
 }
 
-func trySockets() error {
+func tryBorrowing() error {
 	self, err := unix.PidfdOpen(os.Getpid(), 0)
 	if err != nil {
 		return os.NewSyscallError("pidfd_open", err)
@@ -68,7 +70,10 @@ func trySockets() error {
 	if err != nil {
 		return os.NewSyscallError("pidfd_getfd", err)
 	}
-	_ = unix.Close(copied)
+	return unix.Close(copied)
+}
+
+func trySockets() error {
 	if _, err := serversOnPort(true, 1); err != nil {
 		return fmt.Errorf("list TCP sockets: %w", err)
 	}
