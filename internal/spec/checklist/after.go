@@ -60,10 +60,11 @@ func (d *document) references(b *box) []reference {
 	return refs
 }
 
+func withoutMarkup(s string) string { return emphasis().ReplaceAllString(markup.Replace(s), "") }
+
 // ownText returns a box's text without markup or code, and with a list of ids that spans lines on one.
 func (d *document) ownText(b *box) string {
-	plain := func(s string) string { return emphasis().ReplaceAllString(markup.Replace(s), "") }
-	previous := plain(b.text)
+	previous := withoutMarkup(b.text)
 	var out strings.Builder
 	out.WriteString(previous)
 	for _, i := range b.own {
@@ -72,7 +73,7 @@ func (d *document) ownText(b *box) string {
 			continue
 		}
 		marker := listItem().FindString(l.text)
-		s := plain(strings.TrimLeft(l.text[len(marker):], " \t>"))
+		s := withoutMarkup(strings.TrimLeft(l.text[len(marker):], " \t>"))
 		switch {
 		case startsAsID().MatchString(s):
 			out.WriteString(", ")
@@ -183,6 +184,10 @@ func (d *document) resolveDependencies() (map[*box][]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	before, err := d.sectionDependencies(names)
+	if err != nil {
+		return nil, err
+	}
 	after := map[*box][]string{}
 	seen := map[[2]*box]bool{}
 	total := 0
@@ -190,29 +195,36 @@ func (d *document) resolveDependencies() (map[*box][]string, error) {
 		if b.task == nil || !b.open {
 			continue
 		}
+		targets := before[b]
+		total += len(targets)
 		for _, ref := range d.references(b) {
-			targets, err := d.lookUp(names, ref, b)
+			named, err := d.lookUp(names, ref, b)
 			if err != nil {
 				return nil, err
 			}
-			total += len(targets)
+			total += len(named)
 			if total > maxDependencies {
-				return nil, d.errorAt(b.line, "more than the limit of %d dependencies; use phases instead of long ranges", maxDependencies)
+				return nil, d.tooManyDependencies(b.line)
 			}
-			for _, target := range targets {
-				pair := [2]*box{b.task, target.task}
-				if !target.open || target.task == b.task || seen[pair] {
-					continue
-				}
-				if !d.ensureID(names, target.task, target) {
-					return nil, d.errorAt(target.task.line, "the item on line %d depends on this one, which needs an id of its own; add one, as in `(id: name)`", b.line+1)
-				}
-				seen[pair] = true
-				after[b.task] = append(after[b.task], target.task.id)
+			targets = append(targets, named...)
+		}
+		for _, target := range targets {
+			pair := [2]*box{b.task, target.task}
+			if !target.open || target.task == b.task || seen[pair] {
+				continue
 			}
+			if !d.ensureID(names, target.task, target) {
+				return nil, d.errorAt(target.task.line, "the item on line %d depends on this one, which needs an id of its own; add one, as in `(id: name)`", b.line+1)
+			}
+			seen[pair] = true
+			after[b.task] = append(after[b.task], target.task.id)
 		}
 	}
 	return after, nil
+}
+
+func (d *document) tooManyDependencies(line int) error {
+	return d.errorAt(line, "more than the limit of %d dependencies; use phases instead of long ranges", maxDependencies)
 }
 
 // ensureID gives a task that has no id a label that is its alone, or else the id of its step.

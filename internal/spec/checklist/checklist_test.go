@@ -40,6 +40,8 @@ func summary(items []Item) string {
 	return strings.Join(parts, "; ")
 }
 
+const fourTasks = "- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n- [ ] T4 d\n\n## Dependencies & Execution Order\n\n"
+
 var readable = map[string]struct{ source, want string }{
 	"markers":          {"- [ ] a\n* [ ] b\n+ [ ] c\n1. [ ] d\n2) [ ] e\n• [ ] f\n-[ ]g\n[ ] h\n- - [ ] i", "a; b; c; d; e; f; g; h; i"},
 	"marks":            {"- [] a\n- [x] no\n- [X] no\n- [ x] no\n- [✔️] no\n- [~] b\n- [/] c\n- [  ] d\n- [ ] ~~no~~", "a; b; c; d"},
@@ -61,6 +63,12 @@ var readable = map[string]struct{ source, want string }{
 	"range":            {"- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n- [ ] T4 d, after T1–T3", "T1=a; T2=b; T3=c; T4<T1,T2,T3"},
 	"list of ids":      {"- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n  - **Depends on**:\n    - T1\n    - T2\n  - Blocks: T9", "T1=a; T2=b; T3<T1,T2"},
 	"labels":           {"- [ ] a: one\n- [ ] two (id: b)\n- [ ] three\n  after: a, b", "a=a: one; b=two; <a,b"},
+	"section":          {fourTasks + "- Tests (T1-T2) before code (T3)\n- **T3** (`model`) blocks T4 — it is used by T1", "T1=a; T2=b; T3<T1,T2; T4<T3"},
+	"section of needs": {fourTasks + "### Tasks\nT2 depends on T1, T3 requires T2. T4 must follow T1/T2 and T9", "T1=a; T2<T1; T3<T2; T4<T1,T2"},
+	"section, between": {fourTasks + "- T2 must follow T3 and precede T1; T4 needs to be done before T3", "T1<T2; T2<T3; T3<T4; T4=d"},
+	"section, arrows":  {fourTasks + "```\nT1 → T2, T3 --> T4\n```", "T1=a; T2<T1; T3<T1; T4<T2,T3"},
+	"section, numbers": {"- [ ] Task 1: a\n- [ ] Task 2: b\n- [ ] Task 3: c\n# Task Dependencies\n- [Task 3] depends on [Task 1, 2]\n- Phase 2 after Phase 1", "1=a; 2=b; 3<1,2"},
+	"section, prose":   {fourTasks + "T1 does not depend on T2\nT1 starts after setup, in parallel with T3\nModels before T4\n## Notes\nT4 blocks T1", "T1=a; T2=b; T3=c; T4=d"},
 	"list numbers":     {"1. [ ] a\n2. [ ] b (after 1)", "1=a; <1"},
 	"not dependencies": {"- [ ] 2. retry after 2 seconds\n  Depends on: none\n- [ ] 3. b\n  It depends on Redis, no longer depends on T7.\n  Dependencies: react\n  Wait after 2 tries", "2=retry after 2 seconds; 3=b"},
 }

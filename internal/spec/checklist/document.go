@@ -17,6 +17,8 @@ type document struct {
 	name  string
 	lines []line
 	boxes []*box
+	// onDependencies has the lines, under no box, of the sections on the order of the items.
+	onDependencies []int
 	// problem is the first line that might be misread. It stops Read, and not Tick:
 	// a slip elsewhere in the file should not leave finished work unticked.
 	problem error
@@ -286,6 +288,9 @@ func (s *scanner) addText(i int) {
 	b := s.innermost()
 	if b == nil {
 		s.prose = append(s.prose, i)
+		if s.section.isOnDependencies() {
+			s.onDependencies = append(s.onDependencies, i)
+		}
 		return
 	}
 	if b.title == "" && s.lines[i].kind == ordinary {
