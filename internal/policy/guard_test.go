@@ -316,3 +316,12 @@ func BenchmarkGuard(b *testing.B) {
 		})
 	}
 }
+
+func TestANewRulesFileIsFoundAmongManyFolders(t *testing.T) {
+	p := newProject(t, Policy{}, "seq 1000 | xargs mkdir; sleep 0.1")
+	p.shell("true")
+	p.shell("echo x >999/AGENTS.md")
+	if got := p.file("999/.AGENTS.md.refused"); got != "x\n" {
+		t.Errorf("what was set aside is %q", got)
+	}
+}

@@ -12,12 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/workspace/ignore"
 )
 
-const (
-	// maxFoldersRechecked keeps a search cheap in a very large workspace. The folders
-	// nearest the top are checked for new files every time, and the others only once.
-	maxFoldersRechecked = 250
-	maxIgnoreFile       = 16 << 20
-)
+const maxIgnoreFile = 16 << 20
 
 // A finder searches a workspace for the files that are frozen wherever they are, such as
 // AGENTS.md. It runs around every command, so it lists only the folders that have changed.
@@ -58,7 +53,7 @@ func (f *finder) search() []string {
 	for i := 0; i < len(queue); i++ {
 		folder := queue[i]
 		known := f.folders[folder]
-		if known == nil || i < maxFoldersRechecked && known.stamp != stampOf(filepath.Join(f.top, folder)) {
+		if known == nil || known.stamp != stampOf(filepath.Join(f.top, folder)) {
 			f.folders[folder] = f.list(folder)
 		}
 		queue = append(queue, f.folders[folder].subfolders...)
