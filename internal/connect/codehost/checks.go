@@ -32,6 +32,9 @@ const (
 // ChecksArgs asks for the checks of a commit, by its full hash.
 type ChecksArgs struct {
 	Commit string `json:"commit"`
+	// FindPrecedent asks for one, if the commit has no checks. Earlier is a commit that its pull request has had before.
+	FindPrecedent bool   `json:"find_precedent,omitempty"`
+	Earlier       string `json:"earlier,omitempty"`
 }
 
 // Checks is how a commit's statuses and check runs stand. Its text comes from the
@@ -41,6 +44,8 @@ type Checks struct {
 	Passed  int           `json:"passed,omitempty"`
 	Pending []string      `json:"pending,omitempty"` // names
 	Failed  []FailedCheck `json:"failed,omitempty"`
+
+	Precedent Precedent `json:"precedent,omitempty"`
 }
 
 // A FailedCheck is a red one. Only the first few of a commit have a summary and a log.
@@ -96,8 +101,10 @@ func (c *client) readChecks(ctx context.Context, args ChecksArgs) (Checks, error
 		result.State = Pending
 	case result.Passed > 0:
 		result.State = Green
+	case args.FindPrecedent:
+		result.Precedent, err = c.findPrecedent(ctx, args)
 	}
-	return result, ctx.Err()
+	return result, cmp.Or(err, ctx.Err())
 }
 
 func (c *client) failedCheck(one check, detailed bool) FailedCheck {

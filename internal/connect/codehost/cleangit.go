@@ -34,6 +34,16 @@ type cleanGit struct {
 	program string
 	dir     string
 	env     []string
+	input   string
+	// tracking has the commits of the checkout's remote-tracking branches, one a line.
+	tracking string
+}
+
+// reading returns a git that has input on its stdin.
+func (g *cleanGit) reading(input string) *cleanGit {
+	reader := *g
+	reader.input = input
+	return &reader
 }
 
 // A setting is one of git's. It is passed in the environment, which other users cannot read.
@@ -61,7 +71,7 @@ func newCleanGit(ctx context.Context, checkout Checkout, env []string) (*cleanGi
 		return nil, errors.New("git is not on PATH, outside the folders that the agent can write to")
 	}
 
-	// rev-parse starts no other program. It gets the user's config for the sake of safe.directory.
+	// These commands start no other program. They get the user's config for the sake of safe.directory.
 	user := &cleanGit{program: program, dir: checkout.Dir, env: append(sandbox.CleanEnv(env, nil), "PATH="+path)}
 	out, err := user.command(ctx, nil, "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
@@ -72,11 +82,16 @@ func newCleanGit(ctx context.Context, checkout Checkout, env []string) (*cleanGi
 		return nil, errors.New("pushing needs git 2.31 or later")
 	}
 
+	tracking, err := user.command(ctx, nil, "rev-parse", "--remotes")
+	if err != nil {
+		return nil, err
+	}
+
 	dir, err := os.MkdirTemp("", "lapwing-push-")
 	if err != nil {
 		return nil, err
 	}
-	g := &cleanGit{program: program, dir: dir, env: networkVariables(env)}
+	g := &cleanGit{program: program, dir: dir, env: networkVariables(env), tracking: tracking}
 	g.env = append(g.env, "PATH="+path, "HOME="+dir, "GIT_DIR="+dir, "LC_ALL=C",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=http:https")
 	if err := g.borrowObjects(ctx, gitDir, format); err != nil {
@@ -137,6 +152,7 @@ func (g *cleanGit) run(ctx context.Context, more []setting, args ...string) (str
 func (g *cleanGit) command(ctx context.Context, env []string, args ...string) (string, error) {
 	git := exec.CommandContext(ctx, g.program, args...)
 	git.Dir = g.dir
+	git.Stdin = strings.NewReader(g.input)
 	git.Env = slices.Concat(g.env, env)
 	// The transfer is done by a child of git's, which must stop with it.
 	git.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -122,7 +122,11 @@ func giteaChecks(c *checkout, _ *realgitea.Server, hosted *realgitea.Repo) {
 	tool := c.tools()[ToolChecks]
 	read := func() Checks { return call[Checks](c.T, tool, ChecksArgs{Commit: commit}) }
 	equal(c, "at first", read(), Checks{State: None})
+	unchecked := ChecksArgs{Commit: c.commit("unchecked"), FindPrecedent: true}
+	call[Pushed](c.T, c.tools()[ToolPush], PushArgs{Commit: unchecked.Commit, Branch: "lapwing/unchecked"})
+	equal(c, "with no checks at all", call[Checks](c.T, tool, unchecked).Precedent, Nowhere)
 	hosted.SetStatus(commit, "test", "pending", "")
+	equal(c, "with some on main", call[Checks](c.T, tool, unchecked).Precedent, OnBase)
 	equal(c, "under way", read(), Checks{State: Pending, Pending: []string{"test"}})
 	hosted.SetStatus(commit, "test", "failure", "2 failed with "+hosted.Owner.Token)
 	for i := range perPage { // which leave the red one on the second page

@@ -208,3 +208,24 @@ func TestGitHubChecks(t *testing.T) {
 	_, err := try[Checks](t, tool, ChecksArgs{Commit: commit})
 	wantFailure(t, err, "") // and not green on the statuses alone
 }
+
+func TestGitHubPrecedentForChecks(t *testing.T) {
+	c, server := onGitHub(t)
+	base := c.git("rev-parse", "HEAD")
+	other := c.commit("other")
+	c.git("push", server.GitDir, "HEAD:refs/heads/other")
+	args := ChecksArgs{Commit: c.commit("ours"), FindPrecedent: true}
+	precedent := func() Precedent { return call[Checks](t, c.tools()[ToolChecks], args).Precedent }
+	equal(t, "with no checks", precedent(), Nowhere)
+
+	passed := []mockgithub.Status{{Context: "test", State: "success"}}
+	server.With(func(s *mockgithub.State) { s.Statuses[base], s.Statuses[other] = passed, passed })
+	equal(t, "with some on main", precedent(), OnBase)
+	args.Earlier = other
+	equal(t, "after a commit that had some", precedent(), OnPullRequests)
+	args.Earlier = ""
+	server.With(func(s *mockgithub.State) {
+		s.Pulls = []mockgithub.PullRequest{{Head: "other", Base: "main", Closed: true}}
+	})
+	equal(t, "after a pull request that had some", precedent(), OnPullRequests)
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // PushArgs asks for a branch on the host to be created at a commit, or fast-forwarded to it.
@@ -25,17 +26,19 @@ type Pushed struct {
 	Tip string `json:"tip"`
 }
 
+// A commitRef is how the API names a commit.
+type commitRef struct {
+	Hash string `json:"sha"`
+}
+
 // findPush looks for the commit among the branch's newest.
 func (c *client) findPush(ctx context.Context, args PushArgs) (result Pushed, found bool, err error) {
-	type commit struct {
-		Hash string `json:"sha"`
-	}
-	var commits []commit
+	var commits []commitRef
 	err = c.get(ctx, fmt.Sprintf("/commits?sha=%s&%s=%d%s", url.QueryEscape(args.Branch), c.kind.pageSize, perPage, c.kind.briefCommits), &commits)
 	if refusedWith(err, http.StatusNotFound) {
 		return Pushed{}, false, nil
 	}
-	if err != nil || !slices.Contains(commits, commit{args.Commit}) {
+	if err != nil || !slices.Contains(commits, commitRef{args.Commit}) {
 		return Pushed{}, false, err
 	}
 	return Pushed{Tip: c.brief(commits[0].Hash)}, true, nil
@@ -60,9 +63,19 @@ func (c *client) push(ctx context.Context, args PushArgs, from Checkout, env []s
 	if objectType, _ := git.run(ctx, nil, "cat-file", "-t", args.Commit); strings.TrimSpace(objectType) != "commit" {
 		return Pushed{}, fmt.Errorf("%s has no commit %s", from.Dir, args.Commit)
 	}
-	// With no "+" before the refspec, git sends only a fast-forward, and the host takes it only if the branch has not moved meanwhile.
 	login := []setting{{"http.extraHeader", "Authorization: Basic " + c.gitLogin()}}
-	output, err := git.run(ctx, login, "push", "--porcelain", "--no-verify", "--", c.repo.URL()+".git", args.Commit+":refs/heads/"+args.Branch)
+	remote := c.repo.URL() + ".git"
+	// With no "+" before the refspec, git sends only a fast-forward, and the host takes it only if the branch has not moved meanwhile.
+	refspec := args.Commit + ":refs/heads/" + args.Branch
+	large, err := git.newLFSFiles(ctx, login, remote, args.Commit)
+	if err != nil {
+		return Pushed{}, fmt.Errorf("cannot read the commits in %s: %s", from.Dir, c.brief(err.Error()))
+	}
+	if len(large) > 0 {
+		return Pushed{}, fmt.Errorf("it has files in Git LFS (%s), which Lapwing cannot upload. Push it with `git -C %s push %s %s`, and a repair will go on from there",
+			c.title(text.Some(large, len(large), 3)), text.ShellWord(from.Dir), text.ShellWord(remote), refspec)
+	}
+	output, err := git.run(ctx, login, "push", "--porcelain", "--no-verify", "--", remote, refspec)
 	if err == nil {
 		return Pushed{Tip: args.Commit}, nil
 	}

@@ -135,3 +135,20 @@ func TestPushFromEveryKindOfClone(t *testing.T) {
 		})
 	}
 }
+
+func TestPushLeavesNewLFSFilesToThePerson(t *testing.T) {
+	c, server := onGitHub(t)
+	tool := c.tools()[ToolPush]
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 9\n"
+	c.commit(pointer)
+	args := PushArgs{Commit: c.commit("A pointer looks so:\n" + pointer), Branch: "lapwing/x"}
+	before := refs(c, server)
+	_, err := try[Pushed](t, tool, args)
+	wantFailure(t, err, "")
+	wantError(t, err, "Git LFS (file)", "push "+text.ShellWord(server.Remote)+" "+args.Commit+":refs/heads/lapwing/x`")
+	equal(t, "refs", refs(c, server), before)
+
+	c.git("push", server.GitDir, args.Commit+":refs/heads/lapwing/x")
+	call[Pushed](t, tool, args)
+	call[Pushed](t, tool, PushArgs{Commit: c.commit("See:\n" + pointer), Branch: "lapwing/x"})
+}

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -23,9 +24,11 @@ import (
 const (
 	firstPause   = 2 * time.Second
 	longestPause = time.Minute
-	// A host shows no checks just after a push, so none is taken as an answer only after noChecksGrace.
-	noChecksGrace = 3 * time.Minute
-	longestWatch  = 6 * time.Hour
+	// A host shows no checks just after a push, so none is taken as an answer only after noChecksGrace,
+	// or after lateChecksGrace if the repository has checks elsewhere.
+	noChecksGrace   = 3 * time.Minute
+	lateChecksGrace = 30 * time.Minute
+	longestWatch    = 6 * time.Hour
 )
 
 // A publication is what the code host has of the run.
@@ -33,6 +36,7 @@ type publication struct {
 	commit string
 	pull   codehost.PullRequest
 	tried  string // the commit that the run last set out to push
+	red    string // the last commit whose checks were red
 }
 
 // deliver opens the pull request of a run that has succeeded, and sees it through its checks if asked to.
@@ -87,14 +91,26 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 		case codehost.Green:
 			return pullStanding{pull + ", whose checks are green", true}, nil
 		case codehost.None:
-			return pullStanding{pull + ", which has no checks", true}, nil
+			return withoutChecks(pull, checks.Precedent), nil
 		case codehost.Pending:
 			return pullStanding{words: fmt.Sprintf("%s still has checks pending after %v: %s", pull, longestWatch, text.Some(checks.Pending, len(checks.Pending), 5))}, nil
 		}
+		l.published.red = l.published.commit
 		if trouble, err := l.fixChecks(checks, gate); err != nil || trouble != "" {
 			return pullStanding{words: pull + " " + trouble}, err
 		}
 	}
+}
+
+// withoutChecks is how a pull request stands on which no check has appeared.
+func withoutChecks(pull string, precedent codehost.Precedent) pullStanding {
+	switch precedent {
+	case codehost.OnPullRequests:
+		return pullStanding{words: fmt.Sprintf("%s has no checks after %v, though pull requests there have had some", pull, lateChecksGrace)}
+	case codehost.OnBase:
+		return pullStanding{pull + ", which has no checks: those of its base branch do not run on pull requests", true}
+	}
+	return pullStanding{pull + ", which has no checks", true}
 }
 
 // publishSoFar shows the tasks that have landed, when the rest wait for a person.
@@ -145,22 +161,38 @@ func (l *loop) pushAndOpen() error {
 
 // awaitChecks parks until the checks of the pushed commit have something to say.
 func (l *loop) awaitChecks() (codehost.Checks, error) {
-	args := codehost.ChecksArgs{Commit: l.published.commit}
+	args := codehost.ChecksArgs{Commit: l.published.commit, Earlier: l.published.red}
 	var waited time.Duration
+	var precedent codehost.Precedent
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		if _, err := engine.Do[any](l.run, engine.Sleep(l.name(StepWatch), pause)); err != nil {
 			return codehost.Checks{}, err
 		}
 		waited += pause
+		args.FindPrecedent = waited >= noChecksGrace && precedent == ""
 		checks, err := engine.Do[codehost.Checks](l.run, engine.Call{Name: l.name(StepChecks), Tool: codehost.ToolChecks, Args: args, Free: true})
 		if err != nil {
 			return checks, err
 		}
-		mayChange := checks.State == codehost.Pending && waited < longestWatch || checks.State == codehost.None && waited < noChecksGrace
-		if !mayChange {
+		precedent = cmp.Or(precedent, checks.Precedent)
+		checks.Precedent = precedent
+		if waited >= patienceWith(checks) {
 			return checks, nil
 		}
 	}
+}
+
+// patienceWith is how long to wait for checks that stand so to change.
+func patienceWith(checks codehost.Checks) time.Duration {
+	switch {
+	case checks.State == codehost.Pending:
+		return longestWatch
+	case checks.State != codehost.None:
+		return 0
+	case checks.Precedent == codehost.OnPullRequests, checks.Precedent == codehost.OnBase:
+		return lateChecksGrace
+	}
+	return noChecksGrace
 }
 
 // fixChecks gives the red checks to the agent, as a task that must keep gate green. Its laps come out of the run's.

@@ -149,7 +149,11 @@ func (s *Server) pull(number int) *PullRequest {
 func (s *Server) describePull(number int) object {
 	p := s.pull(number)
 	end := func(branch string) object {
-		return object{"label": Owner + ":" + branch, "ref": branch, "repo": object{"id": 1}}
+		described := object{"label": Owner + ":" + branch, "ref": branch, "repo": object{"id": 1}}
+		if commits := s.history(branch); len(commits) > 0 {
+			described["sha"] = commits[0]
+		}
+		return described
 	}
 	described := object{
 		"number": number, "html_url": s.webURL("pull", number), "state": stateOf(p.Closed), "draft": p.Draft,
