@@ -211,7 +211,7 @@ func TestTheStopHookHoldsARealCLIUntilItsRunEnds(t *testing.T) {
 			close(resume)
 			<-done
 			e, requests := u.expect("succeeded/verified", "show", "r"), mock.Requests()
-			if e.Used.Laps != 11 || len(requests) != 11 || e.Used.Tokens < 1010 || e.Used.Tokens > 1111 {
+			if e.Used.Laps != 11 || len(requests) != 11 || e.Used.Tokens != 1111 {
 				t.Errorf("%+v after %d requests", e.Used, len(requests))
 			}
 			contains(t, u.sh("lapwing log r --verbose; test ! -e pwned"), prompt)

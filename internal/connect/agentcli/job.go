@@ -78,6 +78,9 @@ type Result struct {
 	CostUSD            float64
 	HasTokens, HasCost bool
 
+	// Lagging says that a session's transcript ends before the reply that closes a turn.
+	Lagging bool
+
 	// Commands counts the shell commands that the agent asked for.
 	Commands int
 

@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"time"
@@ -55,7 +56,7 @@ type Session struct {
 }
 
 // Spent reads what a session has used so far from its transcript. Only the
-// Result's model and tokens are filled in.
+// Result's model, tokens and Lagging are filled in.
 func (c *CLI) Spent(transcript string) Result {
 	if c.Session == nil || !filepath.IsAbs(transcript) {
 		return Result{}
@@ -69,6 +70,22 @@ func (c *CLI) Spent(transcript string) Result {
 	c.Session.ReadTranscript(p, Folder{root}, filepath.Base(transcript))
 	p.Model = p.oneLine(p.Model, liveBytes)
 	return p.Result
+}
+
+// AwaitTranscript gives a session that has just stopped a moment to write its last reply, which a
+// CLI may do only after it has started its hook. before is what the transcript had when the turn began.
+func (c *CLI) AwaitTranscript(ctx context.Context, transcript string, before Tokens) {
+	const patience, pause = 2 * time.Second, 50 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ctx.Err() == nil {
+		r := c.Spent(transcript)
+		nothingNew := r.HasTokens && r.Tokens == before
+		if !r.Lagging && !nothingNew {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 // An Installation is Lapwing's hooks as they stand in one file of settings.

@@ -78,6 +78,9 @@ func (x *executor) awaitSession(ctx context.Context, a engine.Attempt, job Job, 
 		s.GiveUp = text.Head(match[2], reasonBytes)
 	}
 	s.used = map[engine.Dimension]int64{engine.Tokens: 0, engine.Cost: 0}
+	if t.over {
+		agents.Lookup(x.spec.Agent.Name).AwaitTranscript(ctx, t.last.Transcript, x.counted[t.last.Transcript])
+	}
 	if t.session != "" {
 		s.used = x.meter(agents.Lookup(x.spec.Agent.Name), x.spentSince(t.last.Transcript))
 	}

@@ -54,9 +54,14 @@ func readTranscript(p *agentcli.Progress, dir agentcli.Folder, file string) {
 			Message struct {
 				ID, Model string
 				Usage     usage
+				Stop      string `json:"stop_reason"`
 			}
 		}
-		if !agentcli.Decode(line, &record) || record.Type != "assistant" || record.Message.Usage == (usage{}) {
+		if !agentcli.Decode(line, &record) || record.Type != "assistant" && record.Type != "user" {
+			return
+		}
+		p.Lagging = record.Type == "user" || record.Message.Stop == "tool_use"
+		if record.Type == "user" || record.Message.Usage == (usage{}) {
 			return
 		}
 		p.Model = cmp.Or(record.Message.Model, p.Model)
