@@ -47,6 +47,9 @@ func (s FindingLog) Next(green bool, j Judgement, proofOptional bool) (Step, []F
 		return NoRegression, nil
 	}
 	unproven := Finding{Kind: Unproven, ID: j.Evidence.Tree}
+	if j.Rebuilt != "" {
+		unproven.What = []string{"the old source was tried beside the new " + j.Rebuilt + ", which git ignores; if the tests run that, they or the gate must build it first"}
+	}
 	switch {
 	case slices.Contains(s.Approved, unproven.ID):
 		return NoRegression, nil

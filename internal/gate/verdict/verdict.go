@@ -79,6 +79,8 @@ type Judgement struct {
 	Empty bool `json:"empty,omitempty"`
 	// Proven says that a test or a check fails without the change, and passes with it.
 	Proven bool `json:"proven,omitempty"`
+	// Rebuilt names, if nothing is proven, ignored build output that has changed with the source.
+	Rebuilt string `json:"rebuilt,omitempty"`
 	// Spared lists the editable test files whose changes would otherwise need approval.
 	Spared   []string `json:"spared,omitempty"`
 	Evidence Evidence `json:"evidence"`
