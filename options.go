@@ -31,7 +31,7 @@ type Options struct {
 	// Repair lets Resume go on with a failed run. A graph begins the step that
 	// failed again, with the present code, and makes its failed calls again.
 	Repair bool
-	// Again lets Run start a plan anew in spite of [ErrUnfinished].
+	// Again lets Run start a plan anew in spite of [ErrUnfinished], and use the ID of a run that has been pruned.
 	Again bool
 	// AcceptVariables lets Resume go on though these variables of lapwing.yaml have
 	// changed since the run began, as a rotated key has.

@@ -168,14 +168,14 @@ func TestASessionsHistoryHoldsJustTheCallsThatWereLetThrough(t *testing.T) {
 	}
 }
 
-func TestPruneKeepsASessionsTotalsUntilItEnds(t *testing.T) {
+func TestASessionsTotalsOutlastPruningAndItsEnd(t *testing.T) {
 	u := hostUser(t, ruleFile("cap", "Keep at most 100.", `maxTotal("memory.add", "n", 100)`))
 	s := u.session("s")
 	add := func() string {
 		return s.send(hook.Tool, hook.Event{Tool: "mcp__memory__add", Input: []byte(`{"n": 60}`)}).Specific.Permission
 	}
 	add()
-	contains(t, u.sh("lapwing prune --older-than 0 --resumable"), "session has not ended", "Removed 0 runs")
+	contains(t, u.sh("lapwing prune --older-than 0 --resumable"), "session could be resumed", "Removed 0 runs")
 	if got := add(); got != "deny" {
 		t.Errorf("a call past the total got %q", got)
 	}
@@ -183,7 +183,10 @@ func TestPruneKeepsASessionsTotalsUntilItEnds(t *testing.T) {
 		t.Errorf("its log tells of a budget:\n%s", log)
 	}
 	s.send(hook.End, hook.Event{})
-	contains(t, u.sh("lapwing prune --older-than 0"), "Removed 1 run")
+	contains(t, u.sh("lapwing prune --older-than 0"), "Removed 0 runs")
+	if got := add(); got != "deny" {
+		t.Errorf("once it is resumed, a call past the total got %q", got)
+	}
 }
 
 func TestAHostedLoopThatCannotStartSaysWhy(t *testing.T) {

@@ -44,11 +44,12 @@ func TestPrune(t *testing.T) {
 	}
 
 	// What stays is whole, though it shared a pack with what went.
-	contains(t, u.sh("rm shared one; lapwing rewind spent 1; cat shared one; lapwing replay asking"), "shared\nfirst")
+	contains(t, u.sh("rm shared one; lapwing rewind spent 1 shared one; cat shared one; lapwing replay asking"), "shared\nfirst")
 	u.expect("succeeded/verified", "resume", "spent", "--max-laps", "2")
 
 	u.sh("lapwing cancel asking; git worktree remove --force $LAPWING_HOME/worktrees/dirty")
 	contains(t, u.sh("lapwing prune --older-than 0 --resumable --json"), `"removed":["spent","asking","dirty"],"kept":[]`)
+	contains(t, u.sh("! lapwing run --id spent --prompt Work. --until false --agent-cmd true 2>&1"), "has ended and been pruned")
 	if left := u.sh("ls $LAPWING_HOME/workspaces; lapwing list --json"); left != "[]" {
 		t.Errorf("left %s", left)
 	}

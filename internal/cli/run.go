@@ -47,7 +47,7 @@ type startFlags struct {
 func (f *startFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.detach, "detach", false, "go on in the background, and print the run's id")
 	flags.StringVar(&f.id, "id", "", "name the run (default: a random `ID`)")
-	flags.BoolVar(&f.again, "again", false, "start anew, even if an unfinished run of the same work has had effects")
+	flags.BoolVar(&f.again, "again", false, "start anew, even if an unfinished run of the same work has had effects, or a pruned run had the id")
 }
 
 // declareAll declares every flag of `lapwing run`.

@@ -40,7 +40,7 @@ func IsPlan(path string) bool { return strings.EqualFold(filepath.Ext(path), ".t
 type Draft struct {
 	ID    string
 	Start engine.Start
-	// Again starts it even if an unfinished run has had the same effects.
+	// Again starts it even if an unfinished run has had the same effects, or a pruned run had its id.
 	Again bool
 	// undo removes what was made for it, should it be refused after all.
 	undo func() error

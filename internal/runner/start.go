@@ -81,7 +81,7 @@ func (r *Runner) start(ctx context.Context, draft Draft, d DriveOptions) (engine
 		r.enqueue(&start, d.Queue)
 	}
 	err := r.create(id, start, draft.Again)
-	if errors.Is(err, journal.ErrExists) {
+	if errors.Is(err, journal.ErrExists) && !errors.Is(err, engine.ErrRefused) {
 		return engine.Status{}, engine.Refuse("%w; go on with `lapwing resume %s`, or choose another --id", err, id)
 	} else if err != nil {
 		return engine.Status{}, err
@@ -105,6 +105,9 @@ func (r *Runner) create(id string, start engine.Start, again bool) error {
 			return fmt.Errorf("lock the state folder: %w", err)
 		}
 		defer func() { _ = lock.Close() }()
+		if err := r.refuseIfPruned(id); err != nil {
+			return err
+		}
 		if err := r.refuseIfUnfinished(start); err != nil {
 			return err
 		}

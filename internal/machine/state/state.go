@@ -95,3 +95,6 @@ func (f Folder) BuildCache() string { return f.path("build-cache") }
 
 // Memory is the database of the built-in agent's notes.
 func (f Folder) Memory() string { return f.path("memory.db") }
+
+// PrunedIDs lists the ids of the runs that have been pruned.
+func (f Folder) PrunedIDs() string { return f.path("pruned") }

@@ -21,8 +21,7 @@ import (
 // Grace is how long a run that could be resumed is kept, whatever Options.OlderThan says.
 const Grace = 7 * 24 * time.Hour
 
-// SessionGrace is how long after its last call a session whose end was never seen is taken
-// to be able to go on, whatever the Options say. A CLI that is killed runs no hook.
+// SessionGrace is how long after its last call a session is taken to be resumable, whatever the Options say.
 const SessionGrace = 90 * 24 * time.Hour
 
 // Options say which runs go.
@@ -55,7 +54,7 @@ type pruner struct {
 	Options
 	Report
 	scheduled map[string]string // the names of schedules, by their latest runs
-	sessions  map[string]bool   // the runs of sessions that have not ended
+	sessions  map[string]string // the files of sessions, by their runs
 	gone      map[string]bool
 }
 
@@ -97,7 +96,7 @@ func (p *pruner) removeRuns(ctx context.Context) error {
 		return err
 	}
 	// A session names its run before it makes it, so this misses none of those listed.
-	p.sessions, err = session.OpenRuns(p.Folder)
+	p.sessions, err = session.Runs(p.Folder)
 	if err != nil {
 		return err
 	}
@@ -107,6 +106,23 @@ func (p *pruner) removeRuns(ctx context.Context) error {
 			continue
 		}
 		if err := errors.Join(p.consider(ctx, run.ID), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return p.forgetSessions()
+}
+
+// forgetSessions removes the files of old sessions whose runs are gone, or that made no call to record.
+func (p *pruner) forgetSessions() error {
+	for run, file := range p.sessions {
+		info, err := os.Stat(file)
+		if err != nil || p.DryRun || p.Now.Sub(info.ModTime()) < SessionGrace {
+			continue
+		}
+		if _, err := p.Engine.StartOf(run); !errors.Is(err, journal.ErrNotFound) {
+			continue
+		}
+		if err := os.RemoveAll(file); err != nil {
 			return err
 		}
 	}
@@ -141,8 +157,8 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 		why = err.Error()
 	case !run.State.Ended() || age < p.OlderThan:
 		return nil
-	case p.sessions[id] && age < SessionGrace:
-		why = "its agent's session has not ended, and the rules count their totals from it"
+	case p.sessions[id] != "" && age < SessionGrace:
+		why = "its agent's session could be resumed, and the rules count their totals from it"
 	case run.State != engine.Succeeded && age < Grace && !p.Resumable:
 		why = "it could still be resumed; pass --resumable to remove it"
 	case slices.ContainsFunc(run.Requests, func(q engine.Request) bool { return q.Kind == engine.InDoubt }):
@@ -159,6 +175,9 @@ func (p *pruner) consider(ctx context.Context, id string) error {
 		return nil
 	}
 	if !p.DryRun {
+		if err := p.RetireID(id); err != nil {
+			return err
+		}
 		// Its files go first, since nothing would lead to them afterwards.
 		if err := p.removeFiles(id); err != nil {
 			return err

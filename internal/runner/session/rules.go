@@ -40,42 +40,48 @@ func (h *Hook) file(extension string) (string, error) {
 	return fileOf(h.Site.CLI.Name, fmt.Sprint(h.Session, h.Site.User), extension)
 }
 
-// forgetRules removes those files, so that a session which is taken up again starts afresh.
-func (h *Hook) forgetRules() {
-	for _, extension := range []string{rulesExtension, callsExtension} {
-		if path, err := h.file(extension); err == nil {
-			_ = os.Remove(path) // most sessions have none
-		}
+// endedExtension is what the pinned rules have once their session has ended.
+const endedExtension = ".ended"
+
+// unpinRules has a session that is taken up again read its rules afresh, and keep the run with its calls.
+func (h *Hook) unpinRules() {
+	path, err := h.file(rulesExtension)
+	if err != nil {
+		return
 	}
+	stem := strings.TrimSuffix(path, rulesExtension)
+	_ = os.Rename(path, stem+endedExtension) // most sessions have none
+	_ = os.Remove(stem + callsExtension)
 }
 
 func readRules(path string) (pinnedRules, error) {
 	p, err := readJSON[pinnedRules](path)
 	// The first release named no run.
-	p.Run = cmp.Or(p.Run, "session-"+strings.TrimSuffix(filepath.Base(path), rulesExtension))
+	p.Run = cmp.Or(p.Run, "session-"+strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	return p, err
 }
 
-// OpenRuns returns the runs that hold the calls of sessions whose end has not been seen.
-// Such a session may go on, and its rules would count from zero without its run.
-func OpenRuns(folder state.Folder) (map[string]bool, error) {
+// Runs returns the runs that hold the calls of sessions, each with a file that names it.
+// Any session may be resumed, and its rules would count from zero without its run.
+func Runs(folder state.Folder) (map[string]string, error) {
 	entries, err := os.ReadDir(folder.Session(""))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	runs := map[string]bool{}
+	runs := map[string]string{}
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != rulesExtension {
+		path := folder.Session(entry.Name())
+		if filepath.Ext(path) != rulesExtension && filepath.Ext(path) != endedExtension {
 			continue
 		}
-		p, err := readRules(folder.Session(entry.Name()))
-		if errors.Is(err, fs.ErrNotExist) { // it has just ended
+		p, err := readRules(path)
+		if errors.Is(err, fs.ErrNotExist) { // it has just ended, and so is too recent to prune
 			continue
 		}
 		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", folder.Session(entry.Name()), err)
+			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
-		runs[p.Run] = true
+		runs[p.Run] = path
 	}
 	return runs, nil
 }
@@ -103,7 +109,14 @@ func (h *Hook) pinRules() (pinnedRules, error) {
 		return theirs, nil
 	}
 	p.Run = "session-" + engine.NewID()
-	return p, writeJSON(path, p)
+	ended := strings.TrimSuffix(path, rulesExtension) + endedExtension
+	if earlier, err := readRules(ended); err == nil {
+		p.Run = earlier.Run
+	}
+	if err := writeJSON(path, p); err != nil {
+		return p, err
+	}
+	return p, os.RemoveAll(ended)
 }
 
 // nearestRules reads those of the session's project, or else of the nearest folder above it that has any.

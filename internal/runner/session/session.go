@@ -55,7 +55,7 @@ func (h *Hook) answer(ctx context.Context) (hook.Answer, error) {
 		return answer, nil
 	}
 	if h.Moment() == hook.End {
-		h.forgetRules()
+		h.unpinRules()
 	}
 	answer, held, err := h.answerForLoop(ctx)
 	if held || err != nil || h.Moment() != hook.Tool {
