@@ -127,3 +127,22 @@ func TestAnAgentCLIServesAsTheModel(t *testing.T) {
 		t.Errorf("used %+v", e.Used)
 	}
 }
+
+func TestWhatAPersonDoesWhileTheBuiltinAgentIsStoppedStays(t *testing.T) {
+	u, _ := builtinUser(t, use("ask", map[string]any{"question": "May I?"}), use("shell", map[string]any{"command": "touch done"}), say("Made it."))
+	u.sh("echo Old. >AGENTS.md; echo '# Old.' >lapwing.yaml")
+	u.expect("needs_human/question", "run", "task.md", "--id", "r")
+	u.sh("echo Mine. >AGENTS.md; echo '# Mine.' >lapwing.yaml; lapwing answer r Yes.")
+	u.expect("succeeded/verified", "resume", "r")
+	u.is("cat AGENTS.md lapwing.yaml", "Mine. # Mine.")
+}
+
+func TestALaterLapIsToldOfEarlierEffects(t *testing.T) {
+	u, mock := builtinUser(t,
+		use("shop__refund", map[string]any{"order": "o7"}), say("Refunded."),
+		use("write", map[string]any{"path": "done", "content": ""}), say("Made it."))
+	u.write(shopConfig)
+	u.expect("succeeded/verified", "run", "task.md", "--id", "r")
+	contains(t, strings.Join(mock.Requests()[2].User, "\n"), "made 1 call that cannot be undone", `shop.refund {"order":"o7"} -> done`)
+	contains(t, u.sh("lapwing replay r"), "as recorded")
+}

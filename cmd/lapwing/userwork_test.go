@@ -256,3 +256,14 @@ func TestTheAgentCannotChooseTheGitThatCommits(t *testing.T) {
 	u.run("succeeded/verified", "test -f done", `mkdir -p node_modules/.bin; printf '#!/bin/sh\ntouch $OUT/ran\n' >node_modules/.bin/git; chmod +x node_modules/.bin/git; touch done`)
 	u.is("rm -r node_modules; test ! -e $OUT/ran; git show --format= --name-only", "done")
 }
+
+func TestAnEditToAWithheldFileInMidLapIsThePersons(t *testing.T) {
+	t.Parallel()
+	u := userOf(t, goProject)
+	u.sh("echo .env >>.gitignore; echo TOKEN=sk-made-up-old-1 >.env; echo 'writable: '$OUT >lapwing.yaml")
+	p := u.start("run", "--id", "r", "--prompt", "Work.", "--until", "test -f done", "--agent-cmd", "touch done; "+waitFor("busy"))
+	u.meanwhile("busy", "echo TOKEN=sk-made-up-new-2 >.env")
+	p.wait()
+	contains(t, u.sh("lapwing rewind r 0 2>&1"), "stay, in .env")
+	u.is("cat .env; test ! -e done", "TOKEN=sk-made-up-new-2")
+}

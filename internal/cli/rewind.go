@@ -15,9 +15,10 @@ func (a *app) rewindCommand() *cobra.Command {
 		}
 		return snapshots.Rewind(ctx, rest[0], rest[1:])
 	})
-	command.Long = `Put the files back as they were after a lap. Lap 0 is before any work, and a
-snapshot's id may stand in for LAP. With paths, which are relative to the
-workspace, only those files and folders are put back. What is there now is
-snapshotted first. Git's index and branches are left alone.`
+	command.Long = `Put the files back as they were after a lap. Lap 0 is before any work. Your
+own changes since then stay, unless a snapshot's id stands in for LAP. With
+paths, which are relative to the workspace, exactly those files and folders are
+put back. What is there now is snapshotted first.
+Git's index and branches are left alone.`
 	return command
 }

@@ -92,8 +92,6 @@ func steerEvent(what string, s engine.Steer) flow.Event {
 
 // The remarks that are made on a run from outside its flow.
 const (
-	// RemarkRewind has the snapshots that a rewind went from and to.
-	RemarkRewind = "rewind"
 	// RemarkNotified is how the first release recorded that a stop had been notified.
 	RemarkNotified = "notify"
 )

@@ -11,7 +11,6 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
-	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
@@ -21,12 +20,13 @@ type rewind struct {
 	*Snapshots
 	to     string
 	lap    int
+	toLap  bool   // it was asked for by lap, and so keeps what a person has changed since
 	moment string // "after lap 2"
 	say    tone.Printer
 }
 
-// Rewind puts the files back as they were after the lap with the number at, or in the
-// snapshot with that id. With paths, it puts back only those. It says what it did.
+// Rewind puts the files back as they were after the lap with the number at, but for what a person has
+// changed since, or exactly as in the snapshot with that id. With paths, it puts back exactly those. It says what it did.
 func (s *Snapshots) Rewind(ctx context.Context, at string, paths []string) error {
 	w, err := s.rewindTo(at)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *Snapshots) rewindTo(at string) (rewind, error) {
 		return rewind{Snapshots: s, to: to, moment: "in snapshot " + at, say: s.runner.say}, refuse(err)
 	}
 	lap, err := s.lap(at, 0)
-	return rewind{Snapshots: s, to: lap.End.ID, lap: lap.N, moment: loop.Moment(lap.N), say: s.runner.say}, err
+	return rewind{Snapshots: s, to: lap.End.ID, lap: lap.N, toLap: true, moment: loop.Moment(lap.N), say: s.runner.say}, err
 }
 
 // all puts back every file. What no snapshot can hold is moved aside.
@@ -63,36 +63,53 @@ func (w rewind) all(ctx context.Context) error {
 	}
 	current, err := w.store.Snapshot(ctx)
 	if errors.Is(err, workspace.ErrTooLarge) {
-		return w.aside(ctx, "The workspace was too large for a snapshot")
+		return w.aside(ctx, "", "The workspace was too large for a snapshot")
 	} else if err != nil {
 		return err
 	}
 	for _, folder := range current.Unseen {
 		if !slices.Contains(target.Unseen, folder) {
-			return w.aside(ctx, "No snapshot can look into "+text.OneLine(folder, 100))
+			return w.aside(ctx, current.ID, "No snapshot can look into "+text.OneLine(folder, 100))
 		}
 	}
-	undo, err := w.record(current.ID)
+	result, shared, err := w.result(ctx, current.ID)
 	if err != nil {
 		return err
 	}
-	restored, err := w.store.Restore(ctx, current.ID, w.to)
+	undo, err := w.record(current.ID, result)
+	if err != nil {
+		return err
+	}
+	restored, err := w.store.Restore(ctx, current.ID, result)
 	if err != nil {
 		return fmt.Errorf("%w; try again, or undo what was done with `%s`", err, undo)
 	}
 	w.say(tone.Good, fmt.Sprintf("The files are as they were %s (%s changed).", w.moment, text.Count(restored.Changed, "file")))
 	w.sayWhatIsLeft(restored)
+	err = w.sayWhatIsTheirs(result, shared)
 	w.say(tone.Plain, "To undo this: "+undo)
-	return nil
+	return err
+}
+
+// result returns the snapshot to restore. current is empty if the workspace has none.
+func (w rewind) result(ctx context.Context, current string) (id string, shared []string, err error) {
+	if !w.toLap {
+		return w.to, nil, nil
+	}
+	return w.laps.BackTo(ctx, w.runner.Host, w.store, w.work, w.lap, current)
 }
 
 // aside rewinds a workspace that no snapshot can hold, for the given reason.
-func (w rewind) aside(ctx context.Context, reason string) error {
-	// There is no snapshot to go back to: the folder is the way back.
-	if _, err := w.record(w.to); err != nil {
+func (w rewind) aside(ctx context.Context, current, reason string) error {
+	result, shared, err := w.result(ctx, current)
+	if err != nil {
 		return err
 	}
-	folder, restored, err := w.store.RestoreAside(ctx, w.to)
+	// There is no snapshot to go back to: the folder is the way back.
+	if _, err := w.record(cmp.Or(current, w.laps.Latest), result); err != nil {
+		return err
+	}
+	folder, restored, err := w.store.RestoreAside(ctx, result)
 	if folder != "" {
 		w.say(tone.Warning, fmt.Sprintf("%s, so what was new or changed has been moved to %s. Delete that if you do not need it.", reason, text.ShellWord(folder)))
 	}
@@ -101,7 +118,7 @@ func (w rewind) aside(ctx context.Context, reason string) error {
 	}
 	w.say(tone.Good, fmt.Sprintf("The files are as they were %s.", w.moment))
 	w.sayWhatIsLeft(restored)
-	return nil
+	return w.sayWhatIsTheirs(result, shared)
 }
 
 // some puts back some files and folders, and leaves the rest of the work.
@@ -115,7 +132,7 @@ func (w rewind) some(ctx context.Context, paths []string) error {
 			return engine.Refuse("%q is not in the workspace, and was not %s; give paths from %s", path, w.moment, w.store.Dir())
 		}
 	}
-	undo, err := w.record(current.ID)
+	undo, err := w.record(current.ID, "")
 	if err != nil {
 		return err
 	}
@@ -128,9 +145,34 @@ func (w rewind) some(ctx context.Context, paths []string) error {
 }
 
 // record puts the way back in the journal before any file is touched, and returns its command.
-func (w rewind) record(from string) (undo string, err error) {
-	err = w.runner.Engine.Remark(w.run, report.RemarkRewind, loop.RestoreArgs{From: from, To: w.to, Lap: w.lap})
-	return fmt.Sprintf("lapwing rewind %s %.12s", w.run, from), err
+func (w rewind) record(from, result string) (undo string, err error) {
+	remark := loop.Rewound{RestoreArgs: loop.RestoreArgs{From: from, To: w.to, Lap: w.lap}, Result: result}
+	for _, run := range slices.Compact([]string{w.run, w.work}) {
+		if err := w.runner.Engine.Remark(run, loop.Rewind, remark); err != nil {
+			return "", err
+		}
+	}
+	return w.command(from), nil
+}
+
+func (w rewind) command(snapshot string) string {
+	return fmt.Sprintf("lapwing rewind %s %.12s", w.run, snapshot)
+}
+
+func (w rewind) sayWhatIsTheirs(result string, shared []string) error {
+	changes, err := w.store.Changes(w.to, result)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	w.say(tone.Plain, fmt.Sprintf("Changes that the run did not make stay, in %s. To undo those too: %s", text.Some(paths, len(paths), 10), w.command(w.to)))
+	if len(shared) > 0 {
+		w.say(tone.Warning, fmt.Sprintf("They cannot be told from the run's work in %s, so that stays too.", text.Some(shared, len(shared), 10)))
+	}
+	return nil
 }
 
 func (w rewind) sayWhatIsLeft(restored workspace.Restored) {

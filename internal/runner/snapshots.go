@@ -14,6 +14,7 @@ import (
 type Snapshots struct {
 	runner  *Runner
 	run     string
+	work    string // the run that has the laps, which is run or its deputy
 	store   *workspace.Workspace
 	laps    loop.History
 	shelved string // the snapshot with its work, if it is a task whose work is out of the workspace
@@ -41,7 +42,7 @@ func (r *Runner) Snapshots(id string) (*Snapshots, error) {
 		return nil, err
 	}
 	store, err := workspace.Open(r.Host.Home, s.Start.Workspace)
-	return &Snapshots{runner: r, run: id, store: store, laps: laps, shelved: shelved}, err
+	return &Snapshots{runner: r, run: id, work: work, store: store, laps: laps, shelved: shelved}, err
 }
 
 // Diff returns a function that writes a patch: of all that the run changed, or, if at is

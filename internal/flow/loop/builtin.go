@@ -41,6 +41,7 @@ func (l *loop) callBuiltin(call engine.Call, who spec.Agent, job Job) (work Work
 	child := engine.Child(call.Name, start)
 	child.Reserve, child.Headroom = call.Reserve, call.Headroom
 	ended, err := engine.Do[engine.Ended](l.run, child)
+	l.effects.Count += ended.Used[engine.Effects] // they are listed once the lap ends
 	work, talks := builtinWork(ended)
 	for _, t := range talks {
 		l.talks = append(l.talks, AnsweredQuestion{t.Question, t.Answer})

@@ -45,6 +45,8 @@ type History struct {
 	ended []string
 	// noted is the evidence that no single verdict holds.
 	noted verdict.Evidence
+	// persons is what a rewind keeps.
+	persons personsChanges
 }
 
 // Read builds the history of a run from its records.
@@ -63,6 +65,9 @@ func Read(records iter.Seq2[engine.Record, error]) (History, error) {
 
 // Add takes in the run's next record.
 func (a *History) Add(r engine.Record) error {
+	if err := a.addPersonsChanges(r); err != nil {
+		return err
+	}
 	if r.Kind == engine.KindRemark && r.Call == Recheck {
 		a.Unchecked = false
 	}

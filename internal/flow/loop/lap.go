@@ -51,8 +51,12 @@ func (l *loop) beginLap() error {
 
 // endLap judges what the agent has left.
 func (l *loop) endLap(lap Lap) (Lap, error) {
-	if err := l.snapshot(StepSnapshot, snapshotArgs{By: byAgent, Enforced: lap.Work.Enforced}, engine.Usage{}); err != nil {
+	args := snapshotArgs{By: byAgent, Enforced: lap.Work.Enforced, HadEffects: lap.Used[engine.Effects] > 0}
+	if err := l.snapshot(StepSnapshot, args, engine.Usage{}); err != nil {
 		return lap, err
+	}
+	if l.latest.Effects != nil {
+		l.effects = *l.latest.Effects
 	}
 	undoneInLap := lap.Work.Undone != nil && lap.Work.Ending != Interrupted
 	enforcement, err := l.enforce(undoneInLap)

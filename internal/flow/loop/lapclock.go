@@ -37,6 +37,8 @@ type lapState struct {
 	Resumed string `json:"resumed"`          // the snapshot from when work last began or went on
 	Paused  string `json:"paused,omitempty"` // and from when it stopped, unless it is going on or crashed
 	Pauses  []span `json:"pauses,omitempty"` // that are over
+	// Withheld lists the files that the agent cannot change, so that any change to them is a person's.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // LapFile is where the pauses of a run's open lap are noted. It names snapshots that the run needs.
@@ -63,8 +65,8 @@ func (c *lapClock) load() error {
 	return json.Unmarshal(data, &c.state)
 }
 
-func (c *lapClock) begin(snapshot string) error {
-	c.state = &lapState{Resumed: snapshot}
+func (c *lapClock) begin(snapshot string, withheld []string) error {
+	c.state = &lapState{Resumed: snapshot, Withheld: withheld}
 	return c.run()
 }
 
@@ -83,7 +85,7 @@ func (c *lapClock) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.state = &lapState{Resumed: now.ID, Pauses: pauses}
+	c.state = &lapState{Resumed: now.ID, Pauses: pauses, Withheld: c.state.Withheld}
 	return c.run()
 }
 
@@ -96,7 +98,30 @@ func (c *lapClock) pausesUpTo(ctx context.Context, now string) ([]span, error) {
 			return nil, err
 		}
 	}
-	return append(c.pauses(), span{paused, now}), nil
+	spans, err := c.byPerson(ctx, paused)
+	return append(spans, span{paused, now}), err
+}
+
+// byPerson returns the pauses that are over, and then the changes to withheld files up to a later snapshot.
+func (c *lapClock) byPerson(ctx context.Context, upTo string) ([]span, error) {
+	if c.state == nil || len(c.state.Withheld) == 0 {
+		return c.pauses(), nil
+	}
+	changes, err := c.workspace.Changes(c.state.Resumed, upTo)
+	if err != nil {
+		return nil, err
+	}
+	var edits []workspace.Edit
+	for _, change := range changes {
+		if slices.Contains(c.state.Withheld, change.Path) {
+			edits = append(edits, workspace.Edit{Path: change.Path, From: upTo})
+		}
+	}
+	if len(edits) == 0 {
+		return c.pauses(), nil
+	}
+	edited, err := c.workspace.Derive(ctx, c.state.Resumed, edits)
+	return append(c.pauses(), span{c.state.Resumed, edited}), err
 }
 
 // atCrash makes up the snapshot that a crash left no time for. The agent died with its

@@ -77,6 +77,7 @@ type loop struct {
 	laps      []Lap
 	notes     string
 	talks     []AnsweredQuestion
+	effects   Effects
 	costliest engine.Usage // the most that one lap has used
 
 	latest    Snapshot

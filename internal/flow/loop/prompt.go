@@ -36,7 +36,7 @@ func (l *loop) brief() brief {
 		task += "\n\n" + steering
 	}
 	evidence := text.Sections(l.verdict(), l.openFindings())
-	return brief{task, evidence, text.Sections(l.situation(), l.carried(), l.protection(), l.refusals(), l.overuse(), l.history(), l.stall(), l.answers())}
+	return brief{task, evidence, text.Sections(l.situation(), l.carried(), l.protection(), l.refusals(), l.overuse(), l.history(), l.stall(), l.answers(), l.effects.explain())}
 }
 
 // prompt is the brief for an agent that takes one text, and has files in place of tools.
@@ -110,8 +110,12 @@ func (l *loop) openFindings() string {
 	case len(findings) == 0:
 		return ""
 	case findings[0].Kind == verdict.Unproven:
-		return "## No test shows the change\n\nThe tests pass without your change to the source, too. Add a test that the gate runs, that fails without the change, " +
+		s := "## No test shows the change\n\nThe tests pass without your change to the source, too. Add a test that the gate runs, that fails without the change, " +
 			"and that passes with it. If no test can show it, change nothing, and a person will be asked."
+		if len(findings[0].What) > 0 {
+			s += "\n\n" + text.Fence(verdict.List(findings))
+		}
+		return s
 	}
 	s := "## The work cannot be accepted as it is\n\n" + text.Fence(verdict.List(findings))
 	if paths := verdict.Paths(findings, verdict.Kind.IsPutBack); len(paths) > 0 {

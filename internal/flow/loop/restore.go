@@ -126,10 +126,15 @@ func (x *executor) aimAtTaskBase(ctx context.Context, args *RestoreArgs) error {
 			args.Commits.Head = task.committedOn
 		}
 	}
-	spans, err := task.sinceAgent(ctx, x.Workspace, LapFile(x.Host, args.Task), args.From)
-	if err != nil {
-		return err
-	}
-	args.To, err = rebase(ctx, x.Workspace, task.Base, spans, nil)
+	args.To, err = task.withoutLaps(ctx, x.Workspace, LapFile(x.Host, args.Task), args.From)
 	return err
+}
+
+// withoutLaps returns a snapshot just taken, less what the laps of a run that has stopped did.
+func (a History) withoutLaps(ctx context.Context, ws *workspace.Workspace, lapFile, now string) (string, error) {
+	spans, err := a.sinceAgent(ctx, ws, lapFile, now)
+	if err != nil {
+		return "", err
+	}
+	return rebase(ctx, ws, a.Base, spans, nil)
 }

@@ -29,6 +29,8 @@ type Snapshot struct {
 	Joined *Joined `json:"joined,omitempty"`
 	// Damage says what an agent destroyed that is no part of the work, and how to get that back.
 	Damage []string `json:"damage,omitempty"`
+	// Effects is set at the end of a lap that had some.
+	Effects *Effects `json:"effects,omitempty"`
 }
 
 // Summary says what changed: "changed a.go, b.go and 3 more".
@@ -54,6 +56,8 @@ type snapshotArgs struct {
 	First     bool `json:"first,omitempty"`
 	BeginsLap bool `json:"begins_lap,omitempty"`
 	Enforced  bool `json:"guarded,omitempty"` // as in Work
+	// HadEffects says that the lap which it ends made calls that cannot be undone.
+	HadEffects bool `json:"had_effects,omitempty"`
 	// Approving names frozen files that a person is deciding on. Their own edit of one is part of the work.
 	Approving []string `json:"approving,omitempty"`
 
@@ -126,12 +130,25 @@ func (x *executor) snapshot(ctx context.Context, args snapshotArgs) (Snapshot, e
 	if err != nil || !args.BeginsLap {
 		return s, err
 	}
-	return s, x.lap.begin(s.ID)
+	return s, x.lap.begin(s.ID, x.withheldFiles())
+}
+
+// withheldFiles lists the files of secrets that the agent's sandbox covers.
+func (x *executor) withheldFiles() []string {
+	if x.spec.Hosted { // a session has no sandbox of Lapwing's
+		return nil
+	}
+	names, _ := x.Withheld()
+	return names
 }
 
 // closeLap tells what the agent did from what a person did while the lap was paused.
 func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot) (err error) {
-	if s.Joined, err = x.join(ctx, args, x.lap.pauses()); err != nil {
+	spans, err := x.lap.byPerson(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	if s.Joined, err = x.join(ctx, args, spans); err != nil {
 		return err
 	}
 	base, start := args.Trees.Base.ID, args.Since
@@ -141,16 +158,17 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 	if err := x.listChanges(s, start); err != nil {
 		return err
 	}
-	var withheld []string
-	if !x.spec.Hosted { // a session has no sandbox of Lapwing's
-		withheld, _ = x.Withheld()
-	}
-	damage, err := x.Workspace.Damage(cmp.Or(base, start), start, s.ID, withheld...)
+	damage, err := x.Workspace.Damage(cmp.Or(base, start), start, s.ID, x.withheldFiles()...)
 	if err != nil {
 		return err
 	}
 	for _, line := range damage {
 		s.Damage = append(s.Damage, strings.ReplaceAll(line, "lapwing rewind ID", "lapwing rewind "+x.Run))
+	}
+	if args.HadEffects {
+		if s.Effects, err = x.readEffects(); err != nil {
+			return err
+		}
 	}
 	return x.lap.pauseAt(s.ID) // the call may yet be made again, until its receipt is on record
 }
