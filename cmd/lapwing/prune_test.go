@@ -53,7 +53,7 @@ func TestPrune(t *testing.T) {
 	if left := u.sh("ls $LAPWING_HOME/workspaces; lapwing list --json"); left != "[]" {
 		t.Errorf("left %s", left)
 	}
-	run("succeeded/verified", "old", "touch again", "test -e again")
+	run("succeeded/verified", "old", "touch again", "test -e again", "--again")
 }
 
 func TestPruneLeavesWhatIsInUse(t *testing.T) {

@@ -56,7 +56,11 @@ func (l *loop) situation() string {
 		b.WriteString(" with no memory of this one")
 	}
 	b.WriteString(". Only the gate decides whether the work is done; saying so changes nothing. It runs:\n\n")
-	return b.String() + l.gateCommands()
+	b.WriteString(l.gateCommands())
+	if l.spec.Workspace != l.spec.Dir {
+		b.WriteString("\n\nDo not use `git stash`. This is a worktree, which shares its stash with other people's work. Save a diff in a temporary file instead.")
+	}
+	return b.String()
 }
 
 func (l *loop) gateCommands() string {
