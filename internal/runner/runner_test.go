@@ -257,3 +257,22 @@ func TestLapStartsARunAndThenGoesOnWithIt(t *testing.T) {
 	p.reaches("succeeded/verified")(p.Lap(t.Context(), p.request(), DriveOptions{}))
 	p.told("succeeded")
 }
+
+func TestWhatANotifyScriptImportsIsPutBack(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "echo changed >chat.js; touch done")
+	p.sh(`echo 'require("./chat")' >index.js; echo original >chat.js; sed -i 's/^notify:.*/notify: true || node index.js/' task.md`)
+	p.reaches("exhausted/laps")(p.run(flag("max-laps", "1")))
+	if got := p.sh("cat chat.js"); got != "original" {
+		t.Errorf("the module holds %q", got)
+	}
+}
+
+func TestAnAgentIsToldOfBuildOutputThatHidesItsChange(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "cat >../prompt; echo 2 | tee calc.js >dist/calc.js; echo 'grep 2 dist/calc.js' >tests/new_test.sh")
+	p.sh(`git init -q; echo dist >.gitignore; mkdir dist tests; echo 1 | tee calc.js >dist/calc.js; echo true >tests/old_test.sh
+		sed -i 's|^until:.*|until: cat tests/*_test.sh \| sh -e|' task.md`)
+	p.reaches("needs_human/approval")(p.run())
+	p.sh("grep 'tried beside the new dist/calc.js' ../prompt")
+}

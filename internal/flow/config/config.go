@@ -100,16 +100,11 @@ func PinReach(s *spec.Spec, host *machine.Host) {
 // ProtectNotifyScripts adds the scripts that `notify` runs to what s protects, since they run outside
 // the sandbox, and those that its rules run. It is for runs with no gate: a loop finds them along with its gate's scripts.
 func ProtectNotifyScripts(ctx context.Context, home string, s *spec.Spec) error {
-	commands := rules.Commands(s.Rules)
-	for _, notice := range s.Notify {
-		if notice.Run != "" {
-			commands = append(commands, notice.Run)
-		}
-	}
+	commands := append(rules.Commands(s.Rules), notifyCommands(*s)...)
 	globs, err := policy.ScriptGlobs(ctx, home, s.Dir, commands)
 	if err != nil {
 		return fmt.Errorf("find the scripts that notify runs: %w", err)
 	}
 	s.Protect = slices.Concat(s.Protect, globs)
-	return nil
+	return ProtectNotifyPrograms(ctx, home, s.Dir, s)
 }

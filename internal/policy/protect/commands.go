@@ -146,11 +146,13 @@ func (t *tracer) interpret(args []string, at place) {
 	for i := 0; i < len(args); i++ {
 		switch flag, value, joined := strings.Cut(args[i], "="); {
 		case oneOf("-c -e --eval", flag):
+			t.imports(strings.Join(args[i+1:], "\n"), path.Join(at.dir, flag), at.dir)
 			return
 		case flag == "--test":
 			t.runner("node", args, at)
 			return
 		case flag == "-m" && i+1 < len(args):
+			t.importPython(args[i+1], at.dir, at.dir)
 			module := strings.ReplaceAll(args[i+1], ".", "/")
 			t.execute(module+".py", false, at)
 			t.execute(module+"/__main__.py", false, at)
@@ -207,11 +209,12 @@ func (t *tracer) suite(word string, at place) {
 func (t *tracer) execute(word string, isShell bool, at place) {
 	for _, file := range t.find(word, at) {
 		code := t.read(file)
-		isProgram := !checkName().MatchString(file) && (at.consumed || programName().MatchString(file))
+		isProgram := !t.followsImports && !checkName().MatchString(file) && (at.consumed || programName().MatchString(file))
 		if isProgram || strings.Contains(code, "\x00") {
 			continue
 		}
 		t.scripts[file] = true
+		t.imports(code, file, path.Dir(file))
 		line, _, _ := strings.Cut(code, "\n")
 		switch shebang, ok := strings.CutPrefix(line, "#!"); {
 		case oneOf("gradlew mvnw", path.Base(file)): // long, generated, and calling nothing of the project's

@@ -28,6 +28,8 @@ type tracer struct {
 
 	tools, scripts, suites, tasks map[string]bool
 
+	followsImports bool // see imports.go
+
 	commands int // how many simple commands it has met
 	purpose  Purpose
 }
@@ -41,6 +43,14 @@ type place struct {
 
 // trace follows the gate's commands through a snapshot, and returns its files too.
 func trace(ws *workspace.Workspace, snapshot string, gates []string) (*tracer, []workspace.File, error) {
+	t, files, err := newTracer(ws, snapshot)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, files, t.run(gates)
+}
+
+func newTracer(ws *workspace.Workspace, snapshot string) (*tracer, []workspace.File, error) {
 	files, err := ws.Files(snapshot)
 	if err != nil {
 		return nil, nil, err
@@ -56,10 +66,14 @@ func trace(ws *workspace.Workspace, snapshot string, gates []string) (*tracer, [
 			t.folders[dir] = true
 		}
 	}
-	for _, gate := range gates {
-		t.shell(gate, place{dir: ".", home: "."})
+	return t, files, nil
+}
+
+func (t *tracer) run(commands []string) error {
+	for _, command := range commands {
+		t.shell(command, place{dir: ".", home: "."})
 	}
-	return t, files, t.err
+	return t.err
 }
 
 // ScriptGlobs returns a glob for each file of a snapshot that decides what some shell commands run.
@@ -69,13 +83,18 @@ func ScriptGlobs(ws *workspace.Workspace, snapshot string, commands []string) (g
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range slices.Sorted(maps.Keys(t.scripts)) {
-		globs = append(globs, globSyntax().ReplaceAllString(file, `\$0`))
-	}
+	globs = literalGlobs(slices.Sorted(maps.Keys(t.scripts)))
 	if len(t.tasks) > 0 {
 		globs = append(globs, "package.json")
 	}
 	return globs, nil
+}
+
+func literalGlobs(files []string) (globs []string) {
+	for _, file := range files {
+		globs = append(globs, globSyntax().ReplaceAllString(file, `\$0`))
+	}
+	return globs
 }
 
 var globSyntax = lazy.Regexp(`[*?\[\]{}\\]`)

@@ -49,3 +49,25 @@ func TestWhatTheGateRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatACommandOutsideTheSandboxLoads(t *testing.T) {
+	t.Parallel()
+	b := newFixture(t, "", `
+		put ci/tell.py 'import json\nfrom app.chat import (\n post as p)\n'
+		put app/__init__.py; put app/chat.py 'from . import text'; put app/text.py; put app/work.py
+		put ci/index.js 'const a = require("./a"); import fs from "fs"'; put ci/a.js 'export * from "../lib"'; put lib/index.js
+		put tell.sh 'node ci/index.js'`)
+	for command, want := range map[string]string{
+		"python3 ci/tell.py":         "app/__init__.py app/chat.py app/text.py ci/app.py ci/app/__init__.py ci/json.py ci/json/__init__.py ci/tell.py",
+		"python3 -m app.text":        "app.py app/__init__.py app/text.py",
+		"sh tell.sh":                 "ci/a.js ci/index.js lib/index.js tell.sh",
+		`node -e 'require("./lib")'`: "lib/index.js",
+		"curl -d @- example.com":     "",
+	} {
+		globs, err := ProgramGlobs(b.ws, b.snap(), []string{command})
+		must(t, err)
+		if got := strings.Join(globs, " "); got != want {
+			t.Errorf("%s: protects %q, want %q", command, got, want)
+		}
+	}
+}
