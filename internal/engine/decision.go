@@ -236,7 +236,10 @@ func (r *Run) decided(p *Pending) bool {
 		r.finish(p, Record{Payload: json.RawMessage(q.decision.Result), Usage: p.entry.reserved})
 	case p.builtin.ask != "":
 		r.succeed(p, Reply{Value: q.decision.Text})
-	default: // approved, or known not to have happened
+	case q.decision.Kind == NotDone:
+		r.observeNotDone(p)
+		return true
+	default: // approved
 		return true
 	}
 	return false

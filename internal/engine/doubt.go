@@ -137,6 +137,7 @@ func (r *Run) lookUp(p *Pending) bool {
 				r.reviewTurn(p)
 			default:
 				r.record(Record{Kind: KindAbsent, Call: p.Name})
+				r.observeNotDone(p)
 				r.todo = append(r.todo, p)
 			}
 		}

@@ -95,7 +95,7 @@ func (r *Run) permit(p *Pending) bool {
 		}
 		p.facts = nil
 	}
-	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local, reused: p.isReused()}
+	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local, InDoubt: p.entry.inherited > 0, reused: p.isReused()}
 	ask, why := p.tool.Approval, needsApproval
 	rules := r.rules
 	if p.isReused() { // it was judged when it was made

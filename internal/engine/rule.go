@@ -31,7 +31,10 @@ type CallEvent struct {
 	Approved string
 	Over     bool // it has its receipt
 	Failed   bool
-	Result   json.RawMessage
+	// InDoubt marks a failed call that may have happened all the same. Before its end, it
+	// marks a retry that stands for such a call, whose tool and arguments it has.
+	InDoubt bool
+	Result  json.RawMessage
 
 	reused bool // its result is that of a call in another run
 }
@@ -62,6 +65,21 @@ func (o ruleChain) observe(d CallEvent) {
 	}
 }
 
+// observe tells the observers of one of the run's own calls.
+func (r *Run) observe(d CallEvent) {
+	if c := r.calls[d.Call]; c != nil && !d.Over {
+		d.InDoubt = c.inherited > 0
+	}
+	r.ruleChain.observe(d)
+}
+
+// observeNotDone tells them that p has not happened, unless it is to be sent again without being judged.
+func (r *Run) observeNotDone(p *Pending) {
+	if !p.permitted {
+		r.observe(notDoneEvent(r.id, p.Name, p.entry.tool))
+	}
+}
+
 // with adds those of a run's own toolbox.
 func (o ruleChain) with(run string, toolbox Toolbox) ruleChain {
 	if toolbox.Rule != nil {
@@ -76,8 +94,9 @@ func (o ruleChain) with(run string, toolbox Toolbox) ruleChain {
 // observePast tells an observer what a run, and those beneath it, have done so far.
 // What a preview has done counts only within it.
 func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent)) error {
-	begun := map[[2]string]bool{}
-	asked := map[[2]string]*Request{} // one that then begins was approved
+	begun := map[[2]string]string{}      // each call's tool
+	asked := map[[2]string]*Request{}    // one that then begins was approved
+	doubted := map[[2]string]CallEvent{} // by request: what it would mean that its call did not happen
 	skip := func(s Start) bool { return s.Preview && !inPreview }
 	return e.walkTree(id, skip, func(run string, r Record) {
 		call := [2]string{run, r.Call}
@@ -85,11 +104,23 @@ func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent))
 		case IsClosing(r.Call), r.Child != "":
 		case r.Kind == KindRequest:
 			asked[call] = r.Request
+			if r.Request.Kind == InDoubt {
+				doubted[[2]string{run, r.Request.ID}] = notDoneEvent(run, r.Call, r.Tool)
+			}
+		case r.Kind == KindDecision && r.Decision.Kind == NotDone:
+			if event, known := doubted[[2]string{run, r.Decision.Request}]; known {
+				observe(event)
+			}
+		case r.Kind == KindAbsent:
+			observe(notDoneEvent(run, r.Call, begun[call]))
 		case r.Kind == KindReopen, r.Kind == KindIntent && !slices.Contains([]string{ToolTimer, ToolNote, ToolPerson}, r.Tool):
-			begun[call] = true
-			observe(CallEvent{Run: run, Call: r.Call, Tool: r.Tool, Args: r.Payload, Approved: asked[call].rulesReason(), reused: r.StandIn == Reused})
+			begun[call] = r.Tool
+			observe(CallEvent{
+				Run: run, Call: r.Call, Tool: r.Tool, Args: r.Payload,
+				Approved: asked[call].rulesReason(), InDoubt: r.Kind == KindReopen, reused: r.StandIn == Reused,
+			})
 		case r.Kind == KindReceipt:
-			if begun[call] {
+			if begun[call] != "" {
 				observe(r.endEvent(run))
 			}
 			delete(begun, call)
@@ -123,5 +154,10 @@ func (q *Request) rulesReason() string {
 
 // endEvent is the end of the call whose receipt r is.
 func (r Record) endEvent(run string) CallEvent {
-	return CallEvent{Run: run, Call: r.Call, Tool: r.Tool, Over: true, Failed: r.Error != "" && r.Code != CodeBadResult, Result: r.Payload}
+	return CallEvent{Run: run, Call: r.Call, Tool: r.Tool, Over: true, Failed: r.Error != "" && r.Code != CodeBadResult, InDoubt: r.Doubt, Result: r.Payload}
+}
+
+// notDoneEvent ends the attempts in doubt that a lookup or a person has found not to have happened. The call may begin again.
+func notDoneEvent(run, call, tool string) CallEvent {
+	return CallEvent{Run: run, Call: call, Tool: tool, Over: true, Failed: true}
 }

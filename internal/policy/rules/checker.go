@@ -107,7 +107,7 @@ func (w *Checker) Rule(ctx context.Context, d engine.CallEvent) (engine.Ruling, 
 	if err != nil {
 		return engine.Ruling{}, fmt.Errorf("the arguments of %s: %w", d.Tool, err)
 	}
-	w.m.history.withdraw(d)
+	defer w.m.history.withdraw(d)()
 	findings, facts, err := w.act(ctx, d.Run, a, onCallPath)
 	if err != nil {
 		return engine.Ruling{Deny: true, Reason: err.Error(), Facts: facts}, err

@@ -228,6 +228,24 @@ func TestADeedCountsOnce(t *testing.T) {
 	}
 }
 
+func TestARetryLeavesTheDoubtCountedWhileItIsJudged(t *testing.T) {
+	b := newFixture(t, "", `maxCalls("shop.refund", 1)`)
+	first := callEvent("a", "shop.refund", `{"order": 1}`)
+	b.Observe(first)
+	first.Over, first.Failed, first.InDoubt = true, true, true
+	b.Observe(first)
+
+	retry := callEvent("b", "shop.refund", `{"order": 1}`)
+	retry.InDoubt = true
+	b.Observe(retry)
+	if !b.allows(retry) {
+		t.Error("the retry was counted beside the call that it stands for")
+	}
+	if b.allows(callEvent("c", "shop.refund", `{"order": 2}`)) { // the retry has not been let through
+		t.Error("judging the retry took back a call that may have happened")
+	}
+}
+
 func TestAMemoryThatThrowsDeniesWhatNeedsIt(t *testing.T) {
 	b := newFixture(t, "", `((m) => ({ call: (_, c) => c.recall(m) }))(remember("shop.*", () => {}, () => { throw new Error("oops"); }))`, `forbidCommand("rm")`)
 	b.Observe(callEvent("1", "shop.mail", "{}"))

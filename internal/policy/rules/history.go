@@ -43,12 +43,19 @@ func newCall(tool string, args json.RawMessage) call {
 	return call{Tool: tool, Args: service.QuoteLongIntegers(args)}
 }
 
+// A callContent is all that rules can tell calls apart by.
+type callContent struct{ tool, args string }
+
+func (c call) content() callContent { return callContent{c.Tool, string(c.Args)} }
+
 // A history only grows, so a VM is told what is new, and a new VM all of it.
 type history struct {
 	mu     sync.Mutex
 	steps  []call
-	latest map[[2]string]int // each call's last step, unless that failed
-	types  map[string]service.ResultType
+	latest map[[2]string]int // each call's last step, unless it failed
+	// inDoubt has the steps of the calls that failed, may have happened, and have had no retry. They stay "started", and so count against limits.
+	inDoubt map[callContent][]int
+	types   map[string]service.ResultType
 }
 
 func (h *history) since(n int) []call {
@@ -61,16 +68,39 @@ func (h *history) since(n int) []call {
 func (h *history) record(d engine.CallEvent, tools service.Catalog) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	at, known := h.latest[[2]string{d.Run, d.Call}]
+	if h.latest == nil {
+		h.latest = map[[2]string]int{}
+		h.inDoubt = map[callContent][]int{}
+	}
+	at, known := h.latest[keyOf(d)]
 	switch {
 	case !known && !d.Over:
-		h.add(d, newCall(d.Tool, d.Args), started, toolResult{})
+		h.begin(d)
 	case !known || !d.Over || h.steps[at].Status != started:
+	case d.InDoubt:
+		content := h.steps[at].content()
+		h.inDoubt[content] = append(h.inDoubt[content], at)
+		delete(h.latest, keyOf(d))
 	case d.Failed:
 		h.add(d, h.steps[at], failed, toolResult{})
 	default:
 		h.add(d, h.steps[at], done, newToolResult(d.Result, h.resultType(d.Tool, tools)))
 	}
+}
+
+func keyOf(d engine.CallEvent) [2]string { return [2]string{d.Run, d.Call} }
+
+// begin adds a call's start. A retry of a call in doubt takes over that one's, since at most one of them happens.
+func (h *history) begin(d engine.CallEvent) {
+	step := newCall(d.Tool, d.Args)
+	if d.InDoubt {
+		if earlier := h.inDoubt[step.content()]; len(earlier) > 0 {
+			h.latest[keyOf(d)] = earlier[0]
+			h.inDoubt[step.content()] = earlier[1:]
+			return
+		}
+	}
+	h.add(d, step, started, toolResult{})
 }
 
 // resultType reads a tool's schema once for all its results.
@@ -85,24 +115,30 @@ func (h *history) resultType(name string, tools service.Catalog) service.ResultT
 	return h.types[name]
 }
 
-// withdraw takes back a call that is being judged again, and so has not happened.
-func (h *history) withdraw(d engine.CallEvent) {
+// withdraw takes back a call that is being judged again, so that it does not count against itself.
+// judged is called after that. It puts back a call in doubt, which may have happened whatever the rules say.
+func (h *history) withdraw(d engine.CallEvent) (judged func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if at, known := h.latest[[2]string{d.Run, d.Call}]; known {
+	at, known := h.latest[keyOf(d)]
+	if known {
 		h.add(d, h.steps[at], failed, toolResult{})
+	}
+	if !known || !d.InDoubt {
+		return func() {}
+	}
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.add(d, h.steps[at], started, toolResult{})
 	}
 }
 
 func (h *history) add(d engine.CallEvent, step call, status string, result toolResult) {
-	if h.latest == nil {
-		h.latest = map[[2]string]int{}
-	}
 	step.Status, step.toolResult = status, result
-	key := [2]string{d.Run, d.Call}
-	h.latest[key] = len(h.steps)
+	h.latest[keyOf(d)] = len(h.steps)
 	if status == failed {
-		delete(h.latest, key)
+		delete(h.latest, keyOf(d))
 	}
 	h.steps = append(h.steps, step)
 }

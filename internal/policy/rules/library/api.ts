@@ -268,6 +268,7 @@ export interface Run { exit: number; output: string }
 /**
  * Folds the run's calls to some tools into a value, which `context.recall` returns. Call it at the top level. `step` sees
  * each call as "started", then as "done" or "failed"; never the call that is being judged, nor a rule's `lookUp`.
+ * A call that failed and may have happened all the same stays "started".
  */
 export declare function remember<T>(tools: Tools, start: () => T, step: (value: T, call: PastCall) => T): Memory<T>;
 export interface PastCall extends Call { status: "started" | "done" | "failed"; result?: any }
