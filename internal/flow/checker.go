@@ -21,6 +21,7 @@ import (
 func (h *Host) checker(run string, p policy.Policy, env *machine.Environment) *rules.Checker {
 	checker := p.Checker(env)
 	checker.Pool = func() (*service.Pool, error) { return h.Services, nil }
+	checker.Parent = run[:max(strings.LastIndexByte(run, '/'), 0)]
 	known := &sync.Map{}
 	checker.Plans = func(judged string) ([]string, error) { return h.plansAbove(cmp.Or(judged, run), known) }
 	return checker

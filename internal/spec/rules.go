@@ -22,6 +22,9 @@ type Rules struct {
 	// Profile is that of the run, and Services are those whose tools the rules may read. See [Spec.Bind].
 	Profile  string             `json:"profile,omitempty"`
 	Services map[string]Service `json:"services,omitempty"`
+	// Inherited marks a child plan's copy of its parent's rules. The parent judges every call, and the work as a whole.
+	// The copy judges only the child's changes, by the rules whose scope takes in the child and not the parent.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Bind returns a set as it is to judge a run with the settings s.

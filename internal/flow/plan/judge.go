@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -25,9 +26,16 @@ func (p *plan) judge(name string) (judged, error) {
 	return engine.Do[judged](p.run, engine.Call{Name: name, Tool: program.ToolJudge, Args: p.origin, Free: true})
 }
 
+// markOrigin notes the workspace as the plan finds it. If a rule may be scoped to a child plan, its children will do the same.
 func (p *plan) markOrigin() error {
-	if p.Rules.Empty() || p.DryRun || !program.ChangesFiles(p.run.Granted()) {
+	grant := p.run.Granted()
+	// A repair can give a child rules that it did not start with, but cannot add to its grant.
+	if p.Rules.Empty() || p.DryRun || !program.ChangesFiles(grant) || !slices.Contains(grant, program.ToolJudge) {
 		return nil
+	}
+	if p.Rules.Mentions("appliesTo") && p.Rules.Mentions("plans") {
+		p.ChildRules = p.Rules
+		p.ChildRules.Inherited = true
 	}
 	before, err := p.judge("rules/before")
 	p.origin = before.Snapshot

@@ -62,6 +62,9 @@ const CodeTitle = "execute: "
 // Start describes a run of p.
 func (p Program) Start(grant []string, budget engine.Budget) (engine.Start, error) {
 	p.World = p.Within(grant)
+	if p.Rules.Empty() && p.Root != "" && ChangesFiles(grant) {
+		p.Rules = p.ChildRules
+	}
 	if !p.Rules.Empty() {
 		grant = append(slices.Clip(grant), ToolJudge)
 	}

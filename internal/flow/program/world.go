@@ -44,6 +44,8 @@ type World struct {
 	// OnceScope, if it is OnceInWorkspace, shares the identities of `once` with the other runs of code mode
 	// in the workspace. A stored run may have its top-level run's id here: it asks as they do, and hears of none.
 	OnceScope string `json:"once_scope,omitempty"`
+	// ChildRules become the rules of each child plan that has a file and may change the workspace.
+	ChildRules spec.Rules `json:"-"`
 }
 
 // Loops is what a plan needs in order to start a loop, or the bootstrap.

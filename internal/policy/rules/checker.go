@@ -100,7 +100,7 @@ func (w *Checker) show(ctx context.Context, run string, s *scene) ([]Finding, er
 
 // Rule judges a call on the call path. It is an [engine.Rule].
 func (w *Checker) Rule(ctx context.Context, d engine.CallEvent) (engine.Ruling, error) {
-	if !judged(d.Tool) || w.m.set.Empty() {
+	if !judged(d.Tool) || w.m.set.Empty() || w.m.set.Inherited {
 		return engine.Ruling{}, nil
 	}
 	a, err := actionOf(d)

@@ -20,18 +20,26 @@ type Surroundings struct {
 	DryRun bool
 	// Plans returns the files of the plans that a run is or is beneath. An empty run is the checker's own.
 	Plans func(run string) ([]string, error)
+	// Parent is the run above the checker's own, if there is one.
+	Parent string
 }
 
 // outOfScope returns the rules that do not apply to a run's work. The rules' process sees to their tools.
 func (w *Checker) outOfScope(o outline, run string) (skip []int, err error) {
-	var plans []string
+	var plans, parentPlans []string
 	if w.Plans != nil && slices.ContainsFunc(o.Rules, func(rule Info) bool { return len(rule.AppliesTo.Plans) > 0 }) {
 		if plans, err = w.Plans(run); err != nil {
 			return nil, fmt.Errorf("find which plan the work is part of: %w", err)
 		}
+		if w.m.set.Inherited {
+			if parentPlans, err = w.Plans(w.Parent); err != nil {
+				return nil, fmt.Errorf("find which plan started the work: %w", err)
+			}
+		}
 	}
 	for i, rule := range o.Rules {
-		if !rule.AppliesTo.Covers(w.m.set.Profile, plans) {
+		judgedAbove := w.m.set.Inherited && rule.AppliesTo.Covers(w.m.set.Profile, parentPlans)
+		if judgedAbove || !rule.AppliesTo.Covers(w.m.set.Profile, plans) {
 			skip = append(skip, i)
 		}
 	}
