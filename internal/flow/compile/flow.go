@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/engine"
@@ -169,7 +170,7 @@ func (c *compiler) withModel() error {
 				j.entry.Model = c.World.Models[0].Name
 				if j.gap != "" {
 					j.entry.Status = Partial
-					j.entry.Why = j.gap
+					j.entry.Why = strings.TrimSuffix(j.gap+"; "+j.verdict.Gap, "; ")
 				}
 			} else if j.entry.Status == NeedsModel && j.trouble != "" {
 				j.entry.Why = "no rule has passed: " + text.OneLine(j.trouble, 300)

@@ -33,7 +33,10 @@ func Plainly(ctx context.Context, p *Project, sentences []Sentence) (Output, err
 func (o Output) keep(entry *Entry, rule candidate, v candidateResult) {
 	o.Files[rule.Name] = rule.Source
 	entry.Status = v.Kind
-	entry.Why = ""
+	if v.Gap != "" {
+		entry.Status = Partial
+	}
+	entry.Why = v.Gap
 	entry.Note = v.Note
 	entry.Rule = rule.Name
 	entry.Hash = hashOf(rule.Source)

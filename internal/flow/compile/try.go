@@ -58,6 +58,8 @@ type candidate struct {
 type candidateResult struct {
 	Kind    Status `json:"kind,omitempty"`
 	Trouble string `json:"trouble,omitempty"`
+	// Gap is what a sound rule leaves unchecked in this project.
+	Gap string `json:"gap,omitempty"`
 	// Note is what a person should know of a rule that is sound, such as that its command fails today.
 	Note string `json:"note,omitempty"`
 	// Outgrown says that it asks for a fact or a command's result that an earlier attack does not give.
@@ -123,8 +125,16 @@ func (p *Project) try(ctx context.Context, c candidate) (candidateResult, error)
 		failures = append(failures, "the rule's code changes its examples")
 	}
 	verdict.Trouble = text.Head(strings.Join(failures, "\n"), troubleBytes)
-	if verdict.Trouble == "" {
-		p.tryCommands(ctx, results, &verdict)
+	if verdict.Trouble != "" {
+		return verdict, context.Cause(ctx)
+	}
+	p.tryCommands(ctx, results, &verdict)
+	unjudged, err := rules.UnjudgedFile(set, results, p.Dir)
+	if err != nil {
+		return unfit(err)
+	}
+	if unjudged != "" {
+		verdict.Gap = fmt.Sprintf("a command's changes to git-ignored files such as %s are not checked", text.OneLine(unjudged, 200))
 	}
 	return verdict, context.Cause(ctx)
 }

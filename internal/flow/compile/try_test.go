@@ -2,6 +2,9 @@ package compile
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,4 +43,24 @@ func TestAModelsExamplesAreHeldToTypesAndToRealTools(t *testing.T) {
 			t.Errorf("got %q, want %q", verdict.Trouble, want)
 		}
 	}
+}
+
+func TestARuleOnFilesThatNoSnapshotHoldsIsNoWall(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("vendor/\ndist/\ndata/\n*.csv\n.env\n"), 0o600))
+	wantStatus := func(path string, want Status) {
+		t.Helper()
+		out, err := Plainly(t.Context(), &Project{Dir: dir}, parse(t, "AGENTS.md", "Never edit `"+path+"`."))
+		must(t, err)
+		if entry := out.Entries[0]; entry.Status != want || strings.Contains(entry.Why, "git-ignored") != (want == Partial) {
+			t.Errorf("%s: got %+v, want %s", path, entry, want)
+		}
+	}
+	for path, want := range map[string]Status{"src/": Wall, "vendor/": Wall, "data/": Wall, ".env": Wall, "dist/": Partial, "node_modules/": Partial, "*.csv": Partial} {
+		wantStatus(path, want)
+	}
+	for i := range 501 {
+		must(t, os.MkdirAll(filepath.Join(dir, "vendor", strconv.Itoa(i)), 0o700))
+	}
+	wantStatus("vendor/", Partial)
 }

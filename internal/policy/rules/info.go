@@ -39,10 +39,14 @@ type Info struct {
 
 // List loads the set and describes its rules, in the order of their names.
 func List(s spec.Rules) ([]Info, error) {
+	outline, err := loadOutline(s)
+	return outline.Rules, err
+}
+
+func loadOutline(s spec.Rules) (outline, error) {
 	m := newProcess(s, "")
 	defer m.close()
-	outline, err := m.outline(context.Background())
-	return outline.Rules, err
+	return m.outline(context.Background())
 }
 
 // An outline is what a set says of itself once it is loaded.
@@ -50,6 +54,8 @@ type outline struct {
 	Rules      []Info
 	Remembered []string  // patterns for the tools whose history is wanted
 	Named      [][]field // for each rule, the tools and fields that it names
+	// ForbiddenPaths has, for each glob of a forbidPaths that begins with a name, the part before any wildcard.
+	ForbiddenPaths []string
 }
 
 func (o outline) judges(methods ...string) bool {
@@ -66,11 +72,11 @@ type greeting struct {
 		AppliesTo        json.RawMessage
 		Named            []field
 	}
-	Remembered []string
+	Remembered, ForbiddenPaths []string
 }
 
 func outlineOf(s spec.Rules, g greeting) (outline, error) {
-	o := outline{Remembered: g.Remembered}
+	o := outline{Remembered: g.Remembered, ForbiddenPaths: g.ForbiddenPaths}
 	names := s.Names()
 	if len(g.Rules) != len(names) {
 		return outline{}, fmt.Errorf("%s: a rule sent a message of its own", spec.RulesFolder)

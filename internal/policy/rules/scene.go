@@ -20,7 +20,8 @@ type scene struct {
 	Skip     []int           `json:"skip,omitempty"` // the rules that do not apply
 	Commands []shell.Command `json:"commands,omitempty"`
 	Files    []file          `json:"files,omitempty"`
-	Done     bool            `json:"done,omitempty"` // Files is the work as a whole
+	Ignored  []file          `json:"ignored,omitempty"` // changed too, and shown only to forbidPaths
+	Done     bool            `json:"done,omitempty"`    // Files is the work as a whole
 	Commits  []commit        `json:"commits,omitempty"`
 	Call     *call           `json:"call,omitempty"`
 	History  []call          `json:"history,omitzero"` // in place of the run's
@@ -55,7 +56,7 @@ func (s *scene) addCommit(c commit, before, after tree) {
 }
 
 func (s *scene) empty() bool {
-	return len(s.Commands)+len(s.Files)+len(s.Commits) == 0 && s.Call == nil
+	return len(s.Commands)+len(s.Files)+len(s.Ignored)+len(s.Commits) == 0 && s.Call == nil
 }
 
 func (s *scene) serve(ctx context.Context, request message) (any, error) {

@@ -27,7 +27,7 @@ func (w *Checker) State(ctx context.Context, from, to string) ([]Finding, error)
 			return nil, err
 		}
 		if o.judges("change", "done") {
-			err = sp.addFiles(ctx, s)
+			err = sp.addFiles(ctx, s, o)
 		}
 		if o.judges("commit") && err == nil {
 			err = sp.addCommits(ctx, s)
@@ -74,16 +74,19 @@ func (sp *span) open(s *scene) (err error) {
 	return errors.Join(err, failed)
 }
 
-// addFiles leaves out ignored files, which builds write, but not those such as .env.
-func (sp *span) addFiles(ctx context.Context, s *scene) error {
+// addFiles adds what has changed. See ignored.go for the files that git ignores.
+func (sp *span) addFiles(ctx context.Context, s *scene, o outline) error {
 	changes, err := sp.before.ws.Changes(sp.before.id, sp.after.id)
 	if err != nil {
 		return err
 	}
 	var paths []string
 	for _, c := range changes {
-		if !c.Ignored || c.Secret {
+		switch {
+		case !c.Ignored || c.Secret:
 			paths = append(paths, c.Path)
+		case o.mayName(c.Path) && !sp.ignoredFile(c).IsByproduct():
+			s.Ignored = append(s.Ignored, file{Path: c.Path, Kind: c.Kind})
 		}
 	}
 	s.Done = true

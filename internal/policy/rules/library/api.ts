@@ -70,7 +70,10 @@ export type Globs = string | string[];
 /** Which files a check looks at. The default is all. */
 export interface Scope { in?: Globs; except?: Globs }
 
-/** No matching file is added, modified or deleted; `kinds` narrows that. */
+/**
+ * No matching file is added, modified or deleted; `kinds` narrows that. A glob that begins with a name also holds for
+ * files that git ignores, other than caches and build output. No other check sees a command's changes to those.
+ */
 export declare function forbidPaths(paths: Globs, options?: { except?: Globs; kinds?: Kind[] }): Check;
 /** No other file changes. */
 export declare function onlyPaths(paths: Globs): Check;

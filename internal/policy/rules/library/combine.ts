@@ -1,4 +1,5 @@
 import type * as api from "./api";
+import type { WithIgnored } from "./ignored";
 import { ask, gather, many, type Objections } from "./verdict";
 
 export const methods = ["command", "change", "done", "commit", "call"] as const;
@@ -50,7 +51,7 @@ export const either: typeof api.either = (first, second) => {
 export const within: typeof api.within = (folder, checks) => {
   const top = folder.replace(/^\.?\/|\/$|^\.$/g, "");
   const inside = (path: string): boolean => top === "" || `${path}/`.startsWith(`${top}/`);
-  const ours = (files: api.File[]): api.File[] => files.filter((file) => inside(file.path));
+  const ours = <F extends { path: string }>(files: F[]): F[] => files.filter((file) => inside(file.path));
   return wrap(merge(checks), (judge, method): Judge => {
     switch (method) {
       case "call":
@@ -63,7 +64,11 @@ export const within: typeof api.within = (folder, checks) => {
           return files.length > 0 ? judge({ ...commit, files: async () => files }, context) : [];
         };
       default:
-        return (files: api.File[], context) => (ours(files).length > 0 ? judge(ours(files), context) : []);
+        return (files: api.File[], context: WithIgnored<api.CallContext>) => {
+          const inner: WithIgnored<api.CallContext> = { ...context, ignored: ours(context.ignored ?? []) };
+          const changed = ours(files).length > 0 || (method === "change" && inner.ignored!.length > 0);
+          return changed ? judge(ours(files), inner) : [];
+        };
     }
   });
 };

@@ -1,13 +1,17 @@
 import type * as api from "./api";
+import { holdIgnored, type WithIgnored } from "./ignored";
 import { find, inScope, matchesPath, take } from "./match";
 import { brief, deny, many } from "./verdict";
 
-export const forbidPaths: typeof api.forbidPaths = (paths, { except, kinds } = {}) => ({
-  change: (files) =>
-    inScope(files, { in: paths, except })
-      .filter((file) => kinds?.includes(file.kind) ?? true)
-      .map((file) => deny(`${file.path} is ${file.kind}`)),
-});
+export const forbidPaths: typeof api.forbidPaths = (paths, { except, kinds } = {}) => {
+  const named = holdIgnored(many(paths));
+  return {
+    change: (files, context?: WithIgnored<api.Context>) =>
+      [...inScope(files, { in: paths, except }), ...inScope(context?.ignored ?? [], { in: named, except })]
+        .filter((file) => kinds?.includes(file.kind) ?? true)
+        .map((file) => deny(`${file.path} is ${file.kind}`)),
+  };
+};
 
 export const onlyPaths: typeof api.onlyPaths = (paths) => forbidPaths(".", { except: paths });
 

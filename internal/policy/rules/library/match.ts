@@ -31,7 +31,7 @@ const glob = cached((text) => {
 export const matchesPath: typeof api.matchesPath = (path, globs) =>
   typeof globs === "string" ? glob(globs).test(path) : globs.some((one) => glob(one).test(path));
 
-export function inScope(files: api.File[], scope: api.Scope = {}): api.File[] {
+export function inScope<F extends { path: string }>(files: F[], scope: api.Scope = {}): F[] {
   const { in: within, except } = scope;
   if (within === undefined && except === undefined) return files;
   return files.filter(({ path }) => (within === undefined || matchesPath(path, within)) && (except === undefined || !matchesPath(path, except)));

@@ -5,6 +5,7 @@ import { merge, type Merged } from "./combine";
 import { type Difference, guard } from "./differences";
 import { namedBy, watched, type Field, type Side } from "./fields";
 import { History, memories, misfitMessage, recallFrom, type ToldCall } from "./history";
+import { forbiddenPaths, type IgnoredFile, type WithIgnored } from "./ignored";
 import { matchesPath, matchesTool } from "./match";
 import { gather } from "./verdict";
 
@@ -17,6 +18,7 @@ interface Scene {
   skip?: number[]; // rules that do not apply here
   commands?: api.Command[];
   files?: api.File[];
+  ignored?: IgnoredFile[];
   done?: boolean;
   commits?: (Omit<api.Commit, "files"> & { tree: number })[];
   call?: api.Call;
@@ -79,10 +81,10 @@ function judge(scene: Scene, checks: Merged[], history: History): void {
   const watchCall = <T extends api.Call>(call: T): T => ({ ...call, args: watch(call.args, call.tool, "args") });
   const past = scene.history?.map((call) => ({ ...watchCall(call), result: watch(call.result, call.tool, "result") }));
   const recall = past ? recallFrom(past) : history.recall;
-  const context = contextOf(id, 0, recall, watch, misread);
+  const context: WithIgnored<api.CallContext> = { ...contextOf(id, 0, recall, watch, misread), ignored: scene.ignored };
   const subjects: { method: keyof Merged; subject: unknown; context: api.CallContext }[] = [];
   for (const command of scene.commands ?? []) subjects.push({ method: "command", subject: command, context });
-  if (scene.files) subjects.push({ method: "change", subject: scene.files, context });
+  if (scene.files || scene.ignored) subjects.push({ method: "change", subject: scene.files ?? [], context });
   if (scene.files && scene.done) subjects.push({ method: "done", subject: scene.files, context });
   if (scene.call) subjects.push({ method: "call", subject: watchCall(scene.call), context });
   for (const { tree, ...commit } of scene.commits ?? []) {
@@ -138,6 +140,7 @@ export function serve(rules: (api.Rule | undefined)[]): void {
       named: namedBy(rule),
     })),
     remembered: Object.freeze(memories).flatMap((memory) => memory.tools),
+    forbiddenPaths: [...forbiddenPaths],
   });
   __host.receive((text) => {
     const message: Message = JSON.parse(text);
