@@ -32,7 +32,7 @@ func (p *pinning) needs(tools ...string) error {
 	return nil
 }
 
-// freeze gives the graph's world, if it has one, the frozen files that a plan would have under s.
+// freeze gives the graph's world, if it has one, the frozen files that a plan would have under s, and its children the rules.
 func (p *pinning) freeze(ctx context.Context, s spec.Spec) error {
 	world := p.in.World
 	if world == nil {
@@ -44,6 +44,9 @@ func (p *pinning) freeze(ctx context.Context, s spec.Spec) error {
 	world.KeepRules = true
 	world.Protect = s.Protect
 	world.Editable = s.Editable
+	if len(p.in.Children) > 0 {
+		p.in.Rules = s.Rules
+	}
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -71,5 +73,35 @@ func TestAGraphsChildPlanGoesOnAfterARepair(t *testing.T) {
 	r := ends[state](t, "succeeded/completed")(g.Resume(t.Context(), repairing(o)))
 	if paid.Load() != 2 {
 		t.Errorf("%d payments, and it has used %+v", paid.Load(), r.Used)
+	}
+}
+
+func TestARulesTotalHoldsForAllOfAGraphsChildren(t *testing.T) {
+	o, paid := withBank(t)
+	must(t, os.MkdirAll(filepath.Join(o.Workspace, ".lapwing/rules"), 0o755))
+	write(t, o, ".lapwing/rules/once.ts", `import { maxCalls, rule } from "lapwing";
+		export default rule({ sentence: "Pay once.", check: maxCalls("bank.pay", 1), allow: [] });`)
+	write(t, o, "plan.ts", `import { tools } from "lapwing";
+		export const uses = ["bank.pay"];
+		export default async (n: number) => { await tools.bank.pay({}); };`)
+	p := lapwing.Plan[int, any]{Path: "plan.ts"}
+	g := single(func(r *lapwing.Run, _ *state) error {
+		if _, err := p.Call(r, 1); err != nil {
+			return err
+		}
+		_, err := p.Call(r, 2)
+		says(t, err, "Pay once.")
+		if err := r.Approve("Try again?"); err != nil {
+			return err
+		}
+		_, err = p.Call(r, 3)
+		says(t, err, "Pay once.")
+		return nil
+	}, p)
+	ends[state](t, "needs_human/approval")(g.Run(t.Context(), state{}, o))
+	decide(t, o, engine.Decision{Kind: engine.Approve})
+	ends[state](t, "succeeded/completed")(g.Resume(t.Context(), o))
+	if paid.Load() != 1 {
+		t.Errorf("%d payments", paid.Load())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/flow/program"
+	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -43,6 +44,8 @@ type Input struct {
 	World    *program.World            `json:"world,omitempty"`
 	Models   map[string][]model.Choice `json:"models,omitempty"`
 	Children map[string]Child          `json:"children,omitempty"`
+	// Rules judge the children's calls to outside tools, so that a total holds for them all together.
+	Rules spec.Rules `json:"rules,omitzero"`
 }
 
 // A Child is a loop or a plan that a graph may start.
@@ -68,10 +71,13 @@ func (g Graph) Flow(host *flow.Host) engine.Flow {
 		}
 		world, _ := in.World.At(host, start.Grant, "")
 		needs := world.Needs(nil)
+		needs.Policy.Rules = in.Rules
+		needs.Policy.Catalog.Tools = in.childTools()
 		if program.ChangesFiles(start.Grant) {
 			needs.Claim = flow.Own // on behalf of its children
 		}
 		toolbox := world.Toolbox(host, host.NewEnvironment(run, needs), "")
+		toolbox.Rule = forOutsideCalls(run, toolbox.Rule)
 		maps.Copy(toolbox.Tools, g.Tools)
 		toolbox.Tools[ToolCheck] = in.checker(host.Cache)
 		return toolbox, nil
