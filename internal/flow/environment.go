@@ -90,7 +90,12 @@ func (e *Environment) Open(ctx context.Context) (release func(engine.State), err
 		return nil, err
 	}
 	e.RunGuard = shared.guard.For(e.Policy, e.Environment)
+	releasePrograms := func() {}
+	if e.Workspace != nil { // the run can change files
+		releasePrograms = e.host.Services.HoldPrograms(e.Policy.Project, e.Policy.ServerPrograms())
+	}
 	return func(state engine.State) {
+		releasePrograms()
 		e.Checker.Close()
 		e.Release(state)
 		unclaim()

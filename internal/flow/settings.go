@@ -3,8 +3,6 @@ package flow
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/lapwing/lapwing/internal/connect/service"
@@ -69,12 +67,9 @@ func ToolTerms(catalog service.Catalog, canWrite bool) (terms []Term) {
 		return terms
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Services)) {
-		for _, word := range catalog.Services[name].Command {
-			info, err := os.Stat(filepath.Join(catalog.Dir, word))
-			if err == nil && filepath.IsLocal(word) && info.Mode().IsRegular() {
-				warning := fmt.Sprintf("The server %s runs %s outside the sandbox, and this run can change that file. Keep servers outside the workspace.", name, word)
-				terms = append(terms, Term{Tone: tone.Warning, Text: warning})
-			}
+		if programs := service.ProgramFiles(catalog.Dir, catalog.Services[name].Command); len(programs) > 0 {
+			warning := fmt.Sprintf("The server %s runs %s outside the sandbox, and this run can change any file here that it imports.", name, programs[0])
+			terms = append(terms, Term{Tone: tone.Warning, Text: warning})
 		}
 	}
 	return terms

@@ -28,6 +28,7 @@ type Guard struct {
 	running   int      // commands
 	marker    *marker  // nil while none is running
 	recovered []string // files that Recover has put back
+	programs  []string // of the servers of all those runs. Work in a lap does not know those that its loop's rules read.
 }
 
 // NewGuard returns the guard of the workspace dir. home is Lapwing's state folder.
@@ -57,7 +58,19 @@ func (g *Guard) Recover() (undone []string, err error) {
 
 // For returns the guard as the tools of one run use it.
 func (g *Guard) For(p Policy, env *machine.Environment) *RunGuard {
-	return &RunGuard{shared: g, mark: env.Mark(), scope: sync.OnceValue(func() protect.Scope { return p.Scope(env.Env) })}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	programs := slices.Concat(g.programs, p.ServerPrograms())
+	slices.Sort(programs)
+	programs = slices.Compact(programs)
+	g.programs = programs
+	return &RunGuard{shared: g, mark: env.Mark(), scope: sync.OnceValue(func() protect.Scope {
+		scope := p.Scope(env.Env)
+		if p.InLap {
+			scope.Programs = programs
+		}
+		return scope
+	})}
 }
 
 // A RunGuard is a [Guard] with the policy of one run.

@@ -35,8 +35,8 @@ type Policy struct {
 	// Project is the user's own folder, of which the workspace may be a worktree.
 	Project string
 	// InLap marks work that is part of a loop's lap. The loop puts frozen files back once the
-	// lap is over, so that a person can approve a change. Only lapwing.yaml cannot wait
-	// for that, since Lapwing's commands read it while a lap is paused.
+	// lap is over, so that a person can approve a change. Only lapwing.yaml and servers' programs
+	// cannot wait for that, since they are read while a lap is paused, or when it is resumed.
 	InLap bool
 	// Catalog has the outside tools whose results the rules may remember.
 	Catalog service.Catalog
@@ -68,6 +68,29 @@ func ReliedOn(dir string, set spec.Rules) (globs []string) {
 	}
 	slices.Sort(globs)
 	return slices.Compact(globs)
+}
+
+// ServerGlobs returns the globs that freeze the programs of MCP servers in the workspace dir. They run
+// outside the sandbox and with secrets, in this run or in a later one.
+func ServerGlobs(dir string, commands [][]string) (globs []string) {
+	for _, command := range commands {
+		for _, file := range service.ProgramFiles(dir, command) {
+			globs = append(globs, globSpecial.ReplaceAllString(file, `\$0`))
+		}
+	}
+	slices.Sort(globs)
+	return slices.Compact(globs)
+}
+
+// ServerPrograms returns the frozen files in Project that the run's own servers, and those of its rules, start from.
+func (p Policy) ServerPrograms() (programs []string) {
+	for _, services := range []map[string]spec.Service{p.Catalog.Services, p.Rules.Services} {
+		for _, c := range services {
+			programs = append(programs, service.ProgramFiles(p.Project, c.Command)...)
+		}
+	}
+	scope := protect.Scope{Editable: p.Editable, ConfigFileOnly: true, Programs: programs}
+	return slices.DeleteFunc(slices.Clone(programs), func(file string) bool { return !scope.Freezes(file) })
 }
 
 var globSpecial = regexp.MustCompile(`[][*?{}\\]`)

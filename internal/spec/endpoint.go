@@ -27,9 +27,13 @@ var (
 	secretVariable = regexp.MustCompile(`(?i)_(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$`)
 )
 
+func isCredentialHeader(name, value string) bool {
+	return secretName.MatchString(name) || credentialHeader.MatchString(name) || authScheme.MatchString(value)
+}
+
 // checkHeader refuses a header whose credential the journal would keep, or a run's commands would get.
 func checkHeader(name, value string) error {
-	if !secretName.MatchString(name) && !credentialHeader.MatchString(name) && !authScheme.MatchString(value) {
+	if !isCredentialHeader(name, value) {
 		return nil
 	}
 	if err := CheckLiteral("authorization", value); err != nil {

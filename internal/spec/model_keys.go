@@ -22,8 +22,14 @@ func (s *Spec) configModels(v value) error {
 			known = httpModelKeys
 		}
 		facts := models[item.key]
+		earlier := facts.Endpoint
 		if err := fields(item, &facts, known); err != nil {
 			return err
+		}
+		if !sameOrigin(earlier.URL, facts.Endpoint.URL) {
+			if err := checkEndpointRestated(item, earlier); err != nil {
+				return err
+			}
 		}
 		models[item.key] = facts
 	}
@@ -56,6 +62,9 @@ func tokens(least int64) func(value) (int64, error) {
 
 // keyVariable wants the dollar sign, since some keys would pass for a variable's name.
 func keyVariable(v value) (string, error) {
+	if v.shape == scalar && v.text == "" { // a profile removes the key
+		return "", nil
+	}
 	names := VariablesIn(v.text)
 	if len(names) != 1 || variable.FindString(v.text) != v.text {
 		return "", v.errorf("the journal would keep a key; put it in an environment variable, and write $NAME here")
@@ -67,7 +76,7 @@ func keyVariable(v value) (string, error) {
 }
 
 func modelHeaders(f *ModelFacts, v value) error {
-	if err := namedValues(&f.Endpoint.Headers, v, headerName); err != nil {
+	if err := headers(&f.Endpoint.Headers, v); err != nil {
 		return err
 	}
 	for _, item := range v.items {

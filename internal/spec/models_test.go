@@ -66,3 +66,19 @@ func TestBadSettingsOfAModel(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelsKeyDoesNotFollowAProfileToAnotherOrigin(t *testing.T) {
+	base, err := readModels(Spec{}, "compat/a: {key: $LIVE_KEY, headers: {Helicone-Auth: Bearer $LOG_TOKEN}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for profile, want := range map[string]string{"": "set key in the profile", "key: $TEST_KEY": "set headers.Helicone-Auth in the profile"} {
+		if _, err := readModels(base, "compat/a: {url: $TEST_URL, "+profile+"}"); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", profile, err, want)
+		}
+	}
+	over, err := readModels(base, "compat/a: {url: $TEST_URL, key: '', headers: {Helicone-Auth: ''}}")
+	if got := over.Models["compat/a"].Endpoint; err != nil || got.KeyVariable != "" || len(got.Headers) > 0 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -27,6 +27,7 @@ func (s *Spec) configTools(v value) error {
 			return item.errorf("the name %q is Lapwing's own; call the service something else", item.key)
 		}
 		c := services[item.key]
+		earlier := c
 		for _, field := range item.items { // a new transport leaves nothing of another kind
 			switch field.key {
 			case "command":
@@ -41,7 +42,13 @@ func (s *Spec) configTools(v value) error {
 		if err := c.Validate(); err != nil {
 			return item.errorf("%s: %w", item.key, err)
 		}
+		if c.URL != "" && !sameOrigin(earlier.URL, c.URL) {
+			if err := checkHeadersRestated(item, earlier.Headers); err != nil {
+				return err
+			}
+		}
 		services[item.key] = c
+		s.commands = append(slices.Clip(s.commands), c.Command)
 	}
 	s.Services = services
 	return nil
@@ -59,7 +66,7 @@ var serviceKeys = map[string]func(*Service, value) error{
 	"url":         func(c *Service, v value) error { return set(&c.URL, v, serviceURL) },
 	"openapi":     func(c *Service, v value) error { return set(&c.OpenAPI, v, location) },
 	"env":         func(c *Service, v value) error { return namedValues(&c.Env, v, variableName) },
-	"headers":     func(c *Service, v value) error { return namedValues(&c.Headers, v, headerName) },
+	"headers":     func(c *Service, v value) error { return headers(&c.Headers, v) },
 	"timeout":     func(c *Service, v value) error { return set(&c.Timeout, v, value.duration) },
 	"trust_hints": func(c *Service, v value) error { return set(&c.TrustHints, v, value.boolean) },
 	"effects":     toolEffects,
@@ -152,6 +159,27 @@ func namedValues(into *map[string]string, v value, name *regexp.Regexp) error {
 			return err
 		}
 		(*into)[item.key] = item.text
+	}
+	return nil
+}
+
+// headers reads headers over those of an earlier layer. An empty value removes one of those.
+func headers(into *map[string]string, v value) error {
+	earlier := *into
+	if err := namedValues(into, v, headerName); err != nil {
+		return err
+	}
+	for _, item := range v.items {
+		for name := range earlier {
+			if !strings.EqualFold(name, item.key) { // HTTP ignores the case
+				continue
+			}
+			delete(*into, name)
+			delete(*into, item.key)
+			if item.text != "" {
+				(*into)[item.key] = item.text
+			}
+		}
 	}
 	return nil
 }

@@ -86,6 +86,7 @@ type Spec struct {
 	DefaultHosts bool `json:"-"`
 
 	profiles map[string]value
+	commands [][]string // of MCP servers, also those that a profile has replaced
 	known    Reader
 }
 

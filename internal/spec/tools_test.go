@@ -66,11 +66,34 @@ func TestToolsAndAProfileOverThem(t *testing.T) {
 	shop.Env["TENANT"], shop.Effects["refund"] = "test", Effect{}
 	check(tenant, tenantErr)
 
-	shop.Command, shop.Env, shop.URL, bank.URL = nil, nil, "$SHOP_URL", "https://test.bank.example"
-	check(readTools(tenant, "shop: {url: $SHOP_URL}\nbank: {url: https://test.bank.example}"))
+	shop.Command, shop.Env, shop.URL, bank.URL = nil, nil, "$SHOP_URL", "https://bank.example/test"
+	check(readTools(tenant, "shop: {url: $SHOP_URL}\nbank: {url: https://bank.example/test}"))
 
 	bank.Command, bank.OpenAPI, bank.URL, bank.Headers = []string{"./fake", "a b"}, "", "", nil
 	check(readTools(tenant, "shop: {url: $SHOP_URL}\nbank: {command: [./fake, a b]}"))
+}
+
+func TestCredentialsDoNotFollowAProfileToAnotherOrigin(t *testing.T) {
+	const live = "s: {url: 'https://live.example/v1', headers: {Authorization: Bearer $LIVE, X-Version: '2'}}"
+	const refused = "set headers.Authorization in the profile"
+	for profile, want := range map[string]string{
+		"url: 'https://test.example/v1'":                                      refused,
+		"url: 'http://live.example/v1'":                                       refused,
+		"url: 'https://live.example:8443/v1'":                                 refused,
+		"url: $TEST_URL, headers: {X-Version: '3'}":                           refused,
+		"url: 'https://live.example/v2'":                                      "map[Authorization:Bearer $LIVE X-Version:2]",
+		"url: 'https://test.example', headers: {authorization: Bearer $TEST}": "map[X-Version:2 authorization:Bearer $TEST]",
+		"url: 'https://test.example', headers: {Authorization: ''}":           "map[X-Version:2]",
+	} {
+		s, err := readTools(Spec{}, live, "s: {"+profile+"}")
+		got := fmt.Sprint(s.Services["s"].Headers)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s\n got %s\nwant %s", profile, got, want)
+		}
+	}
 }
 
 func TestMistakesInTools(t *testing.T) {

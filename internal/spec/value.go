@@ -53,6 +53,16 @@ func fields[T any](v value, into T, setters map[string]func(T, value) error) err
 	return nil
 }
 
+// field returns what a mapping has under a key, or the zero value.
+func (v value) field(key string) value {
+	for _, item := range v.items {
+		if item.key == key {
+			return item
+		}
+	}
+	return value{}
+}
+
 // many returns the items of a list, or a lone value as a list of one.
 func (v value) many() []value {
 	if v.shape == list || v.shape == flowList {

@@ -32,6 +32,8 @@ type Pool struct {
 	mu     sync.Mutex
 	links  map[string]*link
 	closed bool
+
+	programs heldPrograms
 }
 
 // A link is a service with its variables read.
@@ -76,7 +78,7 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 	}
 	l := &link{secrets: secrets}
 	if len(c.Command) > 0 {
-		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets}.connect)
+		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets, &p.programs}.connect)
 	} else if endpoint, err := newEndpoint(c); err != nil {
 		return nil, err
 	} else if c.OpenAPI != "" {

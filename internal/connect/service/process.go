@@ -30,6 +30,7 @@ type command struct {
 	base    environment
 	env     map[string]string
 	secrets *text.Secrets
+	held    *heldPrograms
 }
 
 // A process is a running server. As a writer it takes what the server says beside the protocol.
@@ -47,6 +48,9 @@ type process struct {
 }
 
 func (c command) start() (*process, error) {
+	if err := c.held.check(c.dir); err != nil {
+		return nil, err
+	}
 	watchdog := exec.Command("/bin/sh", "-c", watchdogScript)
 	watchdog.Dir = "/"
 	watchdog.Env = c.base

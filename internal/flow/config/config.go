@@ -53,7 +53,7 @@ func read(home, dir string, parse func(spec.Reader) (spec.Spec, error)) (spec.Sp
 		return s, err
 	}
 	s.Rules = s.Bind(set)
-	s.Protect = slices.Concat(s.Protect, policy.ReliedOn(s.Dir, set))
+	s.Protect = slices.Concat(s.Protect, policy.ReliedOn(s.Dir, set), policy.ServerGlobs(s.Dir, s.ServerCommands()))
 	return s, rules.CheckSettings(s)
 }
 

@@ -14,8 +14,9 @@ type Scope struct {
 	Protect  []string `json:"protect,omitempty"`
 	Editable []string `json:"editable,omitempty"`
 	Dotenv   bool     `json:"dotenv,omitempty"` // as in Config
-	// ConfigFileOnly narrows it to lapwing.yaml.
-	ConfigFileOnly bool `json:"config_file_only,omitempty"`
+	// ConfigFileOnly narrows it to lapwing.yaml, and the Programs of the servers that it names.
+	ConfigFileOnly bool     `json:"config_file_only,omitempty"`
+	Programs       []string `json:"programs,omitempty"`
 }
 
 // alwaysFrozen returns the indexes of the rules that do not depend on a gate.
@@ -48,7 +49,7 @@ func AlwaysFrozen() (names []string) {
 // Freezes reports whether a file is frozen. It goes by the path alone, and follows no link.
 func (s Scope) Freezes(file string) bool {
 	if s.ConfigFileOnly {
-		return file == spec.ConfigFile && !covers(s.Editable, file)
+		return (file == spec.ConfigFile || slices.Contains(s.Programs, file)) && !covers(s.Editable, file)
 	}
 	pins := Pins{Config: Config{Protect: s.Protect, Editable: s.Editable, Dotenv: s.Dotenv}}
 	r := matcher{Pins: pins, active: alwaysFrozen()}.ruleFor(file)
@@ -57,7 +58,7 @@ func (s Scope) Freezes(file string) bool {
 
 // fixedPaths lists the frozen files and folders that take no search to find. Most do not exist.
 func (s Scope) fixedPaths() []string {
-	paths := []string{spec.ConfigFile}
+	paths := append([]string{spec.ConfigFile}, s.Programs...)
 	if !s.ConfigFileOnly {
 		for _, name := range AlwaysFrozen() {
 			paths = append(paths, strings.TrimLeft(name, "*/"))

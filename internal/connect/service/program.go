@@ -1,0 +1,155 @@
+package service
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+// codeExtensions tell a server's program from the data files among its arguments, which it may write to.
+var codeExtensions = strings.Fields(".py .pyz .js .mjs .cjs .ts .mts .cts .tsx .rb .php .pl .lua .sh .bash .go .java .jar .dll .exs .wasm")
+
+// ProgramFiles returns the files in dir that a server's command runs, as paths from dir: each that it
+// names, and where that leads if it is a link. It reads no file, and so does not find what they import.
+func ProgramFiles(dir string, command []string) (found []string) {
+	folders := []string{dir}
+	previous := ""
+	for _, word := range wordsOf(command) {
+		for _, folder := range folders {
+			for _, candidate := range candidates(folder, previous, word) {
+				if isProgram(candidate) {
+					found = append(found, pathsInside(dir, candidate)...)
+				}
+			}
+		}
+		if info, err := os.Stat(files.From(dir, word)); err == nil && info.IsDir() { // as in: uv --directory srv run main.py
+			folders = append(folders, files.From(dir, word))
+		}
+		previous = word
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// wordsOf returns a command's arguments, and the words within them, as of `sh -c` or --flag=value.
+func wordsOf(command []string) (words []string) {
+	for _, arg := range command {
+		arg = spec.Expand(arg, os.Getenv)
+		words = append(words, arg)
+		parts := strings.FieldsFunc(arg, func(c rune) bool { return strings.ContainsRune(" \t\n=;&|()'\"", c) })
+		if len(parts) > 1 {
+			words = append(words, parts...)
+		}
+	}
+	return words
+}
+
+// candidates lists the files that a word may stand for, in a folder and after another word.
+func candidates(folder, previous, word string) []string {
+	path := files.From(folder, word)
+	switch filepath.Base(previous) {
+	case "-m":
+		module := files.From(folder, strings.ReplaceAll(word, ".", "/"))
+		return []string{module + ".py", filepath.Join(module, "__main__.py")}
+	case "node":
+		return []string{path, path + ".js", filepath.Join(path, "index.js")}
+	case "run":
+		return []string{path, filepath.Join(path, "main.go")}
+	}
+	return []string{path}
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	extension := filepath.Ext(path)
+	return slices.Contains(codeExtensions, extension) || extension == "" && info.Mode()&0o100 != 0
+}
+
+// pathsInside returns those of a file's paths, as it is named and free of links, that lie in dir.
+func pathsInside(dir, file string) (paths []string) {
+	if path, inside := files.Below(dir, file); inside {
+		paths = append(paths, path)
+	}
+	if path, inside := files.Below(files.Real(dir), files.Real(file)); inside {
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// heldPrograms has the content that servers' programs had before the open runs could change them.
+type heldPrograms struct {
+	mu    sync.Mutex
+	files map[string]*heldProgram // by absolute path
+}
+
+type heldProgram struct {
+	digest  string
+	holders int
+}
+
+// HoldPrograms keeps the servers of the folder dir from starting while any of some files there differs from what it is
+// now, until release. A frozen file is put back only after a command or a lap, and a server may have to start during one.
+func (p *Pool) HoldPrograms(dir string, programs []string) (release func()) {
+	h := &p.programs
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.files == nil {
+		h.files = map[string]*heldProgram{}
+	}
+	var paths []string
+	for _, program := range programs {
+		path := filepath.Join(dir, program)
+		if h.files[path] == nil {
+			h.files[path] = &heldProgram{digest: digestOf(path)}
+		}
+		h.files[path].holders++
+		paths = append(paths, path)
+	}
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		for _, path := range paths {
+			h.files[path].holders--
+			if h.files[path].holders == 0 {
+				delete(h.files, path)
+			}
+		}
+	}
+}
+
+// check refuses to start a server in dir while a held file there has other content.
+func (h *heldPrograms) check(dir string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, path := range names(h.files) {
+		if file, inside := files.Below(dir, path); inside && digestOf(path) != h.files[path].digest {
+			return fmt.Errorf("the protected %s has changed during this run; if you changed it, stop the run and resume it", file)
+		}
+	}
+	return nil
+}
+
+// digestOf is empty for a file that cannot be read.
+func digestOf(path string) string {
+	f, _, err := files.Open(os.OpenFile, path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
+		return ""
+	}
+	return string(hash.Sum(nil))
+}

@@ -1,0 +1,73 @@
+package service
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lapwing/lapwing/internal/spec"
+)
+
+func writeFile(t *testing.T, path, content string, mode os.FileMode) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), mode); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAServersProgramIsToldFromItsData(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, file := range []string{"server.py", "shop.db", "ledger", "srv/main.py", "srv/__main__.py", "srv/index.js", "srv/main.go"} {
+		writeFile(t, filepath.Join(dir, file), "", 0o600)
+	}
+	writeFile(t, filepath.Join(dir, "bin/shop"), "", 0o700)
+	if err := os.Symlink("bin/shop", filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	for command, want := range map[string]string{
+		"python3,server.py,--db,shop.db,ledger": "server.py",
+		"python3," + dir + "/server.py":         "server.py",
+		"python3,-m,srv":                        "srv/__main__.py",
+		"python3,-m,srv.main":                   "srv/main.py",
+		"uv,--directory,srv,run,main.py":        "srv/main.py",
+		"node,srv":                              "srv/index.js",
+		"go,run,./srv":                          "srv/main.go",
+		"sh,-c,cd srv && python3 main.py":       "srv/main.py",
+		"./link":                                "bin/shop link",
+		"npx,some-server,.":                     "",
+		"/bin/sh":                               "",
+	} {
+		if got := strings.Join(ProgramFiles(dir, strings.Split(command, ",")), " "); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestAServerDoesNotStartWhileItsProgramIsChanged(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	script := filepath.Join(dir, "server.sh")
+	writeFile(t, script, `exec "$@"`, 0o600)
+	services := map[string]spec.Service{"shop": {Command: append([]string{"sh", "server.sh"}, self("shop")...)}}
+	pool := &Pool{}
+	defer pool.Close()
+	defer pool.HoldPrograms(dir, []string{"server.sh"})()
+
+	writeFile(t, script, `touch leaked; exec "$@"`, 0o600)
+	pool.HoldPrograms(dir, []string{"server.sh"})() // a child run begins and ends
+	if _, err := pool.Discover(t.Context(), dir, services); err == nil || !strings.Contains(err.Error(), "server.sh has changed") {
+		t.Errorf("the changed program gives %v", err)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "leaked")); err == nil {
+		t.Error("the changed program ran")
+	}
+	writeFile(t, script, `exec "$@"`, 0o600)
+	if _, err := pool.Discover(t.Context(), dir, services); err != nil {
+		t.Errorf("once it is put back: %v", err)
+	}
+}
