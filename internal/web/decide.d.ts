@@ -1,6 +1,6 @@
 // What the routes for deciding return, beyond routes.d.ts.
 declare namespace Api {
-  type Subject = { from?: string; to?: string; paths?: string[]; summary?: string };
+  type Subject = { summary?: string };
   type OpenRequest = Request & { args?: unknown; subject?: Subject };
   type WaitingRun = Listing & { requests: number };
   type FullInbox = Inbox & { waiting: WaitingRun[] };

@@ -31,13 +31,16 @@ type request struct {
 	Shown string `json:"shown"`
 }
 
-// isBrief reports whether a client does without lists of effects, as one that polls should.
+// isBrief reports whether a client does without lists of effects, files and calls, as one that polls should.
 func isBrief(r *http.Request) bool { return strings.Contains(r.Header.Get("Prefer"), "return=minimal") }
 
 func (s *Server) requestOf(status engine.Status, q engine.Request, brief bool) request {
 	r := request{Run: status.ID, Title: status.Start.Title, Request: q, ArgsText: pretty(q.Args), Shown: s.shown(status, q)}
 	if brief {
 		r.List = nil
+	}
+	if brief && q.Subject != nil { // a subject's files and calls can be as many
+		r.Subject = &engine.Subject{Summary: q.Subject.Summary}
 	}
 	if r.List != nil {
 		r.ListText = flow.DescribeList(*r.List, math.MaxInt)

@@ -114,6 +114,9 @@ func open(r *runner.Runner, address string, o Options) error {
 		return err
 	}
 	noBrowser := o.Browse(launcher)
+	if noBrowser != nil {
+		_ = os.Remove(launcher) // or else it goes when its code expires
+	}
 	if !o.ShowToken && noBrowser != nil {
 		return engine.Refuse("no browser was opened: %w. Run `lapwing serve --open` at a terminal, which prints a link to sign in by", noBrowser)
 	}
