@@ -12,10 +12,11 @@ const quoteMark = "  │ ";
 
 /** @param {Api.OpenRequest} q @param {boolean} subjectShown */
 export function textView(q, subjectShown) {
-  const summary = subjectShown ? q.subject?.summary : undefined;
+  const subject = subjectShown ? q.subject : undefined;
+  const summary = subject?.summary;
   const text = summary ?? q.text;
-  return fixed("div.stack", summary ? "summary" : "text", () => {
-    const mayBeCode = q.kind === "approval" && !summary && !text.includes("\n" + quoteMark) && text.trim().includes("\n");
+  return fixed("div.stack", subject ? "beside a subject" : "alone", () => {
+    const mayBeCode = q.kind === "approval" && !subject && !text.includes("\n" + quoteMark) && text.trim().includes("\n");
     const prose = () => (summary?.startsWith("- ") ? findings(summary) : blocks(q.args_text ? text : asSentence(text)));
     return [
       mayBeCode ? numbered(text) : prose(),
