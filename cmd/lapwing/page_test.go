@@ -33,6 +33,7 @@ func (u *user) browser() tab {
 	for _, flag := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
+	options = append(options, chromedp.Flag("force-prefers-reduced-motion", true)) // with no GPU, a pulsing dot keeps a core busy
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, release := chromedp.NewExecAllocator(ctx, options...)
 	ctx, quit := chromedp.NewContext(ctx)
@@ -147,7 +148,7 @@ export default () => tools.shop.close_account({ customer: "c1\u202e\u200b\u{e004
 		{"", "c1U+202E U+200B U+E0041 U+00A0" + markup},
 		{"runs", "Exhausted"},
 		{"runs/loop?part=gate", "$ cat markup"},
-		{"runs/loop?part=diff", "+" + markup},
+		{"runs/loop?part=diff", "<img src=x>\nadded"},
 		{"runs/loop?part=prompt", "# Lap 1"},
 		{"runs/loop?part=agent", "nobody has checked"},
 		{"runs/plan?tab=calls&open=plan:3", "as shop.close_account/"},

@@ -13,6 +13,9 @@ import (
 // DigestBytes bounds the kept output of all the checks of a gate together.
 const DigestBytes = 16 << 10
 
+// keptBytes bounds the output of one check that is kept for a person.
+const keptBytes = 1 << 20
+
 const (
 	lineBytes      = 500
 	linesBefore    = 3 // of context around a failure
@@ -83,7 +86,7 @@ func newDigest(limit int) *digest {
 // Add takes the next line.
 func (d *digest) Add(line string) {
 	d.bytes += len(line) + 1
-	if d.bytes <= d.limit {
+	if d.bytes <= max(d.limit, keptBytes) {
 		d.whole = append(d.whole, line)
 	}
 	d.n++
@@ -128,9 +131,20 @@ func (d *digest) keep(q *quota, l numbered) {
 	q.left -= len(l.line) + gapBytes
 }
 
+func (d *digest) isCut() bool { return d.bytes > d.limit }
+
+// start returns the output as it came, up to keptBytes.
+func (d *digest) start() string {
+	output := strings.TrimRight(strings.Join(d.whole, "\n"), "\n")
+	if left := d.n - len(d.whole); left > 0 {
+		output += "\n[" + text.Count(left, "line") + " left out]"
+	}
+	return output
+}
+
 func (d *digest) String() string {
-	if d.bytes <= d.limit {
-		return strings.TrimRight(strings.Join(d.whole, "\n"), "\n")
+	if !d.isCut() {
+		return d.start()
 	}
 	lines := maps.Clone(d.kept)
 	for _, l := range d.tail {

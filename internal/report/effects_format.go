@@ -11,21 +11,28 @@ import (
 
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
 func (s EffectStatus) words() string { return strings.ReplaceAll(string(s), "_", " ") }
 
-func (e Effect) detail() string {
+// Explanation is the effect's Detail, with any doubt about it.
+func (e Effect) Explanation() string {
 	if e.MayHaveHappened {
 		return e.Detail + " (it may have happened all the same)"
 	}
 	return e.Detail
 }
 
-// describeEffects counts the effects by status, and gives up to most of each. It is empty if there are none.
-func (r Report) describeEffects(most int) (heading string, lines []string) {
-	const valueBytes = 200
-	var counts []string
+// An EffectGroup is a run's effects of one status. Count takes in those that a skim has left out.
+type EffectGroup struct {
+	Status  EffectStatus
+	Count   int
+	Effects []Effect
+}
+
+// EffectGroups sorts the account by status, the most pressing first. No group is empty.
+func (r Report) EffectGroups() (groups []EffectGroup) {
 	for _, status := range effectStatuses {
 		some := slices.DeleteFunc(slices.Clone(r.Effects), func(e Effect) bool { return e.Status != status || r.awaitsSignature(e) })
 		count := len(some)
@@ -33,8 +40,26 @@ func (r Report) describeEffects(most int) (heading string, lines []string) {
 			count += r.EffectsOmitted
 		}
 		if count > 0 {
-			counts = append(counts, fmt.Sprint(count, " ", status.words()))
+			groups = append(groups, EffectGroup{status, count, some})
 		}
+	}
+	return groups
+}
+
+// DescribeDryRun says what a dry run would have done, as a terminal does. It is empty for any other run.
+func (r Report) DescribeDryRun() string {
+	var lines []string
+	printDryRun(r.Result.DryRun, func(_ tone.Tone, line string) { lines = append(lines, line) })
+	return strings.Join(lines, "\n")
+}
+
+// describeEffects counts the effects by status, and gives up to most of each. It is empty if there are none.
+func (r Report) describeEffects(most int) (heading string, lines []string) {
+	const valueBytes = 200
+	var counts []string
+	for _, group := range r.EffectGroups() {
+		status, count, some := group.Status, group.Count, group.Effects
+		counts = append(counts, fmt.Sprint(count, " ", status.words()))
 		for _, e := range some[:min(len(some), most)] {
 			line := fmt.Sprintf("%-14s%s %s", status.words(), e.Tool, text.OneLine(string(e.Args), valueBytes))
 			if len(e.Result) > 0 {
@@ -42,7 +67,7 @@ func (r Report) describeEffects(most int) (heading string, lines []string) {
 			}
 			if e.Detail != "" {
 				e.Detail = text.OneLine(e.Detail, valueBytes)
-				line += ": " + e.detail()
+				line += ": " + e.Explanation()
 			}
 			lines = append(lines, line)
 		}
@@ -81,7 +106,7 @@ func EffectRows(effects []Effect) [][]string {
 		if e.Entry > 0 {
 			entry = fmt.Sprint(e.Entry)
 		}
-		rows = append(rows, []string{string(e.Status), e.Tool, string(e.Args), string(e.Result), e.detail(), e.Run, e.Request, entry})
+		rows = append(rows, []string{string(e.Status), e.Tool, string(e.Args), string(e.Result), e.Explanation(), e.Run, e.Request, entry})
 	}
 	return rows
 }

@@ -14,7 +14,7 @@ func BenchmarkLongRun(b *testing.B) {
 	r := newRig(b)
 	r.start("r", r.flow("many", paying(100_000)))
 	look := func() {
-		for _, path := range []string{"", "/overview", "/requests", "/effects?from=50000"} {
+		for _, path := range []string{"", "/overview", "/review", "/requests", "/effects?from=50000"} {
 			r.expect(200, "GET", "/api/runs/r"+path, "")
 		}
 	}

@@ -69,29 +69,35 @@ func (c *cache) all() ([]engine.Summary, error) {
 	return c.list, nil
 }
 
-// with brings the run of that id up to date, and lends it to use.
+// with brings the run of that id up to date, and lends it to use, which may ask in turn for a run beneath it.
 func (c *cache) with(id string, d depth, use func(*run) error) error {
 	start, err := c.runner.Journal.Record(id, 1)
 	if err != nil {
 		return err
 	}
-	tooLittle := false
-	err = c.lend(id, c.slot(string(start.Body), skimmed), func(r *run) error {
-		tooLittle = d == whole && r.abridged
-		if tooLittle {
-			return nil
-		}
-		return use(r)
-	})
-	if !tooLittle {
+	skim := c.slot(string(start.Body), skimmed)
+	skim.mu.Lock()
+	if err := c.refresh(id, skim); err != nil {
+		skim.mu.Unlock()
 		return err
 	}
-	return c.lend(id, c.slot(string(start.Body), whole), use)
+	if d == skimmed || !skim.run.abridged { // the skim of a short run is all of it
+		defer skim.mu.Unlock()
+		return use(skim.run)
+	}
+	skim.mu.Unlock() // reading the rest takes long, and must not hold up the run's first view
+
+	all := c.slot(string(start.Body), whole)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if err := c.refresh(id, all); err != nil {
+		return err
+	}
+	return use(all.run)
 }
 
-func (c *cache) lend(id string, s *slot, use func(*run) error) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// refresh reads what is new of a slot's run. The caller holds the slot.
+func (c *cache) refresh(id string, s *slot) (err error) {
 	if s.run == nil {
 		s.run = newRun(c.runner.Engine, id, s.depth)
 	}
@@ -100,7 +106,7 @@ func (c *cache) lend(id string, s *slot, use func(*run) error) (err error) {
 		return err
 	}
 	c.weigh(s, s.run.bytes)
-	return use(s.run)
+	return nil
 }
 
 func (c *cache) slot(start string, d depth) *slot {

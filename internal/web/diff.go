@@ -11,8 +11,12 @@ import (
 	"github.com/lapwing/lapwing/internal/policy/protect"
 )
 
-// maxDiff is about how many bytes of patches one reply holds. The files after that are deferred.
-const maxDiff = 1 << 20
+// A reply defers a file that would take it past about maxDiff bytes, or whose own patch is over maxFileDiff.
+// So a generated file neither slows the page nor crowds out the rest.
+const (
+	maxDiff     = 1 << 20
+	maxFileDiff = 128 << 10
+)
 
 // A fileDiff is what happened to one file, as page/diff.js draws it.
 type fileDiff struct {
@@ -24,7 +28,7 @@ type fileDiff struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Hunks   []hunk `json:"hunks,omitempty"`
-	// Deferred says that its lines were not read, and are to be asked for by its path.
+	// Deferred says that its lines are to be asked for by its path. They may not have been counted.
 	Deferred bool `json:"deferred,omitempty"`
 }
 
@@ -61,7 +65,10 @@ func diffSnapshots(ws *workspace.Workspace, pins protect.Pins, from, to string, 
 				if err != nil {
 					return nil, err
 				}
-				left -= size
+				left -= min(size, maxFileDiff)
+				if size > maxFileDiff && len(paths) == 0 {
+					file.Hunks, file.Deferred = nil, true
+				}
 			}
 			files = append(files, file)
 		}

@@ -44,7 +44,7 @@ func TestDiffHasTestsFirstAndDefersTheRest(t *testing.T) {
 	from := snapshot(map[string]string{"test_z.py": "assert f() == 1\r\n"})
 	to := snapshot(map[string]string{
 		"test_z.py": "assert f() == 2\r\n", ".env": "KEY=hunter2\n", "a.bin": "\x00", "requirements.txt": "left-pad\n",
-		"big.txt": strings.Repeat("a line\n", maxDiff/7), "résumé 日本.txt": "hello\n",
+		"big.txt": strings.Repeat("a line\n", 20_000), "résumé 日本.txt": "hello\n",
 	})
 	files, err := diffSnapshots(ws, protect.Pins{}, from, to)
 	must(t, err)
@@ -56,11 +56,19 @@ func TestDiffHasTestsFirstAndDefersTheRest(t *testing.T) {
 requirements.txt|setup||+1|false
 .env||secret, not shown|+0|false
 a.bin||binary, not shown|+0|false
-big.txt|||+149796|false
-résumé 日本.txt|||+0|true`)
+big.txt|||+20000|true
+résumé 日本.txt|||+1|false`)
 	is(t, files[0].Hunks, "[{1 1 [-assert f() == 1\r +assert f() == 2\r]}]")
 
-	files, err = diffSnapshots(ws, protect.Pins{}, from, to, "résumé 日本.txt")
+	files, err = diffSnapshots(ws, protect.Pins{}, from, to, "big.txt")
 	must(t, err)
-	is(t, files, "[{résumé 日本.txt added   1 0 [{0 1 [+hello]}] false}]")
+	is(t, []int{len(files), len(files[0].Hunks[0].Lines)}, "[1 20000]")
+
+	many := map[string]string{}
+	for i := range 10 {
+		many[fmt.Sprint("f", i)] = strings.Repeat("x", maxFileDiff-2000) + "\n"
+	}
+	files, err = diffSnapshots(ws, protect.Pins{}, to, snapshot(many))
+	must(t, err)
+	is(t, []any{files[8].Deferred, files[9].Deferred, files[9].Added}, "[false true 0]")
 }

@@ -37,6 +37,12 @@ type overview struct {
 	Laps      []lap          `json:"laps"`
 	Tools     []tally        `json:"tools"`
 	Counts    map[string]int `json:"counts"`
+
+	Work      string    `json:"work,omitempty"`     // the run that does its work, if that is another
+	Snapshot  string    `json:"snapshot,omitempty"` // its latest
+	Doing     *activity `json:"doing,omitempty"`
+	Steerable bool      `json:"steerable"`
+	Steers    []steer   `json:"steers"`
 }
 
 // A meter is one dimension of a budget, written as the command line writes it.
@@ -50,6 +56,7 @@ type meter struct {
 func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 	if run.settings == nil {
 		run.settings = new(flows.Of(run.Start.Flow).Settings(s.runner.Host, run.Start))
+		run.hasAgent = flows.Of(run.Start.Flow).HasAgent(run.Start)
 	}
 	o := overview{
 		State: run.State, Cause: run.Cause, Detail: run.Detail, Wake: run.Wake, Workspace: run.Start.Workspace,
@@ -60,6 +67,20 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 			"calls": len(run.calls) + run.omittedCalls, "effects": len(run.effects) + run.omittedEffects,
 			"denials": len(run.denials), "children": run.beneath, "requests": len(run.Requests),
 		},
+	}
+	if run.childrenSeen != len(run.Children) { // only a new child can be a new deputy
+		run.childrenSeen = len(run.Children)
+		run.work, _ = report.WorkingRun(s.runner.Host, run.Status)
+	}
+	if run.work != run.ID {
+		o.Work = run.work
+	}
+	o.Snapshot = run.loopHistory.Latest
+	o.Doing = run.doing()
+	o.Steerable = run.State != engine.Succeeded && run.hasAgent
+	o.Steers = run.latestSteers()
+	if tasks := len(run.currentBoard().Tasks()); tasks > 0 {
+		o.Counts["tasks"] = tasks
 	}
 	for _, d := range engine.Dimensions {
 		m := meter{Name: d.String(), Used: d.Format(run.Used[d])}
@@ -72,7 +93,7 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 		}
 	}
 	for _, l := range run.loopHistory.Laps {
-		o.Laps = append(o.Laps, lapOf(l))
+		o.Laps = append(o.Laps, run.lapOf(l))
 	}
 	for _, t := range run.tools {
 		o.Tools = append(o.Tools, *t)

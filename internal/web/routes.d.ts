@@ -17,23 +17,45 @@ declare namespace Api {
     state: string; cause: string; detail: string; wake?: string; workspace?: string; next: string[]; dry_run?: boolean; paused?: boolean;
     title: string; flow: string; parent?: string; created: string; elsewhere?: string; output_text?: string;
     budget: Meter[]; laps: Lap[]; tools: Tally[]; counts: Record<string, number>;
+    work?: string; snapshot?: string; doing?: Activity; steerable: boolean; steers: Steer[];
   };
+  type Activity = { lap: number; step: string; since: string };
+  type Steer = { run: string; title?: string; text: string; at?: string; seen: boolean };
+  type Steered = { signed_by: string; when: string; warning?: string };
+
+  type Names = { heading: string; names: string[]; supports?: boolean; alarming?: boolean };
+  type Opinion = { run: string; title: string; lap: number; verdict: "sound" | "refuted" | "none"; words: string };
+  type Review = {
+    evidence: Names[]; tree?: string; commit?: string; pull_request?: string; red: Check[]; reviews: Opinion[]; words?: string; dry_run?: string;
+    effects: { status: string; count: number; first: { tool: string; args: string; detail?: string }[] }[];
+  };
+  type Task = {
+    number: number; title: string; state: string; cause?: string; why?: string; run?: string; commit?: string; after?: number[];
+    doing?: Activity; last?: Lap; latest?: Said; laps: number; seconds: number; tokens: number; cost_usd: number;
+  };
+  type Tasks = { tasks: Task[]; queue: number[] | null };
+  type Said = {
+    seq: number; lap: number; attempt: number; role: "agent" | "reviewer"; at: number;
+    kind: "words" | "tool_call" | "tool_result" | "output" | "gap"; tool?: string; text: string; input?: string; failed?: boolean;
+  };
+  type Transcript = { entries: Said[]; next: string; more: boolean };
+
   type Lap = {
     n: number; agent?: string; response?: string; changed?: string; put_back?: string; snapshot?: string;
-    gate?: { green: boolean; red: number; tests: number; failing: number };
+    gate?: { green: boolean; red: number; tests: number; failing: number }; decided?: { words: string; tone: string };
     seconds: number; tokens: number; cost_usd: number;
   };
   type Check = { run: string; green: boolean; hidden: boolean; waiting: boolean; why: string; output: string };
   type LapDetail = Lap & {
     prompt: string; child?: string; words: string; errors: string; notes: string; checks: Check[]; failing: string[];
-    findings: string[]; evidence: { heading: string; names: string[] }[];
+    findings: string[]; evidence: Names[]; reviews: Opinion[]; more_output?: boolean;
   };
   type Hunk = { old: number; new: number; lines: string[] };
   type FileDiff = {
     path: string; kind: "added" | "modified" | "deleted"; side?: "test" | "setup"; note?: string;
     added: number; removed: number; hunks?: Hunk[]; deferred?: boolean;
   };
-  type Diff = { diff: string; cut: boolean };
+  type Changes = { files: FileDiff[]; problem?: string };
 
   type Call = {
     run: string; call: string; tool: string; class?: string; state: string; at: string; seconds: number;

@@ -13,22 +13,31 @@ import (
 type run struct {
 	engine.Status
 	follower *engine.Follower
-	bytes    int                        // roughly, that it holds
-	settings *flow.Settings             // read when first needed
+	bytes    int            // roughly, that it holds
+	records  int            // that it has read, those of the runs beneath it included
+	settings *flow.Settings // read when first needed
+	hasAgent bool           // read with settings
+	review   keptReview
 	flows    map[string]flow.Descriptor // of this run, and of each beneath it that is under way
 
 	// These are the run's own.
-	calls       []*call
-	history     []int64
-	tools       map[string]*tally
-	loopHistory loop.History
-	prompts     map[int]int64 // the record that began each lap's agent
+	calls        []*call
+	history      []int64
+	tools        map[string]*tally
+	loopHistory  loop.History
+	prompts      map[int]int64 // the record that began each lap's agent
+	gates        map[int]int64 // and the one that began its gate
+	board        *board        // made when first needed
+	work         string        // the run that did its work when it had childrenSeen children
+	childrenSeen int
 
 	// These take in the runs beneath it too.
 	beneath int
 	effects []*call
 	denials []denial
 	open    map[callName]*call
+	loops   map[string]*loopState
+	steers  []*steer
 
 	// A skim of a long run leaves calls out of the lists above.
 	abridged                     bool
@@ -55,7 +64,7 @@ type tally struct {
 }
 
 func newRun(e *engine.Engine, id string, d depth) *run {
-	r := &run{tools: map[string]*tally{}, prompts: map[int]int64{}, open: map[callName]*call{}, flows: map[string]flow.Descriptor{}}
+	r := &run{tools: map[string]*tally{}, prompts: map[int]int64{}, gates: map[int]int64{}, open: map[callName]*call{}, flows: map[string]flow.Descriptor{}, loops: map[string]*loopState{}}
 	follow := e.FollowSkimming
 	if d == whole {
 		follow = e.Follow
@@ -65,6 +74,7 @@ func newRun(e *engine.Engine, id string, d depth) *run {
 }
 
 func (r *run) add(id string, record engine.Record) {
+	r.records++
 	r.bytes += 32
 	if record.Kind == engine.KindStart || record.Kind == engine.KindRequest || record.Child != "" {
 		r.bytes += 1024 // the follower keeps these
@@ -87,6 +97,8 @@ func (r *run) add(id string, record engine.Record) {
 	for _, omitted := range record.Omitted {
 		r.addOmitted(id, omitted)
 	}
+	r.addToLoop(id, record)
+	r.addSteering(record)
 	if id != r.ID {
 		if record.Kind == engine.KindStart {
 			r.beneath++
@@ -163,9 +175,12 @@ func (r *run) addToLap(record engine.Record) {
 		return
 	}
 	_ = r.loopHistory.Add(record) // the chain has vouched for it, and a field that does not fit only goes unshown
-	if record.Kind == engine.KindIntent && step == loop.StepAgent {
+	switch began := record.Kind == engine.KindIntent; {
+	case began && step == loop.StepAgent:
 		r.prompts[n] = record.Seq
-	} else if record.Kind == engine.KindReceipt {
+	case began && (step == loop.StepGate || step == loop.StepAdmit):
+		r.gates[n] = record.Seq
+	case record.Kind == engine.KindReceipt:
 		r.bytes += len(record.Payload)
 	}
 }

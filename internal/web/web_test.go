@@ -144,6 +144,7 @@ func TestALongRunIsCountedFromASkimAndListedInFull(t *testing.T) {
 	for path, want := range map[string][]string{
 		"":                 {`"effects_omitted":47`, `"effects":50`},
 		"/overview":        {`"calls":50,"children":0,"denials":0,"effects":50`, `"tool":"pay","calls":50`},
+		"/review":          {`"status":"done","count":50`},
 		"/effects?from=49": {`"total":50`, `"state":"done"`},
 	} {
 		got := r.expect(200, "GET", "/api/runs/r"+path, "")

@@ -37,6 +37,9 @@ type TaskLine struct {
 	Run    string // its latest loop
 	Commit string // that it landed as
 	Why    string // it was sent back or set aside
+
+	Earlier []string // its loops before Run
+	Changed int64    // the number of the record that set its state
 }
 
 // IsIn reports whether the task's work is part of the run's.
@@ -50,17 +53,26 @@ func (t TaskLine) standing() string {
 	return string(t.State) + ": " + text.OneLine(t.Why, 600)
 }
 
-// A board has a line for each task of a loop, those not begun included.
-type board struct {
+// A Board has a line for each task of a loop, those not begun included.
+type Board struct {
 	tasks      []TaskLine
 	sideBySide bool
 }
 
-func readBoard(runs *engine.Engine, id string, in Input) (*board, error) {
-	b := &board{sideBySide: in.SideBySide()}
+// NewBoard returns the board of a loop that has no records yet.
+func NewBoard(in Input) *Board {
+	b := &Board{sideBySide: in.SideBySide()}
 	for i, task := range in.Tasks {
 		b.tasks = append(b.tasks, TaskLine{Number: i + 1, Title: task.Title(), State: TaskWaiting})
 	}
+	return b
+}
+
+// Tasks returns the lines, in the order of the list. The caller does not change them.
+func (b *Board) Tasks() []TaskLine { return b.tasks }
+
+func readBoard(runs *engine.Engine, id string, in Input) (*Board, error) {
+	b := NewBoard(in)
 	if len(b.tasks) == 0 {
 		return b, nil
 	}
@@ -82,7 +94,7 @@ func boardOf(runs *engine.Engine, id string, start engine.Start) (flow.Board, er
 }
 
 // Add takes in a record of the loop.
-func (b *board) Add(r engine.Record) {
+func (b *Board) Add(r engine.Record) {
 	change, ok := taskChange(r)
 	if !ok || change.Number > len(b.tasks) {
 		return
@@ -90,6 +102,11 @@ func (b *board) Add(r engine.Record) {
 	line := &b.tasks[change.Number-1]
 	change.Title = line.Title
 	change.Run = cmp.Or(change.Run, line.Run)
+	change.Changed = r.Seq
+	change.Earlier = line.Earlier
+	if line.Run != "" && line.Run != change.Run {
+		change.Earlier = append(change.Earlier, line.Run)
+	}
 	if change.State == TaskQueued && !b.sideBySide {
 		change.State = TaskDone
 	}
@@ -97,7 +114,7 @@ func (b *board) Add(r engine.Record) {
 }
 
 // Lines is for a terminal, which has room for only so many.
-func (b *board) Lines(most int) (lines []string) {
+func (b *Board) Lines(most int) (lines []string) {
 	shown := b.tasks
 	if len(shown) > most {
 		counts := map[TaskState]int{}
@@ -164,7 +181,7 @@ func taskNumber(call string) int {
 	return n
 }
 
-func (b *board) table() [][]string {
+func (b *Board) table() [][]string {
 	if len(b.tasks) == 0 {
 		return nil
 	}

@@ -62,6 +62,8 @@ type gateArgs struct {
 	Unseen     []string          `json:"unseen,omitempty"` // as in a workspace.Snapshot
 	Decided    Decided           `json:"decided,omitzero"`
 	Admitted   []string          `json:"admitted,omitempty"` // files with acceptance tests
+
+	keepOutput func(check, output string) // set by the executor, as in gate.Host
 }
 
 // runBaseline runs the gate on the reference. Only the first time costs a step.

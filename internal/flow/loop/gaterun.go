@@ -113,6 +113,9 @@ func (g *gateRun) tryOnCopy(ctx context.Context, trial, tree string, checks []sp
 
 func (g *gateRun) hostFor(trial string) gate.Host {
 	host := gate.Host{Secrets: g.Secrets, Live: g.Live}
+	if trial == verdict.TrialWhole || g.args.Baseline == nil {
+		host.KeepOutput = g.args.keepOutput
+	}
 	if g.args.Baseline == nil {
 		host.KeepGoing = true // so that as many tests as can be are known from the start
 		return host

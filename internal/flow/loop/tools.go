@@ -54,7 +54,7 @@ func Flow(host *flow.Host) engine.Flow {
 			toolRepin:       local(x.repin),
 			toolGuard:       local(x.enforceAfterLap),
 			toolAgent:       {Class: engine.Local, Execute: engine.Func(x.runAgent), Lookup: x.recoverAgent},
-			toolGate:        local(x.runGate),
+			toolGate:        {Class: engine.Local, Execute: engine.Func(x.callGate)},
 			toolCheckCommit: local(x.checkCommit),
 			toolCommit:      local(x.commit),
 			toolTick:        local(x.tick),

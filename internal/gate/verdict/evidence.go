@@ -70,13 +70,18 @@ type Row struct {
 	Heading  string
 	Names    Names
 	Alarming bool // anything in it calls for attention
+	Supports bool // it speaks for the change, where the other lists qualify that
 }
 
 // Rows returns the lists in the order that people read them.
 func (e Evidence) Rows() []Row {
 	var rows []Row
 	for _, list := range e.lists() {
-		rows = append(rows, Row{list.heading, *list.names, list.names == &e.PutBack || list.names == &e.Damage})
+		rows = append(rows, Row{
+			Heading: list.heading, Names: *list.names,
+			Alarming: list.names == &e.PutBack || list.names == &e.Damage,
+			Supports: list.names == &e.RedToGreen || list.names == &e.TestsAdded,
+		})
 	}
 	return rows
 }

@@ -1,8 +1,9 @@
 // The tabs of a run that are paged lists.
 import { get, getOnce, runPath } from "./api.js";
 import { h } from "./dom.js";
+import { captioned } from "./evidence.js";
 import { clock, span, words } from "./format.js";
-import { badge, empty, pager, quoted, runTable, table } from "./parts.js";
+import { badge, empty, pager, runTable, table } from "./parts.js";
 import { place, toggleRow, toRun } from "./place.js";
 
 /** @typedef {import("./run.js").Run} Run */
@@ -51,8 +52,8 @@ async function particulars(run, call) {
       first.kind === "intent" && h("span", {}, promises[call.class ?? ""] ?? "at most once"),
       call.child && h("a", { href: toRun(call.child) }, "Open run ", call.child)),
     h("div.pair", {},
-      first.kind !== "receipt" && quoted("Arguments", first.payload_text),
-      quoted(over ? `Receipt, record ${call.last}` : "Latest fault", last.error || (over ? last.payload_text || "No result" : ""))));
+      first.kind !== "receipt" && captioned("Arguments", first.payload_text),
+      captioned(over ? `Receipt, record ${call.last}` : "Latest fault", last.error || (over ? last.payload_text || "No result" : ""))));
 }
 
 /** @param {Run} run */

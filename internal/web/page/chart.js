@@ -33,8 +33,8 @@ export function charts(laps, chosen) {
       const tall = Math.max(((value ?? 0) / most) * (floor - top), 2);
       /** @param {number} across */
       const x = (across) => `${(slot * (i + across)).toFixed(3)}%`;
-      const green = tone === "bad" && lap.gate?.green;
-      return h("g", { class: `${green ? "good" : tone}${lap.n === chosen ? " chosen" : ""}`, onclick: () => location.assign(here({ lap: lap.n })) },
+      const colour = tone === "bad" && lap.gate?.green ? lap.decided?.tone || "good" : tone;
+      return h("g", { class: `${colour}${lap.n === chosen ? " chosen" : ""}`, onclick: () => location.assign(here({ lap: lap.n })) },
         h("title", {}, `Lap ${lap.n}: ${value === undefined ? "no figure" : format(value)}`),
         h("rect.slot", { x: x(0), width: `${slot}%`, y: 0, height }),
         value !== undefined && h("rect.bar", { x: x(0.2), width: `${slot * 0.6}%`, y: floor - tall, height: tall, rx: 2 }),

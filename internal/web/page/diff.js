@@ -20,7 +20,7 @@ export const diffView = (files, version, load) =>
   fixed("div.diff", version, () => {
     let left = linesAtFirst;
     return inSteps(files, filesAtOnce, "file", (file) => {
-      const open = left > 0 && !file.deferred && (file.kind !== "deleted" || !!file.side);
+      const open = left > 0 && !!file.hunks && (file.kind !== "deleted" || !!file.side);
       if (open) left -= Math.min(file.hunks?.reduce((sum, hunk) => sum + hunk.lines.length, 0) ?? 0, linesAtOnce);
       return fileView(file, open, load);
     });
@@ -30,7 +30,7 @@ export const diffView = (files, version, load) =>
 export function diffSize(files) {
   const added = files.reduce((sum, file) => sum + file.added, 0);
   const removed = files.reduce((sum, file) => sum + file.removed, 0);
-  return [count(files.length, "file"), " ", !files.some((file) => file.deferred) && lineCounts({ added, removed })];
+  return [count(files.length, "file"), " ", !files.some((file) => file.deferred && file.added + file.removed === 0) && lineCounts({ added, removed })];
 }
 
 /** @param {{added: number, removed: number}} file */
@@ -57,8 +57,9 @@ function fileView(file, open, load) {
     h("summary", {},
       h("code", {}, h("span.quiet", {}, folder), file.path.slice(folder.length)),
       file.side && h("span.tag", { class: file.kind !== "added" && "warn" }, file.side),
+      file.deferred && file.added + file.removed > 0 && h("span.tag", {}, "large"),
       file.kind !== "modified" && h("span.tag", {}, file.kind),
-      file.hunks && file.note && h("span.tag", {}, file.note),
+      file.note && h("span.tag", {}, file.note),
       isCRLF(file) && h("span.tag", { title: "Each line ends with a carriage return" }, "CRLF"),
       lineCounts(file)),
     body);
@@ -76,7 +77,7 @@ function isCRLF(file) {
 
 /** @param {Api.FileDiff} file */
 function linesView(file) {
-  if (!file.hunks) return h("p", {}, file.note ?? "empty");
+  if (!file.hunks) return h("p", {}, file.note ? "It has no lines to show." : "It is empty.");
   const crlf = isCRLF(file);
   return inSteps(file.hunks.flatMap(numbered), linesAtOnce, "line", (line) => lineView(line, crlf));
 }

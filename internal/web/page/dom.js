@@ -10,7 +10,7 @@ const shapes = new Set(["svg", "g", "line", "rect", "circle", "text", "title"]);
 const handlers = ["onclick", "oninput", "onsubmit"];
 
 /** Characters that show as nothing, pass for a space, or reorder their neighbours. */
-export const invisible = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,4})/u;
+const invisible = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,4})/u;
 
 /** Where such characters are ordinary writing, and show in how their neighbours are drawn. */
 const ordinary = [
@@ -107,7 +107,23 @@ export function longText(text, step) {
   const lineEnd = text.lastIndexOf("\n", step) + 1;
   const splitsPair = (text.codePointAt(step - 1) ?? 0) > 0xffff;
   const end = lineEnd > step / 2 ? lineEnd : step + Number(splitsPair);
-  return [text.slice(0, end), more(count(text.length - end, "character"), () => longText(text.slice(end), Math.min(4 * step, 100_000)))];
+  return [text.slice(0, end), more(count(text.length - end, "character"), () => longText(text.slice(end), Math.min(16 * step, 100_000)))];
+}
+
+/**
+ * Shows the first screen of a text, with a way to the rest.
+ * @param {string} text @param {string} [style] a class
+ */
+export function folded(text, style) {
+  const firstScreen = text.split("\n", 41).slice(0, 40).join("\n").length + 1;
+  return fixed(style ? "pre." + style : "pre", fingerprint(text), () => longText(text, Math.min(Math.max(firstScreen, 1000), 4000)));
+}
+
+/** Tells a text from the one that was in its place before, without keeping all of it in an attribute. @param {string} text */
+function fingerprint(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) | 0;
+  return `${text.length} ${hash}`;
 }
 
 /** @param {string} left @param {() => Child} draw */

@@ -23,9 +23,6 @@ export const when = (iso) => h("time", { datetime: iso, title: clock(iso) }, ago
 /** @param {string} title @param {Child} [hint] */
 export const empty = (title, hint) => h("div.empty", {}, h("strong", {}, title), hint && h("p", {}, hint));
 
-/** Text under a caption, if there is any. @param {Child} caption @param {string | undefined} text */
-export const quoted = (caption, text) => text && h("figure", {}, h("figcaption", {}, caption), h("pre", {}, text));
-
 /**
  * A column is its heading, then classes after a dot: "Spend.number".
  * @param {string[]} columns @param {Child[]} rows

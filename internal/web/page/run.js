@@ -2,41 +2,48 @@ import { get, runPath } from "./api.js";
 import { callsTab, childrenTab, denialsTab, historyTab } from "./calls.js";
 import { controls, remedy } from "./controls.js";
 import { h } from "./dom.js";
-import { clock, compact, dollars, whole, words } from "./format.js";
+import { clock, whole, words } from "./format.js";
 import { lapsTab } from "./laps.js";
-import { badge, empty, quoted, table, tabs, when } from "./parts.js";
+import { overviewTab } from "./overview.js";
+import { badge, tabs, when } from "./parts.js";
 import { place, toRun } from "./place.js";
 import { requestCards } from "./request.js";
 
 /** @typedef {Api.Overview & {id: string}} Run */
 
+/** @param {string} id @returns {Promise<Api.Overview>} */
+const overviewOf = (id) => get(runPath(id) + "/overview");
+
 /** @param {string} id */
 export async function runView(id) {
   const path = runPath(id);
   /** @type {[Api.Overview, Api.Page<Api.Request>]} */
-  const [overview, requests] = await Promise.all([get(path + "/overview"), get(path + "/requests", { from: 0, limit: 20 })]);
+  const [overview, requests] = await Promise.all([overviewOf(id), get(path + "/requests", { from: 0, limit: 20 })]);
   const run = { id, ...overview };
   const { effects, denials, children, calls } = run.counts;
+  /** @type {Run} */
+  const work = run.work ? { ...await overviewOf(run.work), id: run.work } : run;
   const parts = [
-    { name: "laps", shown: run.laps.length > 0, view: lapsTab },
-    { name: "summary", shown: run.laps.length === 0, view: summaryTab },
+    { name: "overview", shown: true, view: () => overviewTab(run, work) },
+    { name: "laps", label: work.counts.tasks && "Baseline", count: work.laps.length - 1, shown: work.laps.length > 0, view: () => lapsTab(work) },
     { name: "children", count: children, shown: children > 0, view: childrenTab },
     { name: "effects", count: effects, shown: true, view: () => callsTab(run, "effects") },
     { name: "denials", count: denials, shown: true, view: denialsTab },
     { name: "calls", count: calls, shown: true, view: () => callsTab(run, "calls") },
     { name: "history", shown: true, view: historyTab },
   ].filter((part) => part.shown);
-  const delegates = children > 0 && (run.laps.length === 1 || run.flow === "do"); // the laps are its children's
-  const open = parts.find((part) => part.name === place().query.tab) ?? parts[delegates ? 1 : 0];
+  const { query } = place();
+  const tab = query.tab ?? ((query.lap || query.part) && "laps");
+  const open = parts.find((part) => part.name === tab) ?? parts[0];
   const body = await open.view(run);
   return [
     heading(run),
-    run.dry_run && h("p.caution", {}, "This is a dry run, and has no effects. ", h("code", {}, "lapwing show " + id), " lists those that it would have had."),
+    run.dry_run && h("p.caution", {}, "This is a dry run, and has no effects."),
     meters(run),
     remedy(run),
     requestCards(requests.items, false),
     requests.total > requests.items.length && h("p.quiet", {}, `${whole(requests.total - requests.items.length)} more requests will appear as you settle these.`),
-    tabs("Parts of the run", parts.map((part) => ({ label: words(part.name), count: part.count, href: toRun(id, { tab: part.name }), current: part === open }))),
+    tabs("Parts of the run", parts.map((part) => ({ label: part.label || words(part.name), count: part.count, href: toRun(id, { tab: part.name }), current: part === open }))),
     h("div.stack", { "data-key": open.name }, body),
   ];
 }
@@ -55,26 +62,15 @@ function heading(run) {
       run.workspace && h("code", {}, run.workspace)));
 }
 
+/** A loop's work is counted in laps, and each task has laps of its own. @param {Run} run @param {Api.Meter} meter */
+const saysNothing = (run, { name }) => name === "steps" && run.flow === "loop" || name === "laps" && !!run.counts.tasks;
+
 /** @param {Run} run */
 const meters = (run) =>
-  h("dl.card.meters", { "data-key": "meters" }, run.budget.map((m) => {
+  h("dl.card.meters", { "data-key": "meters" }, run.budget.filter((m) => m.name === run.cause || !saysNothing(run, m)).map((m) => {
     /** @param {string} amount */
     const grouped = (amount) => (/^\d+$/.test(amount) ? whole(Number(amount)) : amount);
     return h("div", { "data-key": m.name, class: m.name === run.cause && "bad" },
       h("dt", {}, words(m.name)),
       h("dd", {}, h("strong", {}, grouped(m.used)), m.max && [" of ", grouped(m.max), h("progress", { value: m.share.toFixed(3), "aria-label": `Share of ${m.name} used` })]));
   }));
-
-/** @param {Run} run */
-async function summaryTab(run) {
-  const rows = run.tools.map((t) => h("tr", { "data-key": t.tool },
-    h("td.main", {}, h("code", {}, t.tool)),
-    h("td.number", {}, whole(t.calls)),
-    h("td.number", { class: t.failed > 0 && "bad" }, t.failed ? whole(t.failed) : "–"),
-    h("td.number", {}, t.tokens ? compact(t.tokens) : "–"),
-    h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
-  return [
-    rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number", "Cost.number"], rows) : empty("No call has finished yet"),
-    quoted(["do", "agent"].includes(run.flow) ? "Output, which may be an agent’s own unchecked words" : "Output", run.output_text),
-  ];
-}
