@@ -21,6 +21,7 @@ import (
 const (
 	findingsKept = 20 // in one receipt
 	detailBytes  = 1000
+	askedBytes   = 128 << 10 // of a finding that a person must read; a shell takes no longer command
 )
 
 // Decided holds the findings that asked for a person, and have had one.
@@ -95,7 +96,14 @@ func (l *loop) askAboutRules(actions []rules.Finding) (asked bool, err error) {
 	}
 }
 
-func ruleRequest(f rules.Finding) string { return "a rule needs approval: " + f.String() }
+// ruleRequest adds the detail in full, where one line would hide part of a command or its line breaks.
+func ruleRequest(f rules.Finding) string {
+	line := "a rule needs approval: " + f.String()
+	if strings.HasSuffix(line, f.Detail) {
+		return line
+	}
+	return line + "\n\nIn full:\n" + f.Detail
+}
 
 // observeCall keeps the rule checker up with the run, in this process and after a resume.
 func (x *executor) observeCall(d engine.CallEvent) {
@@ -160,7 +168,11 @@ func (x *executor) broken(ctx context.Context, args gateArgs) ([]rules.Finding, 
 // so that approving one approves no other.
 func (x *executor) forJournal(findings []rules.Finding) []rules.Finding {
 	for i, f := range findings {
-		findings[i].Detail = text.Head(x.Secrets.Clean(f.Detail), detailBytes)
+		limit := detailBytes
+		if f.Ask {
+			limit = askedBytes
+		}
+		findings[i].Detail = text.Head(x.Secrets.Clean(f.Detail), limit)
 		if findings[i].Detail != f.Detail {
 			findings[i].Detail += fmt.Sprintf(" [%.8x]", sha256.Sum256([]byte(f.Detail)))
 		}

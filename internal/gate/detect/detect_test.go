@@ -135,7 +135,7 @@ func TestJavaScript(t *testing.T) {
 		{"npm run 'test:unit'", scripts(`"test": "standard", "test:unit": "mocha"`)},
 		{"npm test", scripts(`"pretest": "tsc", "test": "npm run a && npm run b", "a": "jest -w 2", "b": "vitest"`)},
 		{"npm test", scripts(`"test": "jest | tee log"`)},
-		{"npx --no-install vitest run", scripts(`"lint": "eslint . && prettier -c .", "test": "npm run lint && vitest run --typecheck"`)},
+		{"npx --no-install vitest run --typecheck", scripts(`"lint": "eslint . && prettier -c .", "test": "npm run lint && vitest run --typecheck"`)},
 		{"npm run build && npx --no-install mocha 'test/*.js'", scripts(`"pretest": "npm run build", "build": "tsc", "test": "mocha 'test/*.js'", "posttest": "xo"`)},
 		{"npm run spec", scripts(`"test": "run-s lint spec", "lint": "tsc --noEmit", "spec": "jest"`)},
 		{"TZ=UTC npx --no-install jest --ci", scripts(`"test": "TZ=UTC jest --watchAll --ci"`)},

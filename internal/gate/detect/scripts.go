@@ -107,9 +107,6 @@ func (s *scriptReader) call(variables, words []string) (r reading) {
 		return reading{changed: true}
 	}
 	once := withoutWatching(words)
-	if program == "vitest" { // its type check is a linter too, and writes to the installed runner, which is frozen
-		once = slices.DeleteFunc(once, func(word string) bool { return word == "--typecheck" })
-	}
 	r = reading{changed: !slices.Equal(once, words), tests: !slices.Contains(builds, program)}
 	if !slices.Contains(systemPrograms, words[0]) && !strings.Contains(words[0], "/") {
 		once = append([]string{s.manager.exec}, once...)

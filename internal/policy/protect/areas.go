@@ -102,7 +102,9 @@ func (a *area) scan() map[string]files.Stamp {
 		defer func() { _ = dir.Close() }()
 		names, _ := dir.Readdirnames(0) // what cannot be listed counts as deleted
 		for _, name := range names {
-			if name != "node_modules" && (name[0] != '.' || !strings.HasSuffix(name, asideSuffix)) {
+			isSetAside := name[0] == '.' && strings.HasSuffix(name, asideSuffix)
+			isBuildCache := strings.HasSuffix(name, ".tsbuildinfo") // vitest --typecheck writes one into its own package
+			if name != "node_modules" && !isSetAside && !isBuildCache {
 				visit(int(dir.Fd()), name, file+"/"+name)
 			}
 		}

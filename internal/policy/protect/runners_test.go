@@ -85,5 +85,6 @@ func TestGateThatInstalls(t *testing.T) {
 	const install = "rm -rf node_modules; put node_modules/jest/index.js real"
 	b := newFixture(t, "node", install).pin(Config{Gates: []string{"npm ci && npm test"}})
 	b.wantPaths("installed again", b.watch(install), "")
+	b.wantPaths("a compiler's cache", b.watch("put node_modules/jest/tsconfig.tmp.tsbuildinfo"), "")
 	b.wantPaths("patched", b.watch(install+"ly"), "node_modules/jest/index.js")
 }
