@@ -29,7 +29,7 @@ type searchedFolder struct {
 	isOutput bool
 
 	stamp   files.Stamp // zero unless the rest holds for as long as the folder has it
-	names   int
+	entries []fs.DirEntry
 	found   []string
 	folders []*searchedFolder
 }
@@ -43,7 +43,7 @@ func (s *SecretSearch) Find() (found []string) {
 		if dir.stamp == (files.Stamp{}) || dir.stamp != stampOf(dir.path) {
 			s.list(dir, left)
 		}
-		left -= dir.names
+		left -= len(dir.entries)
 		found = append(found, dir.found...)
 		queue = append(queue, dir.folders...)
 	}
@@ -52,12 +52,18 @@ func (s *SecretSearch) Find() (found []string) {
 
 // list reads up to limit names of a folder.
 func (s *SecretSearch) list(dir *searchedFolder, limit int) {
+	entries, stamp := entriesOf(dir.path, limit)
+	// Where stamps cannot be trusted, as in a container, this at least spares judging each name again.
+	isSame := func(a, b fs.DirEntry) bool { return a.Name() == b.Name() && a.IsDir() == b.IsDir() }
+	if slices.EqualFunc(entries, dir.entries, isSame) {
+		dir.stamp = stamp
+		return
+	}
 	known := map[string]*searchedFolder{}
 	for _, inner := range dir.folders {
 		known[inner.path] = inner
 	}
-	entries, stamp := entriesOf(dir.path, limit)
-	*dir = searchedFolder{path: dir.path, isOutput: dir.isOutput, stamp: stamp, names: len(entries)}
+	*dir = searchedFolder{path: dir.path, isOutput: dir.isOutput, stamp: stamp, entries: entries}
 
 	isCache := dir.path != s.Top && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return marksCache(e.Name()) })
 	for _, e := range entries {
