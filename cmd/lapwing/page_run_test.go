@@ -104,6 +104,6 @@ test $LAPWING_LAP = 1 || { mkdir tests; echo new >tests/new.txt; }
 	b.sees("lines left out]", "Show all of its output")
 	b.click(`a[href$="output=0"]`)
 	b.sees("Back to the summary")
-	b.eval(`void Array.from({length: 3}, () => document.querySelector(".lap .more").click())`)
+	b.eval(`void Array.from({length: 9}, () => document.querySelector(".lap .more")?.click())`)
 	b.is(`document.querySelector(".lap pre").textContent == Array.from({length: 30000}, (_, i) => i + 1).join("\n")`, "true")
 }

@@ -24,10 +24,10 @@ export async function boardView(run) {
   const { tasks, queue } = await get(runPath(run.id) + "/tasks");
   const { query } = place();
   /** @param {string[]} states */
-  const counted = (...states) => tasks.filter((task) => states.includes(task.state)).length;
+  const counted = (...states) => tasks.filter((task) => states.includes(stateOf(run, task.state))).length;
   const tally = [
     `${counted("landed", "done")} of ${tasks.length} ${queue ? "landed" : "done"}`,
-    ...["working", "waiting for a person", "set aside"].map((state) => counted(state) > 0 && `${counted(state)} ${stateOf(run, state)}`),
+    ...["working", "stopped", "waiting for a person", "set aside"].map((state) => counted(state) > 0 && `${counted(state)} ${state}`),
     counted("queued", "being judged") > 0 && `${counted("queued", "being judged")} to land`,
     counted("waiting") > 0 && `${counted("waiting")} not begun`,
   ];
@@ -43,7 +43,7 @@ export async function boardView(run) {
 }
 
 /** A task's records do not say that its whole run has stopped. @param {Run} run @param {string} state */
-const stateOf = (run, state) => (!["running", "sleeping"].includes(run.state) && ["working", "being judged"].includes(state) ? "stopped" : state);
+const stateOf = (run, state) => (!["running", "sleeping"].includes(run.state) && tones[state] === "live" ? "stopped" : state);
 
 /** @param {Run} run @param {number[]} queue @param {Api.Task[]} tasks */
 const queueView = (run, queue, tasks) =>

@@ -116,7 +116,7 @@ export function longText(text, step) {
  */
 export function folded(text, style) {
   const firstScreen = text.split("\n", 41).slice(0, 40).join("\n").length + 1;
-  return fixed(style ? "pre." + style : "pre", fingerprint(text), () => longText(text, Math.min(Math.max(firstScreen, 1000), 4000)));
+  return fixed(style ? "pre." + style : "pre", fingerprint(text), () => longText(text, Math.min(Math.max(firstScreen, 200), 4000)));
 }
 
 /** Tells a text from the one that was in its place before, without keeping all of it in an attribute. @param {string} text */

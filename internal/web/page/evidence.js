@@ -6,7 +6,7 @@ import { empty } from "./parts.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
-const namesAtOnce = 6;
+const namesAtOnce = 10;
 
 /** A text of any length under a caption, if there is any. @param {string} caption @param {string} text @param {string} [style] */
 export const captioned = (caption, text, style) => text && h("figure", {}, h("figcaption", {}, caption), folded(text, style));
