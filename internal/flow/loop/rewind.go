@@ -60,13 +60,13 @@ func (a *History) addPersonsChanges(r engine.Record) error {
 		p.task, p.taskFound = r.Child, a.Latest
 	case isResult && r.Tool == toolUnshelve:
 		return decode(r, func(u Unshelved) { p.task, p.taskFound = u.Run, a.Latest })
-	case isResult && step == StepEnded:
+	case isResult && r.Tool == engine.ToolNote && step == StepEnded:
 		return decode(r, func(ending TaskEnding) { p.landed = p.landed || ending.Landed })
 	case isIntent && r.Tool == toolTick:
 		return decode(r, func(item checklist.Item) { p.ticks = append(p.ticks, item) })
 	case isIntent && r.Tool == toolPin && p.task != "":
 		p.task = ""
-		return decode(r, func(args pinArgs) { p.add(args.ByPerson) })
+		p.add(flow.Payload[pinArgs](r).ByPerson) // the first version of the flow has a string there, and so none
 	case isResult && r.Tool == toolSnapshot:
 		return decode(r, func(s Snapshot) { p.addSnapshot(n, step, a.Latest, s) })
 	}
