@@ -160,13 +160,22 @@ func (r *Run) Ready() *Pending {
 	return p
 }
 
-// Push takes the calls that have been started as far as they go without waiting. They otherwise
-// stay in memory until the flow next waits, which is too long for one that starts a great many.
-func (r *Run) Push() {
-	if !r.stopped {
-		r.admitAll()
-		r.flush()
+// WriteNotes commits the notes with Call.EvenOnFailure that have been started, and begins no other call.
+// They otherwise stay in memory until the flow next waits, which is too long for one that starts a great many.
+func (r *Run) WriteNotes() {
+	if r.stopped {
+		return
 	}
+	todo := r.todo
+	r.todo = nil
+	for _, p := range todo {
+		if p.EvenOnFailure {
+			r.admit(p)
+		} else {
+			r.todo = append(r.todo, p)
+		}
+	}
+	r.flush()
 }
 
 // Await waits for one call. The results of others keep their turn for Next.

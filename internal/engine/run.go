@@ -152,22 +152,6 @@ func (r *Run) play(flow Flow) Outcome {
 
 // advance does the next thing that can be done, or stops the run if nothing can.
 func (r *Run) advance() {
-	r.admitAll()
-	switch {
-	case r.err != nil:
-		r.abandon()
-	case r.dirty() || len(r.after) > 0:
-		r.flush()
-	case r.outstanding == 0:
-	case r.underWay > 0 || len(r.queued) > 0 || r.waking() || r.expectsTurn():
-		<-r.signal
-	case !r.unblock() && !r.dirty() && !r.wakeChildrenBehind() && !r.tellUnlisted():
-		r.stopped = true
-	}
-}
-
-// admitAll sends down the call path every call that is due to go.
-func (r *Run) admitAll() {
 	r.readMail()
 	for len(r.todo) > 0 || len(r.paced) > 0 && r.pacing < maxPaced {
 		if len(r.todo) == 0 {
@@ -181,6 +165,17 @@ func (r *Run) admitAll() {
 				r.readMail()
 			}
 		}
+	}
+	switch {
+	case r.err != nil:
+		r.abandon()
+	case r.dirty() || len(r.after) > 0:
+		r.flush()
+	case r.outstanding == 0:
+	case r.underWay > 0 || len(r.queued) > 0 || r.waking() || r.expectsTurn():
+		<-r.signal
+	case !r.unblock() && !r.dirty() && !r.wakeChildrenBehind() && !r.tellUnlisted():
+		r.stopped = true
 	}
 }
 

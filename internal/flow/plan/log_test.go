@@ -33,6 +33,17 @@ func TestTheLinesBeforeAThrowAreLoggedAndNothingElseIsBegun(t *testing.T) {
 	p.Holds("late", "")
 }
 
+func TestALongLogBeginsNothingBeforeAThrow(t *testing.T) {
+	p := newProject(t, "")
+	id := create(p, fmt.Sprintf(`void now(); for (let i = 0; i <= %d; i++) log(i); throw new Error("no");`, logBatch))
+	if used := p.Drive(id, "failed/error").Used[engine.Steps]; used != logBatch {
+		t.Errorf("it took %d steps, want those of one batch of lines", used)
+	}
+	if lines := logged(p, id); len(lines) != logBatch+1 {
+		t.Errorf("the log has %d lines", len(lines))
+	}
+}
+
 func TestALogOfManyBatchesIsWholeAndReplays(t *testing.T) {
 	const count = 3 * logBatch
 	p := newProject(t, "")

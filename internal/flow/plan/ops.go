@@ -201,7 +201,7 @@ func (p *plan) log(q request, line string) error {
 	p.newLogs++
 	if p.newLogs >= logBatch && p.mayRunAhead() {
 		p.newLogs = 0
-		p.run.Push()
+		p.run.WriteNotes()
 	}
 	return nil
 }

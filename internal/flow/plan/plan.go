@@ -39,7 +39,7 @@ type plan struct {
 	ending  *engine.Outcome
 
 	waitingChildren int // how many of the waiting calls are child runs
-	newLogs         int // lines of the log that have not been pushed, since the plan last waited
+	newLogs         int // lines of the log that have yet to be written, since the plan last waited
 
 	skipped   dryRunLog
 	origin    string // the snapshot from before the plan, if its rules need one
