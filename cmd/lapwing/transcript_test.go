@@ -183,11 +183,14 @@ func TestTheBuiltinAgentsTranscriptComesFromItsRecords(t *testing.T) {
 }
 
 func TestAHostedLapKeepsWhatItsHooksHear(t *testing.T) {
-	u := hostUser(t, counting)
+	u := hostUser(t, counting+pushRule)
 	s := u.session("s")
 	s.types("/lapwing task.md --id r")
 	s.refusal("ls")
+	s.refusal("echo A=made-up >>api/.env")
+	refusal := strings.Join(strings.Fields(s.refusal("git push")), " ")
 	s.stops("All done!")
 	u.sh("lapwing cancel r")
-	u.hasOutline(u.transcriptOf(u.onlooker(sqlite.Open(u.root+"/state")), "r", 1), "1 agent tool_call run ls", "1 agent words All done!")
+	u.hasOutline(u.transcriptOf(u.onlooker(sqlite.Open(u.root+"/state")), "r", 1), "1 agent tool_call run ls", "1 agent tool_call run echo … api/.env",
+		"1 agent tool_call run git push", "1 agent tool_result run refused: "+refusal, "1 agent words All done!")
 }

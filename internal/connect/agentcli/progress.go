@@ -32,9 +32,9 @@ type Progress struct {
 	// Finished is set once the CLI has given its result.
 	Finished bool
 
-	abandoned bool              // the CLI is retrying in vain, and must be stopped
-	pieces    []byte            // of the message that is being streamed
-	openCalls map[string]string // the tool of each call that has no result yet, by its id
+	abandoned bool                // the CLI is retrying in vain, and must be stopped
+	pieces    []byte              // of the message that is being streamed
+	openCalls map[string]openCall // by id
 	toolVerbs map[string]string
 	job       Job
 	now       func() time.Time

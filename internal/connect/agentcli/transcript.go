@@ -19,6 +19,12 @@ const (
 	maxCallID    = 200
 )
 
+// An openCall is what a call's result needs to know of it.
+type openCall struct {
+	tool         string
+	onSecretFile bool
+}
+
 // SetText records the agent's latest words.
 func (p *Progress) SetText(words string) {
 	if strings.TrimSpace(words) != "" {
@@ -71,10 +77,10 @@ func (p *Progress) ToolCall(id, tool string, args []byte) {
 // AddCall is ToolCall for a driver that describes the call itself. It is not counted in Result.Commands.
 func (p *Progress) AddCall(id string, call transcript.Entry) {
 	if p.openCalls == nil || len(p.openCalls) >= maxOpenCalls {
-		p.openCalls = map[string]string{}
+		p.openCalls = map[string]openCall{}
 	}
 	if len(id) <= maxCallID {
-		p.openCalls[id] = p.oneLine(call.Tool, liveBytes)
+		p.openCalls[id] = openCall{tool: p.oneLine(call.Tool, liveBytes), onSecretFile: call.OnSecretFile()}
 	}
 	p.show(call.Tool + " " + call.Text)
 	p.transcribe(call)
@@ -88,7 +94,11 @@ func (p *Progress) AwaitsResult(id string) bool {
 
 // ToolResult records what came of the call id.
 func (p *Progress) ToolResult(id, output string, failed bool) {
-	p.transcribe(transcript.Entry{Kind: transcript.ToolResult, Tool: p.openCalls[id], Text: output, Failed: failed})
+	call := p.openCalls[id]
+	if call.onSecretFile && output != "" {
+		output = transcript.LeftOut
+	}
+	p.transcribe(transcript.Entry{Kind: transcript.ToolResult, Tool: call.tool, Text: output, Failed: failed})
 	delete(p.openCalls, id)
 }
 

@@ -64,3 +64,12 @@ func TestASecretAcrossStreamedPiecesIsStruckOut(t *testing.T) {
 	long := transcribe("gemini", piece(strings.Repeat("x", agentcli.MaxText)+"made-up-val")+piece("ue"), 0)[0].Text
 	equal(t, "cut between them", strings.HasSuffix(long, "xxx"), true)
 }
+
+func TestTheResultOfACallOnASecretFileIsLeftOut(t *testing.T) {
+	entries := transcribe("gemini", `{"type":"tool_use","tool_id":"a","tool_name":"read_file","parameters":{"file_path":"api/.env"}}
+{"type":"tool_use","tool_id":"b","tool_name":"read_file","parameters":{"file_path":"api/a.go"}}
+{"type":"tool_result","tool_id":"a","status":"success","output":"A=made-up"}
+{"type":"tool_result","tool_id":"b","status":"success","output":"package a"}`, 0)
+	equal(t, "the secret file", entries[2].Text, transcript.LeftOut)
+	equal(t, "the other", entries[3].Text, "package a")
+}

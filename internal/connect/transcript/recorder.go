@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"encoding/json"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ type Recorder struct {
 
 	mu      sync.Mutex
 	limiter limiter
+	// keyLines is how many more lines of output may be of a private key whose first line has come.
+	keyLines int
 }
 
 // NewRecorder starts a Recorder, which must be closed.
@@ -39,6 +42,9 @@ func NewRecorder(store Store, secrets *text.Secrets) *Recorder {
 
 // Add cleans an entry, and keeps it with the time. Words and output that say nothing are dropped.
 func (r *Recorder) Add(e Entry) {
+	if e.Kind == Output && r.withinKey(e.Text) {
+		return
+	}
 	e = e.Clean(r.secrets)
 	if e.Text == "" && (e.Kind == Words || e.Kind == Output) {
 		return
@@ -47,6 +53,23 @@ func (r *Recorder) Add(e Entry) {
 	defer r.mu.Unlock()
 	e.At = time.Now().UnixMilli()
 	r.limiter.add(e)
+}
+
+// withinKey reports whether a line of output goes on with a private key, which no one line shows.
+func (r *Recorder) withinKey(line string) bool {
+	const maxKeyLines = 200 // after which its end is not waited for
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	within := r.keyLines > 0
+	switch {
+	case strings.Contains(line, "-----END "):
+		r.keyLines = 0
+	case strings.Contains(line, "-----BEGIN ") && strings.Contains(line, "PRIVATE KEY"):
+		r.keyLines = maxKeyLines
+	case within:
+		r.keyLines--
+	}
+	return within
 }
 
 // Close stores what is left. An error is the store's first, after which nothing more was stored.

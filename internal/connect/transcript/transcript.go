@@ -45,9 +45,11 @@ const (
 
 // Clean returns e printable, bounded and without secrets. It strikes before it cuts, or half of one could be left.
 func (e Entry) Clean(secrets *text.Secrets) Entry {
-	e.Tool = text.OneLine(secrets.Clean(e.Tool), maxTool)
-	e.Text = secrets.Clean(e.Text)
-	e.Input = secrets.Clean(e.Input)
+	clean := func(s string) string { return text.StrikeKeys(secrets.Clean(s)) }
+	e = e.withoutSecretFiles()
+	e.Tool = text.OneLine(clean(e.Tool), maxTool)
+	e.Text = clean(e.Text)
+	e.Input = clean(e.Input)
 	return e.cut(MaxText)
 }
 

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,72 @@ func TestACallHasItsSubjectAndItsOtherArguments(t *testing.T) {
 	want := Entry{Kind: ToolCall, Tool: "edit", Text: "a.go", Input: "new: key = [secret MY_KEY]\nlimit: 10000000"}
 	if got := Call("edit", args).Clean(secrets); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASecretIsStruckOutByItsShape(t *testing.T) {
+	token := "ghp_" + strings.Repeat("a", 36)
+	for given, want := range map[string]string{
+		`curl -H "Authorization: Bearer made-up" x`: `curl -H "Authorization: Bearer [secret]" x`,
+		"It is " + token + ".":                      "It is [secret].",
+		"psql postgres://me:p@ss@db/x; ls a:b@c":    "psql postgres://me:[secret]@db/x; ls a:b@c",
+		"TOKEN=$TOKEN password=" + secret:           "TOKEN=$TOKEN password=[secret MY_KEY]",
+		"a\n" + keyLines + "\nb":                    "a\n[secret]\nb",
+		"a\n" + keyLines[:40]:                       "a\n[secret]",
+	} {
+		if got := (Entry{Text: given, Input: given}).Clean(secrets); got.Text != want || got.Input != want {
+			t.Errorf("%q: got %+v", given, got)
+		}
+	}
+}
+
+const keyLines = "-----BEGIN RSA PRIVATE" + " KEY-----\nmadeUp\nmadeUp\n-----END RSA PRIVATE KEY-----"
+
+func TestAPrivateKeyThatComesALineAtATimeIsLeftOut(t *testing.T) {
+	var store listStore
+	r := NewRecorder(&store, nil)
+	for line := range strings.SplitSeq("a\n"+keyLines+"\nb", "\n") {
+		r.Add(Entry{Kind: Output, Text: line})
+	}
+	if err := r.Close(); err != nil || strings.Join(store.texts, " ") != "a [secret] b" {
+		t.Errorf("got %q, %v", store.texts, err)
+	}
+}
+
+type listStore struct{ texts []string }
+
+func (*listStore) Close() {}
+
+func (s *listStore) Append(items []json.RawMessage) error {
+	for _, item := range items {
+		var e Entry
+		if err := json.Unmarshal(item, &e); err != nil {
+			return err
+		}
+		s.texts = append(s.texts, e.Text)
+	}
+	return nil
+}
+
+func TestACallOnASecretFileKeepsOnlyItsName(t *testing.T) {
+	for args, want := range map[string]string{
+		`{"file_path": "apps/api/.env", "new_string": "A=hidden"}`:       "apps/api/.env",
+		`{"pattern": "A=hidden", "path": "secrets.yaml"}`:                "… secrets.yaml",
+		`{"command": "cat api/.env"}`:                                    "cat api/.env",
+		`{"command": "echo A=hidden >>\"api/.env\""}`:                    "echo … api/.env",
+		`{"command": "sh -c 'echo hidden >.env'"}`:                       "sh … .env",
+		`{"command": "cat >tls.key <<E\nhidden\nE"}`:                     "cat … tls.key",
+		`{"command": "*** Begin Patch\n*** Update File: .env\n+hidden"}`: "… .env",
+
+		`{"file_path": ".env.example"}`:                     "",
+		`{"command": "grep -e process.env -e credentials"}`: "",
+		`{"command": "cat >a.py <<E\nreturn self.key\nE"}`:  "",
+	} {
+		call := Call("tool", []byte(args))
+		got := call.Clean(nil)
+		if call.OnSecretFile() != (want != "") || got.Text != cmp.Or(want, call.Text) || strings.Contains(got.Input, "hidden") {
+			t.Errorf("%s: got %+v", args, got)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -93,7 +94,23 @@ func (t *hostedLap) answer(ctx context.Context, e hook.Event) *hook.Answer {
 	if a, settled := t.follow(e); settled {
 		return a
 	}
-	return t.rule(ctx, e)
+	a := &hook.Answer{}
+	if !t.spec.Rules.Empty() {
+		a = t.rule(ctx, e)
+	}
+	t.transcribe(e, cmp.Or(a.Reason, a.Specific.Reason))
+	return a
+}
+
+// transcribe records a call, with its refusal if it has one. Calls are judged side by side, so the two go in together.
+func (t *hostedLap) transcribe(e hook.Event, refusal string) {
+	call := agents.Lookup(t.spec.Agent.Name).DescribeCall(e.Tool, e.Input, e.Dir)
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	t.recorder.Add(call)
+	if refusal != "" {
+		t.recorder.Add(transcript.Entry{Kind: transcript.ToolResult, Tool: call.Tool, Text: "refused: " + refusal, Failed: true})
+	}
 }
 
 // follow moves the lap on by an event. It settles all but a tool call for the rules to judge.
@@ -107,8 +124,7 @@ func (t *hostedLap) follow(e hook.Event) (a *hook.Answer, settled bool) {
 	case moment == hook.Tool && time.Now().After(t.deadline):
 		a = new(e.Refuse("This lap's time is up. End your turn now, so that Lapwing can run the gate."))
 	case moment == hook.Tool:
-		t.recorder.Add(agents.Lookup(t.spec.Agent.Name).DescribeCall(e.Tool, e.Input, e.Dir))
-		return &hook.Answer{}, t.spec.Rules.Empty()
+		return nil, false
 	case t.session != e.Session:
 		if _, known := t.counted[e.Transcript]; !known { // what came before the loop is not its cost
 			t.spentSince(e.Transcript)

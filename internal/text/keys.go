@@ -1,0 +1,45 @@
+package text
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/lapwing/lapwing/internal/text/lazy"
+)
+
+const keyMark = "[secret]"
+
+var (
+	privateKey   = lazy.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)`)
+	loginInAnURL = lazy.Regexp(`://[^/\s"':]*:([^/\s"']+)@`)
+)
+
+// StrikeKeys strikes out what is a secret by its shape, though nobody has named it: what
+// [SecretsWithin] finds, passwords in URLs, and private keys, with or without their end.
+func StrikeKeys(s string) string {
+	s = privateKey().ReplaceAllLiteralString(s, keyMark)
+	s = strikeGroups(loginInAnURL(), s)
+	s = wellKnownKey.ReplaceAllLiteralString(s, keyMark)
+	if !strings.ContainsAny(s, "=:") { // the last pattern is the slowest
+		return s
+	}
+	return strikeGroups(namedInside, s)
+}
+
+// strikeGroups strikes out what a pattern captures, unless that is a mark or a variable that stands for the secret.
+func strikeGroups(pattern *regexp.Regexp, s string) string {
+	var out strings.Builder
+	done := 0
+	for _, match := range pattern.FindAllStringSubmatchIndex(s, -1) {
+		for i := 2; i < len(match); i += 2 {
+			start, end := match[i], match[i+1]
+			if start < 0 || s[start] == '$' || strings.HasPrefix(s[start:], "[secret") {
+				continue
+			}
+			out.WriteString(s[done:start])
+			out.WriteString(keyMark)
+			done = end
+		}
+	}
+	return out.String() + s[done:]
+}
