@@ -26,7 +26,7 @@ type Suite struct {
 	Install string
 }
 
-// Suites returns the test commands of the project in dir, one for each of its languages.
+// Suites returns the test commands of the project in dir, at least one for each of its languages.
 // env is the user's environment. The error is about a manifest that cannot be understood.
 func Suites(dir string, env []string) ([]Suite, error) {
 	p := &project{dir: dir, env: env}
@@ -40,14 +40,14 @@ func Suites(dir string, env []string) ([]Suite, error) {
 			suites = append(suites, suite)
 		}
 	}
-	// Projects in any language have a stray Python script.
-	if len(suites) == 0 || p.has(pythonManifests...) {
-		if suite := p.python(); suite.Run != "" {
-			suites = append(suites, suite)
-		}
+	if p.has(pythonManifests...) {
+		suites = append(suites, p.python()...)
 	}
 	if len(suites) == 0 {
-		return p.makeTarget(), nil
+		suites = p.makeTarget()
+	}
+	if len(suites) == 0 { // last, since projects in any language have a stray Python script
+		suites = p.python()
 	}
 	return suites, nil
 }
@@ -104,9 +104,8 @@ func (p *project) hasAbove(name string) bool {
 
 // These keep a search quick in a folder that is no project, such as a user's home.
 const (
-	maxDepth   = 5
+	maxDepth   = 8
 	maxEntries = 20_000
-	maxFound   = 200
 )
 
 var notSource = []string{"node_modules", "vendor", "third_party", "site-packages", "testdata", "build", "dist", "target"}
@@ -118,7 +117,7 @@ func (p *project) find(pattern string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(p.dir), ".", func(name string, entry fs.DirEntry, err error) error { // what cannot be listed is passed over
 		entries++
 		switch {
-		case entries > maxEntries || len(names) == maxFound:
+		case entries > maxEntries:
 			return fs.SkipAll
 		case err != nil || name == ".":
 		case !entry.IsDir():

@@ -69,6 +69,8 @@ func TestCompiledLanguagesAndMake(t *testing.T) {
 		{"./gradlew cleanTest test --no-build-cache", tree{"pom.xml": "", "build.gradle": "", "gradlew": "#!/bin/sh"}},
 		{"sh gradlew cleanTest test --no-build-cache", tree{"settings.gradle.kts": "", "gradlew": ""}},
 		{"make test", tree{"Makefile": "check: lint\r\nall test: build\r\n"}},
+		{"make test", tree{"Makefile": "test:\n", "main.c": "", "tools/testgen.py": "def test_vectors(): pass"}},
+		{"make test", tree{"Makefile": "test:\n", "requirements.txt": "sphinx", "tools/testgen.py": "import sys"}},
 		{"make check", tree{"GNUmakefile": "test := 1\ncheck:\n"}},
 		{"", tree{"Makefile": ".PHONY: test\nunit-test:\n"}},
 	}.check(t)
@@ -108,7 +110,12 @@ func TestPython(t *testing.T) {
 		{".venv/bin/python -m pytest -q after python3 -m venv .venv && .venv/bin/pip install pytest -r requirements.txt", with("", tree{"requirements.txt": ""})},
 		{"python3 -m unittest", tree{"tests/__init__.py": "", "tests/test_a.py": classes}},
 		{"python3 -m unittest discover -s tests -p '*test*.py'", tree{"tests/a_test.py": classes}},
-		{".venv/bin/python manage.py test", tree{"manage.py": "", "shop/tests.py": classes, ".venv/bin/python": ""}},
+		{"python3 -m unittest discover -s tests\npython3 -m unittest discover -s tests/unit", tree{"tests/test_a.py": classes, "tests/unit/test_b.py": classes}},
+		{"python3 -m unittest discover -s tests/unit", tree{"tests/unit/test_b.py": classes, "tools/testgen.py": "import sys"}},
+		{"python3 -m unittest discover -s tests", tree{"tests/test_a.py": classes, "tests/unit/__init__.py": "", "tests/unit/test_b.py": classes}},
+		{"python3 -m unittest\npython3 -m unittest discover -s 'my tests'", tree{"test_a.py": classes, "my tests/test_b.py": classes}},
+		{".venv/bin/python manage.py test shop", tree{"manage.py": "", "shop/tests.py": classes, ".venv/bin/python": ""}},
+		{".venv/bin/python manage.py test", tree{"manage.py": "", "shop/__init__.py": "", "shop/tests.py": classes, ".venv/bin/python": ""}},
 		{"", tree{"pyproject.toml": "", "tools/pyvenv.cfg": "", "tools/test_a.py": plain}},
 	}.check(t)
 }
@@ -134,6 +141,10 @@ func TestJavaScript(t *testing.T) {
 		{"", scripts(`"test": "npm test"`)},
 		{"npm run 'test:unit'", scripts(`"test": "standard", "test:unit": "mocha"`)},
 		{"npm test", scripts(`"pretest": "tsc", "test": "npm run a && npm run b", "a": "jest -w 2", "b": "vitest"`)},
+		{"npm test", scripts(`"test": "jest && cd client && npm test"`)},
+		{"npm test", scripts(`"test": "cd client && npm test"`)},
+		{"npm run e2e && npm run unit", scripts(`"test": "xo && npm run e2e && npm run unit", "e2e": "cd e2e && npm run unit", "unit": "jest"`)},
+		{"npm run unit", scripts(`"test": "npm test", "unit": "jest"`)},
 		{"npm test", scripts(`"test": "jest | tee log"`)},
 		{"npx --no-install vitest run --typecheck", scripts(`"lint": "eslint . && prettier -c .", "test": "npm run lint && vitest run --typecheck"`)},
 		{"npm run build && npx --no-install mocha 'test/*.js'", scripts(`"pretest": "npm run build", "build": "tsc", "test": "mocha 'test/*.js'", "posttest": "xo"`)},
@@ -150,6 +161,20 @@ func TestABrokenManifestIsNamed(t *testing.T) {
 		if got, err := offered(t, tree{name: content}); err == nil || !strings.HasPrefix(err.Error(), name) {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
+	}
+}
+
+func TestWhichChangesDecideTheSuites(t *testing.T) {
+	dir := t.TempDir()
+	changed := []string{"calc.py", "a_test.go", "package.json", "api/Makefile", "tests/test_a.py"}
+	if got := strings.Join(Deciding(dir, changed), " "); got != "package.json api/Makefile tests/test_a.py" {
+		t.Errorf("with unittest: %s", got)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "pytest.ini"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(Deciding(dir, changed), " "); got != "package.json api/Makefile" {
+		t.Errorf("with pytest: %s", got)
 	}
 }
 

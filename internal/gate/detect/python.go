@@ -2,27 +2,38 @@ package detect
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/text"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var pythonManifests = []string{"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "requirements*.txt", "pytest.ini", "manage.py"}
 
-// python prefers an environment that exists to the tool that would make one.
-func (p *project) python() Suite {
-	tests := p.find(`^(test.*|.*_test)\.py$`)
-	needsPytest := p.needsPytest(tests)
-	if len(tests) == 0 && !needsPytest {
-		return Suite{}
+var (
+	pythonTestName = lazy.Regexp(`^(test.*|.*_test)\.py$`)
+	// definesTests tells a file of tests from a tool with a name like one, such as testgen.py.
+	definesTests = lazy.Regexp(`(?m)^\s*((async )?def (test|load_tests)|class (Test|.*TestCase))`)
+)
+
+// python returns a suite for each command. Joined by &&, one that failed would hide the tests of the next.
+func (p *project) python() (suites []Suite) {
+	tests := slices.DeleteFunc(p.find(pythonTestName().String()), func(name string) bool { return !definesTests().MatchString(p.read(name)) })
+	if p.namesPytest() || p.hasPytestTests(tests) {
+		return []Suite{p.pythonSuite("-m pytest -q", true)}
 	}
-	arguments := "-m pytest -q"
-	if !needsPytest {
-		arguments = p.unittestArguments(tests)
+	for _, arguments := range p.unittestArguments(tests) {
+		suites = append(suites, p.pythonSuite(arguments, false))
 	}
+	return suites
+}
+
+// pythonSuite prefers an environment that exists to the tool that would make one.
+func (p *project) pythonSuite(arguments string, needsPytest bool) Suite {
 	for _, env := range p.environments() {
 		if !needsPytest || env.has("pytest") {
 			return Suite{Run: p.sourcePath(env.hasEditable()) + env.python + " " + arguments}
@@ -42,14 +53,15 @@ func (p *project) python() Suite {
 	return Suite{Run: ".venv/bin/python " + arguments, Install: p.pipInstall()}
 }
 
-// needsPytest reports whether the project names pytest, or has tests that unittest would pass over.
-func (p *project) needsPytest(tests []string) bool {
+func (p *project) namesPytest() bool {
 	if p.has("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "test*/conftest.py") {
 		return true
 	}
-	if p.mentions(`\bpytest\b`, slices.Concat(pythonManifests, []string{"requirements/*.txt", "*-requirements.txt", "hatch.toml", "tox.toml"})...) {
-		return true
-	}
+	return p.mentions(`\bpytest\b`, slices.Concat(pythonManifests, []string{"requirements/*.txt", "*-requirements.txt", "hatch.toml", "tox.toml"})...)
+}
+
+// hasPytestTests reports whether there are tests that unittest would pass over.
+func (p *project) hasPytestTests(tests []string) bool {
 	return slices.ContainsFunc(tests, func(name string) bool {
 		source := "\n" + p.read(name)
 		hasPlainTests := strings.Contains(source, "\ndef test") || strings.Contains(source, "\nasync def test")
@@ -58,26 +70,37 @@ func (p *project) needsPytest(tests []string) bool {
 	})
 }
 
-// unittestArguments tells discovery what it would miss: it enters only packages, and looks only for test*.py.
-func (p *project) unittestArguments(tests []string) string {
-	if p.has("manage.py") {
-		return "manage.py test"
+// unittestArguments returns those of each command that it takes to reach all the tests. Unless it is told
+// otherwise, discovery enters only packages, and looks only for test*.py.
+func (p *project) unittestArguments(tests []string) (all []string) {
+	byRoot := map[string][]string{}
+	for _, name := range tests {
+		root := path.Dir(name)
+		for root != "." && exists(filepath.Join(p.dir, root, "__init__.py")) {
+			root = path.Dir(root)
+		}
+		byRoot[root] = append(byRoot[root], path.Base(name))
 	}
-	var options string
-	for _, folder := range []string{"tests", "test"} {
-		holdsTests := slices.ContainsFunc(tests, func(name string) bool { return path.Dir(name) == folder })
-		if holdsTests && !p.has(folder+"/__init__.py") {
-			options = " -s " + folder
-			break
+	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
+		var folder, pattern string
+		if root != "." {
+			folder = " " + text.ShellWord(root)
+		}
+		if slices.ContainsFunc(byRoot[root], func(name string) bool { return !strings.HasPrefix(name, "test") }) {
+			pattern = " -p '*test*.py'"
+		}
+		switch {
+		case p.has("manage.py"):
+			all = append(all, "manage.py test"+folder+pattern)
+		case folder != "":
+			all = append(all, "-m unittest discover -s"+folder+pattern)
+		case pattern != "":
+			all = append(all, "-m unittest discover"+pattern)
+		default:
+			all = append(all, "-m unittest")
 		}
 	}
-	if slices.ContainsFunc(tests, func(name string) bool { return !strings.HasPrefix(path.Base(name), "test") }) {
-		options += " -p '*test*.py'"
-	}
-	if options == "" {
-		return "-m unittest"
-	}
-	return "-m unittest discover" + options
+	return all
 }
 
 // sourcePath leads Python to the code in src. Without it, tests would find no package, or an installed copy that no edit reaches.

@@ -28,9 +28,9 @@ var (
 		"stylelint", "markdownlint", "cspell", "knip", "publint", "tsd",
 	}
 	// builds get tests ready, and run none.
-	builds = []string{"tsc", "rimraf", "rm", "mkdir", "cp", "cd"}
+	builds = []string{"tsc", "rimraf", "rm", "mkdir", "cp"}
 	// systemPrograms are not among a project's dependencies.
-	systemPrograms = []string{"node", "sh", "bash", "make", "rm", "mkdir", "cp", "cd", "env", "npx", "npm", "pnpm", "yarn", "bun"}
+	systemPrograms = []string{"node", "sh", "bash", "make", "rm", "mkdir", "cp", "env", "npx", "npm", "pnpm", "yarn", "bun"}
 	// runOnce holds the flags for runners that watch unless told not to.
 	runOnce = map[string]string{
 		"react-scripts test": "--watchAll=false", "craco test": "--watchAll=false", "ng test": "--watch=false", "karma start": "--single-run",
@@ -52,6 +52,7 @@ func (r *reading) add(other reading) {
 
 // testCommands returns the commands that run a script's tests once, or nil if it runs none.
 func (s *scriptReader) testCommands(name string) []string {
+	s.read = 0
 	if r := s.script(name); r.tests {
 		return r.commands
 	}
@@ -74,6 +75,9 @@ func (s *scriptReader) script(name string) (r reading) {
 		if !ok {
 			return reading{commands: []string{s.manager.run(name)}, tests: true}
 		}
+		if slices.ContainsFunc(calls, changesFolder) { // what follows is about another package's scripts and programs
+			return reading{commands: []string{s.manager.run(name)}, tests: true}
+		}
 		for _, call := range calls {
 			r.add(s.call(sourcesOf(call.Assigns, source), sourcesOf(call.Args, source)))
 		}
@@ -82,6 +86,11 @@ func (s *scriptReader) script(name string) (r reading) {
 		r.commands = []string{s.manager.run(name)}
 	}
 	return r
+}
+
+func changesFolder(call *syntax.CallExpr) bool {
+	program := call.Args[0].Lit()
+	return program == "cd" || program == "pushd"
 }
 
 // call reads one command of a script, with the variables that are set for it.
