@@ -26,8 +26,9 @@ func suitesHere() ([]detect.Suite, error) {
 }
 
 // offerGate asks whether the project's tests are to be the gate, if err is the lack of one and a person is there.
+// --json is for a program, even in a terminal.
 func (a *app) offerGate(ctx context.Context, err error) (gate spec.Flag, accepted bool) {
-	if !errors.Is(err, spec.ErrNoGate) || !personIsThere() {
+	if !errors.Is(err, spec.ErrNoGate) || a.json || !personIsThere() {
 		return gate, false
 	}
 	suites, _ := suitesHere() // gateAdvice tells of an error
@@ -95,7 +96,7 @@ func gateAdvice() string {
 func installAdvice(suites []detect.Suite) string {
 	var commands []string
 	for _, suite := range suites {
-		if suite.Install != "" {
+		if suite.Install != "" && !slices.Contains(commands, suite.Install) {
 			commands = append(commands, suite.Install)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/runner"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,6 +25,9 @@ Exit codes: 0 succeeded, 1 failed, 2 bad usage or input, 3 exhausted,
 		RunE: a.starting(&flags, func(ctx context.Context, req runner.Request, args []string) (runner.Draft, error) {
 			req.Path = strings.Join(args, "")
 			draft, err := a.runner.Draft(ctx, req)
+			if flags.detach { // its caller waits for an id, and not for a question
+				return draft, err
+			}
 			gate, accepted := a.offerGate(ctx, err)
 			if !accepted {
 				return draft, err
@@ -92,6 +96,10 @@ func (a *app) starting(flags *startFlags, draft func(ctx context.Context, req ru
 			return err
 		}
 		checked, err := draft(command.Context(), req, args)
+		if command.Context().Err() != nil {
+			a.exit = engine.Cancelled.ExitCode()
+			return nil
+		}
 		if err != nil {
 			return err
 		}

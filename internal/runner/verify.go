@@ -1,15 +1,18 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/flow/config"
 	"github.com/lapwing/lapwing/internal/flow/loop"
+	"github.com/lapwing/lapwing/internal/gate/detect"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/repo"
 	"github.com/lapwing/lapwing/internal/report"
@@ -38,6 +41,9 @@ func (r *Runner) Verify(ctx context.Context, dir, revisions string, flags []spec
 		return report.Verification{}, refuse(err)
 	}
 	s, err := config.ForVerify(dir, source, flags)
+	if errors.Is(err, spec.ErrNoGate) {
+		err = cmp.Or(checkOffer(ctx, checkout, dir, base), err)
+	}
 	if err != nil {
 		return report.Verification{}, refuse(err)
 	}
@@ -51,6 +57,24 @@ func (r *Runner) Verify(ctx context.Context, dir, revisions string, flags []spec
 		r.say(tone.Quiet, fmt.Sprintf("Running the gate on the base, %.12s", base))
 	})
 	return report.Verification{Verification: v, Workspace: dir, Took: time.Since(began)}, err
+}
+
+// checkOffer fails if the checkout's own test command may not be the base's. Its error
+// is no [spec.ErrNoGate], to which a front end would answer by offering that command.
+func checkOffer(ctx context.Context, checkout repo.Repo, dir, base string) error {
+	tracked, err := checkout.Git(ctx, nil, nil, "diff", "--name-only", "--no-relative", "--no-renames", "-z", base, "--")
+	if err != nil {
+		return err
+	}
+	untracked, err := checkout.Git(ctx, nil, nil, "ls-files", "--others", "--exclude-standard", "--full-name", "-z", "--", ":/")
+	if err != nil {
+		return err
+	}
+	deciding := detect.Deciding(dir, strings.Split(tracked+"\x00"+untracked, "\x00"))
+	if len(deciding) == 0 {
+		return nil
+	}
+	return fmt.Errorf(`no gate: pass --until "COMMAND"; none is offered, since a change to %s could choose its own`, text.Some(deciding, len(deciding), 3))
 }
 
 // configAt returns lapwing.yaml as the base has it, since a change must not choose how it is judged.

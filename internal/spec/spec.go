@@ -244,10 +244,10 @@ func (s *Spec) complete() error {
 		return fmt.Errorf("%s:1: %w: %s, or pass %s", s.Path, what, key, flag)
 	}
 	switch {
-	case s.lacksGate():
-		return missing(ErrNoGate, `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
 	case strings.TrimSpace(s.Prompt) == "" && !s.HasTasks() && s.IssueRef == "":
 		return missing(errors.New("no prompt"), `--prompt "TEXT"`, "write the task below the front matter")
+	case s.lacksGate(): // last, since a person may be offered one
+		return missing(ErrNoGate, `--until "COMMAND"`, "put `until: COMMAND` between two `---` lines at the top")
 	}
 	return nil
 }
