@@ -18,8 +18,7 @@ inputs:
     description: The project's folder in the checkout.
     default: .
   version:
-    description: The release of Lapwing to install, such as v1.2.0.
-    default: latest
+    description: The release of Lapwing to install, such as v1.2.0, or latest. By default, the release whose tag the Action is pinned to, or else the latest.
   base-url:
     description: A mirror of Lapwing's releases.
   token:
@@ -28,7 +27,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 if the change passes, 1 if the gate is red, 2 for bad input, and 4 if a person must look.
+    description: 0 if the change passes or is all outside the folder, 1 if the gate is red, 2 for bad input, and 4 if a person must look.
     value: ${{ steps.verify.outputs.exit-code }}
   state:
     description: succeeded, failed or needs_human. It is empty if there is no verdict.
@@ -48,9 +47,13 @@ runs:
       shell: bash
       env:
         LAPWING_VERSION: ${{ inputs.version }}
+        ACTION_REF: ${{ github.action_ref }}
         LAPWING_BASE_URL: ${{ inputs.base-url }}
         LAPWING_INSTALL_DIR: ${{ runner.temp }}/lapwing/bin
       run: |
+        if [[ -z $LAPWING_VERSION && $ACTION_REF =~ ^v[0-9]+\.[0-9]+\.[0-9]+ ]]; then
+          export LAPWING_VERSION=$ACTION_REF
+        fi
         sh "$GITHUB_ACTION_PATH/install.sh"
         echo "$LAPWING_INSTALL_DIR" >>"$GITHUB_PATH"
 

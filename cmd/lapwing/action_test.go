@@ -161,6 +161,29 @@ func TestTheActionSaysWhenItHasNoVerdict(t *testing.T) {
 	contains(t, j.log, "This event has no base")
 }
 
+func TestTheActionPassesAChangeOutsideItsFolder(t *testing.T) {
+	j := newJob(t, "merge")
+	j.sh("mkdir api")
+	j.values["inputs.working-directory"] = "api"
+	j.run(0)
+	j.ended("0 /")
+	contains(t, j.read("../out/summary"), "nothing to verify")
+}
+
+func TestTheActionRefusesACheckoutWithoutThePullRequest(t *testing.T) {
+	j := newJob(t, "main")
+	j.values["github.event.pull_request.head.sha"] = j.sh("git -C $OUT/origin rev-parse cheat")
+	j.run(2)
+	contains(t, j.log, "lacks the pull request's head")
+}
+
+func TestTheActionInstallsTheReleaseThatItIsPinnedTo(t *testing.T) {
+	j := newJob(t, "merge")
+	j.values["github.action_ref"] = "v0.9.0" // which the server lacks
+	j.run(1)
+	contains(t, j.log, "download/v0.9.0")
+}
+
 func TestTheActionAllowsUserNamespacesOnlyOnGitHubsMachines(t *testing.T) {
 	t.Parallel()
 	script, err := filepath.Abs("../../scripts/action/sandbox.sh")

@@ -36,6 +36,9 @@ else
   if [[ $shallow == true ]]; then # the two may have forked any time ago
     fetch --unshallow origin "$head"
   fi
+  if [[ -n $PULL_HEAD ]] && ! git merge-base --is-ancestor "$PULL_HEAD" HEAD 2>/dev/null; then
+    fail "The checkout lacks the pull request's head, so other commits would be judged. Use the event pull_request, and not pull_request_target."
+  fi
   if ! commit=$(commit_of "$name" || commit_of "origin/$name"); then
     [[ $name != *[:*]* ]] || fail "The input base must be a branch or a commit."
     fetch -- origin "${name#origin/}"

@@ -2,6 +2,13 @@
 # A step of action.yml: runs `lapwing verify`, and sets the outputs.
 set -euo pipefail
 
+# A range with no commits is left for Lapwing to refuse, since it means that the base is wrong.
+if ! git merge-base --is-ancestor HEAD "$INPUT_BASE" && git diff --quiet "$INPUT_BASE...HEAD" -- .; then
+  printf '## Lapwing: nothing to verify\n\nThe change touches no file in the working directory, so the gate was not run.\n' | tee -a "$GITHUB_STEP_SUMMARY"
+  echo "exit-code=0" >>"$GITHUB_OUTPUT"
+  exit 0
+fi
+
 arguments=("$INPUT_BASE..HEAD" --json --markdown "$GITHUB_STEP_SUMMARY")
 
 # add_each FLAG LINES gives the flag once for each line that is not blank.
