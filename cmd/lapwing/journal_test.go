@@ -56,6 +56,14 @@ func TestADamagedRunIsNamedAndNotResumed(t *testing.T) {
 	}
 }
 
+func TestDoctorFindsADamagedTranscript(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.expect("succeeded/verified", "run", "--id", "r", "--prompt", "Work.", "--until", "test -e done", "--agent-cmd", "echo Hello; touch done")
+	execSQL(t, u.root+"/state/journal.db", `UPDATE records SET body = replace(body, 'Hello', 'Jello') WHERE kind = 'item'`)
+	contains(t, u.sh("! lapwing doctor --agent-cmd true"), "FAIL  journal", "the transcript of run r, lap 1")
+}
+
 func TestAFullDiskLosesNothingThatWasCommitted(t *testing.T) {
 	u, _ := userWithARun(t)
 	// A limit on the size of files fails writes as a full disk does.

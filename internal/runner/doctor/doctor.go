@@ -56,7 +56,7 @@ func Examine(ctx context.Context, dir string, flags []spec.Flag, open func() (*r
 		found("agent", examineAgent(ctx, host, s))
 	}
 	found("shell", examineShell(ctx))
-	found("sandbox", examineSandbox(host, dir, s.Reach.Unconfined))
+	found("sandbox", examineSandbox(host, dir, s))
 	found("git", examineGit())
 	found("plans", examineChecker())
 	found("hooks", examineHooks())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/connect/agents"
 	"github.com/lapwing/lapwing/internal/flow"
+	"github.com/lapwing/lapwing/internal/flow/config"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/script"
 	"github.com/lapwing/lapwing/internal/runner/session"
@@ -26,13 +27,18 @@ func examineShell(ctx context.Context) Finding {
 	return OK.says("sh runs under a supervisor")
 }
 
-func examineSandbox(host *flow.Host, dir string, turnedOff bool) Finding {
-	if turnedOff {
+func examineSandbox(host *flow.Host, dir string, s spec.Spec) Finding {
+	if s.Reach.Unconfined {
 		return Note.says("off, so an agent can reach all that you can")
 	}
 	backend, err := host.Backend()
 	if err != nil {
 		return Fail.says("%v\nInstall bubblewrap and allow user namespaces, or pass --sandbox off to let an agent reach all that you can.", err)
+	}
+	s.Dir = dir // settings that could not be read may lack it
+	config.PinReach(&s, host.Host)
+	if err := host.Environment("doctor", dir, s.Reach).CheckSandbox(); err != nil {
+		return Fail.says("%v", err)
 	}
 	limits := backend.Limits(sandbox.Policy{Workspace: dir, Network: spec.Network{Mode: spec.NetworkListed}})
 	if len(limits) == 0 {

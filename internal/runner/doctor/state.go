@@ -10,6 +10,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/journal"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/runner"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -57,6 +58,8 @@ func examineJournal(r *runner.Runner) Finding {
 	var damaged []string
 	for _, run := range runs {
 		if err := r.Engine.Verify(run.Run); err != nil {
+			damaged = append(damaged, err.Error())
+		} else if err := report.VerifyTranscripts(r.Engine, run.Run); err != nil {
 			damaged = append(damaged, err.Error())
 		}
 	}
