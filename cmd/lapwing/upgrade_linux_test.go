@@ -85,6 +85,27 @@ export default async function () {
 		},
 	},
 	{
+		id: "long", // enough calls for a checkpoint
+		files: `-- plan.ts --
+import { log, tools } from "lapwing";
+export const uses = ["shop.close_account"];
+export default async function () {
+  for (let i = 0; i < 1200; i++) log("line");
+  await tools.shop.close_account({ customer: "c1" });
+}
+`,
+		stop: func(u *user) { u.expect("needs_human/approval", "run", "plan.ts", "--id", "long") },
+		finish: func(u *user) {
+			records := u.sh("lapwing log long --json")
+			if strings.Count(records, `"call":"log/`) != 2*1200 || !strings.Contains(records, `"checkpoint"`) {
+				u.Errorf("its records are not whole: %.2000s", records)
+			}
+			u.sh("lapwing approve long")
+			u.expect("succeeded/completed", "resume", "long")
+			u.ledgerIs("close_account c1")
+		},
+	},
+	{
 		id:     "do",
 		before: cast{proposer: replies(planHarness), author: replies(refunding(`["o1", "o2", "o3"]`)), reviewer: replies(soundPlan)},
 		stop: func(u *user) {
@@ -125,11 +146,13 @@ func TestRunsThatAnEarlierReleaseLeftGoOn(t *testing.T) {
 	if *record != "" {
 		t.Run("record", func(t *testing.T) {
 			u := arrive(t)
+			toRecord := halfway
 			if *recorder != "" {
+				toRecord = runs // only an earlier release stops loops where they need a migration
 				u.program = *recorder
 				u.prependPath(filepath.Dir(*recorder))
 			}
-			for _, run := range runs {
+			for _, run := range toRecord {
 				t.Run(run.id, func(t *testing.T) {
 					u := in(*u, t, run.id, run.before)
 					u.write(shopConfig + "network: none\n" + run.files)
