@@ -161,7 +161,7 @@ fallback: [{agent: "acp:gemini --acp", model: gemini-2.5-flash-lite}]
 review: {agent: "acp:gemini"}
 `)
 	e := u.expect("succeeded/verified", "run", "task.md", "--max-laps", "1")
-	contains(t, e.stderr, "turning to acp:gemini --acp", "refused: execute touch reviewed", "the reviewer could not refute the work")
+	contains(t, e.stderr, "turning to acp:gemini --acp", "run touch reviewed", "failed: refused: ", "the reviewer could not refute the work")
 	contains(t, mock.Requests()[0].Model, "flash-lite")
 }
 

@@ -267,3 +267,20 @@ func TestAnEditToAWithheldFileInMidLapIsThePersons(t *testing.T) {
 	contains(t, u.sh("lapwing rewind r 0 2>&1"), "stay, in .env")
 	u.is("cat .env; test ! -e done", "TOKEN=sk-made-up-new-2")
 }
+
+func TestAnEditToAFrozenFileDuringASleepOutlastsACancel(t *testing.T) {
+	t.Parallel()
+	u := userOf(t, pyProject)
+	agent := `if [ -e $OUT/slept ]; then ` + waitFor("awake") + `; else touch $OUT/slept; echo '{"retry_after": 2}' >$LAPWING_REPORT; fi`
+	u.sh("printf 'writable: %s\n' $OUT >lapwing.yaml; echo old >AGENTS.md; git add -A; git commit -qm settings")
+	p := u.start("run", "--id", "r", "--prompt", "Work.", "--until", "test -f done", "--agent-cmd", agent)
+	u.awaitLog("r", "sleeping until")
+	u.lapwing("cancel", "r")
+	p.wait()
+
+	u.sh("echo mine >AGENTS.md; rm -f $OUT/awake")
+	p = u.start("resume", "r")
+	u.meanwhile("awake", "lapwing cancel r")
+	p.wait()
+	u.is("cat AGENTS.md", "mine")
+}

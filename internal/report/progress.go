@@ -71,14 +71,17 @@ func (p *Progress) Watch(s engine.Summary, r engine.Record) {
 }
 
 // WatchStream takes in an entry of an agent's transcript. Its words and tool calls get a line, as the built-in agent's do.
-// What tools and plain commands print is too much for that, and is left to `log`.
+// So does a call's failure, or one that was refused would seem to have run. Other output is too much, and is left to `log`.
 func (p *Progress) WatchStream(run, call string, item json.RawMessage) {
 	p.mu.Lock()
 	counted := p.counted[run]
 	p.mu.Unlock()
 
 	var e TranscriptEntry
-	if counted || json.Unmarshal(item, &e.Entry) != nil || e.Kind != transcript.Words && e.Kind != transcript.ToolCall {
+	if counted || json.Unmarshal(item, &e.Entry) != nil {
+		return
+	}
+	if e.Kind != transcript.Words && e.Kind != transcript.ToolCall && !e.Failed {
 		return
 	}
 	e.Lap, _, _ = loop.Step(call)

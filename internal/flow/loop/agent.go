@@ -58,7 +58,7 @@ func (x *executor) runAgent(ctx context.Context, a engine.Attempt, job Job) (eng
 	s.Undone = undone
 	// Nobody may come to finish this lap, and the next run must not pin its cheats.
 	if s.Ending == Interrupted && !job.Review {
-		g, err := x.enforce(context.WithoutCancel(ctx), enforceArgs{Pins: job.Protection.Pins})
+		g, err := x.enforceAcrossPauses(context.WithoutCancel(ctx), job.Protection.Pins)
 		s.Enforced = err == nil
 		if len(g.Violations) > 0 {
 			s.Undone = &g

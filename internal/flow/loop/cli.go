@@ -13,11 +13,9 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/model/providers"
 	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
-	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
-	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
 // A usage limit is slept through until just after its reset or, if that is
@@ -26,22 +24,6 @@ const (
 	resetMargin  = 5 * time.Second
 	unknownReset = 20 * time.Minute
 )
-
-// toolCallRemark names the remark for an ACP agent's tool call, in a journal from before there were transcripts.
-const toolCallRemark = "tool_call"
-
-func narrateToolCall(r engine.Record) []flow.Event {
-	call := flow.Payload[struct {
-		Kind, Subject string
-		Refused       bool
-	}](r)
-	e := flow.Event{Tone: tone.Quiet, Text: text.OneLine(call.Kind+" "+call.Subject, 200)}
-	if call.Refused {
-		e.Tone = tone.Warning
-		e.Text = "refused: " + e.Text
-	}
-	return flow.Label("tool    ", []flow.Event{e})
-}
 
 func cliJob(cli agentcli.Agent, agent spec.Agent, job Job) agentcli.Job {
 	return agentcli.Job{Prompt: job.Prompt, Model: strings.TrimPrefix(agent.Model, cli.Provider+"/"), ReadOnly: job.Review}

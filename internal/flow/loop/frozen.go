@@ -216,22 +216,26 @@ func (x *executor) enforceInLap(ctx context.Context, a engine.Attempt, job Job) 
 	if isFirst || job.Review || x.spec.Hosted {
 		return nil, nil
 	}
-	pins := job.Protection.Pins
-	frozen, err := rebase(ctx, x.Workspace, pins.Snapshot, x.lap.pauses(), nil)
-	if err != nil {
-		return nil, err
-	}
-	if frozen != pins.Snapshot { // what a person changed while the lap was paused stays
-		pins, err = pinner(x.Workspace).Rebase(ctx, pins, frozen)
-		if err != nil {
-			return nil, err
-		}
-	}
-	g, err := x.enforce(ctx, enforceArgs{Pins: pins})
+	g, err := x.enforceAcrossPauses(ctx, job.Protection.Pins)
 	if err != nil || len(g.Violations) == 0 {
 		return nil, err
 	}
 	return &g, nil
+}
+
+// enforceAcrossPauses puts frozen files back in mid-lap, and leaves what a person changed while the lap was paused.
+func (x *executor) enforceAcrossPauses(ctx context.Context, pins protect.Pins) (Enforcement, error) {
+	frozen, err := rebase(ctx, x.Workspace, pins.Snapshot, x.lap.pauses(), nil)
+	if err != nil {
+		return Enforcement{}, err
+	}
+	if frozen != pins.Snapshot {
+		pins, err = pinner(x.Workspace).Rebase(ctx, pins, frozen)
+		if err != nil {
+			return Enforcement{}, err
+		}
+	}
+	return x.enforce(ctx, enforceArgs{Pins: pins})
 }
 
 func (x *executor) enforce(ctx context.Context, args enforceArgs) (g Enforcement, err error) {

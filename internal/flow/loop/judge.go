@@ -189,6 +189,9 @@ func (l *loop) request(findings []verdict.Finding) (string, engine.Subject, erro
 		subject := l.workSoFar()
 		subject.Summary = "the gate is green, but no test fails without the change, and the agent has added none that does.\n" +
 			"Approving ends the run as no_regression."
+		if causes := findings[0].What; len(causes) > 0 {
+			subject.Summary = text.Sections(subject.Summary, "A likely cause: "+strings.Join(causes, "; ")+".")
+		}
 		return fmt.Sprintf("%s See the change with `lapwing diff %s`.", subject.Summary, l.run.ID()), subject, nil
 	case !l.withheld.isEmpty():
 		snapshot = l.withheld.Snapshot

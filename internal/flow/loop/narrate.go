@@ -19,9 +19,6 @@ func narrate(r engine.Record) ([]flow.Event, bool) {
 	if (r.Tool == codehost.ToolPush || r.Tool == codehost.ToolOpen) && engine.IsClosing(r.Call) && r.Error == "" {
 		return narrateHost(r), true
 	}
-	if r.Kind == engine.KindRemark && r.Call == toolCallRemark {
-		return narrateToolCall(r), true
-	}
 	lap, step, ok := Step(r.Call)
 	if !ok || r.Error != "" || r.Kind != engine.KindIntent && r.Kind != engine.KindReceipt {
 		return nil, false
