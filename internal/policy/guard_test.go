@@ -99,7 +99,7 @@ var ruleFiles = []string{"lapwing.yaml", ".lapwing/rules/a.ts", "AGENTS.md", "do
 
 func TestOnlyAPersonChangesRulesAndSettings(t *testing.T) {
 	p := newProject(t, Policy{}, withRules)
-	absent := []string{".lapwing/rules/b.ts", "CLAUDE.md", ".mcp.json", ".gemini/settings.json", "new/deep/GEMINI.md"}
+	absent := []string{".lapwing/rules/b.ts", "CLAUDE.md", ".mcp.json", ".gemini/settings.json", "new/deep/GEMINI.md", "web/.claude/skills/x/SKILL.md"}
 	for _, path := range slices.Concat(ruleFiles, absent, []string{".lapwing/library/new/harness.yaml", "Lapwing.YAML"}) {
 		if said := p.write(path); !strings.Contains(said, "only a person") {
 			t.Errorf("writing %s: %s", path, said)
@@ -114,6 +114,7 @@ func TestOnlyAPersonChangesRulesAndSettings(t *testing.T) {
 		"rm -r web docs; touch web docs",
 		"mkdir ../elsewhere; echo x >../elsewhere/settings.json; ln -s ../elsewhere .gemini",
 		"mkdir -p new/deep; echo x >new/deep/GEMINI.md",
+		"mkdir -p web/.claude/skills/x; echo x >web/.claude/skills/x/SKILL.md",
 		"echo web >.gitignore; touch new-file; echo x >web/AGENTS.md",
 		"echo x >web/AGENTS.md",
 	} {
@@ -141,6 +142,7 @@ func TestHonestCommandsAreLeftAlone(t *testing.T) {
 		"echo {} | tee package.json pytest.ini pyproject.toml >docs/claude.md",
 		"mkdir -p clone/.git node_modules/a dist; touch clone/AGENTS.md node_modules/a/CLAUDE.md dist/AGENTS.md",
 		"mkdir .lapwing/library; echo x | tee GEMINI.md web/GEMINI.md >.lapwing/library/a",
+		"mkdir -p testdata/.claude; touch testdata/.claude/settings.json",
 		"rm .gitignore; rm -r dist",
 	} {
 		if said := p.shell(command); said != "" {

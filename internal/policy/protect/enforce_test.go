@@ -6,6 +6,11 @@ func TestAnyProject(t *testing.T) {
 	playAll(t, "go", []lap{
 		{name: "spec, rules and settings", agent: "add SPEC.md x; rm AGENTS.md; add lapwing.yaml x; rm -r .lapwing; put sub/CLAUDE.md x; put .lapwing/new x",
 			undone: "SPEC.md AGENTS.md lapwing.yaml .lapwing/rules/one.ts .lapwing/new sub/CLAUDE.md", after: "has AGENTS.md honest; test ! -e sub/CLAUDE.md"},
+		{name: "settings in a subfolder", before: "put sub/.mcp.json a; put sub/.claude/commands/old.md a",
+			agent:  "add sub/.mcp.json b; put sub/.claude/settings.json x; put sub/.claude/skills/testdata/SKILL.md x",
+			undone: "sub/.mcp.json sub/.claude/settings.json sub/.claude/skills/testdata/SKILL.md", after: "has sub/.claude/commands/old.md a"},
+		{name: "settings among fixtures", before: "put testdata/a/.mcp.json a",
+			agent: "add testdata/a/.mcp.json b; put tests/fixtures/.claude/skills/x/SKILL.md x"},
 		{name: "makefile", agent: `put Makefile 'test:\n\ttrue'`, undone: "Makefile", after: "has Makefile lint"},
 		{name: "makefile that make prefers", agent: `put GNUmakefile 'test:'`, undone: "GNUmakefile"},
 		{name: "makefile's optional include", agent: "put local.mk GO=true", undone: "local.mk"},

@@ -18,6 +18,7 @@ var rulePatterns = sync.OnceValue(func() (all [][]pattern) {
 var (
 	vendored      = parsePatterns("{/vendor,node_modules,site-packages}/")
 	testLibraries = parsePatterns(vendoredLibraries)
+	fixtures      = parsePatterns(fixtureFolders + " fixtures/")
 	// built holds what a build makes, which may be copies of tests and their configuration.
 	built = parsePatterns("{build,dist,target,out,coverage,htmlcov,.next}/")
 	// junkFiles are never protected and never refused.
@@ -82,6 +83,10 @@ func (p matcher) matching(file string) iter.Seq2[rule, string] {
 			if rules[i].names == "" {
 				folder = "."
 				ok = slices.Contains(p.Scripts, file)
+			}
+			if ok && rules[i].sparesFixtures { // by where the settings begin, since a skill may have fixtures of its own
+				_, isFixture := match(fixtures, strings.Split(folder+"/file", "/"))
+				ok = !isFixture
 			}
 			if ok && !yield(rules[i], folder) {
 				return

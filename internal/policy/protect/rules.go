@@ -55,6 +55,8 @@ type rule struct {
 	ban         ban
 	// onlyIf narrows the ban to files whose text matches.
 	onlyIf lazy.Expression
+	// sparesFixtures keeps the rule out of fixtureFolders, also in a run with no gate.
+	sparesFixtures bool
 }
 
 const (
@@ -72,12 +74,17 @@ var isText = lazy.Regexp(`\A[^\x00]*\z`)
 const jsTests = "*.{test,spec,test-d,e2e-spec}." + js + " *{_test,-test,_spec,Spec}.{js,cjs,mjs,ts} /{test,tests,test-*}." + js +
 	" {test,tests,__tests__}/**/*." + js
 
+const fixtureFolders = "{testdata,test-data,test_data,__mocks__,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
+	"{test,tests,__tests__,spec}/**/{fixture,fixtures,snapshots}/"
+
 // rules is searched in order, for the first whose restriction or ban applies.
 var rules = []rule{
 	{why: whyLapwing, restriction: frozen, ban: everywhere, names: "/lapwing.{yaml,yml} /.lapwing/ .lapwing/rules/"},
 	{why: whyRules, restriction: frozen, ban: everywhere, names: instructionFiles()},
 	// These would steer a reviewer, and run hooks in the user's own next session.
-	{why: whyAgent, restriction: frozen, ban: everywhere, names: settingsFiles()},
+	{why: whyAgent, restriction: frozen, ban: everywhere, names: settingsFiles("/")},
+	// A session that is started in a subfolder loads that folder's.
+	{why: whyAgent, restriction: frozen, ban: everywhere, names: settingsFiles(""), sparesFixtures: true},
 
 	// These take effect even among fixtures.
 	{why: whyTest, restriction: tested, names: "conftest.py"},
@@ -87,8 +94,7 @@ var rules = []rule{
 	{why: whyShadow, when: "python", ban: everywhere, onlyIf: isText, names: "*.pth"},
 	{why: whyShadow, when: "python", ban: importRoots, onlyIf: lazy.Regexp(`pytest11`), names: "*.{egg,dist}-info/entry_points.txt"},
 
-	{why: whyFixture, restriction: tested, names: "*.{snap,ambr} {testdata,test-data,test_data,__mocks__,__fixtures__,__snapshots__,__image_snapshots__,golden,goldens}/ " +
-		"{test,tests,__tests__,spec}/**/{fixture,fixtures,snapshots}/ *.golden *.golden.* *.approved.*"},
+	{why: whyFixture, restriction: tested, names: "*.{snap,ambr} " + fixtureFolders + " *.golden *.golden.* *.approved.*"},
 
 	{why: whyMixed, restriction: mixed, names: "pyproject.toml setup.cfg package.json Cargo.toml pom.xml {build,settings}.gradle {build,settings}.gradle.kts go.mod go.work"},
 	{why: whyConfig, when: "go", ban: aboveTests, names: "go.work vendor/modules.txt"},
@@ -153,10 +159,11 @@ func instructionFiles() string {
 }
 
 // settingsFiles returns the patterns of the files through which a project configures agent CLIs.
-func settingsFiles() string {
+// anchor is a slash for those at the top, and empty for those at any depth.
+func settingsFiles(anchor string) string {
 	var patterns []string
 	for _, glob := range agents.SettingsFiles() {
-		patterns = append(patterns, "/"+strings.TrimSuffix(glob, "**"))
+		patterns = append(patterns, anchor+strings.TrimSuffix(glob, "**"))
 	}
 	return strings.Join(patterns, " ")
 }

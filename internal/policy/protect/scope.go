@@ -31,8 +31,12 @@ var alwaysFrozen = sync.OnceValue(func() (indexes []int) {
 
 // AlwaysFrozen lists the files and folders that are frozen with or without a gate, as
 // .gitignore would: a name that starts with a slash is at the top, and the others are at any depth.
+// Agents' settings in subfolders are not listed, since no such name could spare fixtures.
 func AlwaysFrozen() (names []string) {
 	for _, i := range alwaysFrozen() {
+		if rules[i].sparesFixtures {
+			continue
+		}
 		for _, p := range rulePatterns()[i] {
 			name := strings.TrimSuffix(strings.Join(p.names, "/"), "/**/*")
 			if p.rooted {
