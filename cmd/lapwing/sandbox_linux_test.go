@@ -209,6 +209,7 @@ func TestARunIsRefusedWhereTheSandboxCannotHoldIt(t *testing.T) {
 		t.Errorf("exit %d", e.exit)
 	}
 	u.sh("test ! -e done")
+	contains(t, u.sh("! lapwing doctor --agent-cmd true"), "FAIL  sandbox", "`network: open` and `writable: [.env,")
 	u.write("-- lapwing.yaml --\nnetwork: open\nwritable: [.env, .git/hooks, .git/config]\n")
 	u.expect("succeeded/verified", run...)
 }
