@@ -103,8 +103,13 @@ func (u *user) watchKillAndPrune(runs *engine.Engine) {
 	u.env = append(u.env, "MY_KEY=made-up-value")
 	awaitLatest := func(want string) {
 		u.await(want, func() bool {
-			latest, _, _ := report.LatestEntry(runs, "r/1") // there is no such run at first
-			return latest.Text == want
+			for r, err := range runs.RecordsBackward("r/1") {
+				if err == nil && r.Kind == engine.KindIntent { // there is no such run at first
+					latest, _, err := report.LatestEntry(runs, "r/1", r.Seq)
+					return err == nil && latest.Text == want
+				}
+			}
+			return false
 		})
 	}
 	kill := func(p *process) {
@@ -137,8 +142,8 @@ func (u *user) watchKillAndPrune(runs *engine.Engine) {
 
 	u.hasOutline(u.transcriptOf(runs, "r/1", 1), "1 agent output the key is [secret MY_KEY]")
 	u.hasOutline(u.transcriptOf(runs, "r/1", 2), "1 agent output finishing", "2 reviewer output reading", "3 reviewer output VERDICT: sound")
-	if latest, found, err := report.LatestEntry(runs, "r/1"); found || err != nil {
-		u.Errorf("a run that is over is at %+v, %v", latest, err)
+	if latest, found, err := report.LatestEntry(runs, "r/1", 1); found || err != nil {
+		u.Errorf("a record that starts no agent is at %+v, %v", latest, err)
 	}
 	contains(u, u.sh("lapwing replay r"), "as recorded")
 	contains(u, u.lapwing("log", "r/1", "--lap", "3").stderr, "no lap 3")

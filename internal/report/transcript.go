@@ -103,12 +103,20 @@ func ReadTranscript(runs *engine.Engine, id string, lap int, from string) (Trans
 	return page, nil
 }
 
-// LatestEntry returns the last entry of the agent or reviewer that is at work in a run, with no Seq or Attempt.
-// found is false if none is at work, or it has done nothing yet. It reads only the end of the journal.
-func LatestEntry(runs *engine.Engine, id string) (latest TranscriptEntry, found bool, err error) {
-	attempt, found, err := attemptUnderWay(runs, id)
-	if err != nil || !found {
-		return TranscriptEntry{}, false, err
+// LatestEntry returns the last entry of the attempt that a run's record number intent began, with no Seq or Attempt.
+// found is false if that started no agent or reviewer, or it has done nothing yet. It reads that record and the transcript's end.
+func LatestEntry(runs *engine.Engine, id string, intent int64) (latest TranscriptEntry, found bool, err error) {
+	var attempt agentAttempt
+	var begins bool
+	for r, err := range runs.Records(id, intent-1) {
+		if err != nil {
+			return TranscriptEntry{}, false, err
+		}
+		attempt, begins = attemptBegunBy(id, r)
+		break
+	}
+	if !begins {
+		return TranscriptEntry{}, false, nil
 	}
 	e, found, err := attempt.last(runs)
 	return TranscriptEntry{Lap: attempt.lap, Role: attempt.role, Entry: e}, found, err
@@ -151,22 +159,6 @@ func attemptsIn(runs *engine.Engine, id string, lap int, from int64) (attempts [
 		}
 	}
 	return attempts, nil
-}
-
-func attemptUnderWay(runs *engine.Engine, id string) (agentAttempt, bool, error) {
-	for r, err := range runs.RecordsBackward(id) {
-		if err != nil {
-			return agentAttempt{}, false, err
-		}
-		if _, _, isTurn := agent.Step(r.Call); isTurn {
-			return agentAttempt{run: id, role: "agent", builtin: id}, true, nil
-		}
-		if r.Kind == engine.KindIntent || r.Kind == engine.KindReceipt || r.Kind == engine.KindFault {
-			attempt, begins := attemptBegunBy(id, r)
-			return attempt, begins, nil
-		}
-	}
-	return agentAttempt{}, false, nil
 }
 
 // A transcriptPart is the entries that one stored record holds.

@@ -145,7 +145,7 @@ func (s *Server) describeWork(t *task, own *run) (err error) {
 	}
 	t.Doing = own.doing()
 	if t.Doing != nil {
-		t.Latest, err = s.latestLine(own.ID)
+		t.Latest, err = s.latestLine(own.ID, t.Doing.intent)
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (c *cache) all() ([]engine.Summary, error) {
 	// An owner that dies commits nothing.
 	orphaned := func(s engine.Summary) bool { return s.State == engine.Running && !c.runner.Journal.Owned(s.ID) }
 	if revision != c.revision || slices.ContainsFunc(c.list, orphaned) {
-		list, err := c.runner.Engine.List("")
+		list, err := c.runner.Engine.Relist("", c.list)
 		if err != nil {
 			return nil, err
 		}

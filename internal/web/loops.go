@@ -21,7 +21,8 @@ type activity struct {
 	Step  string    `json:"step"`
 	Since time.Time `json:"since"`
 
-	call string
+	call   string
+	intent int64 // the number of the record that began it
 }
 
 // An opinion is what a reviewer said of a lap.
@@ -54,7 +55,7 @@ func (r *run) addToLoop(id string, record engine.Record) {
 	}
 	listens := step == loop.StepParked || step == loop.StepAnswered // for a task's need of a person, which is no work
 	if record.Kind == engine.KindIntent && !listens {
-		state.open = append(state.open, activity{Lap: n, Step: step, Since: record.Time().UTC(), call: record.Call})
+		state.open = append(state.open, activity{Lap: n, Step: step, Since: record.Time().UTC(), call: record.Call, intent: record.Seq})
 	}
 	if record.Kind == engine.KindReceipt && step == loop.StepReview && record.Error == "" {
 		review := opinionIn(id, n, record)

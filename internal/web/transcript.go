@@ -19,9 +19,9 @@ func (s *Server) transcript(r *http.Request) (any, error) {
 	return report.ReadTranscript(s.runner.Engine, id, n, r.FormValue("from"))
 }
 
-// latestLine returns the last thing that the agent at work in a run has said or done, on one line. It is nil for none.
-func (s *Server) latestLine(id string) (*report.TranscriptEntry, error) {
-	latest, found, err := report.LatestEntry(s.runner.Engine, id)
+// latestLine returns the last thing that the agent of a step has said or done, on one line. It is nil for none.
+func (s *Server) latestLine(id string, intent int64) (*report.TranscriptEntry, error) {
+	latest, found, err := report.LatestEntry(s.runner.Engine, id, intent)
 	if !found {
 		return nil, err
 	}
