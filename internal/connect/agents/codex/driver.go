@@ -122,12 +122,15 @@ func (d *driver) Event(p *agentcli.Progress, line []byte) {
 
 // withoutShell takes a script out of the `bash -lc '...'` around it, for show.
 func withoutShell(command string) string {
-	const quoted = `'([^']*)'|"((?:[^"\\]|\\.)*)"`
-	m := regexp.MustCompile(`(?s)^\S*sh -l?c (.*)`).FindStringSubmatch(command)
-	if m == nil {
+	commands := text.ShellCommands(command, nil)
+	if len(commands) != 1 || len(commands[0]) != 3 {
 		return command
 	}
-	return regexp.MustCompile(quoted).ReplaceAllString(m[1], "$1$2")
+	program, option, script := commands[0][0], commands[0][1], commands[0][2]
+	if !strings.HasSuffix(program, "sh") || (option != "-c" && option != "-lc") {
+		return command
+	}
+	return script
 }
 
 // End reads the transcript, since events never name the model, and give usage only
