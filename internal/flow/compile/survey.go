@@ -142,10 +142,10 @@ func (s Coverage) Warnings() (lines []string) {
 		faults = append(faults, text.Count(len(s.stale), "rule")+" stale, from words that have since changed")
 	}
 	if len(faults) > 0 {
-		lines = append(lines, "Rules: "+strings.Join(faults, "; ")+". Run `lapwing rules compile`.")
+		lines = append(lines, strings.Join(faults, "; ")+". Run `lapwing rules compile`.")
 	}
 	if len(hard) > 0 {
-		lines = append(lines, "Rules: "+counted(hard)+" not enforced, for want of a model. Run `lapwing rules compile --model PROVIDER/NAME`.")
+		lines = append(lines, counted(hard)+" not enforced, for want of a model. Run `lapwing rules compile --model PROVIDER/NAME`.")
 	}
 	return lines
 }

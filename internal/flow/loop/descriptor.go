@@ -130,7 +130,7 @@ func nextCommands(s engine.Status) []string {
 	}
 	diff := flow.Command("diff", s.ID)
 	switch {
-	case in.Workspace == in.Dir:
+	case in.Workspace == in.Dir, in.PullRequest: // a local merge would go around its review
 		return []string{diff}
 	case in.Commit: // only then is a worktree's work on its branch
 		return []string{diff, "git merge " + Branch(s.ID)}

@@ -57,7 +57,7 @@ func pullBody(run string, in Input, e verdict.Evidence, board []TaskLine) string
 	)
 	return text.Sections(
 		issueLink(in.Issue, len(left) == 0),
-		"## Read first", cmp.Or(first, "No test was changed or removed, and nothing was put back."),
+		"## Read first", cmp.Or(strings.TrimSpace(first), "No test was changed or removed, and nothing was put back."),
 		"## Evidence", bodyList("The gate", gates), bodyList("Red to green", e.RedToGreen), bodyList("Tests added", e.TestsAdded),
 		bodyList("Known failures", e.KnownFailures), bodyList("Skipped", e.Skipped), bodyList("Tasks that landed", landed),
 		fmt.Sprintf("Lapwing run `%s`.", run),
