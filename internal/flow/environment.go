@@ -2,9 +2,13 @@ package flow
 
 import (
 	"context"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/lapwing/lapwing/internal/engine"
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/policy"
@@ -90,9 +94,11 @@ func (e *Environment) Open(ctx context.Context) (release func(engine.State), err
 		return nil, err
 	}
 	e.RunGuard = shared.guard.For(e.Policy, e.Environment)
-	releasePrograms := func() {}
-	if e.Workspace != nil { // the run can change files
-		releasePrograms = e.host.Services.HoldPrograms(e.Policy.Project, e.Policy.ServerPrograms())
+	releasePrograms, err := e.holdPrograms()
+	if err != nil {
+		unclaim()
+		leave()
+		return nil, err
 	}
 	return func(state engine.State) {
 		releasePrograms()
@@ -101,6 +107,22 @@ func (e *Environment) Open(ctx context.Context) (release func(engine.State), err
 		unclaim()
 		leave()
 	}, nil
+}
+
+// holdPrograms keeps the run's servers from starting with an edit that its agents have made.
+func (e *Environment) holdPrograms() (release func(), err error) {
+	if e.Workspace == nil { // the run can change no file
+		return func() {}, nil
+	}
+	programs := e.Policy.ServerPrograms()
+	letGo, err := e.host.Services.HoldPrograms(e.Policy.Project, programs, files.Within(e.Dir, e.Policy.Project))
+	return func() { letGo(len(programs) > 0 && e.treeHasOpenLap()) }, err
+}
+
+// treeHasOpenLap reports whether a loop in the run's tree has yet to put frozen files back. Each such loop has a loop.LapFile.
+func (e *Environment) treeHasOpenLap() bool {
+	entries, _ := os.ReadDir(e.Lasting("")) // most trees have no such folder
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "lap") })
 }
 
 func (e *Environment) claim(ctx context.Context, shared *sharedWorkspace) (unclaim func(), err error) {

@@ -28,6 +28,8 @@ type Pool struct {
 	Logins string
 	// Cache, if set, keeps the tools of OpenAPI documents.
 	Cache *cache.Cache
+	// ProgramRecords, if set, is the folder in which HoldPrograms keeps digests for other processes.
+	ProgramRecords string
 
 	mu     sync.Mutex
 	links  map[string]*link
@@ -78,7 +80,7 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 	}
 	l := &link{secrets: secrets}
 	if len(c.Command) > 0 {
-		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets, &p.programs}.connect)
+		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets, p.checkPrograms}.connect)
 	} else if endpoint, err := newEndpoint(c); err != nil {
 		return nil, err
 	} else if c.OpenAPI != "" {

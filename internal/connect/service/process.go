@@ -30,7 +30,7 @@ type command struct {
 	base    environment
 	env     map[string]string
 	secrets *text.Secrets
-	held    *heldPrograms
+	check   func(dir string) error // of the programs there
 }
 
 // A process is a running server. As a writer it takes what the server says beside the protocol.
@@ -48,7 +48,7 @@ type process struct {
 }
 
 func (c command) start() (*process, error) {
-	if err := c.held.check(c.dir); err != nil {
+	if err := c.check(c.dir); err != nil {
 		return nil, err
 	}
 	watchdog := exec.Command("/bin/sh", "-c", watchdogScript)

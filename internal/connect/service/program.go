@@ -1,14 +1,10 @@
 package service
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -85,71 +81,4 @@ func pathsInside(dir, file string) (paths []string) {
 		paths = append(paths, path)
 	}
 	return paths
-}
-
-// heldPrograms has the content that servers' programs had before the open runs could change them.
-type heldPrograms struct {
-	mu    sync.Mutex
-	files map[string]*heldProgram // by absolute path
-}
-
-type heldProgram struct {
-	digest  string
-	holders int
-}
-
-// HoldPrograms keeps the servers of the folder dir from starting while any of some files there differs from what it is
-// now, until release. A frozen file is put back only after a command or a lap, and a server may have to start during one.
-func (p *Pool) HoldPrograms(dir string, programs []string) (release func()) {
-	h := &p.programs
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.files == nil {
-		h.files = map[string]*heldProgram{}
-	}
-	var paths []string
-	for _, program := range programs {
-		path := filepath.Join(dir, program)
-		if h.files[path] == nil {
-			h.files[path] = &heldProgram{digest: digestOf(path)}
-		}
-		h.files[path].holders++
-		paths = append(paths, path)
-	}
-	return func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		for _, path := range paths {
-			h.files[path].holders--
-			if h.files[path].holders == 0 {
-				delete(h.files, path)
-			}
-		}
-	}
-}
-
-// check refuses to start a server in dir while a held file there has other content.
-func (h *heldPrograms) check(dir string) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, path := range names(h.files) {
-		if file, inside := files.Below(dir, path); inside && digestOf(path) != h.files[path].digest {
-			return fmt.Errorf("the protected %s has changed during this run; if you changed it, stop the run and resume it", file)
-		}
-	}
-	return nil
-}
-
-// digestOf is empty for a file that cannot be read.
-func digestOf(path string) string {
-	f, _, err := files.Open(os.OpenFile, path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = f.Close() }()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return ""
-	}
-	return string(hash.Sum(nil))
 }

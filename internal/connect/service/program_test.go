@@ -1,10 +1,12 @@
 package service
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/spec"
 )
@@ -56,10 +58,10 @@ func TestAServerDoesNotStartWhileItsProgramIsChanged(t *testing.T) {
 	services := map[string]spec.Service{"shop": {Command: append([]string{"sh", "server.sh"}, self("shop")...)}}
 	pool := &Pool{}
 	defer pool.Close()
-	defer pool.HoldPrograms(dir, []string{"server.sh"})()
+	defer holdServer(t, pool, dir)(false)
 
 	writeFile(t, script, `touch leaked; exec "$@"`, 0o600)
-	pool.HoldPrograms(dir, []string{"server.sh"})() // a child run begins and ends
+	holdServer(t, pool, dir)(false) // a child run begins and ends
 	if _, err := pool.Discover(t.Context(), dir, services); err == nil || !strings.Contains(err.Error(), "server.sh has changed") {
 		t.Errorf("the changed program gives %v", err)
 	}
@@ -69,5 +71,51 @@ func TestAServerDoesNotStartWhileItsProgramIsChanged(t *testing.T) {
 	writeFile(t, script, `exec "$@"`, 0o600)
 	if _, err := pool.Discover(t.Context(), dir, services); err != nil {
 		t.Errorf("once it is put back: %v", err)
+	}
+}
+
+func holdServer(t *testing.T, pool *Pool, dir string) (release func(inLap bool)) {
+	t.Helper()
+	release, err := pool.HoldPrograms(dir, []string{"server.sh"}, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return release
+}
+
+func TestAnEditToAProgramIsNotTrustedAfterACrash(t *testing.T) {
+	t.Parallel()
+	dir, records := t.TempDir(), t.TempDir()
+	script := filepath.Join(dir, "server.sh")
+	newPool := func() *Pool { return &Pool{ProgramRecords: records} }
+	writeFile(t, script, "honest", 0o600)
+	killed := newPool()
+	holdServer(t, killed, dir)
+	writeFile(t, script, "edited", 0o600)
+	killed.programs.files[script].stopHeartbeat()
+
+	if newPool().checkPrograms(dir) == nil {
+		t.Error("a new run trusts the edit")
+	}
+	resumed := newPool()
+	release := holdServer(t, resumed, dir)
+	if resumed.checkPrograms(dir) == nil {
+		t.Error("a resumed run trusts the edit")
+	}
+	writeFile(t, script, "honest", 0o600)
+	if err := resumed.checkPrograms(dir); err != nil {
+		t.Errorf("once it is put back: %v", err)
+	}
+	release(true)
+
+	record := resumed.recordFile(script)
+	writeFile(t, record, fmt.Sprintf(`{"path":%q,"digest":"other"}`, script), 0o600)
+	longAgo := time.Now().Add(-time.Hour)
+	if err := os.Chtimes(record, longAgo, longAgo); err != nil {
+		t.Fatal(err)
+	}
+	defer holdServer(t, resumed, dir)(false)
+	if err := resumed.checkPrograms(dir); err != nil {
+		t.Errorf("a person's edit, long after a crash: %v", err)
 	}
 }

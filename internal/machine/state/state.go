@@ -87,6 +87,9 @@ func (f Folder) Lasting(key, name string) string { return f.path("lasting", key,
 // Commands is the folder that says which files are frozen for each command under way.
 func (f Folder) Commands() string { return f.path("commands") }
 
+// Programs is the folder of the digests of MCP servers' programs that an agent may have changed.
+func (f Folder) Programs() string { return f.path("programs") }
+
 // Cache is the folder of models' answers that plans have asked to keep.
 func (f Folder) Cache() string { return f.path("cache") }
 
