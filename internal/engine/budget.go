@@ -169,5 +169,15 @@ func (b Budget) Max(d Dimension) int64 {
 	return Unlimited
 }
 
+// after returns the totals that leave all of b to a run that has used so much.
+func (b Budget) after(used Usage) Budget {
+	totals := Budget{}
+	for d, limit := range b {
+		limit.Max = min(limit.Max, Unlimited-used[d]) + used[d]
+		totals[d] = limit
+	}
+	return totals
+}
+
 // Own returns the limits that are each run's own, and that a child so needs for itself.
 func (b Budget) Own() Budget { return Budget{Laps: b[Laps], Steps: b[Steps]} }

@@ -78,9 +78,10 @@ func (r *Run) beginChild(p *Pending) {
 	start.Queue, start.Machine = r.start.Queue, r.start.Machine
 	start.Preview, start.Listed = start.Preview || r.start.Preview, r.start.Listed
 	start.Item = r.itemOf(p)
-	d := childDrive{start: start, rules: r.ruleChain}
+	d := childDrive{start: start, rules: r.ruleChain, retriedByFlow: r.retriedByFlow}
 	if c.adopted {
 		d.repairFor = p.Name
+		d.retriedByFlow = d.retriedByFlow || !c.byRepair
 	}
 	for _, q := range r.requests {
 		if q.Call == start.ListFrom {
@@ -134,6 +135,8 @@ type childDrive struct {
 	rules     ruleChain
 	list      []*request // see Start.ListFrom
 	repairFor string     // the parent's call, if it takes up a child that failed
+
+	retriedByFlow bool // as in writer
 }
 
 func (e *Engine) driveChild(parent *Run, h *history, d childDrive) error {
@@ -151,6 +154,7 @@ func (e *Engine) driveChild(parent *Run, h *history, d childDrive) error {
 	if err := e.Store.Holds(parent.lease); err != nil {
 		return err
 	}
+	w.retriedByFlow = d.retriedByFlow
 	if d.repairFor != "" {
 		if err := w.repairFor(d.repairFor, d.start); err != nil {
 			return err

@@ -41,6 +41,9 @@ func (w *writer) amendDeputy(o Options) (_ Options, err error) {
 	}
 	theirs := o
 	theirs.Repair, theirs.Accept = nil, nil
+	if o.renew {
+		theirs.Budget = deputy.start.Budget
+	}
 	if o.Repair != nil && deputy.outcome.State == Failed {
 		theirs.Repair, o.Repair = o.Repair, func(s Start) (json.RawMessage, error) { return s.Input, nil }
 	}

@@ -29,6 +29,7 @@ type Options struct {
 	Accept []string
 
 	repairFor string // the parent's call that asks for the repair
+	renew     bool   // Budget is on top of what the run has used
 }
 
 // Drive replays a run and advances it until it ends or parks. A run that cannot
@@ -75,7 +76,12 @@ func (w *writer) amend(o Options) error {
 	}
 	budget := maps.Collect(maps.All(w.account.budget))
 	maps.Copy(budget, o.Budget)
-	if !maps.Equal(budget, w.account.budget) {
+	if o.renew {
+		maps.Copy(budget, o.Budget.after(w.used()))
+	}
+	if o.renew && o.Repair == nil { // it names the call, so that a crash does not renew it twice
+		w.record(Record{Kind: KindBudget, Call: o.repairFor, Budget: budget})
+	} else if !maps.Equal(budget, w.account.budget) {
 		w.record(Record{Kind: KindBudget, Budget: budget})
 	}
 	if o.Repair == nil {

@@ -196,6 +196,7 @@ func (h *history) applyByKind(r *Record) error {
 		return h.applyDelivery(r.Delivery)
 	case r.Kind == KindBudget:
 		h.applyBudget(r.Budget)
+		h.repairedFor = cmp.Or(r.Call, h.repairedFor)
 	case r.Kind == KindRepair:
 		h.applyRepair(r)
 	case r.Kind == KindMigration:

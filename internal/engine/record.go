@@ -29,7 +29,7 @@ const (
 	KindDecision   Kind = "decision"   // a person has signed an answer
 	KindSteer      Kind = "steer"      // a person has signed guidance for the agents of this run and those beneath it
 	KindDelivery   Kind = "delivery"   // the flow has been given steers, for a call that it is about to make
-	KindBudget     Kind = "budget"     // the user changed the budget
+	KindBudget     Kind = "budget"     // the user changed the budget, or a parent's retry renewed it
 	KindRepair     Kind = "repair"     // the user repaired a failed run; payload: the new input
 	KindMigration  Kind = "migration"  // the run goes on under a later version of its flow; payload: the new input
 	KindRemark     Kind = "remark"     // something done beside the flow, such as a rewind

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -153,6 +154,7 @@ func (h *history) adoptChild(c *entry) {
 	earlier.retried = true
 	h.children[i] = c
 	c.adopted = true
+	c.byRepair = earlier.repairs < h.repair.Number
 	c.child, earlier.failedRun = earlier.failedRun, nil
 	if c.child == nil && earlier.receipt != nil { // reading the child's records will charge this again
 		h.account.refund(earlier.receipt.Usage.pooled())
@@ -160,12 +162,14 @@ func (h *history) adoptChild(c *entry) {
 }
 
 // repairFor gives a child run the input and the allowance of its parent's new call, unless that is done already.
+// After a person's repair the allowance is a total, as any budget is. A flow's own retry gets all of it again.
 func (w *writer) repairFor(call string, s Start) error {
 	if w.repairedFor == call || !w.outcome.final() {
 		return nil
 	}
-	o := Options{Budget: s.Budget, repairFor: call}
-	if w.deputy() != nil { // its limits are its own
+	o := Options{Budget: s.Budget, repairFor: call, renew: w.retriedByFlow}
+	// A deputy's limits are its own. An allowance that is as it was must not take back what retries have added.
+	if !o.renew && (w.deputy() != nil || maps.Equal(s.Budget, w.start.Budget)) {
 		o.Budget = nil
 	}
 	if w.outcome.State == Failed {

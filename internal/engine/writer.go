@@ -23,6 +23,8 @@ type writer struct {
 	written time.Time // of the latest record
 
 	inheritedList []*request // see Start.ListFrom
+	// retriedByFlow says that the run, or one above it, goes on because a flow called it again, and not for a person's repair.
+	retriedByFlow bool
 	listsRead     map[*request]bool
 }
 
