@@ -36,7 +36,8 @@ type otherRuns struct {
 	scope string
 
 	mu   sync.Mutex
-	runs []*otherRun // newest first
+	turn *flock.Flock // nil until the tree has the workspace's turn
+	runs []*otherRun  // newest first
 	read bool
 }
 
@@ -59,47 +60,69 @@ func (t *openTrees) join(own *otherRuns, p program.Program, open opener) (*other
 	if top, ok := t.byTop.Load(engine.TopID(own.run)); ok && own.start.Parent != "" {
 		return top.(*otherRuns), open
 	}
-	if !takesTurns(own.start, p) {
+	if own.scope != program.OnceInWorkspace {
 		return own, open
 	}
-	return own, own.inTurn(t, open)
-}
-
-// takesTurns reports whether a run may use `once` with identities that other runs share. It has the turn for all beneath it.
-func takesTurns(start engine.Start, p program.Program) bool {
-	hasEffects := start.Parent == "" && len(p.Catalog.Irreversible()) > 0
-	return p.OnceScope == program.OnceInWorkspace && hasEffects && strings.Contains(p.Source.Files[p.Source.Entry], "once")
-}
-
-// inTurn has the runs that may use `once` driven one at a time, so that the second finds the result of the first.
-func (o *otherRuns) inTurn(trees *openTrees, open opener) opener {
-	return func(ctx context.Context) (func(engine.State), error) {
-		const retry = 20 * time.Millisecond
-		lock := flock.New(state.Folder(o.host.Home).Lock("once-" + digest([]byte(o.start.Workspace))))
-		if _, err := lock.TryLockContext(ctx, retry); err != nil {
-			return nil, err
+	return own, func(ctx context.Context) (func(engine.State), error) {
+		if namesOnce(own.start, p) {
+			if err := own.takeTurn(ctx); err != nil {
+				return nil, err
+			}
 		}
 		release, err := open(ctx)
 		if err != nil {
-			_ = lock.Close()
+			own.endTurn()
 			return nil, err
 		}
-		trees.byTop.Store(o.run, o)
+		t.byTop.Store(own.run, own)
 		return func(state engine.State) {
 			release(state)
-			trees.byTop.Delete(o.run)
-			_ = lock.Close() // the lock ends with the process anyway
+			t.byTop.Delete(own.run)
+			own.endTurn()
 		}, nil
 	}
 }
 
+// namesOnce reports whether a run is to take the turn as it opens. Any other takes it when it first asks about an identity.
+// A resumed run does not ask again, and without the turn its calls under way would need a person in other runs.
+func namesOnce(start engine.Start, p program.Program) bool {
+	hasEffects := start.Parent == "" && len(p.Catalog.Irreversible()) > 0
+	return hasEffects && strings.Contains(p.Source.Files[p.Source.Entry], "once")
+}
+
+// takeTurn has the trees that use `once` driven one at a time, so that the second finds the result of the first.
+func (o *otherRuns) takeTurn(ctx context.Context) error {
+	if o.turn != nil {
+		return nil
+	}
+	const retry = 20 * time.Millisecond
+	lock := flock.New(state.Folder(o.host.Home).Lock("once-" + digest([]byte(o.start.Workspace))))
+	if _, err := lock.TryLockContext(ctx, retry); err != nil {
+		return err
+	}
+	o.turn = lock
+	return nil
+}
+
+func (o *otherRuns) endTurn() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.turn != nil {
+		_ = o.turn.Close() // the lock ends with the process anyway
+	}
+	o.turn, o.read = nil, false
+}
+
 // find returns nil if no other run has a claim on an identity.
-func (o *otherRuns) find(identity string) (*otherCall, error) {
+func (o *otherRuns) find(ctx context.Context, identity string) (*otherCall, error) {
 	if o.scope != program.OnceInWorkspace {
 		return nil, nil
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if err := o.takeTurn(ctx); err != nil {
+		return nil, err
+	}
 	if !o.read { // all take turns, so one reading stays true
 		if err := o.readAll(); err != nil {
 			return nil, err

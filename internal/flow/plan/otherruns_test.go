@@ -93,3 +93,35 @@ func TestExecutesThatRunSideBySidePayOnce(t *testing.T) {
 		t.Errorf("%d payments", paid.Load())
 	}
 }
+
+func TestAChildOfAnExecuteTakesTheTurnForItsWholeTree(t *testing.T) {
+	t.Parallel()
+	p, trees := newProject(t, ""), &openTrees{}
+	// Neither program's text says that it uses once.
+	open := func(run, parent string) (*otherRuns, func(engine.State)) {
+		own := &otherRuns{host: p.Host, run: run, scope: program.OnceInWorkspace, start: engine.Start{Parent: parent, Workspace: p.Dir}}
+		others, open := trees.join(own, program.Program{}, func(context.Context) (func(engine.State), error) { return func(engine.State) {}, nil })
+		release, err := open(t.Context())
+		p.Must(err)
+		return others, release
+	}
+	first, releaseFirst := open("a", "")
+	second, releaseSecond := open("b", "")
+	defer releaseSecond(engine.Succeeded)
+	child, releaseChild := open("a/1", "a")
+	if child != first {
+		t.Error("the child reads the other runs for itself")
+	}
+	_, err := child.find(t.Context(), "it")
+	p.Must(err)
+	releaseChild(engine.Succeeded)
+
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := second.find(brief, "it"); err == nil {
+		t.Error("another execute did not wait for the turn")
+	}
+	releaseFirst(engine.Succeeded)
+	_, err = second.find(t.Context(), "it")
+	p.Must(err)
+}

@@ -81,9 +81,9 @@ type cached struct {
 // cacheIn keeps answers as files, which may be deleted at any time. A cache that
 // cannot be read or written is only an empty one.
 func cacheIn(dir string, others *otherRuns) engine.Tool {
-	return engine.Plain(engine.Local, func(_ context.Context, c cached) (any, error) {
+	return engine.Plain(engine.Local, func(ctx context.Context, c cached) (any, error) {
 		if c.Once != "" {
-			return others.find(c.Once)
+			return others.find(ctx, c.Once)
 		}
 		path := filepath.Join(dir, c.Key[:2], c.Key)
 		if c.Answer == "" {
