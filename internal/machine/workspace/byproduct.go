@@ -7,17 +7,39 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 )
 
-// IsByproduct reports whether an ignored file is of a kind that builds and tests write as they run.
-// Installed packages are not, whatever they are called.
-func (f File) IsByproduct() bool {
+// packageFolders hold installed packages, like the folders whose purpose is dependencies, but a copy does not treat them so.
+var packageFolders = strings.Fields("deps pods bower_components .yarn .pnpm-store .bundle venv .venv site-packages __pypackages__ .m2")
+
+// IsByproduct reports whether an ignored file is of a kind that builds and tests write as they run. Databases and
+// installed packages are not, whatever they are called. Nor is what a person has named, in f.Path[from:to],
+// unless that is surely a build's output: tmp and generated may hold anything.
+func (f File) IsByproduct(from, to int) bool {
 	folders, name := path.Split(f.Path)
+	if files.MatchesAny(databaseFiles, strings.ToLower(name)) {
+		return false
+	}
+	isNamed := from <= len(folders) && to == len(f.Path)
+	start := 0
 	for folder := range strings.SplitSeq(folders, "/") {
-		if group, found := groupOf(strings.ToLower(folder)); found {
-			return group.purpose != dependencies || isCache(name, false)
+		end := start + len(folder)
+		group, found := groupOf(strings.ToLower(folder))
+		switch {
+		case !found:
+		case group.purpose == dependencies, slices.Contains(packageFolders, strings.ToLower(folder)):
+			return isCache(name, false)
+		case group.purpose == otherFiles && from <= start && end <= to:
+			isNamed = true
+		default:
+			return true
 		}
+		start = end + len("/")
+	}
+	if isNamed {
+		return isCache(name, false)
 	}
 	return isOutputFile(entry{name: name, perm: f.Mode.Perm(), size: f.Size}, false)
 }

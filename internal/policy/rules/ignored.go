@@ -19,6 +19,14 @@ func (o outline) mayName(file string) bool {
 	return slices.ContainsFunc(o.ForbiddenPaths, func(prefix string) bool { return strings.Contains("/"+file, "/"+prefix) })
 }
 
+// holds reports whether a forbidPaths may name an ignored file as more than a by-product.
+func (o outline) holds(f workspace.File) bool {
+	return slices.ContainsFunc(o.ForbiddenPaths, func(prefix string) bool {
+		from := strings.LastIndex("/"+f.Path, "/"+prefix)
+		return from >= 0 && !f.IsByproduct(from, from+len(prefix))
+	})
+}
+
 // ignoredFile returns the file that a change is about, with its size and mode if a snapshot has them.
 func (sp *span) ignoredFile(c workspace.Change) workspace.File {
 	for _, id := range []string{sp.after.id, sp.before.id} {
@@ -53,7 +61,7 @@ func UnjudgedFile(set spec.Rules, results []Result, dir string) (string, error) 
 	}
 	o, err := loadOutline(set)
 	for _, file := range ignored {
-		if !o.mayName(file) || (workspace.File{Path: file}).IsByproduct() {
+		if !o.holds(workspace.File{Path: file}) {
 			return file, err
 		}
 	}

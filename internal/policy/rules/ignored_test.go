@@ -15,3 +15,15 @@ func TestAForbiddenPathIsHeldThoughGitIgnoresIt(t *testing.T) {
 	b.sh("echo y >vendor/a; rm vendor/b; touch vendor/psr/log/Logger.php old/settings.local web/data/a.local")
 	b.wantState("old/settings.local is added; vendor/a is modified; vendor/b is deleted; vendor/psr/log/Logger.php is added; web/data/a.local is added")
 }
+
+func TestANamedPathIsNoByproduct(t *testing.T) {
+	const project = `printf 'Pods/\ndeps/\nbower_components/\ngenerated/\ntmp/\ndist/\n*.log\n' >.gitignore`
+	b := newFixture(t, project, `forbidPaths(["Pods/", "deps", "bower_components", "generated", "tmp/prod.db", "dist/", "audit.log"])`)
+
+	b.sh("mkdir -p Pods deps bower_components/x/dist generated/cache tmp dist; touch deps/a.pyc generated/cache/a tmp/other dist/app.js")
+	b.wantState("")
+
+	b.sh("touch Pods/a.m deps/a.so bower_components/x/dist/x.js generated/api.ts tmp/prod.db dist/users.sqlite audit.log")
+	b.wantState("Pods/a.m is added; audit.log is added; bower_components/x/dist/x.js is added; deps/a.so is added; " +
+		"dist/users.sqlite is added; generated/api.ts is added; tmp/prod.db is added")
+}

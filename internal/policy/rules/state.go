@@ -85,7 +85,7 @@ func (sp *span) addFiles(ctx context.Context, s *scene, o outline) error {
 		switch {
 		case !c.Ignored || c.Secret:
 			paths = append(paths, c.Path)
-		case o.mayName(c.Path) && !sp.ignoredFile(c).IsByproduct():
+		case o.mayName(c.Path) && o.holds(sp.ignoredFile(c)):
 			s.Ignored = append(s.Ignored, file{Path: c.Path, Kind: c.Kind})
 		}
 	}
