@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,25 +21,30 @@ import (
 type judged struct {
 	Snapshot string          `json:"snapshot"`
 	Broken   []rules.Finding `json:"broken,omitempty"`
+	// From is what the workspace was compared with, if that is not the first snapshot itself.
+	From string `json:"from,omitempty"`
+	// Unscoped, in the first result, says that no rule is left for a child plan to judge its changes by.
+	Unscoped bool `json:"unscoped,omitempty"`
 }
 
 func (p *plan) judge(name string) (judged, error) {
 	return engine.Do[judged](p.run, engine.Call{Name: name, Tool: program.ToolJudge, Args: p.origin, Free: true})
 }
 
-// markOrigin notes the workspace as the plan finds it. If a rule may be scoped to a child plan, its children will do the same.
+// markOrigin notes the workspace as the plan finds it, unless the plan is a child that no rule is scoped to.
+// It hands the rules down if one may yet be scoped to a plan beneath it.
 func (p *plan) markOrigin() error {
 	grant := p.run.Granted()
 	// A repair can give a child rules that it did not start with, but cannot add to its grant.
 	if p.Rules.Empty() || p.DryRun || !program.ChangesFiles(grant) || !slices.Contains(grant, program.ToolJudge) {
 		return nil
 	}
-	if p.Rules.Mentions("appliesTo") && p.Rules.Mentions("plans") {
+	before, err := p.judge("rules/before")
+	p.origin = before.Snapshot
+	if !before.Unscoped {
 		p.ChildRules = p.Rules
 		p.ChildRules.Inherited = true
 	}
-	before, err := p.judge("rules/before")
-	p.origin = before.Snapshot
 	return err
 }
 
@@ -56,15 +62,16 @@ func (p *plan) judgeChanges() error {
 	if ruling.Deny {
 		return &engine.Failure{Code: engine.CodeDenied, Message: "the plan's changes break a rule:\n" + ruling.Reason}
 	}
-	subject := engine.Subject{From: p.origin, To: after.Snapshot}
+	subject := engine.Subject{From: cmp.Or(after.From, p.origin), To: after.Snapshot}
 	_, err = engine.Do[string](p.run, engine.AskAbout(name+"/ask", engine.Approval, "the plan's changes need approval:\n"+ruling.Reason, subject))
 	return err
 }
 
 // A changeJudge carries out the two calls.
 type changeJudge struct {
-	env    *flow.Environment
-	origin sync.Once
+	env       *flow.Environment
+	origin    sync.Once
+	inherited bool // its rules are a copy of its parent's
 }
 
 // observe tells the rule checker of a call. The first judgement has the snapshot from before the plan.
@@ -76,16 +83,42 @@ func (c *changeJudge) observe(call engine.CallEvent) {
 	c.env.Checker.Observe(call)
 }
 
-// judge takes a snapshot, and judges the change from an earlier one if there is one.
+// judge judges the change from an earlier snapshot. With none, it takes the first.
 func (c *changeJudge) judge(ctx context.Context, since string) (judged, error) {
-	ws, err := workspace.Open(c.env.Home, c.env.Dir)
+	if since == "" {
+		return c.begin(ctx)
+	}
+	ws, now, err := c.snapshot(ctx)
 	if err != nil {
 		return judged{}, err
 	}
-	now, err := ws.Snapshot(ctx)
-	if err != nil || since == "" {
-		return judged{Snapshot: now.ID}, err
+	from, err := c.withGaps(ctx, ws, since)
+	if err != nil {
+		return judged{}, err
 	}
-	broken, err := c.env.Checker.State(ctx, since, now.ID)
-	return judged{Snapshot: now.ID, Broken: broken}, err
+	result := judged{Snapshot: now}
+	if from != since {
+		result.From = from
+	}
+	result.Broken, err = c.env.Checker.State(ctx, from, now)
+	return result, err
+}
+
+func (c *changeJudge) begin(ctx context.Context) (judged, error) {
+	here, beneath, err := c.env.Checker.ScopedChanges(ctx)
+	result := judged{Unscoped: !beneath}
+	if err != nil || c.inherited && !here {
+		return result, err
+	}
+	_, result.Snapshot, err = c.snapshot(ctx)
+	return result, err
+}
+
+func (c *changeJudge) snapshot(ctx context.Context) (*workspace.Workspace, string, error) {
+	ws, err := workspace.Open(c.env.Home, c.env.Dir)
+	if err != nil {
+		return nil, "", err
+	}
+	now, err := ws.Snapshot(ctx)
+	return ws, now.ID, err
 }

@@ -47,7 +47,10 @@ func Flow(host *flow.Host) engine.Flow {
 			maps.Copy(toolbox.Tools, loop.PlanTools(host, env, settings))
 		}
 		if !p.Rules.Empty() {
-			judge := &changeJudge{env: env}
+			judge := &changeJudge{env: env, inherited: p.Rules.Inherited}
+			if judge.inherited {
+				toolbox.Open = judge.notingGaps(toolbox.Open)
+			}
 			toolbox.Tools[program.ToolJudge] = engine.Plain(engine.Read, judge.judge)
 			toolbox.Observe = judge.observe
 		}

@@ -59,9 +59,11 @@ type outline struct {
 }
 
 func (o outline) judges(methods ...string) bool {
-	return slices.ContainsFunc(o.Rules, func(rule Info) bool {
-		return slices.ContainsFunc(rule.Judges, func(method string) bool { return slices.Contains(methods, method) })
-	})
+	return slices.ContainsFunc(o.Rules, func(rule Info) bool { return rule.judges(methods...) })
+}
+
+func (info *Info) judges(methods ...string) bool {
+	return slices.ContainsFunc(info.Judges, func(method string) bool { return slices.Contains(methods, method) })
 }
 
 // A greeting is the first message of a set's program.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -44,6 +45,36 @@ func (w *Checker) outOfScope(o outline, run string) (skip []int, err error) {
 		}
 	}
 	return skip, nil
+}
+
+// ScopedChanges reports whether any rule on changes applies to the checker's own run, and whether any is
+// scoped to plans that the run is not within, and so may apply only to a plan beneath it.
+func (w *Checker) ScopedChanges(ctx context.Context) (here, beneath bool, err error) {
+	o, err := w.m.outline(ctx)
+	if err != nil {
+		return false, false, err
+	}
+	skip, err := w.outOfScope(o, "")
+	if err != nil {
+		return false, false, err
+	}
+	var plans []string
+	if w.Plans != nil && len(skip) > 0 {
+		if plans, err = w.Plans(""); err != nil {
+			return false, false, fmt.Errorf("find which plan the work is part of: %w", err)
+		}
+	}
+	for i, rule := range o.Rules {
+		if !rule.judges("change", "done", "commit") || !rule.AppliesTo.HasProfile(w.m.set.Profile) {
+			continue
+		}
+		if !slices.Contains(skip, i) {
+			here = true
+		} else if !rule.AppliesTo.Covers(w.m.set.Profile, plans) {
+			beneath = true
+		}
+	}
+	return here, beneath, nil
 }
 
 // CheckSettings refuses rules that name a profile or read a service that s lacks. The

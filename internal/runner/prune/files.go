@@ -12,6 +12,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/flow/loop"
+	"github.com/lapwing/lapwing/internal/flow/plan"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/policy"
@@ -143,6 +144,8 @@ func (p *pruner) needs(runs []string, mention func([]byte)) ([]string, error) {
 		}
 		pauses, _ := os.ReadFile(loop.LapFile(p.Host.Host, id)) // most runs have no open lap
 		mention(pauses)
+		gaps, _ := os.ReadFile(plan.GapFile(p.Host.Host, id)) // nor any gap
+		mention(gaps)
 		for r, err := range p.Engine.Store.Read(id, 0) {
 			if err != nil {
 				return nil, err
