@@ -87,6 +87,7 @@ type Pending struct {
 	second   string // why it could be a second effect for that
 
 	approval   string // why it needs approval, if a list's signature is to give that
+	caveat     string // the end of that: see Effect.Caveat
 	unlisted   bool   // it waits for an entry of a signed list, or its child run does
 	withheld   bool   // its arguments are in the journal
 	reuseTried bool

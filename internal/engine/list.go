@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,12 +24,15 @@ type Effect struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// Note is why it would need an approval of its own, which signing it gives; or why it was denied.
 	Note string `json:"note,omitempty"`
+	// Caveat is the end of Note, if that says that another run has the call's identity. Which of two
+	// runs comes second can differ between a preview and the real run, so it is no part of the key.
+	Caveat string `json:"caveat,omitempty"`
 	// Item is that of its call. See Call.Item.
 	Item string `json:"item,omitempty"`
 }
 
 // Key is the same for an entry and for the call that may take it.
-func (e Effect) Key() string { return callKey(e.Tool, e.Args, e.Note) }
+func (e Effect) Key() string { return callKey(e.Tool, e.Args, strings.TrimSuffix(e.Note, e.Caveat)) }
 
 func callKey(tool string, args json.RawMessage, note string) string {
 	// Only the order of keys and the spacing are made regular. Numbers keep every digit.
@@ -211,7 +215,7 @@ func (r *Run) takeEntry(p *Pending, intent *Record) bool {
 	if !r.start.Listed || !intent.Class.Irreversible() || r.closing || p.entry.lost() > 0 {
 		return true
 	}
-	effect := Effect{Tool: p.Tool, Args: p.args, Note: p.approval, Item: r.itemOf(p)}
+	effect := Effect{Tool: p.Tool, Args: p.args, Note: p.approval, Caveat: p.caveat, Item: r.itemOf(p)}
 	key := effect.Key()
 	if p.entry.listed == key {
 		return true

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -152,11 +153,36 @@ func (r *Run) shareResult(p *Pending) bool {
 		if other.receipt != nil && other.args == args && (c.unknown == 0 || c.class == Keyed && c.key == other.key) {
 			receipt := *other.receipt
 			receipt.StandIn = Reused
+			if c.attempts == 0 {
+				receipt.MadeBy = other.run + " " + other.name
+				r.observeShared(p, receipt)
+			}
 			r.finish(p, receipt)
 			return true
 		}
 	}
 	return false
+}
+
+// observeShared tells the observers of the call whose result p gets, in place of p. One that has heard of it already so counts it once.
+func (r *Run) observeShared(p *Pending, receipt Record) {
+	r.withhold(p) // a resume needs the arguments
+	if p.permitted {
+		p.permitted = false
+		r.observe(notDoneEvent(r.id, p.Name, p.Tool))
+	}
+	receipt.Tool = p.Tool
+	begin, end := receipt.sharedEvents(p.args)
+	r.ruleChain.observe(begin)
+	r.ruleChain.observe(end)
+}
+
+// sharedEvents are the beginning and the end of the call that a receipt has its result from.
+func (r Record) sharedEvents(args json.RawMessage) (begin, end CallEvent) {
+	run, call, _ := strings.Cut(r.MadeBy, " ")
+	end = r.endEvent(run)
+	end.Call = call
+	return CallEvent{Run: run, Call: call, Tool: r.Tool, Args: args}, end
 }
 
 // stillToDo lets a call go on once it has the turn for its identity, unless the call before it has
@@ -191,7 +217,7 @@ func (r *Run) whySecond(p *Pending) string {
 			continue
 		}
 		where := "run " + other.run
-		if r.defersApproval(p) { // an entry of a list must read the same in the preview as in the real run
+		if r.defersApproval(p) { // the runs of a preview are not the real ones
 			where = "another run"
 		}
 		return fmt.Sprintf("%s has called it already for %q, %s. Approving calls it a second time", where, p.Once, how)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -117,12 +118,17 @@ func (r *Run) permit(p *Pending) bool {
 			ask, why = true, withReason(why, ruling.Reason)
 		}
 	}
+	ownNote := ""
+	if ask {
+		ownNote = "it" + asStored(why)
+	}
 	if p.second != "" && !p.isReused() {
 		ask, why = true, withReason(why, p.second)
 	}
-	p.approval = ""
+	p.approval, p.caveat = "", ""
 	if ask && r.defersApproval(p) {
 		ask, p.approval = false, "it"+asStored(why)
+		p.caveat = strings.TrimPrefix(p.approval, ownNote)
 	}
 	if ask && p.entry.approved != digest(p.args) || ask && p.reasonChanged(why) {
 		r.ask(p, Approval, p.Tool+why)

@@ -71,7 +71,7 @@ func (r *Run) serveStandIn(p *Pending) bool {
 		return false
 	}
 	// The intent and the receipt are committed together, so nothing is ever in doubt.
-	intent := Record{Class: Read, StandIn: p.StandIn.Source, Reason: p.approval, Held: r.holds(p) && !p.isReused()}
+	intent := Record{Class: Read, StandIn: p.StandIn.Source, Reason: p.approval, Caveat: p.caveat, Held: r.holds(p) && !p.isReused()}
 	intent.Guessed = intent.Held && p.Guessed
 	switch {
 	case !r.reserve(p, &intent):
@@ -136,7 +136,7 @@ func (e *Engine) readPreview(id string, end Outcome) (*List, error) {
 		call := [2]string{run, r.Call}
 		switch {
 		case r.Kind == KindIntent && r.Held:
-			effect := Effect{Tool: r.Tool, Args: r.Payload, Note: r.Reason, Item: r.Item}
+			effect := Effect{Tool: r.Tool, Args: r.Payload, Note: r.Reason, Caveat: r.Caveat, Item: r.Item}
 			if r.Guessed {
 				list.Guessed = append(list.Guessed, effect)
 			} else {

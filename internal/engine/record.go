@@ -75,7 +75,9 @@ type Record struct {
 	Held     bool          `json:"held,omitempty"`     // intent: and is an effect in a preview
 	Guessed  bool          `json:"guessed,omitempty"`  // intent: see Call.Guessed
 	Reason   string        `json:"reason,omitempty"`   // intent: why such a call would need approval
+	MadeBy   string        `json:"made_by,omitempty"`  // receipt: that other run and its call, with a space between
 	Reusable bool          `json:"reusable,omitempty"` // intent: see Tool.Reusable
+	Caveat   string        `json:"caveat,omitempty"`   // intent: see Effect.Caveat
 	Further  bool          `json:"further,omitempty"`  // request: for a list that follows the first
 
 	Variables map[string]string `json:"variables,omitempty"` // start, binding: a hash of each, or nothing to bind it anew

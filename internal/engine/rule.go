@@ -94,9 +94,10 @@ func (o ruleChain) with(run string, toolbox Toolbox) ruleChain {
 // observePast tells an observer what a run, and those beneath it, have done so far.
 // What a preview has done counts only within it.
 func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent)) error {
-	begun := map[[2]string]string{}      // each call's tool
-	asked := map[[2]string]*Request{}    // one that then begins was approved
-	doubted := map[[2]string]CallEvent{} // by request: what it would mean that its call did not happen
+	begun := map[[2]string]string{}             // each call's tool
+	asked := map[[2]string]*Request{}           // one that then begins was approved
+	doubted := map[[2]string]CallEvent{}        // by request: what it would mean that its call did not happen
+	withheld := map[[2]string]json.RawMessage{} // arguments
 	skip := func(s Start) bool { return s.Preview && !inPreview }
 	return e.walkTree(id, skip, func(run string, r Record) {
 		call := [2]string{run, r.Call}
@@ -111,6 +112,8 @@ func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent))
 			if event, known := doubted[[2]string{run, r.Decision.Request}]; known {
 				observe(event)
 			}
+		case r.Kind == KindWithheld:
+			withheld[call] = r.Payload
 		case r.Kind == KindAbsent:
 			observe(notDoneEvent(run, r.Call, begun[call]))
 		case r.Kind == KindReopen, r.Kind == KindIntent && !slices.Contains([]string{ToolTimer, ToolNote, ToolPerson}, r.Tool):
@@ -123,6 +126,14 @@ func (e *Engine) observePast(id string, inPreview bool, observe func(CallEvent))
 			if begun[call] != "" {
 				observe(r.endEvent(run))
 			}
+			if r.MadeBy != "" {
+				begin, end := r.sharedEvents(withheld[call])
+				if !strings.HasPrefix(begin.Run+"/", id+"/") { // or else this walk comes to it
+					observe(begin)
+					observe(end)
+				}
+			}
+			delete(withheld, call)
 			delete(begun, call)
 			delete(asked, call)
 		}
