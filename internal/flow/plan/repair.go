@@ -162,13 +162,12 @@ func (p *plan) release() bool {
 		return true
 	}
 	first := g.held[0].call
-	const callsShown = 20
 	var subject engine.Subject
-	for _, held := range g.held[:min(len(g.held), callsShown)] {
+	for _, held := range g.held {
 		subject.Calls = append(subject.Calls, engine.QuotedCall{Tool: What(held.call.Name), Args: describe(held.call)})
 	}
 	subject.Summary = fmt.Sprintf("the repaired plan has not matched %s, so its new calls may do the same again, or by another route. "+
-		"Approving allows all of them. It is waiting to make %s, starting with:", g.describeUnmatched(), text.Count(len(g.held), "call"))
+		"Approving allows all of them, those that follow too. It is waiting to make %s:", g.describeUnmatched(), text.Count(len(g.held), "call"))
 	p.call(engine.AskAbout(fmt.Sprint(repairCalls, "/", g.repair), engine.Approval, fmt.Sprintf(
 		"the repaired plan has not matched %s, so its new calls may do the same again, or by another route. `lapwing effects %s` lists what was done. "+
 			"Approving allows all of them, starting with %s: %s",
