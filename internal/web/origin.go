@@ -57,6 +57,9 @@ func parsePublicURL(given string) (*url.URL, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(given, "?#") {
 		return nil, engine.Refuse("--public-url: give an address such as https://lapwing.example.com, with no login, query or fragment")
 	}
+	if strings.Trim(u.Path, "/") != "" {
+		return nil, engine.Refuse("--public-url: give the page a host name or port of its own, with no path: every other page at %s could read its token", u.Host)
+	}
 	u.Host = strings.ToLower(u.Host)
 	return u, nil
 }

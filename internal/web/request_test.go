@@ -195,7 +195,7 @@ func TestOnlyThePublicNameIsAdded(t *testing.T) {
 		q.Header.Set("Origin", c.origin)
 		is(t, r.send(q).Code, fmt.Sprint(c.want))
 	}
-	for _, bad := range []string{"box.example", "ftp://box.example", "https://me:pw@box.example", "https://box.example/#/", "https://"} {
+	for _, bad := range []string{"box.example", "ftp://box.example", "https://me:pw@box.example", "https://box.example/#/", "https://box.example/lapwing", "https://"} {
 		if _, err := parsePublicURL(bad); err == nil {
 			t.Errorf("%s was taken", bad)
 		}
