@@ -92,6 +92,7 @@ func TestThePageSignsAPreviewWithAnEffectStruckOut(t *testing.T) {
 		return [[5], [1, 2, 3, 5], [1, 2, 3, 4, 5]].map((struck) => totals(effects, new Set(struck)).get("pay").sums.get("amount")).join(" ");
 	})`, "9,007,199,254,740,993.25 -0.05 0")
 	b.is(`import("./effects.js").then(({ struckRanges }) => struckRanges(new Set([8, 3, 7, 9, 1])))`, "3,7-9,1")
+	b.is(`import("./effects.js").then(({ search }) => search(["order #234", "other", "order #2"], "#2").join())`, "2")
 }
 
 func TestThePageDoesWhatAPersonMeant(t *testing.T) {

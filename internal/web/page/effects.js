@@ -93,10 +93,10 @@ function signedView(effects, selection, refresh) {
     (filtered || found.length > rowsAtOnce) && pages(from, found.length, filtered && effects.length, (to) => change({ from: to })));
 }
 
-/** Returns the rows that have every word of a query. "#12" is the row of that number. @param {string[]} texts @param {string} query @param {number[]} [among] */
-function search(texts, query, among = texts.map((_, i) => i + 1)) {
+/** Returns the rows that have every word of a query. "#12" is the row of that number, and no other. @param {string[]} texts @param {string} query @param {number[]} [among] */
+export function search(texts, query, among = texts.map((_, i) => i + 1)) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return among.filter((n) => words.every((word) => word === "#" + n || texts[n - 1].includes(word)));
+  return among.filter((n) => words.every((word) => (/^#\d+$/.test(word) ? word === "#" + n : texts[n - 1].includes(word))));
 }
 
 /** @param {ReturnType<typeof totals>} all @param {ReturnType<typeof totals>} left */
