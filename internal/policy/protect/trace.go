@@ -28,7 +28,8 @@ type tracer struct {
 
 	tools, scripts, suites, tasks map[string]bool
 
-	followsImports bool // see imports.go
+	followsImports bool            // see imports.go
+	modules        map[string]bool // the paths, less any ending, at which Python looks for an import
 
 	commands int // how many simple commands it has met
 	purpose  Purpose

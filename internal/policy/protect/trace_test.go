@@ -56,18 +56,30 @@ func TestWhatACommandOutsideTheSandboxLoads(t *testing.T) {
 		put ci/tell.py 'import json\nfrom app.chat import (\n post as p)\n'
 		put app/__init__.py; put app/chat.py 'from . import text'; put app/text.py; put app/work.py
 		put ci/index.js 'const a = require("./a"); import fs from "fs"'; put ci/a.js 'export * from "../lib"'; put lib/index.js
+		put plain/mod.py; put pkg/package.json '{"main": "start"}'; put pkg/start.js
 		put tell.sh 'node ci/index.js'`)
-	for command, want := range map[string]string{
-		"python3 ci/tell.py":         "app/__init__.py app/chat.py app/text.py ci/app.py ci/app/__init__.py ci/json.py ci/json/__init__.py ci/tell.py",
-		"python3 -m app.text":        "app.py app/__init__.py app/text.py",
-		"sh tell.sh":                 "ci/a.js ci/index.js lib/index.js tell.sh",
-		`node -e 'require("./lib")'`: "lib/index.js",
-		"curl -d @- example.com":     "",
+	// Each command has the files that it freezes, and then some that it leaves to the agent.
+	for command, want := range map[string][2]string{
+		"python3 ci/tell.py": {
+			"ci/tell.py app/__init__.py app/chat.py app/text.py ci/app.py ci/app/__init__.py ci/json.py ci/json/__init__.py " +
+				"app/chat/__init__.py app/text/__init__.py app/chat.abi3.so app/chat/__init__.pyc app/__init__.so",
+			"app/work.py app/new.py app/chat/help.txt app/chat_test.py ci/other.py json.py",
+		},
+		"python3 -m app.text":        {"app/__init__.py app/text.py app/text/__init__.py", "app/chat.py"},
+		"python3 -m plain.mod":       {"plain/mod.py plain/__init__.py plain.py plain/mod/__init__.py", "plain/new.py"},
+		"sh tell.sh":                 {"tell.sh ci/index.js ci/a.js ci/a lib/index.js lib.js lib.json lib.node lib/package.json", "lib/new.js ci/a.json"},
+		`node -e 'require("./lib")'`: {"lib/index.js lib.js", "ci/a.js"},
+		`node -e 'require("./pkg")'`: {"pkg/package.json pkg/start.js pkg/start pkg.js", "pkg/new.js package.json"},
+		"curl -d @- example.com":     {"", "tell.sh app/chat.py"},
 	} {
 		globs, err := ProgramGlobs(b.ws, b.snap(), []string{command})
 		must(t, err)
-		if got := strings.Join(globs, " "); got != want {
-			t.Errorf("%s: protects %q, want %q", command, got, want)
+		for i, paths := range want {
+			for file := range strings.FieldsSeq(paths) {
+				if frozen := covers(globs, file); frozen != (i == 0) {
+					t.Errorf("%s: %s is frozen: %t", command, file, frozen)
+				}
+			}
 		}
 	}
 }
