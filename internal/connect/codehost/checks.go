@@ -35,6 +35,9 @@ type ChecksArgs struct {
 	// FindPrecedent asks for one, if the commit has no checks. Earlier is a commit that its pull request has had before.
 	FindPrecedent bool   `json:"find_precedent,omitempty"`
 	Earlier       string `json:"earlier,omitempty"`
+	// FindAwaited asks which checks are still to come, if the commit's are green. Awaited is an earlier answer, to bring up to date.
+	FindAwaited bool    `json:"find_awaited,omitempty"`
+	Awaited     Awaited `json:"awaited,omitzero"`
 }
 
 // Checks is how a commit's statuses and check runs stand. Its text comes from the
@@ -46,6 +49,7 @@ type Checks struct {
 	Failed  []FailedCheck `json:"failed,omitempty"`
 
 	Precedent Precedent `json:"precedent,omitempty"`
+	Awaited   Awaited   `json:"awaited,omitzero"`
 }
 
 // A FailedCheck is a red one. Only the first few of a commit have a summary and a log.
@@ -101,6 +105,7 @@ func (c *client) readChecks(ctx context.Context, args ChecksArgs) (Checks, error
 		result.State = Pending
 	case result.Passed > 0:
 		result.State = Green
+		result.Awaited, err = c.awaited(ctx, args, all)
 	case args.FindPrecedent:
 		result.Precedent, err = c.findPrecedent(ctx, args)
 	}

@@ -229,3 +229,37 @@ func TestGitHubPrecedentForChecks(t *testing.T) {
 	})
 	equal(t, "after a pull request that had some", precedent(), OnPullRequests)
 }
+
+func TestGitHubChecksThatAreStillToCome(t *testing.T) {
+	c, server := onGitHub(t)
+	base := c.git("rev-parse", "HEAD")
+	var heads []string
+	for _, branch := range []string{"one", "two"} {
+		heads = append(heads, c.commit(branch))
+		c.git("push", server.GitDir, "HEAD:refs/heads/"+branch)
+	}
+	pass := func(commit string, names ...string) {
+		server.With(func(s *mockgithub.State) {
+			for _, name := range names {
+				s.Statuses[commit] = append(s.Statuses[commit], mockgithub.Status{Context: name, State: "success"})
+			}
+		})
+	}
+	args := ChecksArgs{Commit: c.commit("ours"), FindAwaited: true}
+	awaited := func() Awaited { return call[Checks](t, c.tools()[ToolChecks], args).Awaited }
+	pass(args.Commit, "dco")
+	equal(t, "with no precedent", awaited(), Awaited{})
+	pass(base, "dco", "deploy")
+	equal(t, "with some on main", awaited(), Awaited{Occasional: []string{"deploy"}})
+
+	pass(heads[0], "dco", "jenkins")
+	pass(heads[1], "dco", "jenkins", "docs")
+	server.With(func(s *mockgithub.State) {
+		s.Pulls = []mockgithub.PullRequest{{Head: "one", Base: "main"}, {Head: "two", Base: "main"}}
+	})
+	args.Awaited = awaited()
+	equal(t, "with pull requests", args.Awaited, Awaited{Usual: []string{"jenkins"}, Occasional: []string{"docs"}})
+	args.FindAwaited = false
+	pass(args.Commit, "jenkins")
+	equal(t, "once one has come", awaited(), Awaited{Occasional: []string{"docs"}})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/connect/codehost"
@@ -25,7 +26,7 @@ const (
 	firstPause   = 2 * time.Second
 	longestPause = time.Minute
 	// A host shows no checks just after a push, so none is taken as an answer only after noChecksGrace,
-	// or after lateChecksGrace if the repository has checks elsewhere.
+	// or after lateChecksGrace if the repository has checks elsewhere. Green waits likewise for checks that other commits have had.
 	noChecksGrace   = 3 * time.Minute
 	lateChecksGrace = 30 * time.Minute
 	longestWatch    = 6 * time.Hour
@@ -37,6 +38,7 @@ type publication struct {
 	pull   codehost.PullRequest
 	tried  string // the commit that the run last set out to push
 	red    string // the last commit whose checks were red
+	waived string // the commit that a person has let stand with no checks
 }
 
 // deliver opens the pull request of a run that has succeeded, and sees it through its checks if asked to.
@@ -54,6 +56,15 @@ func (l *loop) deliver(o engine.Outcome) (engine.Outcome, error) {
 			o.Detail += "; " + standing.words
 			return o, nil
 		}
+		if standing.unchecked {
+			waived, err := l.askToWaiveChecks(standing.words)
+			if err != nil {
+				return o, err
+			}
+			if waived { // checks may have come while the run waited for that
+				continue
+			}
+		}
 		l.fixLaps = -int64(l.n) // a repair has fresh laps
 		if err := l.fail(engine.Outcome{Cause: engine.Error, Detail: "the gate passed, but " + standing.words}); err != nil {
 			return o, err
@@ -64,10 +75,27 @@ func (l *loop) deliver(o engine.Outcome) (engine.Outcome, error) {
 	}
 }
 
+// askToWaiveChecks leaves it to a person, since a host does not say whether its CI is down or has only left these paths out.
+func (l *loop) askToWaiveChecks(standing string) (waived bool, err error) {
+	ask := engine.Ask(l.name(StepNoChecks), engine.Approval, standing+". Its CI may skip these paths, or be waiting or down. Finish anyway?")
+	ask.Final = true
+	_, err = engine.Do[string](l.run, ask)
+	if engine.FailureCode(err) == engine.CodeDenied {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	l.published.waived = l.published.commit
+	return true, nil
+}
+
 // A pullStanding is how a run leaves its pull request.
 type pullStanding struct {
 	words string
 	good  bool
+	// unchecked says that all it lacks is checks, which may never come.
+	unchecked bool
 }
 
 // seeThrough publishes the latest commit. With `watch`, it then has red checks fixed, by work that keeps gate green.
@@ -79,9 +107,9 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 		pull := "pull request " + l.published.pull.URL
 		switch state := l.published.pull.State; {
 		case state == codehost.Closed:
-			return pullStanding{pull + " has been closed, so the work is only on the branch " + Branch(l.run.ID()), true}, nil
+			return pullStanding{words: pull + " has been closed, so the work is only on the branch " + Branch(l.run.ID()), good: true}, nil
 		case state == codehost.Merged || !l.spec.Watch:
-			return pullStanding{pull, true}, nil
+			return pullStanding{words: pull, good: true}, nil
 		}
 		checks, err := l.awaitChecks()
 		if err != nil {
@@ -89,8 +117,11 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 		}
 		switch checks.State {
 		case codehost.Green:
-			return pullStanding{pull + ", whose checks are green", true}, nil
+			return withGreenChecks(pull, checks.Awaited.Usual), nil
 		case codehost.None:
+			if l.published.waived == l.published.commit {
+				return pullStanding{words: pull + ", which was approved with no checks", good: true}, nil
+			}
 			return withoutChecks(pull, checks.Precedent), nil
 		case codehost.Pending:
 			return pullStanding{words: fmt.Sprintf("%s still has checks pending after %v: %s", pull, longestWatch, text.Some(checks.Pending, len(checks.Pending), 5))}, nil
@@ -102,15 +133,24 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 	}
 }
 
+// withGreenChecks is how a pull request stands whose checks have passed, but for some usual ones that never came.
+func withGreenChecks(pull string, missing []string) pullStanding {
+	words := pull + ", whose checks are green"
+	if len(missing) > 0 {
+		words += fmt.Sprintf(", though after %v it lacks %s", lateChecksGrace, text.Some(missing, len(missing), 5))
+	}
+	return pullStanding{words: words, good: true}
+}
+
 // withoutChecks is how a pull request stands on which no check has appeared.
 func withoutChecks(pull string, precedent codehost.Precedent) pullStanding {
 	switch precedent {
 	case codehost.OnPullRequests:
-		return pullStanding{words: fmt.Sprintf("%s has no checks after %v, though pull requests there have had some", pull, lateChecksGrace)}
+		return pullStanding{words: fmt.Sprintf("%s has no checks after %v, though pull requests there have had some", pull, lateChecksGrace), unchecked: true}
 	case codehost.OnBase:
-		return pullStanding{pull + ", which has no checks: those of its base branch do not run on pull requests", true}
+		return pullStanding{words: pull + ", which has no checks: those of its base branch do not run on pull requests", good: true}
 	}
-	return pullStanding{pull + ", which has no checks", true}
+	return pullStanding{words: pull + ", which has no checks", good: true}
 }
 
 // publishSoFar shows the tasks that have landed, when the rest wait for a person.
@@ -161,7 +201,7 @@ func (l *loop) pushAndOpen() error {
 
 // awaitChecks parks until the checks of the pushed commit have something to say.
 func (l *loop) awaitChecks() (codehost.Checks, error) {
-	args := codehost.ChecksArgs{Commit: l.published.commit, Earlier: l.published.red}
+	args := codehost.ChecksArgs{Commit: l.published.commit, Earlier: l.published.red, FindAwaited: true}
 	var waited time.Duration
 	var precedent codehost.Precedent
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
@@ -176,7 +216,11 @@ func (l *loop) awaitChecks() (codehost.Checks, error) {
 		}
 		precedent = cmp.Or(precedent, checks.Precedent)
 		checks.Precedent = precedent
-		if waited >= patienceWith(checks) {
+		if checks.State == codehost.Green {
+			args.FindAwaited, args.Awaited = false, checks.Awaited
+		}
+		isWaived := checks.State == codehost.None && l.published.waived == args.Commit
+		if isWaived || waited >= patienceWith(checks) {
 			return checks, nil
 		}
 	}
@@ -187,6 +231,10 @@ func patienceWith(checks codehost.Checks) time.Duration {
 	switch {
 	case checks.State == codehost.Pending:
 		return longestWatch
+	case len(checks.Awaited.Usual) > 0:
+		return lateChecksGrace
+	case len(checks.Awaited.Occasional) > 0:
+		return noChecksGrace
 	case checks.State != codehost.None:
 		return 0
 	case checks.Precedent == codehost.OnPullRequests, checks.Precedent == codehost.OnBase:
@@ -270,6 +318,10 @@ func narrateHost(r engine.Record) []flow.Event {
 	}
 	checks := flow.Payload[codehost.Checks](r)
 	e := flow.Event{Text: "checks: " + string(checks.State), Minor: checks.State == codehost.Pending || checks.State == codehost.None}
+	if awaited := slices.Concat(checks.Awaited.Usual, checks.Awaited.Occasional); len(awaited) > 0 {
+		e.Text += " so far, without " + text.Some(awaited, len(awaited), 5)
+		e.Minor = true
+	}
 	for _, check := range checks.Failed {
 		e.Tone = tone.Bad
 		e.More += text.Sections(check.Name, check.Summary, check.Log) + "\n"

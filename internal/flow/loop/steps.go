@@ -57,7 +57,8 @@ const (
 	StepPull     = "pull" // opens it, or updates its text
 	StepWatch    = "watch"
 	StepChecks   = "checks"
-	StepFix      = "fix" // a child loop, for red checks
+	StepNoChecks = "no-checks" // may the run end without any?
+	StepFix      = "fix"       // a child loop, for red checks
 )
 
 // name names the next call for a step. One that a lap takes again is numbered: "lap/3/review/2".
