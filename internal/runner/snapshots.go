@@ -48,13 +48,11 @@ func (r *Runner) Snapshots(id string) (*Snapshots, error) {
 // Diff returns a function that writes a patch: of all that the run changed, or, if at is
 // given, of the lap with that number or up to the snapshot with that id.
 func (s *Snapshots) Diff(at ...string) (write func(io.Writer) error, err error) {
-	from, to := s.laps.Base, s.laps.Latest
+	from, to, warning := s.laps.AllWork(s.shelved)
 	switch {
-	case len(at) == 0 && s.shelved != "":
-		to = s.shelved
 	case len(at) == 0:
-		if last := s.laps.Laps[len(s.laps.Laps)-1]; last.End.ID == "" {
-			s.runner.warn("The last lap has no snapshot yet; its work is in the workspace, but not in this diff.")
+		if warning != "" {
+			s.runner.warn("%s", warning)
 		}
 	case isSnapshot(at[0]):
 		if to, err = s.store.Resolve(at[0]); err != nil {

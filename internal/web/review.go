@@ -101,6 +101,7 @@ func (r *run) lastReviews() []opinion {
 type changes struct {
 	Files   []fileDiff `json:"files"`
 	Problem string     `json:"problem,omitempty"` // why they cannot be shown, as when the snapshots are on another machine
+	Warning string     `json:"warning,omitempty"` // of work that they lack
 }
 
 // changes gives what a loop has changed in all, or in one lap, by file.
@@ -109,19 +110,19 @@ func (s *Server) changes(r *http.Request, run *run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	from, to := run.loopHistory.Base, cmp.Or(shelved, run.loopHistory.Latest)
+	from, to, warning := run.loopHistory.AllWork(shelved)
 	if n := r.FormValue("lap"); n != "" {
 		l, err := run.lap(n)
 		if err != nil {
 			return nil, err
 		}
-		from, to = l.Start.ID, l.End.ID
+		from, to, warning = l.Start.ID, l.End.ID, ""
 	}
 	files, err := s.filesBetween(run, from, to, r.Form["path"])
 	if err != nil {
 		return changes{Files: []fileDiff{}, Problem: err.Error()}, nil
 	}
-	return changes{Files: files}, nil
+	return changes{Files: files, Warning: warning}, nil
 }
 
 func (s *Server) filesBetween(run *run, from, to string, paths []string) ([]fileDiff, error) {

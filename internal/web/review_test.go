@@ -1,6 +1,7 @@
 package web
 
 import (
+	"net/http/httptest"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -60,4 +61,16 @@ func TestRoutesOfALapRefuseBadInput(t *testing.T) {
 	r.expect(404, "GET", "/api/runs/r/changes?lap=1", "")
 	is(t, r.expect(200, "GET", "/api/runs/r/changes", ""), `{"files":[]}`+"\n")
 	is(t, r.expect(200, "GET", "/api/runs/r/tasks", ""), `{"tasks":[],"queue":null}`+"\n")
+}
+
+func TestChangesWarnOfALapWithNoSnapshot(t *testing.T) {
+	r := newRig(t)
+	open := &run{}
+	open.loopHistory.Laps = make([]loop.Lap, 2)
+	for query, warns := range map[string]bool{"": true, "?lap=1": false} {
+		got, err := r.changes(httptest.NewRequestWithContext(t.Context(), "GET", "/changes"+query, nil), open)
+		if err != nil || (got.(changes).Warning != "") != warns {
+			t.Errorf("for %q: got %+v, %v", query, got, err)
+		}
+	}
 }

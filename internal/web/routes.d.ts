@@ -55,7 +55,7 @@ declare namespace Api {
     path: string; kind: "added" | "modified" | "deleted"; side?: "test" | "setup"; note?: string;
     added: number; removed: number; hunks?: Hunk[]; deferred?: boolean;
   };
-  type Changes = { files: FileDiff[]; problem?: string };
+  type Changes = { files: FileDiff[]; problem?: string; warning?: string };
 
   type Call = {
     run: string; call: string; tool: string; class?: string; state: string; at: string; seconds: number;

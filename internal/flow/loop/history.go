@@ -63,6 +63,15 @@ func Read(records iter.Seq2[engine.Record, error]) (History, error) {
 	return a, nil
 }
 
+// AllWork returns the snapshots between which all of the run's work lies, and a warning if
+// some is missing from them. shelved is the answer of ShelvedWork.
+func (a History) AllWork(shelved string) (from, to, warning string) {
+	if shelved == "" && len(a.Laps) > 0 && a.Laps[len(a.Laps)-1].End.ID == "" {
+		warning = "The last lap has no snapshot yet; its work is in the workspace, but not in this diff."
+	}
+	return a.Base, cmp.Or(shelved, a.Latest), warning
+}
+
 // Add takes in the run's next record.
 func (a *History) Add(r engine.Record) error {
 	if err := a.addPersonsChanges(r); err != nil {

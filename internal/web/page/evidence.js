@@ -48,8 +48,11 @@ export function opinionView(opinion, about) {
 export async function changesView(run, snapshot, lap) {
   const path = runPath(run.id) + "/changes";
   /** @type {Api.Changes} */
-  const { files, problem } = await getOnce(path + search({ lap }), snapshot);
+  const { files, problem, warning } = await getOnce(path + search({ lap }), lap ? snapshot : `${snapshot} ${run.state} ${run.laps.length}`);
   if (problem) return empty("The changes cannot be shown", problem);
+  // While a run works, that its open lap is missing goes without saying.
+  const caution = warning && run.state !== "running" ? h("p.caution", {}, warning) : null;
+  if (files.length === 0 && caution) return caution;
   if (files.length === 0) return lap ? empty("This lap left no change") : run.state !== "running" && empty("No file has changed");
   /** @param {string} file */
   const load = async (file) => /** @type {Api.Changes} */ (await get(path, { lap, path: file })).files[0];
@@ -58,6 +61,7 @@ export async function changesView(run, snapshot, lap) {
     h("h2", {},
       unfinished ? "Changes so far" : "Changes",
       h("small", {}, diffSize(files), files[0].side === "test" && files.length > 1 && " · tests first")),
+    caution,
     diffView(files, `${lap} ${snapshot}`, load),
   ];
 }
