@@ -8,6 +8,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
+	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/policy/rules"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
@@ -102,6 +103,8 @@ func narrateRemark(r engine.Record) (events []flow.Event) {
 		return one(tone.Plain, "notified")
 	case flow.WarningRemark:
 		return one(tone.Warning, "warning %s", flow.Payload[string](r))
+	case loop.RewindDone:
+		return nil
 	case engine.RemarkQueued:
 		return one(tone.Plain, "handed to its workers")
 	case engine.RemarkFacts:

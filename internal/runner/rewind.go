@@ -76,13 +76,16 @@ func (w rewind) all(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	undo, err := w.record(current.ID, result)
+	undo, err := w.record(ctx, current.ID, result)
 	if err != nil {
 		return err
 	}
 	restored, err := w.store.Restore(ctx, current.ID, result)
 	if err != nil {
 		return fmt.Errorf("%w; try again, or undo what was done with `%s`", err, undo)
+	}
+	if err := w.remark(loop.RewindDone, struct{}{}); err != nil {
+		return err
 	}
 	w.say(tone.Good, fmt.Sprintf("The files are as they were %s (%s changed).", w.moment, text.Count(restored.Changed, "file")))
 	w.sayWhatIsLeft(restored)
@@ -106,7 +109,7 @@ func (w rewind) aside(ctx context.Context, current, reason string) error {
 		return err
 	}
 	// There is no snapshot to go back to: the folder is the way back.
-	if _, err := w.record(cmp.Or(current, w.laps.Latest), result); err != nil {
+	if _, err := w.record(ctx, current, result); err != nil {
 		return err
 	}
 	folder, restored, err := w.store.RestoreAside(ctx, result)
@@ -114,6 +117,9 @@ func (w rewind) aside(ctx context.Context, current, reason string) error {
 		w.say(tone.Warning, fmt.Sprintf("%s, so what was new or changed has been moved to %s. Delete that if you do not need it.", reason, text.ShellWord(folder)))
 	}
 	if err != nil {
+		return err
+	}
+	if err := w.remark(loop.RewindDone, struct{}{}); err != nil {
 		return err
 	}
 	w.say(tone.Good, fmt.Sprintf("The files are as they were %s.", w.moment))
@@ -132,7 +138,7 @@ func (w rewind) some(ctx context.Context, paths []string) error {
 			return engine.Refuse("%q is not in the workspace, and was not %s; give paths from %s", path, w.moment, w.store.Dir())
 		}
 	}
-	undo, err := w.record(current.ID, "")
+	undo, err := w.record(ctx, current.ID, "")
 	if err != nil {
 		return err
 	}
@@ -145,14 +151,25 @@ func (w rewind) some(ctx context.Context, paths []string) error {
 }
 
 // record puts the way back in the journal before any file is touched, and returns its command.
-func (w rewind) record(from, result string) (undo string, err error) {
-	remark := loop.Rewound{RestoreArgs: loop.RestoreArgs{From: from, To: w.to, Lap: w.lap}, Result: result}
-	for _, run := range slices.Compact([]string{w.run, w.work}) {
-		if err := w.runner.Engine.Remark(run, loop.Rewind, remark); err != nil {
+// current is empty if the workspace has no snapshot.
+func (w rewind) record(ctx context.Context, current, result string) (undo string, err error) {
+	from := cmp.Or(current, w.laps.Latest)
+	rewound := loop.Rewound{RestoreArgs: loop.RestoreArgs{From: from, To: w.to, Lap: w.lap}, Result: result, Unfinished: result != ""}
+	if current != "" {
+		if rewound.Pause, err = w.laps.CurrentPause(ctx, w.runner.Host, w.store, w.work, current); err != nil {
 			return "", err
 		}
 	}
-	return w.command(from), nil
+	return w.command(from), w.remark(loop.Rewind, rewound)
+}
+
+func (w rewind) remark(name string, value any) error {
+	for _, run := range slices.Compact([]string{w.run, w.work}) {
+		if err := w.runner.Engine.Remark(run, name, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w rewind) command(snapshot string) string {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"os/exec"
 	"strings"
@@ -54,6 +55,57 @@ func TestARewindUndoesOnlyWhatLapsDid(t *testing.T) {
 	if len(p.warnings) == 0 || !strings.Contains(p.warnings[len(p.warnings)-1], "run's work in both") {
 		t.Errorf("the warnings are %q", p.warnings)
 	}
+}
+
+func TestARewindThatWasCutShortCanBeMadeAgain(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "echo lap$LAPWING_LAP | tee a >b; touch new$LAPWING_LAP")
+	p.reaches("exhausted/laps")(p.run(flag("max-laps", "2")))
+	snapshots, err := p.Snapshots("r")
+	must(t, err)
+	w, err := snapshots.rewindTo("1")
+	must(t, err)
+	_, err = w.record(t.Context(), snapshots.laps.Latest, w.to)
+	must(t, err)
+	p.sh("echo lap1 >a") // it got no further
+	p.sh("echo mine >notes")
+
+	const show = "cat a b notes; echo new*"
+	p.rewinds("1", show, "lap1 lap1 mine new1")
+	p.sh("echo lap2 >b") // after a whole rewind, even this is an edit
+	p.rewinds("1", show, "lap1 lap2 mine new1")
+	p.rewinds("2", show, "lap2 lap2 mine new1 new2")
+}
+
+func TestARewindInAnOpenLapIsNoEdit(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, `echo $LAPWING_LAP >>log; touch lap$LAPWING_LAP
+		if test $LAPWING_LAP = 3 && mkdir ../busy; then sleep 600; fi`)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		defer interrupt()
+		_ = exec.CommandContext(ctx, "sh", "-c", `until test -e "$0"/../busy; do sleep 0.02; done`, p.dir).Run()
+	}()
+	draft, err := p.Draft(t.Context(), p.request(flag("max-laps", "4")))
+	must(t, err)
+	run, _ := p.Start(ctx, draft, DriveOptions{})
+	if run.State != engine.Cancelled {
+		t.Fatalf("the run is %s", run.Outcome)
+	}
+	snapshots, err := p.Snapshots("r")
+	must(t, err)
+	if _, err := snapshots.Diff(); err != nil || !strings.Contains(strings.Join(p.warnings, ""), "no snapshot yet") {
+		t.Errorf("a diff gave %v, and the warnings %q", err, p.warnings)
+	}
+
+	p.sh("echo before >mine")
+	const show = "cat log mine; echo lap*"
+	p.rewinds("1", show, "1 before lap1")
+	p.sh("echo after >>mine")
+	_, err = p.resume(Changes{})
+	must(t, err)
+	p.rewinds("2", show, "1 2 before after lap1 lap2")
 }
 
 func TestARewindUndoesTasksAndTheirTicks(t *testing.T) {

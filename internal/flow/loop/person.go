@@ -24,6 +24,8 @@ type Joined struct {
 	Shared []string `json:"shared,omitempty"`
 	// AmongTasks says that the changes may come from tasks that have had turns in the workspace: their work, or their ticks.
 	AmongTasks bool `json:"among_tasks,omitempty"`
+	// Pauses are those of the lap that has just ended, for a rewind to tell a person's edits from earlier rewinds.
+	Pauses []span `json:"pauses,omitempty"`
 }
 
 func (l *loop) join(j *Joined) {

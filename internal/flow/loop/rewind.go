@@ -18,24 +18,65 @@ import (
 // To go back to a lap is to undo what the run has done since. So the target is that
 // lap's snapshot, with whatever a person has changed afterwards made again.
 
-// Rewind names the remark that holds a Rewound.
-const Rewind = "rewind"
+// Rewind names the remark that holds a Rewound. RewindDone, which is empty, follows once the files are back.
+const (
+	Rewind     = "rewind"
+	RewindDone = "rewind-done"
+)
 
 // Rewound says which snapshot a person went back to.
 type Rewound struct {
 	RestoreArgs
 	// Result is the workspace afterwards. It is empty if only some paths went back, which is an edit like any other.
 	Result string `json:"result,omitempty"`
+	// Unfinished says that any file may still be as it was, unless a RewindDone follows.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Pause says in which of an open lap's pauses it was made, from 1.
+	Pause int `json:"pause,omitempty"`
+}
+
+// A personsSpan is a span in which only a person was at work.
+type personsSpan struct {
+	span
+	// beforeRewind is set if the span begins with the result of an unfinished rewind. It is where that began.
+	beforeRewind string
+}
+
+// start returns the snapshot that a span really began with. A file that
+// ends as it was before an unfinished rewind is one that the rewind never reached.
+func (s personsSpan) start(ctx context.Context, ws *workspace.Workspace) (string, error) {
+	if s.beforeRewind == "" {
+		return s.From, nil
+	}
+	due, err := ws.Changes(s.beforeRewind, s.From)
+	if err != nil {
+		return "", err
+	}
+	made, err := ws.Changes(s.beforeRewind, s.To)
+	if err != nil {
+		return "", err
+	}
+	changed := map[string]bool{}
+	for _, change := range made {
+		changed[change.Path] = true
+	}
+	var unreached []workspace.Edit
+	for _, change := range due {
+		if !changed[change.Path] {
+			unreached = append(unreached, workspace.Edit{Path: change.Path, From: s.beforeRewind})
+		}
+	}
+	return ws.Derive(ctx, s.From, unreached)
 }
 
 // personsChanges are the changes in a run's workspace that the run did not make, as its journal has them.
 type personsChanges struct {
-	spans []span
+	spans []personsSpan
 	ticks []checklist.Item // the run's own, though they lie within the spans
 	// spansAt counts the spans at the end of each lap.
 	spansAt map[int]int
 	// rewinds and landed say what else than a person has changed the workspace since the latest snapshot.
-	rewinds []span
+	rewinds []Rewound
 	landed  bool
 	// task is a child run that has the workspace, which was taskFound without its work.
 	task, taskFound string
@@ -51,11 +92,13 @@ func (a *History) addPersonsChanges(r engine.Record) error {
 	case r.Kind == engine.KindRemark && r.Call == Rewind:
 		return decode(r, func(w Rewound) {
 			if w.Result != "" {
-				p.rewinds = append(p.rewinds, span{w.From, w.Result})
+				p.rewinds = append(p.rewinds, w)
 			}
 		})
-	case r.Kind == engine.KindState && a.InLap: // they are part of a pause by now
-		p.rewinds = nil
+	case r.Kind == engine.KindRemark && r.Call == RewindDone && len(p.rewinds) > 0:
+		p.rewinds[len(p.rewinds)-1].Unfinished = false
+	case r.Kind == engine.KindState && a.InLap: // nothing says which pause these are part of by now
+		p.rewinds = slices.DeleteFunc(p.rewinds, func(w Rewound) bool { return w.Pause == 0 })
 	case isIntent && r.Child != "" && (step == StepTask || step == StepFix):
 		p.task, p.taskFound = r.Child, a.Latest
 	case isResult && r.Tool == toolUnshelve:
@@ -78,10 +121,12 @@ func (p *personsChanges) addSnapshot(lap int, step, previous string, s Snapshot)
 		return
 	}
 	switch {
+	case step == StepSnapshot && s.Joined != nil && len(s.Joined.Pauses) > 0 && len(p.rewinds) > 0:
+		p.addPauses(s.Joined.Pauses)
 	case step == StepSnapshot && s.Joined != nil:
 		p.add(span{previous, s.Joined.Trees.Start.ID})
 	case step == StepStart, s.Joined != nil:
-		p.addBetweenCalls(span{previous, s.ID})
+		p.addPauses([]span{{previous, s.ID}})
 	}
 	p.rewinds = nil
 	p.landed = false
@@ -96,22 +141,36 @@ func (p *personsChanges) addSnapshot(lap int, step, previous string, s Snapshot)
 
 func (p *personsChanges) add(spans ...span) {
 	for _, s := range spans {
-		if s.From != "" && s.To != "" && s.From != s.To {
-			p.spans = append(p.spans, s)
-		}
+		p.addSpan(personsSpan{span: s})
 	}
 }
 
-// addBetweenCalls adds a span in which no agent worked, less what rewinds did.
-func (p *personsChanges) addBetweenCalls(s span) {
+func (p *personsChanges) addSpan(s personsSpan) {
+	if s.From != "" && s.To != "" && s.From != s.To {
+		p.spans = append(p.spans, s)
+	}
+}
+
+// addPauses adds spans in which no agent worked, less what rewinds did. They are a lap's pauses, or the one between two calls.
+func (p *personsChanges) addPauses(pauses []span) {
 	if p.landed { // in a worktree of the run's own
 		return
 	}
-	for _, rewind := range p.rewinds {
-		p.add(span{s.From, rewind.From})
-		s.From = rewind.To
+	for i, pause := range pauses {
+		rest := personsSpan{span: pause}
+		for _, rewind := range p.rewinds {
+			if cmp.Or(rewind.Pause, len(pauses)) != i+1 {
+				continue
+			}
+			rest.To = rewind.From
+			p.addSpan(rest)
+			rest = personsSpan{span: span{rewind.Result, pause.To}}
+			if rewind.Unfinished {
+				rest.beforeRewind = rewind.From
+			}
+		}
+		p.addSpan(rest)
 	}
-	p.add(s)
 }
 
 // BackTo returns the workspace without what the run did after a lap. now is a snapshot just taken, or is
@@ -127,8 +186,12 @@ func (a History) BackTo(ctx context.Context, host *flow.Host, ws *workspace.Work
 	end := a.Laps[lap].End.ID
 	target = end
 	for _, s := range p.spans {
+		from, err := s.start(ctx, ws)
+		if err != nil {
+			return "", nil, err
+		}
 		var conflicts []string
-		if target, conflicts, err = ws.Merge(ctx, target, s.From, s.To, nil); err != nil {
+		if target, conflicts, err = ws.Merge(ctx, target, from, s.To, nil); err != nil {
 			return "", nil, err
 		}
 		shared = append(shared, conflicts...)
@@ -154,13 +217,29 @@ func (a History) addUnrecorded(ctx context.Context, host *flow.Host, ws *workspa
 		return err
 	}
 	spans, err := a.sinceAgent(ctx, ws, LapFile(host.Host, run), now)
-	if err != nil || len(spans) == 0 {
+	if err != nil {
 		return err
 	}
-	last := len(spans) - 1
-	p.add(spans[:last]...)
-	p.addBetweenCalls(spans[last])
+	p.addPauses(spans)
 	return nil
+}
+
+// CurrentPause returns the number of the pause that a stopped run's open lap is in, or 0 if none is open.
+// After a crash it settles where that pause began, which the files' times will not tell once a rewind has written them.
+func (a History) CurrentPause(ctx context.Context, host *flow.Host, ws *workspace.Workspace, run, now string) (int, error) {
+	if !a.InLap {
+		return 0, nil
+	}
+	c := &lapClock{workspace: ws, file: LapFile(host.Host, run)}
+	if err := c.load(); err != nil || c.state == nil {
+		return 0, err
+	}
+	pauses, err := c.pausesUpTo(ctx, now)
+	if err != nil {
+		return 0, err
+	}
+	c.state.Paused = pauses[len(pauses)-1].From
+	return len(pauses), c.save()
 }
 
 // readTurn returns the history of a task, if it has begun and works in its parent's workspace.

@@ -148,11 +148,12 @@ func (x *executor) closeLap(ctx context.Context, args snapshotArgs, s *Snapshot)
 	if err != nil {
 		return err
 	}
-	if s.Joined, err = x.join(ctx, args, spans); err != nil {
+	if s.Joined, err = x.join(ctx, args, slices.Clone(spans)); err != nil {
 		return err
 	}
 	base, start := args.Trees.Base.ID, args.Since
 	if s.Joined != nil {
+		s.Joined.Pauses = spans
 		base, start = s.Joined.Trees.Base.ID, s.Joined.Trees.Start.ID
 	}
 	if err := x.listChanges(s, start); err != nil {
