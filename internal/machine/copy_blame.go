@@ -18,8 +18,9 @@ var (
 // Blame says how running in a copy broke a gate, with the remedy. It goes by the gate's output.
 func (c *Copy) Blame(output string) []string {
 	var reasons []string
+	_, unshown := c.h.shownOfCheckout(Role{})
 	for line := range strings.Lines(output) {
-		reasons = append(reasons, c.blameCheckout(line), c.blameWorktree(line), c.blameMountPoint(line), c.blameReadOnlyLoan(line))
+		reasons = append(reasons, c.blameUnshown(line, unshown), c.blameCheckout(line), c.blameWorktree(line), c.blameMountPoint(line), c.blameReadOnlyLoan(line))
 	}
 	slices.Sort(reasons)
 	return slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
@@ -38,6 +39,18 @@ func (c *Copy) blameWorktree(line string) string {
 		return ""
 	}
 	return fmt.Sprintf("it reached for %s by its absolute path, but the work is in a worktree of that folder; use relative paths", c.h.userTop())
+}
+
+func (c *Copy) blameUnshown(line string, unshown []string) string {
+	if len(unshown) == 0 || c.h.Reach.Unconfined || !writeRefused().MatchString(line) && !notThere().MatchString(line) {
+		return ""
+	}
+	for _, path := range slices.Backward(unshown) { // of two names that begin alike, the longer comes first
+		if strings.Contains(line, path) {
+			return fmt.Sprintf("it reached for %s, but sees only %d of the checkout's untracked files; allow that with `readable: %[1]s`", path, maxShownOfCheckout)
+		}
+	}
+	return ""
 }
 
 func (c *Copy) blameMountPoint(line string) string {

@@ -13,7 +13,7 @@ import (
 // A check in a worktree that names the checkout means the run's work, which is not there.
 // So its command line and variables are led to the worktree, and the sandbox keeps it from the rest.
 
-// maxShownOfCheckout bounds the exceptions to a hidden checkout, since each takes a mount.
+// maxShownOfCheckout bounds the exceptions to a hidden checkout, since each takes a mount. The rest stay hidden.
 const maxShownOfCheckout = 200
 
 // checkMoves lead a role's checks from the checkout to the worktree. What the worktree did not get stays,
@@ -48,15 +48,21 @@ func (c *Copy) hideCheckout(p *sandbox.Policy, role Role) {
 	if len(checkout.Names) == 0 || slices.Contains(sandbox.Homes(c.h.Env), checkout.Names[0]) { // that holds the toolchains too
 		return
 	}
-	hidden := c.h.hiddenFrom(role)
-	shown := slices.DeleteFunc(checkout.inCheckout(slices.Concat(checkout.Untracked, checkout.Linked)), func(path string) bool {
-		return files.Real(path) != path || files.WithinAny(hidden, path)
-	})
-	if len(shown) > maxShownOfCheckout {
-		return
-	}
+	shown, _ := c.h.shownOfCheckout(role)
 	p.Hidden = append(p.Hidden, checkout.Names[0])
 	p.Readable = slices.Concat(p.Readable, shown, []string{sandbox.GitDir(c.real)})
+}
+
+// shownOfCheckout returns what the worktree did not get, as far as a sandbox can show it, and the rest.
+func (h *Environment) shownOfCheckout(role Role) (shown, rest []string) {
+	checkout := h.checkout()
+	hidden := h.hiddenFrom(role)
+	// The linked come first, since the worktree is broken without them.
+	paths := slices.DeleteFunc(checkout.inCheckout(slices.Concat(checkout.Linked, checkout.Untracked)), func(path string) bool {
+		return files.Real(path) != path || files.WithinAny(hidden, path)
+	})
+	count := min(len(paths), maxShownOfCheckout)
+	return paths[:count], paths[count:]
 }
 
 // inCheckout returns the paths of some names from the checkout's top.

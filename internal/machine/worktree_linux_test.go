@@ -137,3 +137,23 @@ func TestACheckThatNamesTheCheckoutTestsTheWorktree(t *testing.T) {
 		}
 	})
 }
+
+func TestACheckoutWithManyUntrackedFilesIsHiddenToo(t *testing.T) {
+	r := newRig(t, "bubblewrap")
+	r.write("inner.sh", "cat "+r.checkout+"/a")
+	r.user("echo old >a; git add .; git commit -qm first; seq 100 310 | xargs touch")
+	r.start(r.addWorktree())
+	r.must(r.copy.Lay(r.Context(), r.snapshot()))
+	if out, ok := r.run(r.copy.Sandbox, Role{Name: "gate"}, "sh inner.sh"); ok {
+		r.Errorf("the check read %q", out)
+	}
+	out, _ := r.run(r.copy.Sandbox, Role{Name: "gate"}, "cat "+r.checkout+"/100 "+r.checkout+"/310")
+	if blame := r.copy.Blame(out); len(blame) != 1 || !strings.Contains(blame[0], "readable: "+r.checkout+"/310") {
+		r.Errorf("printed %q, blamed %q", out, blame)
+	}
+
+	r.h.Reach.Readable = []string{r.checkout + "/310"}
+	if out, ok := r.run(r.copy.Sandbox, Role{Name: "gate"}, "cat "+r.checkout+"/310"); !ok {
+		r.Errorf("with the remedy, it printed %q", out)
+	}
+}
