@@ -109,6 +109,9 @@ func (h *Environment) Open(commands bool) error {
 // temporary files and build caches of its whole tree. An interrupted run keeps
 // them, since they say what became of its last call, and so does one that waits.
 func (h *Environment) Release(state engine.State) {
+	if h.secretWatch != nil {
+		h.secretWatch.settle(h)
+	}
 	switch {
 	case state == engine.Interrupted, state == engine.Sleeping, state == engine.NeedsHuman:
 	case strings.Contains(h.run, "/"):

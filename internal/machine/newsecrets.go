@@ -17,7 +17,6 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A secretWatch finds the files of secrets that the user adds or fills in after the survey. It looks
@@ -28,10 +27,28 @@ type secretWatch struct {
 	file    string // holds the record
 	record  secretRecord
 	writers map[*Sandbox][]string // the folders that each open sandbox can write to
+	// closed has those of the writers that have ended since the last look at their workspace.
+	closed   []*Sandbox
+	lookedAt map[string]time.Time // by workspace
 	// killedAt is set until the first look after a crash. Commands may have written until then.
 	killedAt      time.Time
 	stopHeartbeat func()
 }
+
+// A Search says when a sandbox has the project searched for new files of secrets, which is slow in a large one.
+type Search int
+
+const (
+	// SearchAround searches before the sandbox and after it.
+	SearchAround Search = iota
+	// SearchBefore is for one of many short commands. Until the next search, a new file may be the command's.
+	SearchBefore
+	// SearchIfStale is for Lapwing's own git, which makes no secrets. Its hooks and filters could read
+	// some, so it searches first unless that was done within staleSearch.
+	SearchIfStale
+)
+
+const staleSearch = 10 * time.Second
 
 // A secretRecord is what a secretWatch keeps through a stop of the run.
 type secretRecord struct {
@@ -47,7 +64,7 @@ const secretsFile = "secrets"
 
 // loadSecretWatch returns the watch of the environment's tree of runs.
 func (h *Environment) loadSecretWatch() (*secretWatch, error) {
-	w := &secretWatch{file: h.Lasting(secretsFile), record: secretRecord{Public: map[string]bool{}}, writers: map[*Sandbox][]string{}}
+	w := &secretWatch{file: h.Lasting(secretsFile), record: secretRecord{Public: map[string]bool{}}, writers: map[*Sandbox][]string{}, lookedAt: map[string]time.Time{}}
 	w.killedAt, _ = EndedBy(w.heartbeatFile()) // there is none after an orderly stop
 	data, err := os.ReadFile(w.file)
 	if err == nil {
@@ -80,7 +97,10 @@ func (w *secretWatch) refresh(h *Environment) {
 func (w *secretWatch) begin(h *Environment, r *Sandbox, writable []string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.look(h); err != nil {
+	if r.search == SearchIfStale && time.Since(w.lookedAt[h.Dir]) < staleSearch {
+		return nil
+	}
+	if err := w.look(h); err != nil || r.search == SearchIfStale {
 		return err
 	}
 	roots := h.secretRoots()
@@ -108,16 +128,42 @@ func (w *secretWatch) end(h *Environment, r *Sandbox) {
 	if _, isOpen := w.writers[r]; !isOpen {
 		return
 	}
-	_ = w.look(h) // what could not be saved still holds for this process, and after that more is withheld
-	delete(w.writers, r)
-	if len(w.writers) == 0 {
+	w.closed = append(w.closed, r)
+	if r.search != SearchBefore {
+		_ = w.look(h) // what could not be saved still holds for this process, and after that more is withheld
+	}
+}
+
+// settle makes the look that a closed sandbox has left to the next one, when a run stops.
+func (w *secretWatch) settle(h *Environment) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if slices.ContainsFunc(w.closed, func(r *Sandbox) bool { return r.h.Dir == h.Dir }) {
+		_ = w.look(h) // as in end
+	}
+}
+
+// forgetClosed drops the closed writers of a workspace, whose files have been sorted.
+func (w *secretWatch) forgetClosed(dir string) {
+	var others []*Sandbox
+	for _, r := range w.closed {
+		if r.h.Dir == dir {
+			delete(w.writers, r)
+		} else {
+			others = append(others, r)
+		}
+	}
+	if len(others) < len(w.closed) && len(w.writers) == 0 {
 		w.stopHeartbeat()
 		_ = os.Remove(w.heartbeatFile())
 	}
+	w.closed = others
 }
 
 // look sorts the suspected files that are new, or whose content is, into the user's and the public.
 func (w *secretWatch) look(h *Environment) error {
+	defer w.forgetClosed(h.Dir)
+	w.lookedAt[h.Dir] = time.Now()
 	fresh, contents := w.unsorted(h)
 	var paths []string
 	for _, file := range fresh {
@@ -128,9 +174,9 @@ func (w *secretWatch) look(h *Environment) error {
 		inGit, isTracked := committed[paths[i]]
 		isAsCommitted := isTracked && withoutCR(contents[i]) == withoutCR(inGit)
 		isFixture := testFolder().MatchString(strings.TrimPrefix(file.Path, files.Real(h.Dir)))
-		// The user may add one while a command runs, too. No command has a real key to write.
-		hasRealKey := !isTracked && !isFixture && isDotenv(file.Path) && text.HoldsKey(contents[i])
-		if isAsCommitted || w.mayBeOfACommand(h, paths[i]) && !hasRealKey {
+		// The user may add one while a command runs, too. No command has a real secret to write.
+		isReal := !isTracked && !isFixture && holdsRealSecret(file.Path, contents[i])
+		if isAsCommitted || w.mayBeOfACommand(h, paths[i]) && !isReal {
 			w.record.Public[hashOf(contents[i])] = true
 		} else {
 			w.record.Added = append(w.record.Added, file)

@@ -28,6 +28,7 @@ type Role struct {
 	Hosts                      []string
 	Env                        []string
 	Needed                     []string // as in sandbox.Policy
+	Search                     Search
 
 	// KeyFiles are the settings that it needs whole. It finds what WithStandIns makes of their content.
 	KeyFiles     []string
@@ -42,6 +43,7 @@ type Sandbox struct {
 	Box  *sandbox.Box // nil if the run is unconfined
 
 	h          *Environment
+	search     Search
 	withheld   []withholding    // what it lacks of the project's files of secrets
 	redirected bool             // Python is led to Dir
 	toCopy     []workspace.Move // so are the paths in scripts
@@ -81,7 +83,7 @@ func (h *Environment) resolve(lists ...[]string) []string {
 // open opens a sandbox in dir. If that is not the workspace, the moves lead to it.
 // For a copy, adapt changes the workspace's policy to suit it.
 func (h *Environment) open(role Role, dir string, moves []workspace.Move, adapt func(*sandbox.Policy) error) (*Sandbox, error) {
-	r := &Sandbox{Dir: dir, Env: h.variables(role), Mark: h.Mark(), h: h}
+	r := &Sandbox{Dir: dir, Env: h.variables(role), Mark: h.Mark(), h: h, search: role.Search}
 	toCopy := moves
 	if adapt != nil {
 		toCopy = slices.Concat(h.checkMoves(role), moves)

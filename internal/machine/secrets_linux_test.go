@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/lapwing/lapwing/internal/engine"
 )
 
 // atHome runs a test under each back end, with the project in the user's home folder.
@@ -166,14 +169,14 @@ func TestSecretsThatTheUserAddsLaterAreWithheld(t *testing.T) {
 	atHome(t, func(r *rig, _ string) {
 		r.write("sub/main.go", "")
 		r.begin(r.checkout)
-		r.run(r.h.Sandbox, Role{Name: "agent"}, "mkdir own asked; echo KEY=of-agent | tee .env >own/.env; echo KEY=fill-in >asked/.env; echo work >secret.yaml")
+		r.run(r.h.Sandbox, Role{Name: "agent"}, "mkdir own asked; echo KEY=dummy | tee .env >own/.env; echo KEY=fill-in >asked/.env; echo work >secret.yaml")
 
 		r.write("sub/.env", "KEY=made-up\n")
 		r.write("new/credentials.json", "made-up\n")
 		r.write("asked/.env", "KEY=made-up\n")
 		r.user("cp own/.env own/old; mv own/old own/.env") // as a rewind would
 		const show = "cat sub/.env asked/.env new/credentials.json .env own/.env secret.yaml | grep -v '^#'"
-		const want = "KEY=\nKEY=\nKEY=of-agent\nKEY=of-agent\nwork"
+		const want = "KEY=\nKEY=\nKEY=dummy\nKEY=dummy\nwork"
 		r.prints(show, want)
 
 		r.write("parked/.env", "KEY=made-up-too\n")
@@ -190,19 +193,50 @@ func TestWhoseASecretFileIsThatAppearsDuringACommand(t *testing.T) {
 		r.must(err)
 		r.write("real/.env", key)
 		r.write("tests/.env", key+"-fixture")
+		r.write("db/.env", "KEY=made-up")
+		r.write("service-account.json", `{"private_key": "made-up"}`)
+		r.write(".env.test", "KEY=for-tests")
 		box.Close()
-		r.prints("grep -h KEY real/.env tests/.env", "KEY=\n"+key+"-fixture")
+		r.prints("grep -h KEY real/.env tests/.env db/.env .env.test; cat service-account.json", "KEY=\n"+key+"-fixture\nKEY=\nKEY=for-tests")
 
-		for name, want := range map[string]string{"before": "KEY=before", "after": "KEY="} {
+		for name, want := range map[string]string{"before": "KEY=test-before", "after": "KEY="} {
 			killed := r.h.secretWatch
-			r.must(killed.begin(r.h, nil, []string{r.checkout}))
+			r.must(killed.begin(r.h, &Sandbox{h: r.h}, []string{r.checkout}))
 			killed.stopHeartbeat()
 			if name == "after" {
 				r.user("touch -d '1 minute ago' " + killed.heartbeatFile())
 			}
-			r.write(name+"/.env", "KEY="+name)
+			r.write(name+"/.env", "KEY=test-"+name)
 			r.resume()
 			r.prints("grep KEY "+name+"/.env", want)
+		}
+	})
+}
+
+func TestShortCommandsShareTheirSearches(t *testing.T) {
+	atHome(t, func(r *rig, _ string) {
+		r.begin(r.checkout)
+		watch := r.h.secretWatch
+		shell := Role{Name: "agent", Search: SearchBefore}
+		r.run(r.h.Sandbox, shell, "echo KEY=dummy >own.env")
+		if watch.record.Public[hashOf("KEY=dummy\n")] {
+			r.Error("it searched after the command")
+		}
+		r.write("users.env", "KEY=made-up\n")
+		got, _ := r.run(r.h.Sandbox, shell, "grep -h KEY own.env users.env; echo KEY=fake >last.env")
+		r.equal(got, "KEY=dummy\nKEY=")
+		r.h.Release(engine.Interrupted)
+
+		r.resume()
+		r.write("parked.env", "KEY=test-parked\n")
+		git := Role{Name: "git", Search: SearchIfStale}
+		got, _ = r.run(r.h.Sandbox, git, "grep -h KEY last.env parked.env")
+		r.equal(got, "KEY=fake\nKEY=")
+		fresh := time.Now().Add(time.Hour)
+		r.h.secretWatch.lookedAt[r.h.Dir] = fresh
+		r.run(r.h.Sandbox, git, "true")
+		if !r.h.secretWatch.lookedAt[r.h.Dir].Equal(fresh) {
+			r.Error("git searched again")
 		}
 	})
 }

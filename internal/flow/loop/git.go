@@ -34,7 +34,7 @@ func (x *executor) git(hidden []string) repo.Git {
 		if err != nil {
 			return "", err
 		}
-		box, err := x.Sandbox(machine.Role{Name: "gate", Hidden: hidden, Env: env})
+		box, err := x.Sandbox(machine.Role{Name: "gate", Hidden: hidden, Env: env, Search: machine.SearchIfStale})
 		if err != nil {
 			return "", err
 		}
@@ -53,6 +53,7 @@ func (x *executor) git(hidden []string) repo.Git {
 
 func (x *executor) gitBatch(role machine.Role) repo.StartBatch {
 	role.Name = "git" // and not the gate's, whose caches it would hold while a hook wants them
+	role.Search = machine.SearchIfStale
 	return func(ctx context.Context) (repo.Git, func() error, error) {
 		program, err := x.TrustedProgram("git")
 		if err != nil {

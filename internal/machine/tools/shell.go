@@ -28,7 +28,7 @@ type ShellArgs struct {
 }
 
 func (k Kit) shell(ctx context.Context, args ShellArgs) (Output, error) {
-	box, err := k.Sandbox(machine.Role{Name: "agent", Hidden: k.Hidden, NoCredentials: true})
+	box, err := k.Sandbox(machine.Role{Name: "agent", Hidden: k.Hidden, NoCredentials: true, Search: machine.SearchBefore})
 	if err != nil {
 		return Output{}, err
 	}

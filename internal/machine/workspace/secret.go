@@ -18,7 +18,7 @@ var (
 		"*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.backup",
 	}
 	// These name a secret only as data: credentials.go is source code.
-	secretStems    = []string{"*credentials", "secret", "secrets", ".secrets", "client_secret*", "service[-_]account*"}
+	secretStems    = []string{"*credentials", "secret", "secrets", ".secrets", "client_secret*", "service-account*", "service_account*"}
 	dataExtensions = []string{".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties"}
 
 	secretPaths   = []string{"/.ssh/", "/.gnupg/", "/.aws/", "/.kube/config/", "/.docker/config.json/"}
