@@ -66,6 +66,8 @@ var readable = map[string]struct{ source, want string }{
 	"section":          {fourTasks + "- Tests (T1-T2) before code (T3)\n- **T3** (`model`) blocks T4 — it is used by T1", "T1=a; T2=b; T3<T1,T2; T4<T3"},
 	"section of needs": {fourTasks + "### Tasks\nT2 depends on T1, T3 requires T2. T4 must follow T1/T2 and T9", "T1=a; T2<T1; T3<T2; T4<T1,T2"},
 	"section, between": {fourTasks + "- T2 must follow T3 and precede T1; T4 needs to be done before T3", "T1<T2; T2<T3; T3<T4; T4=d"},
+	"section, when":    {fourTasks + "T3 needs T1 and T2 before it can start\nT4 requires T2, T3 to be done before T4 begins", "T1=a; T2=b; T3<T1,T2; T4<T2,T3"},
+	"section, two":     {fourTasks + "T2 needs T1 and T4 runs after setup\nT3 needs T2, T4 needs a database", "T1=a; T2<T1; T3<T2; T4=d"},
 	"section, arrows":  {fourTasks + "```\nT1 → T2, T3 --> T4\n```", "T1=a; T2<T1; T3<T1; T4<T2,T3"},
 	"section, numbers": {"- [ ] Task 1: a\n- [ ] Task 2: b\n- [ ] Task 3: c\n# Task Dependencies\n- [Task 3] depends on [Task 1, 2]\n- Phase 2 after Phase 1", "1=a; 2=b; 3<1,2"},
 	"section, prose":   {fourTasks + "T1 does not depend on T2\nT1 starts after setup, in parallel with T3\nModels before T4\n## Notes\nT4 blocks T1", "T1=a; T2=b; T3=c; T4=d"},

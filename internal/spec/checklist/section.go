@@ -25,7 +25,9 @@ var (
 	idList    = lazy.Regexp(listedID + `(?:` + listJoint + `(?:(?i:tasks?) )?` + anyID + `\b)*`)
 	idOrRange = lazy.Regexp(`(` + anyID + `)(?:` + rangeMark + `(?:(?i:task) )?(` + anyID + `))?`)
 	lastJoint = lazy.Regexp(`^(.*)(?:, | and )(.*)$`)
-	aside     = lazy.Regexp(` ?\([^()]*\)`)
+	// sameSubject matches the start of words that are about a subject named earlier.
+	sameSubject = lazy.Regexp(`(?i)^ (it|its|they|this|we|you|work|start|starting|beginning|running|proceeding)\b`)
+	aside       = lazy.Regexp(` ?\([^()]*\)`)
 )
 
 // isOnDependencies reports whether a section is, or is part of, one on the order of the items.
@@ -64,7 +66,10 @@ func clauseOrderings(clause string) (all []ordering) {
 		objectText, nextText := parts[i+1], parts[i+1]
 		isArrow := strings.ContainsAny(clause[word[0]:word[1]], "→>")
 		if halves := lastJoint().FindStringSubmatch(objectText); halves != nil && !isArrow && i+1 < len(words) {
-			objectText, nextText = halves[1], halves[2]
+			nextWord := clause[words[i+1][0]:words[i+1][1]]
+			if !onlySaysWhen(halves[2], nextWord, parts[i+2], subject) {
+				objectText, nextText = halves[1], halves[2]
+			}
 		}
 		if objects := idLists(objectText); len(objects) > 0 && word[2] >= 0 {
 			all = append(all, ordering{earlier: subject, later: objects[0]})
@@ -76,6 +81,19 @@ func clauseOrderings(clause string) (all []ordering) {
 		}
 	}
 	return all
+}
+
+// onlySaysWhen reports whether a word of order, between two texts, goes on about the clause's subject
+// and so takes no subject from the list before it: "T3 needs T1 and T2 before it can start".
+func onlySaysWhen(left, word, right string, subject []reference) bool {
+	if !strings.EqualFold(word, "before") && !strings.EqualFold(word, "after") {
+		return false
+	}
+	if lists := idLists(right); len(lists) > 0 {
+		return slices.Equal(lists[0], subject)
+	}
+	endsInID := strings.TrimSpace(idList().ReplaceAllString(left, "")) == ""
+	return endsInID || sameSubject().MatchString(right)
 }
 
 func idLists(s string) (lists [][]reference) {
