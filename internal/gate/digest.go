@@ -13,8 +13,13 @@ import (
 // DigestBytes bounds the kept output of all the checks of a gate together.
 const DigestBytes = 16 << 10
 
-// keptBytes bounds the output of one check that is kept for a person.
-const keptBytes = 1 << 20
+// Of one check's output, the start and the end are kept for a person. Test runners print their failures last.
+const (
+	keptStartBytes = 256 << 10
+	keptEndBytes   = 768 << 10
+	// keyBytes is more than a private key takes.
+	keyBytes = 16 << 10
+)
 
 const (
 	lineBytes      = 500
@@ -50,7 +55,8 @@ type digest struct {
 	limit int
 	n     int // lines so far
 	bytes int
-	whole []string
+	start []string
+	end   text.Last // of what follows start
 
 	kept                              map[int]string
 	head, failures, context, suspects quota
@@ -75,6 +81,7 @@ func newDigest(limit int) *digest {
 	part := func(percent int) quota { return quota{limit * percent / 100, map[string]bool{}} }
 	return &digest{
 		limit:    limit,
+		end:      text.Last{Max: keptEndBytes + keyBytes},
 		kept:     map[int]string{},
 		head:     part(headPercent),
 		failures: part(failuresPercent),
@@ -86,8 +93,10 @@ func newDigest(limit int) *digest {
 // Add takes the next line.
 func (d *digest) Add(line string) {
 	d.bytes += len(line) + 1
-	if d.bytes <= max(d.limit, keptBytes) {
-		d.whole = append(d.whole, line)
+	if d.bytes <= max(d.limit, keptStartBytes) {
+		d.start = append(d.start, line)
+	} else {
+		d.end.Add(line)
 	}
 	d.n++
 	this := numbered{d.n, text.Head(line, lineBytes)}
@@ -133,18 +142,21 @@ func (d *digest) keep(q *quota, l numbered) {
 
 func (d *digest) isCut() bool { return d.bytes > d.limit }
 
-// start returns the output as it came, up to keptBytes.
-func (d *digest) start() string {
-	output := strings.TrimRight(strings.Join(d.whole, "\n"), "\n")
-	if left := d.n - len(d.whole); left > 0 {
-		output += "\n[" + text.Count(left, "line") + " left out]"
+// forPerson returns the output as it came, less the middle of a very long one, and less what looks like a secret.
+func (d *digest) forPerson() string {
+	start, end := strings.Join(d.start, "\n"), d.end.String()
+	if len(end) <= keptEndBytes {
+		return text.StrikeKeys(strings.Trim(start+"\n"+end, "\n"))
 	}
-	return output
+	// The end may begin within a key, which cannot be told without its first line.
+	end = text.StrikeKeys(end)
+	end = text.Tail(end, max(len(end)-keyBytes, keyBytes))
+	return text.StrikeKeys(start) + "\n[the middle is left out]\n" + end
 }
 
 func (d *digest) String() string {
 	if !d.isCut() {
-		return d.start()
+		return strings.TrimRight(strings.Join(d.start, "\n"), "\n")
 	}
 	lines := maps.Clone(d.kept)
 	for _, l := range d.tail {

@@ -66,3 +66,20 @@ func TestAFloodOfFailuresStaysBounded(t *testing.T) {
 		t.Errorf("%d bytes from %d lines", len(got), len(d.kept)+len(d.tail))
 	}
 }
+
+func TestAPersonGetsBothEndsOfLongOutputWithoutKeys(t *testing.T) {
+	for _, count := range []int{500, 4000} {
+		d := newDigest(DigestBytes)
+		d.Add("first postgres://me:made-up@db.test")
+		for range count {
+			d.Add(strings.Repeat("-", 999))
+		}
+		d.Add("FAIL last sk-made-up-made-up-made-up")
+		got := d.forPerson()
+		isCut := strings.Contains(got, "left out]")
+		if !strings.HasPrefix(got, "first") || !strings.HasSuffix(got, "FAIL last [secret]") || strings.Contains(got, "made-up") ||
+			isCut != (count > 1000) || len(got) > 1<<20+100 {
+			t.Errorf("of %d lines, %d bytes are kept: %.40q to %q", count, len(got), got, got[len(got)-40:])
+		}
+	}
+}

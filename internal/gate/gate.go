@@ -43,7 +43,7 @@ type Host struct {
 	KeepGoing bool
 	Secrets   *text.Secrets
 	Live      func(line string) // if set, sees the output of visible checks as it comes
-	// KeepOutput, if set, is given the start of a red check's output, if its digest leaves some out.
+	// KeepOutput, if set, is given the start and the end of a red check's output, if its digest leaves some out.
 	KeepOutput func(check, output string)
 }
 
@@ -121,7 +121,7 @@ func tryOnce(ctx context.Context, c spec.Check, host Host, limit int) (Verdict, 
 	verdict.Green = len(faults) == 0
 	verdict.Why = strings.Join(faults, ", ")
 	if !verdict.Green && output.isCut() && host.KeepOutput != nil {
-		host.KeepOutput(c.Run, output.start())
+		host.KeepOutput(c.Run, output.forPerson())
 	}
 	return verdict, nil
 }

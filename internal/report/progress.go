@@ -81,6 +81,9 @@ func (p *Progress) WatchStream(run, call string, item json.RawMessage) {
 	if counted || json.Unmarshal(item, &e.Entry) != nil {
 		return
 	}
+	if e.Kind == loop.KindCheckOutput { // the check may be hidden, and an agent may be reading the terminal
+		return
+	}
 	if e.Kind != transcript.Words && e.Kind != transcript.ToolCall && !e.Failed {
 		return
 	}
