@@ -38,7 +38,7 @@ func TestTheBuiltinAgentFromTheCommandLine(t *testing.T) {
 	if e := u.expect("succeeded/verified", "resume", "r"); e.Used.Laps != 2 || e.Used.Tokens != 5500 || e.Used.Cost != 0.015 {
 		t.Errorf("used %+v", e.Used)
 	}
-	contains(t, u.sh("test ! -e ../escaped; lapwing replay r; lapwing log r"), "as recorded", "[2] turn 2  shell touch done")
+	contains(t, u.sh("test ! -e ../escaped; lapwing replay r; lapwing log r"), "as recorded", "[r/2] turn 2  shell touch done")
 
 	for _, sent := range append(mock.Requests()[3].User, "You may.", "done is a file.") {
 		contains(t, u.sh("lapwing log r --turn 2"), strings.TrimSpace(sent))

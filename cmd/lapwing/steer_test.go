@@ -42,5 +42,5 @@ func TestSteeringTheBuiltinAgentWhileItIsParked(t *testing.T) {
 			contains(t, logged, strings.TrimSpace(block))
 		}
 	}
-	contains(t, u.sh("lapwing replay r; lapwing log r"), "as recorded", "[1] steering delivered to turn/2/1/model", "[2] steering delivered to turn/1/3/model")
+	contains(t, u.sh("lapwing replay r; lapwing log r"), "as recorded", "[r/1] steering delivered to turn/2/1/model", "[r/2] steering delivered to turn/1/3/model")
 }

@@ -125,7 +125,7 @@ func (u *user) watchKillAndPrune(runs *engine.Engine) {
 	must(u, err)
 	must(u, follower.Start())
 	lines := bufio.NewScanner(out)
-	for !strings.HasSuffix(lines.Text(), "  [1] lap 1   │ the key is [secret MY_KEY]") {
+	for !strings.HasSuffix(lines.Text(), "  [r/1] lap 1   │ the key is [secret MY_KEY]") {
 		if !lines.Scan() {
 			u.Fatalf("the log ended without the agent's line:\n%s", driver.wait().stderr)
 		}

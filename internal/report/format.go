@@ -111,10 +111,11 @@ func Fingerprint(line string) string {
 	return ssh.FingerprintSHA256(key)
 }
 
-// childLabel marks a line that is about a run beneath top.
+// childLabel marks a line that is about a run beneath top. It has the whole id, since a
+// number alone would pass for a task's, and tasks do not begin in the order of theirs.
 func childLabel(top, run string) string {
 	if run == top {
 		return ""
 	}
-	return "[" + strings.TrimPrefix(run, top+"/") + "] "
+	return "[" + run + "] "
 }
