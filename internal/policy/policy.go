@@ -98,6 +98,17 @@ var globSpecial = regexp.MustCompile(`[][*?{}\\]`)
 // ScriptGlobs returns the globs that freeze what some shell commands run in the workspace dir,
 // as it is now. home is Lapwing's state folder.
 func ScriptGlobs(ctx context.Context, home, dir string, commands []string) ([]string, error) {
+	return traceCommands(ctx, home, dir, commands, protect.ScriptGlobs)
+}
+
+// ProgramGlobs is ScriptGlobs for commands that run outside the sandbox, so it also covers what they import.
+func ProgramGlobs(ctx context.Context, home, dir string, commands []string) ([]string, error) {
+	return traceCommands(ctx, home, dir, commands, protect.ProgramGlobs)
+}
+
+type tracer func(ws *workspace.Workspace, snapshot string, commands []string) (globs []string, err error)
+
+func traceCommands(ctx context.Context, home, dir string, commands []string, trace tracer) ([]string, error) {
 	if len(commands) == 0 {
 		return nil, nil
 	}
@@ -109,7 +120,7 @@ func ScriptGlobs(ctx context.Context, home, dir string, commands []string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	return protect.ScriptGlobs(ws, snapshot.ID, commands)
+	return trace(ws, snapshot.ID, commands)
 }
 
 // Checker returns the checker of the policy's rules, which the caller closes.
