@@ -170,3 +170,22 @@ func TestThePageSaysThatARunIsDry(t *testing.T) {
 	u.expect("succeeded/completed", "run", "plan.ts", "--id", "dry", "--dry-run")
 	contains(t, u.serve().ask(200, "runs/dry/overview", ""), `"state":"succeeded"`, `"dry_run":true`)
 }
+
+func TestARunThatTheServerResumesKeepsItsPath(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.serve()
+	u.sh(`mkdir venv; printf '#!/bin/sh\ntest -f done\n' >venv/mytool; chmod +x venv/mytool`)
+	u.prependPath(u.dir + "/venv")
+	const token = "ghp_" + "Zq81madeUPmadeUPmadeUPmadeUPmade0123"
+	u.write("-- agent.sh --\n" + `echo "I used ` + token + `."
+if [ $LAPWING_LAP = 1 ]; then echo '{"ask": "May I use ` + token + `?"}' >$LAPWING_REPORT; else touch done; fi
+`)
+	u.expect("needs_human/question", "run", "--id", "r", "--prompt", "Work.", "--until", "mytool", "--agent-cmd", "sh agent.sh")
+	contains(t, u.sh("lapwing answer r Yes."), "`lapwing serve` will resume the run")
+	u.awaitLog("r", "succeeded (verified)")
+
+	if told := u.sh("lapwing show r --json; lapwing log r --json"); strings.Contains(told, token) {
+		t.Errorf("a key that the agent printed is kept:\n%s", told)
+	}
+}

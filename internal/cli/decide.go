@@ -93,7 +93,11 @@ func (a *app) decide(ctx context.Context, id string, d runner.Decision) error {
 	if err != nil {
 		return err
 	}
-	a.say(tone.Plain, "Next: "+rep.Next[0])
+	if a.runner.ServerResumes(engine.TopID(id)) && len(rep.Requests) == 0 {
+		a.say(tone.Plain, "`lapwing serve` will resume the run. Watch it with: lapwing log "+engine.TopID(id)+" --follow")
+	} else {
+		a.say(tone.Plain, "Next: "+rep.Next[0])
+	}
 	if !a.json {
 		return nil
 	}

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/runner/schedule"
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
@@ -26,14 +29,36 @@ func (r *Runner) KeepRunning(ctx context.Context) {
 	both.Wait()
 }
 
-// ResumeForServer has a run resumed in the background with this process's environment,
-// but a schedule's with the PATH that it began with. It reports whether the run goes on.
+// ResumeForServer has a run resumed in the background with this process's environment, but with its
+// own PATH: the user's shell may have had a virtual environment active. It reports whether the run goes on.
 func (r *Runner) ResumeForServer(id string, c Changes) (going bool, err error) {
 	all, _ := r.Schedules().List() // KeepRunning reports those that cannot be read
 	if i := slices.IndexFunc(all, func(s schedule.Schedule) bool { return s.Run == id }); i >= 0 {
 		return r.Spawn(id, c, "PATH="+all[i].Path)
 	}
+	if path, _ := os.ReadFile(r.Folder.SearchPath(id)); len(path) > 0 { // a run that has yet to be driven has none
+		return r.Spawn(id, c, "PATH="+string(path))
+	}
 	return r.Spawn(id, c)
+}
+
+// ServerResumes reports whether a server is running that resumes a run once it is ready.
+func (r *Runner) ServerResumes(id string) bool {
+	if r.PageAddress() == "" {
+		return false
+	}
+	waker := &schedule.Waker{Engine: r.Engine}
+	runs, _ := r.Engine.List(id) // the server cannot read them either
+	return slices.ContainsFunc(runs, func(run engine.Summary) bool { return run.ID == id && waker.MayResume(run) })
+}
+
+// rememberPath keeps this process's PATH for ResumeForServer.
+func (r *Runner) rememberPath(id string) {
+	file := r.Folder.SearchPath(id)
+	path := text.Getenv(r.Host.Env, "PATH")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(path), 0o600)); err != nil {
+		r.say(tone.Warning, "If `lapwing serve` resumes this run, it will have the server's PATH: "+err.Error())
+	}
 }
 
 func (r *Runner) wake(id, why string) error {

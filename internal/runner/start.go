@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -91,7 +92,7 @@ func (r *Runner) start(ctx context.Context, draft Draft, d DriveOptions) (engine
 		err = engine.Refuse("%s", s.Detail)
 	}
 	if errors.Is(err, engine.ErrRefused) {
-		return s, errors.Join(err, r.Engine.Discard(id))
+		return s, errors.Join(err, r.Engine.Discard(id), os.RemoveAll(r.Folder.SearchPath(id)))
 	}
 	return s, err
 }
@@ -145,6 +146,11 @@ func (r *Runner) drive(ctx context.Context, id string, d DriveOptions, o engine.
 		r.Engine.Watch = d.Watcher.Watch
 	}
 	o.Wait, o.MaxWait, o.Laps = true, cmp.Or(d.MaxWait, DefaultMaxWait), d.Laps
+	began := o.Began
+	o.Began = func() {
+		r.rememberPath(id)
+		began()
+	}
 	s, err := r.Engine.Drive(ctx, id, o)
 	if err != nil && !errors.Is(err, engine.ErrRefused) && !errors.Is(err, journal.ErrOwned) {
 		err = fmt.Errorf("run %s stopped: %w", id, err)

@@ -124,4 +124,6 @@ func (p *Progress) show(activity string) {
 }
 
 // oneLine strikes secrets before it cuts, or half of one could be left.
-func (p *Progress) oneLine(s string, n int) string { return text.OneLine(p.job.Secrets.Clean(s), n) }
+func (p *Progress) oneLine(s string, n int) string {
+	return text.OneLine(text.StrikeKeys(p.job.Secrets.Clean(s)), n)
+}

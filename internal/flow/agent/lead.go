@@ -58,7 +58,7 @@ type askArgs struct {
 }
 
 func (a *agent) question(_ *turn, args askArgs) (task, error) {
-	question := text.Head(text.Printable(args.Question), 4<<10)
+	question := text.Head(text.StrikeKeys(text.Printable(args.Question)), 4<<10)
 	call := engine.Ask(a.name("ask"), engine.Question, question)
 	return task{call: &call, end: func(p *engine.Pending) (out tools.Output, err error) {
 		if err = p.Result(&out.Text); err == nil {

@@ -11,6 +11,7 @@ import (
 // replyFor adds what the agent left in its report folder, and works out what to charge and what comes next.
 func (x *executor) replyFor(a engine.Attempt, job Job, s agentResult) (engine.Reply, error) {
 	x.addReport(a, job, &s)
+	s.strikeKeys()
 	used := s.charge(job.Estimate, a.Enforced)
 	if err := s.retry(a, job); err != nil {
 		return engine.Reply{Usage: used}, err
@@ -19,6 +20,13 @@ func (x *executor) replyFor(a engine.Attempt, job Job, s agentResult) (engine.Re
 		return engine.Reply{Value: unavailable(s.Work, s.limit), Usage: used}, nil
 	}
 	return engine.Reply{Value: s.Work, Usage: used}, nil
+}
+
+// strikeKeys takes out of an agent's words what only its shape shows to be a secret. They go on to webhooks and pull requests.
+func (w *Work) strikeKeys() {
+	for _, words := range []*string{&w.Words, &w.Errors, &w.Notes, &w.GiveUp, &w.Ask} {
+		*words = text.StrikeKeys(*words)
+	}
 }
 
 // addReport adds to s what the agent wrote in its report folder.

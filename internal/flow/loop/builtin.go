@@ -67,6 +67,7 @@ func builtinWork(ended engine.Ended) (Work, []agent.AnsweredQuestion) {
 	case ended.State == engine.Failed:
 		work.Exit, work.Errors = 1, detail
 	}
+	work.strikeKeys()
 	return work, out.Talks
 }
 

@@ -48,6 +48,9 @@ func (f Folder) Handoff(run string) string { return f.path("handoffs", run+".md"
 // DetachedLog is the standard error of the process that drives a run in the background.
 func (f Folder) DetachedLog(run string) string { return f.path("detached", filepath.Base(run)+".log") }
 
+// SearchPath holds the PATH with which a run was last driven.
+func (f Folder) SearchPath(run string) string { return f.path("paths", filepath.Base(run)) }
+
 // Compiling holds the id of the unfinished run that compiles some sentences, by their digest.
 func (f Folder) Compiling(digest string) string { return f.path("compiling", digest) }
 

@@ -97,7 +97,7 @@ func (p *pruner) userOf(tree, owner string) (string, error) {
 
 func (p *pruner) removeFiles(id string) (err error) {
 	p.Host.Environment(id, "", spec.Reach{}).Release(engine.Succeeded) // any scratch folder that a crash left
-	paths := []string{p.Folder.Handoff(id), p.Folder.DetachedLog(id)}
+	paths := []string{p.Folder.Handoff(id), p.Folder.DetachedLog(id), p.Folder.SearchPath(id)}
 	for _, tree := range append(p.Host.TaskTrees(id), id) {
 		paths = append(paths, p.Host.Worktree(tree), p.Host.CheckoutFile(tree))
 	}

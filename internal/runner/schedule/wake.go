@@ -67,7 +67,7 @@ func (w *Waker) Tick(now time.Time) error {
 			continue
 		}
 		// The list may be old.
-		if present := w.present(run.ID); !w.wakes(present) || reason(present, now) != why {
+		if present := w.present(run.ID); !w.MayResume(present) || reason(present, now) != why {
 			continue
 		}
 		pause := firstPause
@@ -113,7 +113,7 @@ func (w *Waker) look(now time.Time) error {
 	if len(runs) >= runsASecond {
 		w.nextLook = now.Add(time.Duration(len(runs)/runsASecond) * time.Second)
 	}
-	w.parked = slices.DeleteFunc(runs, func(run engine.Summary) bool { return run.Parent != "" || !w.wakes(run) })
+	w.parked = slices.DeleteFunc(runs, func(run engine.Summary) bool { return run.Parent != "" || !w.MayResume(run) })
 	slices.Reverse(w.parked)
 	woken := map[string]*wakeAttempt{}
 	for _, run := range w.parked {
@@ -125,7 +125,8 @@ func (w *Waker) look(now time.Time) error {
 	return nil
 }
 
-func (w *Waker) wakes(run engine.Summary) bool {
+// MayResume reports whether a run is of a kind that the waker resumes once it is ready.
+func (w *Waker) MayResume(run engine.Summary) bool {
 	_, known := w.Engine.Flows[run.Flow]
 	return known && !run.State.Ended() && !run.Paused && !run.Manual && !run.Hosted && run.Queue == "" && w.Engine.Here(run.Machine)
 }
