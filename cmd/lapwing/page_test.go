@@ -123,6 +123,8 @@ export default () => Promise.all(["o1", "o2"].map((order) => tools.shop.refund({
 	b.click(`a[href$="tab=effects"]`)
 	b.click("a[aria-expanded]")
 	b.sees("exactly once, by key", `"id": 1`)
+	b.do(chromedp.EmulateViewport(375, 800))
+	b.is(`[...document.querySelectorAll("td.clip:not(.wide), td.clip:not(.wide) code")].some((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight)`, "false")
 	contains(t, u.sh("lapwing log refunds"), "request q1: approve, signed by SHA256:", "request q2: reject")
 }
 

@@ -1,6 +1,6 @@
 // The tabs of a run that are paged lists.
 import { get, getOnce, runPath } from "./api.js";
-import { h } from "./dom.js";
+import { breakable, h } from "./dom.js";
 import { captioned } from "./evidence.js";
 import { clock, span, words } from "./format.js";
 import { badge, empty, pager, runTable, table } from "./parts.js";
@@ -28,7 +28,7 @@ export async function callsTab(run, list) {
       h("tr.linked", { "data-key": key },
         h("td.fit.quiet.wide", {}, clock(call.at)),
         h("td.fit.name", {}, h("a", { href, "aria-expanded": String(open) }, h("code", {}, name))),
-        h("td.clip", {}, h("code", {}, call.args)),
+        h("td.clip", {}, h("code", {}, breakable(call.args ?? ""))),
         h("td.clip.wide", { class: call.error && "bad" }, h("code", {}, call.error || call.result)),
         h("td.fit", {}, badge(call.state))),
       open && h("tr.opened", { "data-key": key + " opened" }, h("td", { colspan: 5 }, await particulars(run, call))),

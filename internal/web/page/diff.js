@@ -1,5 +1,5 @@
 // Draws a change by file. However large it is, only a few screens of it are built at a time.
-import { fixed, h, inSteps, longText } from "./dom.js";
+import { breakable, fixed, h, inSteps, longText } from "./dom.js";
 import { count, whole } from "./format.js";
 
 /** @typedef {(path: string) => Promise<Api.FileDiff | undefined>} Load */
@@ -55,7 +55,7 @@ function fileView(file, open, load) {
   const folder = file.path.slice(0, file.path.lastIndexOf("/") + 1);
   const details = h("details.file", { open, ontoggle: fill },
     h("summary", {},
-      h("code", {}, h("span.quiet", {}, folder), file.path.slice(folder.length)),
+      h("code", {}, h("span.quiet", {}, breakable(folder)), h("wbr"), file.path.slice(folder.length)),
       file.side && h("span.tag", { class: file.kind !== "added" && "warn" }, file.side),
       file.deferred && file.added + file.removed > 0 && h("span.tag", {}, "large"),
       file.kind !== "modified" && h("span.tag", {}, file.kind),

@@ -69,6 +69,9 @@ function spelt(characters) {
   return h("mark", { title: "An invisible character" }, codes.join(" "));
 }
 
+/** Lets a line break between the parts of a path, a test's name or a JSON object. @param {string} text */
+export const breakable = (text) => text.split(/(?<=\/|::)|(?<=,)(?=")/).map((part, i) => [i > 0 && h("wbr"), part]);
+
 /**
  * Makes an element whose content is built once, when it reaches the page, and is then left alone
  * for as long as its key stays. It suits what is large, or what the reader unfolds.

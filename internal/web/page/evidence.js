@@ -1,7 +1,7 @@
 // The parts of a verdict, which a run's first view and each lap share.
 import { get, getOnce, runPath, search } from "./api.js";
 import { diffSize, diffView } from "./diff.js";
-import { fixed, folded, h, inSteps } from "./dom.js";
+import { breakable, fixed, folded, h, inSteps } from "./dom.js";
 import { empty } from "./parts.js";
 
 /** @typedef {import("./run.js").Run} Run */
@@ -19,7 +19,7 @@ export const listsView = (lists) =>
       fixed("ul", names.join("\n"), () => inSteps(names, namesAtOnce, "line", (name) => h("li", {}, withCode(name))))));
 
 /** Lapwing's own words put commands in backquotes. @param {string} text */
-export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code.inline", {}, part) : part));
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code.inline", {}, part) : breakable(part)));
 
 /** Shows the end of what a check printed, where its summary is, with the rest above. @param {Api.Check} check */
 export const checkView = (check) =>

@@ -26,7 +26,7 @@ export async function lapsTab(run) {
       await view(lap, run)));
   if (run.laps.length === 1) return chosen;
   return [
-    charts(run.laps, n),
+    run.laps.length > 2 && charts(run.laps, n), // the baseline and one lap show no trend
     h("div.laps", {}, h("nav.card", { "aria-label": "Laps" }, run.laps.toReversed().map((each) => line(run, each, n))), chosen),
   ];
 }

@@ -119,7 +119,7 @@ const effects = (review, run) =>
 /** @param {Run} run */
 function tools(run) {
   const rows = run.tools.map((t) => h("tr", { "data-key": t.tool },
-    h("td.main", {}, h("code", {}, t.tool)),
+    h("td.main", {}, t.tool === "note" ? "Journal notes, such as a plan’s log()" : h("code", {}, t.tool)),
     h("td.number", {}, whole(t.calls)),
     h("td.number", { class: t.failed > 0 && "bad" }, t.failed ? whole(t.failed) : "–"),
     h("td.number.wide", {}, t.tokens ? compact(t.tokens) : "–"),

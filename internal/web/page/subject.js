@@ -2,6 +2,7 @@
 import { diffSize, diffView } from "./diff.js";
 import { fixed, h, hasInvisible, longText } from "./dom.js";
 import { rowsView } from "./effects.js";
+import { withCode } from "./evidence.js";
 import { words } from "./format.js";
 import { toRun } from "./place.js";
 
@@ -31,8 +32,8 @@ const asSentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => lette
 /** Sets out a verdict's findings, each kind above its instances, and then what approving does. @param {string} text */
 function findings(text) {
   return h("div.findings", {}, text.split("\n").map((line) => {
-    if (line.startsWith("- ")) return h("h2", {}, asSentence(line.slice(2)));
-    return line.startsWith("  - ") ? h("p.instance", {}, line.slice(4)) : line && h("p", {}, line);
+    if (line.startsWith("- ")) return h("h2", {}, withCode(asSentence(line.slice(2))));
+    return line.startsWith("  - ") ? h("p.instance", {}, withCode(line.slice(4))) : line && h("p", {}, withCode(line));
   }));
 }
 
