@@ -57,6 +57,7 @@ func TestAPreviewIsSignedOnceAndMakesJustThatList(t *testing.T) {
 	u.returns(`["sent to a",null,"sent to c"]`, "resume", "r")
 	u.ledgerIs("refund o1", "refund o2", "close_account c1", "mail a", "mail c")
 	contains(t, u.sh("lapwing effects r"), "struck out")
+	contains(t, u.sh("lapwing log r"), "not attempted: a person struck it off the list")
 	if len(mock.Requests()) != 1 {
 		t.Errorf("the model was asked %d times", len(mock.Requests()))
 	}

@@ -126,6 +126,8 @@ func TestADetachedRunCanBeFollowedAndCancelled(t *testing.T) {
 			t.Errorf("%s beside a live run: %+v", second[0], e)
 		}
 	}
+	contains(t, u.lapwing("resume", "r", "--detach").stderr, "lapwing: run is owned by another process")
+	contains(t, u.lapwing("log", "r", "--lap", "9").stderr, "no lap 9 yet", "--follow")
 
 	follower := u.start("log", "--follow", "r")
 	u.sh("lapwing cancel r")

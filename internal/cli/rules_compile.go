@@ -149,7 +149,7 @@ func (a *app) printPast(records []rules.Record) {
 		a.printf("\nTried on recent commits:\n")
 	}
 	for _, record := range records {
-		line := fmt.Sprintf("would have refused %d of %d", len(record.Refused), record.Commits)
+		line := fmt.Sprintf("would have %s %d of %d", pastRuling(record.Refused), len(record.Refused), record.Commits)
 		if record.Commits == 0 {
 			line = "not tried, since it runs a command"
 		} else if record.Unjudged > 0 {
@@ -160,6 +160,21 @@ func (a *app) printPast(records []rules.Record) {
 			a.printf("    %.7s %s: %s\n", refused.Commit, text.OneLine(refused.Subject, 60), text.OneLine(refused.Detail, 200))
 		}
 	}
+}
+
+// pastRuling says what a rule would have done with the commits that it stopped.
+func pastRuling(stopped []rules.RefusedCommit) string {
+	asked := slices.ContainsFunc(stopped, func(c rules.RefusedCommit) bool { return c.Ask })
+	denied := slices.ContainsFunc(stopped, func(c rules.RefusedCommit) bool { return !c.Ask })
+	switch {
+	case asked && denied:
+		return "refused or asked about"
+	case asked:
+		return "asked about"
+	case denied:
+		return "refused"
+	}
+	return "stopped"
 }
 
 // afterCompiling says what changed, and what to do next.

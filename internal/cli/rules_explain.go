@@ -94,7 +94,7 @@ func (a *app) explainRules(set spec.Rules, names []string) error {
 	}
 	at := slices.Index(known, strings.TrimSuffix(strings.TrimPrefix(names[0], spec.RulesFolder+"/"), ".ts"))
 	if at < 0 {
-		return usage("no rule %q; %s. To ask about a command, put -- before it", names[0], text.Suggest(names[0], known))
+		return usage("no rule %q; %s (to ask about a command, put -- before it)", names[0], text.Suggest(names[0], known))
 	}
 	info := infos[at]
 	if a.json {

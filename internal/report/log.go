@@ -97,8 +97,15 @@ func LogLap(ctx context.Context, runs *engine.Engine, id string, lap int, follow
 		return nil
 	case err != nil, current == lap, ctx.Err() != nil:
 		return err
-	case current == 0:
+	}
+	s, err := runs.Status(id)
+	switch {
+	case err != nil:
+		return err
+	case current == 0 && len(s.Children) > 0:
 		return engine.Refuse("run %[1]s has no laps of its own; `lapwing log %[1]s` names the runs beneath it, such as its tasks, which may", id)
+	case s.State == engine.Running && !follow:
+		return engine.Refuse("no lap %d yet: run %s has begun %s; add --follow to wait for it", lap, id, text.Count(current, "lap"))
 	}
 	return engine.Refuse("no lap %d: run %s has begun %s", lap, id, text.Count(current, "lap"))
 }

@@ -41,6 +41,9 @@ func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
 		}
 		return []flow.Event{{Text: r.Call + ": calling " + r.Tool, More: string(r.Payload), Minor: true}}
 	case engine.KindReceipt:
+		if r.Code == engine.CodeStruck {
+			return one(tone.Plain, "%s not attempted: %s", r.Call, text.OneLine(r.Error, 300))
+		}
 		if r.Error != "" && r.Code != engine.CodeWithdrawn {
 			return one(tone.Bad, "%s failed: %s", r.Call, text.OneLine(r.Error, 300))
 		}

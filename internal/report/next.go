@@ -10,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/flow/flows"
+	"github.com/lapwing/lapwing/internal/flow/loop"
 )
 
 // Next lists the commands that would take a run further, or show what it did. It reads no record.
@@ -38,6 +39,12 @@ func Next(s engine.Status) []string {
 		repair := command("resume", "--repair")
 		if laps := s.Used[engine.Laps]; laps > 0 && laps >= s.Start.Budget.Max(engine.Laps) {
 			repair += fmt.Sprint(" --max-laps ", 2*laps)
+		}
+		unmetered := loop.UnmeteredLimits(s.Outcome)
+		for _, d := range engine.Dimensions {
+			if slices.Contains(unmetered, d.String()) {
+				repair += fmt.Sprintf(" --max-%s none", d)
+			}
 		}
 		return []string{command("log", "--verbose"), repair}
 	case s.State == engine.Exhausted:

@@ -94,6 +94,10 @@ func (r *Runner) optionsFor(ctx context.Context, id string, start engine.Start, 
 
 func (r *Runner) resumeDetached(id string, c Changes, began func()) (s engine.Status, going bool, err error) {
 	going, err = r.Spawn(id, c)
+	if errors.Is(err, engine.ErrRefused) && r.Journal.Owned(id) {
+		// The refusal was read from a log that the owner writes its progress to as well.
+		return s, false, journal.RunError(journal.ErrOwned, id)
+	}
 	if err != nil {
 		return s, false, err
 	}

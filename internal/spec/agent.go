@@ -99,7 +99,7 @@ func (s *Spec) agentName(v value) (string, error) {
 		return ACPPrefix + strings.TrimSpace(command), nil
 	}
 	if known := s.known.Agents; !slices.Contains(known, strings.ToLower(name)) {
-		return "", v.errorf("unknown agent %q; %s. For any other program, use agent_cmd, or acp:COMMAND if it speaks that protocol", name, text.Suggest(name, known))
+		return "", v.errorf("unknown agent %q; %s (for any other program, use agent_cmd, or acp:COMMAND if it speaks that protocol)", name, text.Suggest(name, known))
 	}
 	return strings.ToLower(name), nil
 }

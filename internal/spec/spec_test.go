@@ -149,7 +149,7 @@ func TestBadInputNamesFileLineAndFix(t *testing.T) {
 		front("network: [open, a.example]"):         `task.md:3: open cannot be listed with hosts`,
 		front("env: [A B]"):                         `task.md:3: expected NAME or NAME=value`,
 		front("agent: claude"):                      `task.md:3: cannot be used with agent_cmd`,
-		front("review: {agent: claud}"):             `task.md:3: unknown agent "claud"; did you mean "claude"?`,
+		front("review: {agent: claud}"):             `task.md:3: unknown agent "claud"; did you mean "claude"? (for any`,
 		front("review: look for races"):             "write `review: {prompt: TEXT}`",
 		front("notify: {url: ftp://x}"):             `task.md:3: "ftp://x" is not an http or https address`,
 		front("tasks:\n  - prompt: a"):              `task.md:1: no gate`,

@@ -115,7 +115,19 @@ func unmetered(budgets []engine.Dimension) string {
 	for i, d := range budgets {
 		names[i] = d.String()
 	}
-	return fmt.Sprintf("the agent reported no usage, so the budget on %s cannot be enforced", strings.Join(names, " and "))
+	return unmeteredLead + strings.Join(names, " and ") + unmeteredEnd
+}
+
+const unmeteredLead, unmeteredEnd = "the agent reported no usage, so the budget on ", " cannot be enforced"
+
+// UnmeteredLimits names the limits that failed a run because its agent reported no usage.
+func UnmeteredLimits(o engine.Outcome) []string {
+	rest, found := strings.CutPrefix(strings.TrimPrefix(o.Detail, "in review, "), unmeteredLead)
+	if !found {
+		return nil
+	}
+	names, _, _ := strings.Cut(rest, unmeteredEnd)
+	return strings.Split(names, " and ")
 }
 
 func (l *loop) howToMeter(work Work) string {

@@ -134,7 +134,7 @@ func Repair(host *flow.Host, start engine.Start, flags []spec.Flag) (json.RawMes
 	}
 	fresh, err := config.ForLoop(host.Home, in.Dir, in.Path, spec.Override(in.Flags, flags))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("a repair reads the spec and settings again: %w", err)
 	}
 	if in.Hosted {
 		fresh.Agent = in.Agent
