@@ -56,3 +56,14 @@ func FuzzSecrets(f *testing.F) {
 		}
 	})
 }
+
+// Whatever surrounds a well-known key, it is struck out.
+func FuzzStrikeKeys(f *testing.F) {
+	f.Add("postgres://bob:", "@db -----BEGIN RSA PRIVATE KEY")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		const key = "ghp_" + "Zq81madeUPmadeUPmadeUPmadeUPmade0123"
+		if struck := StrikeKeys(before + " " + key + " " + after); strings.Contains(struck, key) && !strings.Contains(before+after, key) {
+			t.Errorf("got %q", struck)
+		}
+	})
+}

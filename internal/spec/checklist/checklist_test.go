@@ -267,6 +267,7 @@ func checkTicking(t *testing.T, data []byte) {
 }
 
 func FuzzReadAndTick(f *testing.F) {
+	f.Add([]byte("- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 c\n## Dependencies\n- T003 needs T001-T002 before it can start; T001 → T002\n"))
 	for _, c := range readable {
 		f.Add([]byte(c.source))
 	}
