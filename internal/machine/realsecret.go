@@ -14,8 +14,7 @@ import (
 
 var (
 	// anySetting matches one in JSON, YAML, TOML or INI. Its groups are the name, and the value with any quotes.
-	anySetting  = lazy.Regexp(`([\w.-]+)["']?[ \t]*[=:][ \t]*("[^"\n]*"|'[^'\n]*'|[^\s"'{\[/][^\s,]*)`)
-	urlPassword = lazy.Regexp(`://[^/\s"':]*:([^/\s"']+)@`)
+	anySetting = lazy.Regexp(`([\w.-]+)["']?[ \t]*[=:][ \t]*("[^"\n]*"|'[^'\n]*'|[^\s"'{\[/][^\s,]*)`)
 	// placeholder matches a value that is a default, stands for another, or has a word that says it is made up.
 	placeholder = lazy.Regexp(`(?i)^(|pass(word)?|secret|postgres|root|admin|guest|\$\w+|\$\{.*|\{\{.*|<.*|\.\.\.)$|` +
 		`(^|[^a-z0-9])(test|example|sample|dummy|fake|mock|placeholder|change|replace|your|fill|todo|xxx|insecure|dev|local)[a-z]*\d*($|[^a-z0-9])`)
@@ -59,8 +58,8 @@ func dotenvHoldsRealSecret(content, samples string) bool {
 
 func isRealSecret(name, value string) bool {
 	secrets := text.SecretsWithin(value)
-	if login := urlPassword().FindStringSubmatch(value); login != nil {
-		secrets = []string{login[1]}
+	if password := text.PasswordInURL(value); password != "" {
+		secrets = []string{password}
 	} else if text.IsSecretName(strings.ReplaceAll(name, "-", "_")) && !switchValue().MatchString(value) {
 		secrets = []string{value}
 	}

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/lapwing/lapwing/internal/policy/protect"
 	"github.com/lapwing/lapwing/internal/policy/rules"
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // A Policy is what one run keeps from its agents. The zero value freezes the files that
@@ -63,7 +63,7 @@ func (p Policy) ForGate(commands []string, specFile string, env []string) protec
 func ReliedOn(dir string, set spec.Rules) (globs []string) {
 	for _, file := range slices.Concat(rules.TrustedFiles(set), rules.Policies(dir)) {
 		if filepath.IsLocal(file) {
-			globs = append(globs, globSpecial.ReplaceAllString(file, `\$0`))
+			globs = append(globs, text.EscapeGlob(file))
 		}
 	}
 	slices.Sort(globs)
@@ -75,7 +75,7 @@ func ReliedOn(dir string, set spec.Rules) (globs []string) {
 func ServerGlobs(dir string, commands [][]string) (globs []string) {
 	for _, command := range commands {
 		for _, file := range service.ProgramFiles(dir, command) {
-			globs = append(globs, globSpecial.ReplaceAllString(file, `\$0`))
+			globs = append(globs, text.EscapeGlob(file))
 		}
 	}
 	slices.Sort(globs)
@@ -92,8 +92,6 @@ func (p Policy) ServerPrograms() (programs []string) {
 	scope := protect.Scope{Editable: p.Editable, ConfigFileOnly: true, Programs: programs}
 	return slices.DeleteFunc(slices.Clone(programs), func(file string) bool { return !scope.Freezes(file) })
 }
-
-var globSpecial = regexp.MustCompile(`[][*?{}\\]`)
 
 // ScriptGlobs returns the globs that freeze what some shell commands run in the workspace dir,
 // as it is now. home is Lapwing's state folder.

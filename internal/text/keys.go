@@ -14,6 +14,15 @@ var (
 	loginInAnURL = lazy.Regexp(`://[^/\s"':]*:([^/\s"']+)@`)
 )
 
+// PasswordInURL returns the password of the first URL in s that has one, or nothing.
+func PasswordInURL(s string) string {
+	login := loginInAnURL().FindStringSubmatch(s)
+	if login == nil {
+		return ""
+	}
+	return login[1]
+}
+
 // StrikeKeys strikes out what is a secret by its shape, though nobody has named it: what
 // [SecretsWithin] finds, passwords in URLs, and private keys, with or without their end.
 func StrikeKeys(s string) string {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -148,12 +147,10 @@ func (in Input) protected() []string {
 		globs = append(globs, task.Protect...)
 	}
 	if filepath.IsLocal(in.Checklist) { // only Lapwing says that a task is done
-		globs = append(globs, globSpecial.ReplaceAllString(in.Checklist, `\$0`))
+		globs = append(globs, text.EscapeGlob(in.Checklist))
 	}
 	return globs
 }
-
-var globSpecial = regexp.MustCompile(`[][*?{}\\]`)
 
 // green returns those of checks that the latest gate passed.
 func (l *loop) green(checks []spec.Check) []spec.Check {

@@ -93,12 +93,10 @@ func ScriptGlobs(ws *workspace.Workspace, snapshot string, commands []string) (g
 
 func literalGlobs(files []string) (globs []string) {
 	for _, file := range files {
-		globs = append(globs, globSyntax().ReplaceAllString(file, `\$0`))
+		globs = append(globs, text.EscapeGlob(file))
 	}
 	return globs
 }
-
-var globSyntax = lazy.Regexp(`[*?\[\]{}\\]`)
 
 func (t *tracer) fill(p *Pins) {
 	p.Tools, p.Scripts = slices.Sorted(maps.Keys(t.tools)), slices.Sorted(maps.Keys(t.scripts))
