@@ -154,9 +154,6 @@ func (h *Environment) shared() string {
 	return state.Folder(h.Home).Scratch(h.tag(engine.TopID(h.run)))
 }
 
-// WorkspaceFile is [Host.FileOfWorkspace] for the environment's own workspace.
-func (h *Environment) WorkspaceFile(kind string) string { return h.FileOfWorkspace(h.Dir, kind) }
-
 // FileOfWorkspace returns a path for a file that belongs to the workspace dir, whichever run is in it.
 func (h *Host) FileOfWorkspace(dir, kind string) string {
 	return state.Folder(h.Home).OfWorkspace(kind, h.tag(dir))

@@ -13,6 +13,8 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/machine/cache"
+	"github.com/lapwing/lapwing/internal/machine/state"
 	"github.com/lapwing/lapwing/internal/machine/tools"
 	"github.com/lapwing/lapwing/internal/spec"
 )
@@ -35,7 +37,8 @@ type Checker struct {
 
 // NewChecker returns a checker for h's workspace. It starts nothing until it is used.
 func NewChecker(set spec.Rules, h *machine.Environment) *Checker {
-	return &Checker{h: h, m: newProcess(set, h.WorkspaceFile("rules")), disk: disk{h.Home, h.Dir}}
+	builds := cache.New(state.Folder(h.Home).BuildCache())
+	return &Checker{h: h, m: newProcess(set, builds), disk: disk{h.Home, h.Dir}}
 }
 
 // Since names the snapshot from before the work. Without it, an edit that only

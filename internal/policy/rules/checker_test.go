@@ -16,6 +16,8 @@ import (
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/machine/cache"
+	"github.com/lapwing/lapwing/internal/machine/state"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
@@ -373,8 +375,9 @@ func TestARulesCommandIsConfined(t *testing.T) {
 func TestABuildIsKeptOnlyForTheSameRules(t *testing.T) {
 	b := newFixture(t, "", `forbidCommand("rm")`)
 	b.wantAct(machine.Action{Command: "ls"}, "")
+	builds := cache.New(state.Folder(b.h.Home).BuildCache())
 	build := func(set spec.Rules) (fresh bool) {
-		_, _ = cached(b.h.WorkspaceFile("rules"), set, func() (compiledSet, error) { fresh = true; return compiledSet{}, errClosed })
+		_, _ = cached(builds, set, func() (compiledSet, error) { fresh = true; return compiledSet{}, errClosed })
 		return fresh
 	}
 	if build(b.m.set) || !build(b.m.set.With(map[string]string{"r0.ts": ""})) {

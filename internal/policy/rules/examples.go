@@ -50,7 +50,7 @@ func (r Result) String() string {
 // Test shows each rule its own examples, in memory. Rules and examples that speak of the services
 // of some tools must also fit those tools' schemas. The error is for a set that does not load.
 func Test(ctx context.Context, s spec.Rules, tools ...service.Tool) ([]Result, error) {
-	m := newProcess(s, "")
+	m := newProcess(s, nil)
 	defer m.close()
 	o, err := m.outline(ctx)
 	if err != nil || s.Empty() {

@@ -44,7 +44,7 @@ func List(s spec.Rules) ([]Info, error) {
 }
 
 func loadOutline(s spec.Rules) (outline, error) {
-	m := newProcess(s, "")
+	m := newProcess(s, nil)
 	defer m.close()
 	return m.outline(context.Background())
 }

@@ -39,7 +39,7 @@ func TryOnPast(ctx context.Context, h *machine.Environment, set spec.Rules) ([]R
 	if found == nil || set.Empty() {
 		return nil, nil
 	}
-	m := newProcess(set, "")
+	m := newProcess(set, nil)
 	defer m.close()
 	o, err := m.outline(ctx)
 	if err != nil || !o.judges("change", "done", "commit") {

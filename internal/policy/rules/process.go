@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/machine/script"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -39,11 +40,11 @@ type compiledSet struct {
 	Outline outline
 }
 
-// newProcess starts nothing. Given a folder, it keeps what it builds there.
-func newProcess(set spec.Rules, cache string) *process {
+// newProcess starts nothing. Given a cache, it keeps what it builds there.
+func newProcess(set spec.Rules, builds *cache.Cache) *process {
 	m := &process{set: set, turn: make(chan struct{}, 1)}
 	m.life, m.close = context.WithCancel(context.Background())
-	m.built = sync.OnceValues(func() (compiledSet, error) { return cached(cache, set, m.build) })
+	m.built = sync.OnceValues(func() (compiledSet, error) { return cached(builds, set, m.build) })
 	return m
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/machine/cache"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/text"
 )
@@ -55,8 +56,8 @@ func (w *Checker) run(ctx context.Context, t tree, command string) (outcome, err
 	for _, path := range paths {
 		_, _ = fmt.Fprintf(hash, "%q %v", path, entries[path])
 	}
-	key := hash.Sum(nil)
-	record := w.h.Scratch("rules", fmt.Sprintf("%x", key[:16]))
+	key := cache.NewKey("rule's command", hash.Sum(nil))
+	passes := cache.New(w.h.Scratch("rules", "passed")) // a pass depends on what is installed, and so holds for one run
 
 	// Every copy has the same path, which keeps build caches warm.
 	dir := w.h.Scratch("rules", "tree")
@@ -68,7 +69,7 @@ func (w *Checker) run(ctx context.Context, t tree, command string) (outcome, err
 		return outcome{}, err
 	}
 	defer func() { _ = lock.Close() }()
-	if output, ok := recall(record, key); ok {
+	if output, ok := passes.Get(key); ok {
 		return outcome{Output: string(output)}, nil
 	}
 	defer func() { _ = sandbox.Discard(dir) }()
@@ -77,7 +78,7 @@ func (w *Checker) run(ctx context.Context, t tree, command string) (outcome, err
 	}
 	result, err := w.runIn(ctx, files.Real(dir), command)
 	if err == nil && result.Exit == 0 {
-		keep(record, key, []byte(result.Output))
+		passes.Put(key, []byte(result.Output))
 	}
 	return result, err
 }
