@@ -97,6 +97,18 @@ func TestAnACPAgentThatBreaksARuleUnaskedFailsItsRun(t *testing.T) {
 	contains(t, u.expect("failed/error", "run", "task.md").Detail, "without asking", "Never push.")
 }
 
+func TestAUsageLimitDoesNotHideAnOpenCallThatBrokeARule(t *testing.T) {
+	u := gatewayUser(t, "off")
+	u.write(pushRule + `-- agent.sh --
+read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'
+read -r _; echo '{"id":2,"result":{"sessionId":"s"}}'
+read -r _; touch done
+echo '{"method":"session/update","params":{"update":{"sessionUpdate":"tool_call","toolCallId":"c","kind":"execute","status":"in_progress","rawInput":{"command":"git push"}}}}'
+echo '{"id":3,"error":{"code":429,"message":"Later"}}'
+`)
+	contains(t, u.expect("failed/error", "run", "task.md", "--agent", "acp:sh agent.sh").Detail, "without asking", "Never push.")
+}
+
 func TestAnACPAgentStaysWithinItsCostAcrossAKill(t *testing.T) {
 	const budget = 2.0
 	spender := &clitest.Spender{CLI: "opencode", Output: 30_000, InputUSD: 1, OutputUSD: 10}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -17,12 +18,17 @@ const protocolVersion = 1
 // maxExplanations bounds the further prompts that say why calls were refused.
 const maxExplanations = 3
 
+// auditGrace is how long the rules have for the calls that are left when the agent ends. A person may be waiting for the run to stop.
+const auditGrace = 30 * time.Second
+
 // A client takes one agent through one job: initialize, a new session, its model, and the prompt.
 type client struct {
 	rpc
 	server Server
 	job    agentcli.Job
 	ctx    context.Context // ends with the agent's process
+	// auditing outlasts ctx, since a call that is still open can be judged only then.
+	auditing context.Context
 
 	session      string
 	calls        map[string]*toolCall
@@ -45,6 +51,9 @@ func (c *client) Start(l *agentcli.Launch) error {
 
 func (c *client) Open(ctx context.Context, send func(line []byte)) {
 	c.ctx = ctx
+	auditing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(auditGrace, cancel) })
+	c.auditing = auditing
 	c.send = send
 	c.request("initialize", object{
 		"protocolVersion":    protocolVersion,

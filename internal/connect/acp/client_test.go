@@ -68,7 +68,12 @@ func (f forbidding) Permit(_ context.Context, a machine.Action) string {
 	return ""
 }
 
-func (f forbidding) Audit(ctx context.Context, a machine.Action) string { return f.Permit(ctx, a) }
+func (f forbidding) Audit(ctx context.Context, a machine.Action) string {
+	if ctx.Err() != nil { // as real rules, which then find nothing
+		return ""
+	}
+	return f.Permit(ctx, a)
+}
 
 func TestNoFileOrTerminalIsServed(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "outside")
@@ -117,7 +122,8 @@ func TestACallThatWasNotAskedForIsJudgedAfterwards(t *testing.T) {
 		`"status":"completed","rawInput":{"command":"git push"}`:                                 {"No push.", "without asking"},
 		`"status":"failed","rawInput":{"command":"git push; false"},"rawOutput":{"exit_code":1}`: {"No push.", "without asking"},
 		`"status":"in_progress","rawInput":{"command":"git push; sleep 600"}`:                    {"No push.", "without asking"},
-		`"status":"failed","rawInput":{"command":"git push"}`:                                    {"", ""},
+		`"status":"failed","rawInput":{"command":"git push"}`:                                    {"", "whether it ran: No push."},
+		`"status":"pending","rawInput":{"command":"git push"}`:                                   {"", "whether it ran: No push."},
 		`"status":"completed","title":"Running git push"`:                                        {"", "did not say which command"},
 	} {
 		result, _ := work(t.Context(), t, agentcli.Job{Rules: forbidding("push")},

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -111,24 +112,31 @@ func (c *client) recordRefusal(p *agentcli.Progress, call *toolCall, refusal str
 	}
 }
 
-// audit judges a call that the agent made without the rules' leave. It is too late to refuse,
-// so one that breaks a rule ends the job. Edits are left to the end of the lap.
+// audit judges a call that the agent made without the rules' leave. It is too late to refuse, so one that
+// breaks a rule ends the job, unless the agent may have stopped it itself. Edits are left to the end of the lap.
 func (c *client) audit(p *agentcli.Progress, call *toolCall) {
-	if c.job.Rules == nil || call.cleared || !call.hasRun(call.fields["status"].Str) {
+	ran := call.hasRun(call.fields["status"].Str)
+	if c.job.Rules == nil || call.cleared || call.refused && !ran {
 		return
 	}
 	action := call.action(c.server, c.job.Dir)
-	if action == nil {
+	if action == nil && ran {
 		c.warnIfOpaque(p, call)
+	}
+	if action == nil || len(action.Edits) > 0 {
 		return
 	}
-	if len(action.Edits) > 0 {
-		return
+	if ran {
+		p.Warn("The agent made a call without asking first. Rules cannot prevent such a call: if it breaks one, the run stops afterwards.")
 	}
-	p.Warn("The agent made a call without asking first. Rules cannot prevent such a call: if it breaks one, the run stops afterwards.")
-	if broken := c.job.Rules.Audit(c.ctx, *action); broken != "" {
-		p.BrokenRule = broken
+	switch broken := c.job.Rules.Audit(c.auditing, *action); {
+	case broken != "" && ran:
+		p.BrokenRule = cmp.Or(p.BrokenRule, broken)
 		p.Finished = true
+	case broken != "":
+		p.Warn("The agent tried a forbidden call without asking, and did not say whether it ran: " + broken)
+	case c.auditing.Err() != nil:
+		p.Warn("The rules had no time to judge a call that the agent left unfinished: " + action.Command + action.Tool)
 	}
 }
 

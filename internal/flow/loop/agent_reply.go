@@ -82,7 +82,7 @@ func (s *agentResult) retry(a engine.Attempt, job Job) error {
 	if job.Choice.HasNext && s.couldNotWork() {
 		return nil
 	}
-	if s.Undone != nil { // only a result is journaled, and the lap's end must know of that
+	if s.Undone != nil || s.Unhooked { // only a result is journaled, and the lap's end must know of these
 		return nil
 	}
 	if s.limit != nil {
