@@ -126,7 +126,10 @@ func TestADetachedRunCanBeFollowedAndCancelled(t *testing.T) {
 			t.Errorf("%s beside a live run: %+v", second[0], e)
 		}
 	}
-	contains(t, u.lapwing("resume", "r", "--detach").stderr, "lapwing: run is owned by another process")
+	want := "lapwing: run is owned by another process: r\nWatch it with `lapwing log --follow r`, or stop it with `lapwing cancel r`.\n"
+	if e := u.lapwing("resume", "r", "--detach"); e.exit != 2 || e.stderr != want {
+		t.Errorf("a detached resume beside a live run: %+v", e)
+	}
 	contains(t, u.lapwing("log", "r", "--lap", "9").stderr, "no lap 9 yet", "--follow")
 
 	follower := u.start("log", "--follow", "r")

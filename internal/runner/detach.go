@@ -2,24 +2,18 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow/flows"
 )
-
-// A detached process is `lapwing resume` in a session of its own. It writes one
-// byte to handshakeFD once it has the run, so that whoever started it can report
-// a refusal, and does not return before `show` would say "running".
-const handshakeFD = 3
 
 // The hidden flags of `lapwing resume` that set DriveOptions.Detached and Changes.Unasked.
 const (
@@ -31,17 +25,14 @@ const (
 const ExitRefused = 2
 
 // Spawn has a run resumed by a detached process, with any more variables, and reports whether it goes on.
+// That process is `lapwing resume`, in a session of its own.
 func (r *Runner) Spawn(id string, c Changes, env ...string) (going bool, err error) {
 	// The journal has all that the run does. This has any reason that it could not be written.
-	log, err := openLog(r.Folder.DetachedLog(id), os.O_RDWR)
+	log, err := openLog(r.Folder.DetachedLog(id), os.O_WRONLY)
 	if err != nil {
 		return false, err
 	}
 	defer func() { _ = log.Close() }()
-	from, err := log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return false, err
-	}
 	child, err := DetachedCommand(append([]string{"resume", id, "--" + DetachedFlag}, c.arguments()...)...)
 	if err != nil {
 		return false, err
@@ -57,26 +48,17 @@ func (r *Runner) Spawn(id string, c Changes, env ...string) (going bool, err err
 	if err := errors.Join(child.Start(), theirs.Close()); err != nil {
 		return false, fmt.Errorf("detach: %w", err)
 	}
-	if n, _ := ours.Read(make([]byte, 1)); n == 1 {
+	var reply handshake
+	unheard := json.NewDecoder(ours).Decode(&reply)
+	if reply.Going {
 		go func() { _ = child.Wait() }() // a server outlives many, and must leave no zombies
 		return true, nil
 	}
-	_ = child.Wait() // its exit code is read below
-	const maxComplaint = 1 << 20
-	said, _ := io.ReadAll(io.NewSectionReader(log, from, maxComplaint))
-	return false, errorOfExit(child.ProcessState.ExitCode(), string(said))
-}
-
-// errorOfExit returns the error with which a detached process ended, if it had one.
-func errorOfExit(exit int, stderr string) error {
-	complaint, complained := strings.CutPrefix(strings.TrimSpace(stderr), "lapwing: ")
-	switch {
-	case exit == ExitRefused:
-		return engine.Refuse("%s", complaint)
-	case complained:
-		return errors.New(complaint)
+	_ = child.Wait() // its exit code is the run's outcome, or follows from the reply
+	if unheard != nil {
+		return false, fmt.Errorf("the process that was to resume run %s ended first (%s); see %s", id, child.ProcessState, log.Name())
 	}
-	return nil
+	return false, reply.err()
 }
 
 // arguments gives c as the flags of `lapwing resume`.
@@ -112,15 +94,6 @@ func openLog(path string, flags int) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenFile(path, flags|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
-// handshake returns what a detached process calls once it has its run.
-func handshake() func() {
-	pipe := os.NewFile(handshakeFD, "handshake")
-	return func() {
-		_, _ = pipe.Write([]byte{1}) // the run goes on even if nobody is left to tell
-		_ = pipe.Close()
-	}
 }
 
 // awaitFirstLap stays with a detached run through its first gate, if it has one and that is

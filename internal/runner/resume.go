@@ -27,6 +27,16 @@ type Changes struct {
 // and is finished again, which makes up for any notification that was lost.
 func (r *Runner) Resume(ctx context.Context, id string, c Changes, d DriveOptions) (Result, error) {
 	start, _ := r.Engine.StartOf(id) // driving it says what is wrong
+	if !d.Detached {
+		return r.resume(ctx, id, start, c, d, func() { d.watcher().Began(id, start, true) })
+	}
+	answer := openHandshake()
+	result, err := r.resume(ctx, id, start, c, d, func() { answer(true, nil) })
+	answer(false, err)
+	return result, err
+}
+
+func (r *Runner) resume(ctx context.Context, id string, start engine.Start, c Changes, d DriveOptions, began func()) (Result, error) {
 	o, err := r.optionsFor(ctx, id, start, c)
 	if err != nil {
 		return Result{}, err
@@ -36,10 +46,6 @@ func (r *Runner) Resume(ctx context.Context, id string, c Changes, d DriveOption
 		return Result{}, err
 	}
 	defer release()
-	began := func() { d.watcher().Began(id, start, true) }
-	if d.Detached {
-		began = handshake()
-	}
 	o.Began = func() {
 		release()
 		began()
@@ -94,10 +100,6 @@ func (r *Runner) optionsFor(ctx context.Context, id string, start engine.Start, 
 
 func (r *Runner) resumeDetached(id string, c Changes, began func()) (s engine.Status, going bool, err error) {
 	going, err = r.Spawn(id, c)
-	if errors.Is(err, engine.ErrRefused) && r.Journal.Owned(id) {
-		// The refusal was read from a log that the owner writes its progress to as well.
-		return s, false, journal.RunError(journal.ErrOwned, id)
-	}
 	if err != nil {
 		return s, false, err
 	}
