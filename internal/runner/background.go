@@ -32,14 +32,23 @@ func (r *Runner) KeepRunning(ctx context.Context) {
 // ResumeForServer has a run resumed in the background with this process's environment, but with its
 // own PATH: the user's shell may have had a virtual environment active. It reports whether the run goes on.
 func (r *Runner) ResumeForServer(id string, c Changes) (going bool, err error) {
-	all, _ := r.Schedules().List() // KeepRunning reports those that cannot be read
-	if i := slices.IndexFunc(all, func(s schedule.Schedule) bool { return s.Run == id }); i >= 0 {
-		return r.Spawn(id, c, "PATH="+all[i].Path)
-	}
-	if path, _ := os.ReadFile(r.Folder.SearchPath(id)); len(path) > 0 { // a run that has yet to be driven has none
-		return r.Spawn(id, c, "PATH="+string(path))
+	if path := r.storedPath(id); path != "" {
+		return r.Spawn(id, c, "PATH="+path)
 	}
 	return r.Spawn(id, c)
+}
+
+// storedPath returns the PATH that a run was last driven with. If none is kept, as when its
+// process died before it drove the run, the schedule that started it has the one that it was given.
+func (r *Runner) storedPath(id string) string {
+	if path, err := os.ReadFile(r.Folder.SearchPath(id)); err == nil {
+		return string(path)
+	}
+	all, _ := r.Schedules().List() // KeepRunning reports those that cannot be read
+	if i := slices.IndexFunc(all, func(s schedule.Schedule) bool { return s.Run == id }); i >= 0 {
+		return all[i].Path
+	}
+	return ""
 }
 
 // ServerResumes reports whether a server is running that resumes a run once it is ready.
