@@ -65,11 +65,15 @@ func (w *writer) handOver() error {
 	return w.commit()
 }
 
-// maxReason is how much of a worker's reason for declining a run is kept, in bytes.
-const maxReason = 600
+const (
+	// maxReason is how much of a worker's reason for declining a run is kept, in bytes.
+	maxReason = 600
+	// maxDeclines is how many such reasons a run's detail holds.
+	maxDeclines = 16
+)
 
-// Decline says, in the detail of a run that waits for a worker, why this machine's worker will not drive it. The
-// detail has a line for each such worker, so that offering the run again and again adds nothing to its journal.
+// Decline says, in the detail of a run that waits for a worker, why one on this machine will not drive it. Each reason
+// is added once and none is replaced, so that offering the run to worker after worker adds nothing to its journal.
 func (e *Engine) Decline(id, reason string) error {
 	w, err := e.own(newHistory(id, nil))
 	if err != nil {
@@ -80,16 +84,15 @@ func (e *Engine) Decline(id, reason string) error {
 		return nil
 	}
 	const turnedDown = " turned it down: "
-	worker := "the worker " + e.Machine + turnedDown
-	said := worker + text.OneLine(reason, maxReason)
-	lines := strings.Split(w.outcome.Detail, "\n")
-	if w.outcome.State == Interrupted && slices.Contains(lines, said) {
+	said := "the worker " + e.Machine + turnedDown + text.OneLine(reason, maxReason)
+	var lines []string
+	if w.outcome.State == Interrupted && strings.Contains(w.outcome.Detail, turnedDown) {
+		lines = strings.Split(w.outcome.Detail, "\n")
+	}
+	if slices.Contains(lines, said) || len(lines) >= maxDeclines {
 		return nil
 	}
-	others := slices.DeleteFunc(lines, func(line string) bool {
-		return !strings.Contains(line, turnedDown) || strings.HasPrefix(line, worker)
-	})
-	w.leaveInterrupted(strings.Join(append(others, said), "\n"))
+	w.leaveInterrupted(strings.Join(append(lines, said), "\n"))
 	return w.commit()
 }
 

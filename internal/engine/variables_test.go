@@ -1,6 +1,10 @@
 package engine
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestAQueuedRunIsBoundToWhatItsSubmitterChose(t *testing.T) {
 	scene(t, func(g *rig) {
@@ -82,11 +86,17 @@ func TestEachWorkerThatDeclinesARunSaysSoOnce(t *testing.T) {
 		}
 		decline("a", "no key")
 		decline("b", "too old")
-		said := decline("a", "another key")
+		said := decline("a", "another key") // a second worker on the same state folder
+		decline("a", "no key")
 		again := decline("b", "too old")
-		if said.Detail != "the worker b turned it down: too old\nthe worker a turned it down: another key" || again.Changed != said.Changed {
+		want := "the worker a turned it down: no key\nthe worker b turned it down: too old\nthe worker a turned it down: another key"
+		if said.Detail != want || again.Changed != said.Changed {
 			g.Errorf("record %d says %q, and then record %d says %q", said.Changed, said.Detail, again.Changed, again.Detail)
 		}
+		for port := range 2 * maxDeclines {
+			said = decline("a", fmt.Sprint("nothing listens on port ", port))
+		}
+		equal(g, "the reasons kept", strings.Count(said.Detail, "turned it down"), maxDeclines)
 		_, err := g.Work(g.Context(), "r", 0)
 		must(g, err)
 		g.stands(decline("a", "late"), "succeeded/completed")
