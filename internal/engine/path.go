@@ -7,8 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -72,82 +70,6 @@ func (r *Run) alive(p *Pending) bool {
 		return true
 	}
 	return false
-}
-
-// permit checks the grant, then the rules, then the approval. If an earlier
-// attempt may have taken effect, only the grant is checked: a denial now could not undo it.
-func (r *Run) permit(p *Pending) bool {
-	if p.isBuiltin() || p.permitted {
-		return true
-	}
-	granted := r.closing || slices.Contains(r.start.Grant, p.Tool)
-	if !granted || p.tool.Execute == nil && p.StandIn == nil {
-		r.deny(p, fmt.Sprintf("the tool %s is not granted to this run", p.Tool))
-		return false
-	}
-	if p.entry.lost() > 0 || p.entry.unknown > 0 && p.tool.Lookup != nil {
-		return true
-	}
-	if len(r.rules) > 0 {
-		r.account.judging.Lock()
-		defer r.account.judging.Unlock()
-		if r.awaitsTurn(p) { // reading now would be in vain
-			return false
-		}
-		p.facts = nil
-	}
-	event := CallEvent{Run: r.id, Call: p.Name, Tool: p.Tool, Args: p.args, Local: p.tool.Class == Local, InDoubt: p.entry.inherited > 0, reused: p.isReused()}
-	ask, why := p.tool.Approval, needsApproval
-	rules := r.rules
-	if p.isReused() { // it was judged when it was made
-		ask, rules = false, nil
-	}
-	for _, rule := range rules {
-		ruling, err := rule.judge(r.ctx, event)
-		r.noteFacts(p, ruling.Facts)
-		switch {
-		case r.ctx.Err() != nil:
-			return r.alive(p)
-		case err != nil:
-			r.unjudged(p, err)
-			return false
-		case ruling.Deny:
-			r.deny(p, RuleDenial+ruling.Reason)
-			return false
-		case ruling.Ask:
-			ask, why = true, withReason(why, ruling.Reason)
-		}
-	}
-	ownNote := ""
-	if ask {
-		ownNote = "it" + asStored(why)
-	}
-	if p.second != "" && !p.isReused() {
-		ask, why = true, withReason(why, p.second)
-	}
-	p.approval, p.caveat = "", ""
-	if ask && r.defersApproval(p) {
-		ask, p.approval = false, "it"+asStored(why)
-		p.caveat = strings.TrimPrefix(p.approval, ownNote)
-	}
-	if ask && p.entry.approved != digest(p.args) || ask && p.reasonChanged(why) {
-		r.ask(p, Approval, p.Tool+why)
-		return false
-	}
-	if len(r.rules) > 0 && !r.takeTurn(p) {
-		return false
-	}
-	if q := p.entry.request; q != nil {
-		event.Approved = q.rulesReason()
-	}
-	p.permitted = true
-	r.observe(event)
-	return true
-}
-
-// defersApproval reports whether p is not made for real, or is made only with an entry that a person has signed.
-func (r *Run) defersApproval(p *Pending) bool {
-	return p.StandIn != nil || r.start.Preview && p.tool.Class != Read || r.start.Listed && p.isEffect()
 }
 
 // begin reserves the budget, journals the intent, and executes once that is on disk.

@@ -146,8 +146,8 @@ const needsApproval = " needs approval"
 // withReason adds a rule's reason to why a call needs approval. A person is shown those of every run above the call.
 func withReason(why, reason string) string {
 	switch {
-	case why == needsApproval:
-		return why + ": " + reason
+	case why == "", why == needsApproval:
+		return needsApproval + ": " + reason
 	case strings.HasSuffix(why, ": "+reason), strings.HasSuffix(why, "\n"+reason):
 		return why
 	}
