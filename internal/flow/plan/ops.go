@@ -194,8 +194,7 @@ func (p *plan) sleep(q request, span string) error {
 const logBatch = 1024
 
 func (p *plan) log(q request, line string) error {
-	call := engine.Note(p.names.next(q.Op, q.Args), text.Head(line, 4<<10))
-	call.Free = false
+	call := paidNote(p.names.next(q.Op, q.Args), text.Head(line, 4<<10))
 	call.EvenOnFailure = true // the last lines before a throw are those that explain it
 	p.call(call, func(*engine.Pending) { p.reply(q, nil, nil) })
 	p.newLogs++

@@ -266,11 +266,16 @@ func (p *plan) call(c engine.Call, then func(*engine.Pending)) *engine.Pending {
 	return call
 }
 
-// note puts a value in the journal, at the cost of a step.
+// note puts a value in the journal.
 func (p *plan) note(name string, value any, then func()) {
+	p.call(paidNote(name, value), func(*engine.Pending) { then() })
+}
+
+// paidNote costs a step, so that a budget stops a plan which makes notes without end.
+func paidNote(name string, value any) engine.Call {
 	call := engine.Note(name, value)
 	call.Free = false
-	p.call(call, func(*engine.Pending) { then() })
+	return call
 }
 
 // Aside is what a plan's journal calls a request that was settled with no call of its own.
