@@ -19,15 +19,28 @@ func (o *openAPI) cachedTools(key cache.Key) (tools []Tool, found bool) {
 	if !found {
 		return nil, false
 	}
-	err := gob.NewDecoder(bytes.NewReader(entry)).Decode(&tools)
-	return tools, err == nil
+	unread := bytes.NewReader(entry)
+	decoder := gob.NewDecoder(unread)
+	for unread.Len() > 0 {
+		var t Tool
+		if decoder.Decode(&t) != nil {
+			return nil, false
+		}
+		tools = append(tools, t)
+	}
+	return tools, true
 }
 
 // cacheTools keeps nothing of a document that repeats a secret, as one made for its reader may in an example.
 func (o *openAPI) cacheTools(key cache.Key, tools []Tool) {
 	var entry bytes.Buffer
-	err := gob.NewEncoder(&entry).Encode(tools)
-	if err == nil && !o.secrets.OccurIn(entry.Bytes()) {
+	encoder := gob.NewEncoder(&entry)
+	for _, t := range tools { // one at a time, since gob copies a large message again and again as it reads it
+		if encoder.Encode(t) != nil {
+			return
+		}
+	}
+	if !o.secrets.OccurIn(entry.Bytes()) {
 		o.cache.Put(key, entry.Bytes())
 	}
 }
