@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ func BenchmarkDurableCalls(b *testing.B) {
 	rig, err := bench.Open(b.TempDir(), b.TempDir())
 	must(b, err)
 	defer func() { must(b, rig.Close()) }()
+	unsynced := openInMemory(b)
 
 	ctx, err := dbos.NewContext(b.Context(), dbos.Config{
 		AppName:     "bench",
@@ -38,11 +40,10 @@ func BenchmarkDurableCalls(b *testing.B) {
 	defer func() { must(b, dbos.Shutdown(ctx, time.Minute)) }()
 	runWorkflows(b, ctx, inTurn, bench.Width, 10) // opens the connections
 
-	var plan, oneWorkflow, manyWorkflows time.Duration
+	var plan, planInMemory, oneWorkflow, manyWorkflows time.Duration
 	for b.Loop() {
-		id, err := rig.Prepare(b.Context(), calls)
-		must(b, err)
-		plan += timed(func() { must(b, rig.Run(b.Context(), id, calls)) })
+		plan += timePlan(b, rig)
+		planInMemory += timePlan(b, unsynced)
 		oneWorkflow += timed(func() { runWorkflows(b, ctx, fanOut, 1, calls) })
 		manyWorkflows += timed(func() { runWorkflows(b, ctx, inTurn, bench.Width, calls/bench.Width) })
 	}
@@ -52,6 +53,24 @@ func BenchmarkDurableCalls(b *testing.B) {
 	b.ReportMetric(made/manyWorkflows.Seconds(), "64-workflows-steps/s")
 	b.ReportMetric(float64(oneWorkflow)/float64(plan), "x-fan-out")
 	b.ReportMetric(float64(manyWorkflows)/float64(plan), "x-64-workflows")
+	b.ReportMetric(float64(manyWorkflows)/float64(planInMemory), "ceiling-x-64-workflows")
+}
+
+// openInMemory returns a rig whose syncs take no time. No way of overlapping them with other work could beat it.
+func openInMemory(b *testing.B) *bench.Rig {
+	home, err := os.MkdirTemp("/dev/shm", "lapwing-bench")
+	must(b, err)
+	b.Cleanup(func() { must(b, os.RemoveAll(home)) })
+	rig, err := bench.Open(home, b.TempDir())
+	must(b, err)
+	b.Cleanup(func() { must(b, rig.Close()) })
+	return rig
+}
+
+func timePlan(b *testing.B, rig *bench.Rig) time.Duration {
+	id, err := rig.Prepare(b.Context(), calls)
+	must(b, err)
+	return timed(func() { must(b, rig.Run(b.Context(), id, calls)) })
 }
 
 func refund(n int) dbos.Step[bench.Receipt] {

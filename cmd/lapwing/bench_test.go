@@ -18,16 +18,21 @@ func BenchmarkLap(b *testing.B) {
 	u.write("-- lapwing.yaml --\nprotect: ['**/*_test.go']\n")
 	u.commitLargeProject()
 
+	empty := newUser(b) // its laps show what one costs whatever the repository's size
+	empty.sh("mkdir p0; touch p0/work; git init -q; git add -A; git commit -qm first")
+
 	const laps = 20
-	run := func(n int) func() {
-		return func() {
-			u.expect("exhausted/laps", "run", "--prompt", "Work.", "--until", "false", "--agent-cmd", "date +%N >>p0/work", "--max-laps", strconv.Itoa(n))
-		}
+	run := func(in *user, n int) time.Duration {
+		return timed(func() {
+			in.expect("exhausted/laps", "run", "--prompt", "Work.", "--until", "false", "--agent-cmd", "date +%N >>p0/work", "--max-laps", strconv.Itoa(n))
+		})
 	}
-	run(1)()
-	var ours, gits time.Duration
+	run(u, 1)
+	run(empty, 1)
+	var ours, floor, gits time.Duration
 	for b.Loop() {
-		ours += timed(run(laps+1)) - timed(run(1))
+		ours += run(u, laps+1) - run(u, 1)
+		floor += run(empty, laps+1) - run(empty, 1)
 		for range laps {
 			gits += timed(func() { must(b, u.command("git", "status").Run()) })
 		}
@@ -35,6 +40,7 @@ func BenchmarkLap(b *testing.B) {
 	b.ReportMetric(ours.Seconds()*1000/float64(b.N*laps), "ms/lap")
 	b.ReportMetric(gits.Seconds()*1000/float64(b.N*laps), "ms/git-status")
 	b.ReportMetric(float64(ours)/float64(gits), "x-git-status")
+	b.ReportMetric(float64(floor)/float64(gits), "floor-x-git-status")
 
 	// The speed does not come from trusting sizes and times.
 	e := u.expect("exhausted/laps", "run", "--prompt", "Work.", "--max-laps", "1", "--until", "grep -q 'N0 = 7' p0/q0/f0_test.go",
