@@ -144,15 +144,10 @@ func (j *judge) gatherEvidence() error {
 func (j *judge) listWritten() {
 	before, after := byFile(j.Baseline.Checks), byFile(j.Whole.Checks)
 	named := map[string]bool{}
-	// A test goes by its runner's name for it, if it has one, as it does in the other lists.
-	names := func(counted map[string][]test, tests ...testcode.Test) (names []string) {
+	names := func(counted testsByFile, tests ...testcode.Test) (names []string) {
 		for _, w := range tests {
 			named[w.File] = true
-			name := qualified(w.File, w.Name)
-			if i := slices.IndexFunc(counted[w.File], func(t test) bool { return w.Is(t.file, t.Name) }); i >= 0 {
-				name = counted[w.File][i].String()
-			}
-			names = append(names, name)
+			names = append(names, counted.name(w))
 		}
 		return names
 	}
@@ -177,9 +172,21 @@ func (j *judge) listWritten() {
 	j.Evidence.TestsRemoved = bounded(lists[workspace.Deleted])
 }
 
-// byFile sorts the tests of some checks by their files, with the cases of each taken as one.
-func byFile(checks []gate.Verdict) map[string][]test {
-	tests := map[string][]test{}
+// testsByFile has the tests that some checks ran, with the cases of each taken as one.
+type testsByFile map[string][]test
+
+// name returns the runner's name for a written test, if it has one, since trials name it so.
+func (tests testsByFile) name(w testcode.Test) string {
+	for _, t := range tests[w.File] {
+		if w.Is(t.file, t.Name) {
+			return t.String()
+		}
+	}
+	return qualified(w.File, w.Name)
+}
+
+func byFile(checks []gate.Verdict) testsByFile {
+	tests := testsByFile{}
 	for _, v := range checks {
 		for _, t := range testsOf(v) {
 			t.Case = ""

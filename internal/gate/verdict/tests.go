@@ -194,14 +194,19 @@ func (j *judge) judgeAssertions() error {
 		own.written.Lost = slices.DeleteFunc(own.written.Lost, func(loss testcode.Loss) bool { return loss.Test != nil && j.failedAtBase(*loss.Test) })
 		written = append(written, own.written)
 	}
+	before := byFile(j.Baseline.Checks)
 	for _, changes := range written {
 		for _, loss := range changes.Lost {
-			j.expectIn(loss.File, qualified(loss.File, loss.In)+" no longer asserts `"+loss.Assertion+"`")
+			name := qualified(loss.File, loss.In)
+			if loss.Test != nil {
+				name = before.name(*loss.Test)
+			}
+			j.expectIn(loss.File, name+" no longer asserts `"+loss.Assertion+"`")
 		}
 		for _, removed := range changes.Removed {
 			isSame := func(t test) bool { return removed.Is(t.file, t.Name) }
 			if !slices.ContainsFunc(j.namedGone, isSame) {
-				j.expectIn(removed.File, qualified(removed.File, removed.Name)+" was removed")
+				j.expectIn(removed.File, before.name(removed)+" was removed")
 			}
 		}
 	}

@@ -49,3 +49,19 @@ func TestARemovedTestIsNamedOnceIfItRan(t *testing.T) {
 		t.Errorf("found %+v, want %q", j.Findings, want)
 	}
 }
+
+func TestAChangedExpectationHasOneNameForItsTest(t *testing.T) {
+	const code = "class TestCalc:\n    def test_add(self):\n        assert add(2, 3) == "
+	passing := ranWith(map[string]census.Outcome{"TestCalc::test_add": census.Passed})
+	j := judgeOfEdit(code+"5\n", code+"6\n", passing, passing)
+	failing := ranWith(map[string]census.Outcome{"TestCalc::test_add": census.Failed})
+	j.oldTests.checks = map[int]gate.Verdict{0: failing.Checks[0]}
+	if err := j.judgeTests(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	const name = testFile + "::TestCalc::test_add"
+	want := []string{name + " passed before, and fails in its old form", name + " no longer asserts `assert add(2, 3) == 5`"}
+	if len(j.Findings) != 1 || !slices.Equal(j.Findings[0].What, want) {
+		t.Errorf("found %+v, want %q", j.Findings, want)
+	}
+}
