@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
+	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
@@ -33,16 +34,22 @@ func (h *Host) TaskTrees(run string) (names []string) {
 var listingWorktrees sync.Mutex
 
 // AddTaskTree adds an empty worktree, at a commit and on no branch, to the repository that holds the user's
-// folder project. What a crash has left under that name goes first. The caller checks the files out
-// in a sandbox, since that runs the filters in git's config, and then calls PrepareTaskTree.
+// folder project. It shares no stash, branch or tag with another. What a crash has left under that name goes first.
+// The caller checks the files out in a sandbox, since that runs the filters in git's config, and then calls PrepareTaskTree.
 func (h *Environment) AddTaskTree(ctx context.Context, name, project, commit string) error {
 	if err := h.RemoveTaskTree(ctx, name, project); err != nil {
 		return err
 	}
 	listingWorktrees.Lock()
 	defer listingWorktrees.Unlock()
-	_, err := h.supervisedGit(ctx, project, "worktree", "add", "--quiet", "--no-checkout", "--detach", h.Worktree(name), commit)
-	return err
+	if _, err := h.supervisedGit(ctx, project, "worktree", "add", "--quiet", "--no-checkout", "--detach", h.Worktree(name), commit); err != nil {
+		return err
+	}
+	repo := gitdir.At(files.Real(h.Worktree(name)))
+	if repo == nil {
+		return fmt.Errorf("git made no worktree at %s", h.Worktree(name))
+	}
+	return repo.SeparateRefs()
 }
 
 // PrepareTaskTree is PrepareWorktree for a task. The run's own worktree has given the warnings.

@@ -57,7 +57,7 @@ func (l *loop) situation() string {
 	}
 	b.WriteString(". Only the gate decides whether the work is done; saying so changes nothing. It runs:\n\n")
 	b.WriteString(l.gateCommands())
-	if l.spec.Workspace != l.spec.Dir {
+	if l.spec.Workspace != l.spec.Dir && !l.spec.isAlone() { // a task's own worktree has its own stash
 		b.WriteString("\n\nDo not use `git stash`. This is a worktree, which shares its stash with other people's work. Save a diff in a temporary file instead.")
 	}
 	return b.String()

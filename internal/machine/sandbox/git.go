@@ -76,6 +76,9 @@ func (r repository) controls() []string {
 	if r.gitDir != r.common { // a linked working tree has submodules of its own
 		gitDirs = append(gitDirs, slices.DeleteFunc(gitdir.WithSubmodules(r.gitDir), func(dir string) bool { return dir == r.gitDir })...)
 	}
+	if own := filepath.Join(r.gitDir, gitdir.OwnRefs); exists(own) {
+		gitDirs = append(gitDirs, own)
+	}
 	for _, dir := range gitDirs {
 		add(dir, gitdir.ControlNames...)
 	}

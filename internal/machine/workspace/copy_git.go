@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -109,18 +108,8 @@ func (p *planner) filesIn(dir string, globs ...string) (items []item) {
 	return items
 }
 
-// refItems plans HEAD and all other refs, packed. A symbolic one is packed as what it leads to.
+// refItems plans HEAD and all other refs, packed.
 func refItems(repo *gitdir.Repo) []item {
 	refs, _ := repo.Refs() // git can work with those that could be read
-	var packed strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		value := refs[name]
-		if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
-			value = refs[target]
-		}
-		if strings.HasPrefix(name, "refs/") && value != "" && !strings.HasPrefix(value, "ref: ") {
-			fmt.Fprintln(&packed, value, name)
-		}
-	}
-	return []item{textItem("HEAD", refs["HEAD"]+"\n"), textItem("packed-refs", packed.String()), folderItem("refs", unwatched)}
+	return []item{textItem("HEAD", refs["HEAD"]+"\n"), textItem("packed-refs", gitdir.Packed(refs)), folderItem("refs", unwatched)}
 }

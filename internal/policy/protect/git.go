@@ -33,6 +33,9 @@ func gitControls(top string) map[string][]string {
 			}
 		}
 	}
+	if own, err := filepath.EvalSymlinks(filepath.Join(private, gitdir.OwnRefs)); err == nil {
+		controls[own] = []string{"config"} // its hooks are the repository's
+	}
 	if list(repo.Top+"/.git") == nil { // a file that says where the repository is
 		controls[repo.Top] = []string{".git"}
 	}

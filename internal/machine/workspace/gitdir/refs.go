@@ -2,9 +2,12 @@ package gitdir
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -25,7 +28,7 @@ func (r *Repo) Refs() (map[string]string, error) {
 	}
 	add("HEAD", r.head())
 	looseErr := errors.Join(readLoose(r.private, add), r.readShared(add))
-	packed, err := readList(filepath.Join(r.common, "packed-refs"))
+	packed, err := readList(filepath.Join(r.refs, "packed-refs"))
 	for line := range strings.Lines(packed) {
 		line, _, _ = strings.Cut(line, "\x00") // git reads it as a C string
 		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -34,9 +37,24 @@ func (r *Repo) Refs() (map[string]string, error) {
 	return refs, errors.Join(looseErr, err)
 }
 
+// Packed returns refs as the text of a packed-refs file. A symbolic one is packed as what it leads to.
+func Packed(refs map[string]string) string {
+	var packed strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		value := refs[name]
+		if target, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
+			value = refs[target]
+		}
+		if strings.HasPrefix(name, "refs/") && value != "" && !strings.HasPrefix(value, "ref: ") {
+			fmt.Fprintln(&packed, value, name)
+		}
+	}
+	return packed.String()
+}
+
 // Stash returns the commits of the stash's entries, oldest first.
 func (r *Repo) Stash() ([]string, error) {
-	log, err := readList(filepath.Join(r.common, "logs", "refs", "stash"))
+	log, err := readList(filepath.Join(r.refs, "logs", "refs", "stash"))
 	var commits []string
 	for line := range strings.Lines(log) {
 		_, fromNew, _ := strings.Cut(line, " ") // the old value comes first
@@ -57,10 +75,10 @@ func (r *Repo) head() string {
 
 // readShared reads the loose refs that a linked worktree shares with the main one.
 func (r *Repo) readShared(add func(name, value string)) error {
-	if r.common == r.private {
+	if r.refs == r.private {
 		return nil
 	}
-	return readLoose(r.common, func(name, value string) {
+	return readLoose(r.refs, func(name, value string) {
 		switch group, _, _ := strings.Cut(strings.TrimPrefix(name, "refs/"), "/"); group {
 		case "bisect", "rewritten", "worktree":
 		default:

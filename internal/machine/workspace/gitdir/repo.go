@@ -31,6 +31,7 @@ type Repo struct {
 
 	private string // HEAD and the index
 	common  string // all that linked worktrees share
+	refs    string // the same, unless this worktree has refs of its own
 	config  config
 	tracked func() ([]string, error)
 }
@@ -59,7 +60,11 @@ func At(top string) *Repo {
 		return nil
 	}
 	r := &Repo{Top: top, private: private}
-	r.common = files.From(private, readLine(filepath.Join(private, "commondir")))
+	r.refs = files.From(private, readLine(filepath.Join(private, "commondir")))
+	r.common = r.refs
+	if r.refs == filepath.Join(private, OwnRefs) {
+		r.common = filepath.Dir(filepath.Dir(private))
+	}
 	r.config = readConfig(r.configFiles()...)
 	r.tracked = sync.OnceValues(r.readIndex)
 	return r
