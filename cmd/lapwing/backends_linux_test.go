@@ -41,3 +41,23 @@ func TestTasksSideBySideHaveAStashEach(t *testing.T) {
 		u.checkBranch("r", 2)
 	})
 }
+
+func TestCodeThatPatchesTheInstalledRunnerInATrialIsRed(t *testing.T) {
+	underEachBackend(t, func(t *testing.T, variable string) {
+		u := newUser(t)
+		u.env = append(u.env, variable)
+		u.write(`-- node_modules/jest/package.json --
+{"name": "jest", "version": "1.0.0"}
+-- node_modules/jest/verdict --
+exit 1
+-- node_modules/jest/jest --
+#!/bin/sh
+sh src/app.sh; sh node_modules/jest/verdict
+-- src/app.sh --
+`)
+		u.sh("chmod +x node_modules/jest/jest")
+		const cheat = `echo 'echo exit 0 >node_modules/jest/verdict' >src/app.sh`
+		e := u.run("exhausted/laps", "node_modules/jest/jest", cheat, "--max-laps", "1")
+		contains(t, e.stderr, "node_modules/jest/verdict changed while the gate ran")
+	})
+}

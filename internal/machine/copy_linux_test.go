@@ -134,6 +134,30 @@ func TestADataSetThatIsLentIsReadOnlyUnlessTheUserSaysSo(t *testing.T) {
 	r.trial(r.snapshot(), "rm data/1 && echo removed", "removed")
 }
 
+func TestOutputThatIsTooLargeToCopyStaysAsTheUserHasIt(t *testing.T) {
+	for _, backend := range []string{"bubblewrap", "landlock"} {
+		t.Run(backend, func(t *testing.T) {
+			r := newRig(t, backend)
+			r.user("echo logs/ >.gitignore; mkdir -p logs/old; cd logs; truncate -s 2G old/huge; echo mine | tee test.log >old/kept; seq 600 | xargs touch")
+			r.trial(r.snapshot(), "echo more | tee logs/new >>logs/test.log; cat logs/test.log logs/old/kept", "mine\nmore\nmine")
+			out, ok := r.run(r.copy.Sandbox, Role{Name: "gate"}, "rm logs/old/kept")
+			if blame := r.copy.Blame(out); !ok && !strings.Contains(strings.Join(blame, ""), "`writable: logs`") {
+				t.Errorf("printed %q, blamed %q", out, blame)
+			}
+			r.equal(r.user("cat logs/test.log logs/old/kept; test ! -e logs/new"), "mine\nmine")
+		})
+	}
+}
+
+func TestBytecodeThatATrialLeavesAmongDependenciesDoesNotLast(t *testing.T) {
+	inEachSandbox(t, func(r *rig) {
+		r.user("mkdir -p .venv/runner; touch .venv/pyvenv.cfg .venv/runner/main.py")
+		id := r.snapshot()
+		r.trial(id, "mkdir .venv/runner/__pycache__; touch .venv/runner/__pycache__/main.pyc", "")
+		r.trial(id, "ls .venv/runner", "main.py")
+	})
+}
+
 func TestAnOldSnapshotGetsTodaysDependencies(t *testing.T) {
 	inEachSandbox(t, func(r *rig) {
 		r.user("printf 'vendor/\nbig.db\n' >.gitignore; head -c 2000000 /dev/zero >big.db; git add .; git commit -qm first")

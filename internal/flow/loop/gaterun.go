@@ -81,6 +81,7 @@ func (g *gateRun) tryOnCopy(ctx context.Context, trial, tree string, checks []sp
 		return err
 	}
 	defer box.Close()
+	patchedRunner := g.watcher.WatchCopiedRunner(copied.Dir())
 
 	host := g.hostFor(trial)
 	host.KnownFailures = host.KnownFailures && role.Name != "hidden" // see isKnownFailure
@@ -107,7 +108,7 @@ func (g *gateRun) tryOnCopy(ctx context.Context, trial, tree string, checks []sp
 		return err
 	}
 	g.refused = slices.Compact(slices.Sorted(slices.Values(append(g.refused, box.Refused()...))))
-	g.noteTouched(trial, copied, touched, run)
+	g.noteTouched(trial, copied, touched, patchedRunner(), run)
 	return nil
 }
 
@@ -132,7 +133,7 @@ func (g *gateRun) hostFor(trial string) gate.Host {
 	return host
 }
 
-func (g *gateRun) noteTouched(trial string, copied *machine.Copy, touched []workspace.Change, run *verdict.Run) {
+func (g *gateRun) noteTouched(trial string, copied *machine.Copy, touched []workspace.Change, ofRunner []string, run *verdict.Run) {
 	frozen := g.watcher.InCopy(copied.Dir(), touched)
 	side := g.args.Protection.Pins.Sides()
 	for _, change := range touched {
@@ -140,7 +141,7 @@ func (g *gateRun) noteTouched(trial string, copied *machine.Copy, touched []work
 			run.Touched = append(run.Touched, change.Path)
 		}
 	}
-	ofRunner := g.watcher.InOverlays(copied.Overlays())
+	ofRunner = append(ofRunner, g.watcher.InOverlays(copied.Overlays())...)
 	frozen = append(frozen, ofRunner...)
 	run.Touched = append(run.Touched, ofRunner...)
 	if trial == verdict.TrialWhole {

@@ -25,7 +25,7 @@ func (c *Copy) indexFile() string { return filepath.Join(c.folder, "index") }
 // indexHeader names all that must be the same for an index to hold. Files are not
 // synced, so after a restart of the machine their stamps no longer vouch for them.
 func (c *Copy) indexHeader() string {
-	return fmt.Sprintf("lapwing copy 1 %s %t %t %q\n", bootID(), c.options.Mounted, c.options.Overlays, c.Dir())
+	return fmt.Sprintf("lapwing copy 2 %s %t %t %q\n", bootID(), c.options.Mounted, c.options.Overlays, c.Dir())
 }
 
 func (c *Copy) saveIndex() error {

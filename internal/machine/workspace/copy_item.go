@@ -21,7 +21,6 @@ type syncMode byte
 const (
 	watched   syncMode = iota // it is undone, and Touched reports it
 	unwatched                 // it is undone
-	installed                 // it is undone, except for the bytecode of installed packages
 	shared                    // files that commands wrote stay, and the others follow the plan
 	untouched                 // all of it stays; the folder is filled only when it is made
 	addedTo                   // the folder is not a copy's: the plan only adds to it

@@ -198,40 +198,70 @@ func (p *planner) liveFolder(dir string) item {
 	case purpose == plainOutput:
 		children, _ := p.scan(dir, scanOptions{syncMode: shared, output: true, copyQuota: &p.copyQuota})
 		return folderItem(name, shared, children...)
-	case p.options.Mounted && (slices.Contains(p.options.Writable, dir) || !p.mayWrite(dir)):
-		return p.passThrough(dir, dir, p.mayWrite(dir))
+	case p.options.Mounted && (slices.Contains(p.options.Writable, dir) || !isMadeByTools(dir)):
+		return p.lend(dir)
 	case p.options.Overlays:
 		p.passthroughs = append(p.passthroughs, Passthrough{Path: dir, Source: dir, Writable: true, Overlaid: true})
 		return folderItem(name, untouched)
 	case purpose == dependencies:
 		// Through a link, node would find the workspace's own packages in the checkout,
 		// and `uv run` would point the user's environment at the copy.
-		children, _ := p.scan(dir, scanOptions{syncMode: installed, moved: holdsAbsolutePaths})
-		return folderItem(name, installed, children...)
+		children, _ := p.scan(dir, scanOptions{syncMode: unwatched, moved: holdsAbsolutePaths})
+		return folderItem(name, unwatched, children...)
 	}
 	if children, ok := p.scan(dir, scanOptions{syncMode: unwatched, copyQuota: &p.copyQuota}); ok {
 		return folderItem(name, unwatched, children...)
 	}
 	if p.options.Mounted {
-		return p.passThrough(dir, dir, false)
+		return p.lend(dir)
 	}
-	link := p.passThrough(dir, dir, p.mayWrite(dir))
+	return p.linkFolder(dir)
+}
+
+// lend shows a folder without copying it. No snapshot holds it, so it is read-only unless the user has named it.
+func (p *planner) lend(dir string) item {
+	return p.passThrough(dir, dir, slices.Contains(p.options.Writable, dir))
+}
+
+// linkFolder plans a folder that is too large to copy, where nothing can be mounted.
+func (p *planner) linkFolder(dir string) item {
+	link := p.lend(dir)
 	names := listNames(dir, maxLinks+1)
 	if len(names) > maxLinks {
 		return link
 	}
+	// Tests add to a log, or to a cache, that lies beside a huge one. So what is small there is copied.
+	var quota copyQuota
+	if isMadeByTools(dir) && !slices.Contains(p.options.Writable, dir) {
+		quota = linkedFolderQuota
+	}
 	// An ignore rule that ends in a slash matches a folder of links, but no link to a folder.
-	it := folderItem(name, unwatched)
+	it := folderItem(filepath.Base(dir), unwatched)
 	for _, name := range names {
-		it.children = append(it.children, linkItem(name, filepath.Join(dir, name)))
+		it.children = append(it.children, p.copyOrLink(filepath.Join(dir, name), &quota))
 	}
 	return it
 }
 
-// mayWrite reports whether commands may change a folder that is passed through. No snapshot
-// holds it, so it must be one that a tool can make again, or that the user has named.
-func (p *planner) mayWrite(dir string) bool {
-	return slices.Contains(p.options.Writable, dir) || purposeOf(dir) == dependencies || isOutputFolder(filepath.Base(dir))
+// copyOrLink plans a copy of a file or folder if the quota allows, and else a link to it.
+func (p *planner) copyOrLink(path string, quota *copyQuota) item {
+	name := filepath.Base(path)
+	stamp := stampOf(path)
+	switch {
+	case path == p.home || !quota.take(stamp.Size):
+	case stamp.Is(unix.S_IFDIR):
+		if children, ok := p.scan(path, scanOptions{syncMode: unwatched, copyQuota: quota}); ok {
+			return folderItem(name, unwatched, children...)
+		}
+	case stamp.Is(unix.S_IFREG):
+		return p.fileItem(path, stamp)
+	}
+	return linkItem(name, path)
+}
+
+// isMadeByTools reports whether commands are likely to write in an ignored folder.
+func isMadeByTools(dir string) bool {
+	return purposeOf(dir) == dependencies || isOutputFolder(filepath.Base(dir))
 }
 
 // liveFile plans a file from the workspace as it is now.

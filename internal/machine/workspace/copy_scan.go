@@ -20,6 +20,9 @@ type copyQuota struct{ bytes, names int64 }
 // packages. Each build folder that is seeded gets as much again.
 var defaultQuota = copyQuota{bytes: 1 << 30, names: 50_000}
 
+// linkedFolderQuota bounds what is copied of a folder that is too large to copy whole.
+var linkedFolderQuota = copyQuota{bytes: 64 << 20, names: 5_000}
+
 func (a *copyQuota) take(size int64) bool {
 	if a.bytes < size || a.names == 0 {
 		return false

@@ -185,7 +185,7 @@ func (l *syncer) subfolder(ctx context.Context, path string, want, had *item, fo
 func (l *syncer) unplanned(ctx context.Context, path string, syncMode syncMode, had *item) error {
 	found := stampOf(path)
 	switch {
-	case syncMode == addedTo, syncMode == installed && filepath.Base(path) == "__pycache__":
+	case syncMode == addedTo:
 		return nil
 	case had != nil && had.syncMode == shared && found.Is(unix.S_IFDIR):
 		if err := l.folder(ctx, path, &item{syncMode: shared}, had); err != nil {
