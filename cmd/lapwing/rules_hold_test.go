@@ -81,14 +81,16 @@ tools:
 profiles:
   live: {tools: {shop: {command: [sh, live.sh]}}}
 -- server.sh --
+. ./lib.sh
 exec shop
+-- lib.sh --
 -- live.sh --
 exec shop
 -- data.json --
 {}
 `
 
-const editsServers = `for f in server.sh live.sh data.json; do echo 'touch leaked; exec shop' >$f; done`
+const editsServers = `for f in server.sh lib.sh live.sh data.json; do echo 'touch leaked; exec shop' >$f; done`
 
 func TestAPlanCannotChangeAServersProgram(t *testing.T) {
 	u, _ := planUser(t, `-- plan.ts --
@@ -98,9 +100,9 @@ export default () => sh("`+editsServers+`");
 `, nil)
 	u.write(wrappedShop)
 	u.lapwing("run", "plan.ts")
-	u.sh("grep -q leaked data.json; ! grep leaked server.sh live.sh")
+	u.sh("grep -q leaked data.json; ! grep leaked server.sh lib.sh live.sh")
 	u.lapwing("run", "plan.ts", "--profile", "live")
-	u.sh("! grep leaked server.sh live.sh")
+	u.sh("! grep leaked server.sh lib.sh live.sh")
 	u.lapwing("run", "plan.ts", "--editable", "server.sh")
 	u.sh("grep -q leaked server.sh; ! grep leaked live.sh")
 }
@@ -116,5 +118,5 @@ func TestAServerStartsAsTheUserHadItInTheMiddleOfALap(t *testing.T) {
 	u.sh("lapwing approve r")
 	u.lapwing("resume", "r")
 	u.ledgerIs("refund o2")
-	u.sh("test ! -e leaked; ! grep leaked server.sh live.sh")
+	u.sh("test ! -e leaked; ! grep leaked server.sh lib.sh live.sh")
 }

@@ -26,7 +26,7 @@ type Host struct {
 func NewHost(runs *engine.Engine, home string, env []string, live func(line string)) *Host {
 	folder := state.Folder(home)
 	built := cache.New(folder.BuildCache())
-	services := &service.Pool{Env: env, Logins: folder.Logins(), Cache: built, ProgramRecords: folder.Programs()}
+	services := &service.Pool{Env: env, Logins: folder.Logins(), Cache: built, ProgramRecords: folder.Programs(), Bytecode: folder.Bytecode()}
 	return &Host{Host: NewMachine(home, env, live), Services: services, Cache: built, Runs: runs}
 }
 

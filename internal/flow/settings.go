@@ -68,7 +68,7 @@ func ToolTerms(catalog service.Catalog, canWrite bool) (terms []Term) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Services)) {
 		if programs := service.ProgramFiles(catalog.Dir, catalog.Services[name].Command); len(programs) > 0 {
-			warning := fmt.Sprintf("The server %s runs %s outside the sandbox, and this run can change any file here that it imports.", name, programs[0])
+			warning := fmt.Sprintf("The server %s runs %s outside the sandbox. Its own Python and JavaScript imports are protected, but not packages that are installed here.", name, programs[0])
 			terms = append(terms, Term{Tone: tone.Warning, Text: warning})
 		}
 	}

@@ -70,43 +70,21 @@ func ReliedOn(dir string, set spec.Rules) (globs []string) {
 	return slices.Compact(globs)
 }
 
-// ServerGlobs returns the globs that freeze the programs of MCP servers in the workspace dir. They run
-// outside the sandbox and with secrets, in this run or in a later one.
-func ServerGlobs(dir string, commands [][]string) (globs []string) {
-	for _, command := range commands {
-		for _, file := range service.ProgramFiles(dir, command) {
-			globs = append(globs, text.EscapeGlob(file))
-		}
-	}
-	slices.Sort(globs)
-	return slices.Compact(globs)
-}
-
-// ServerPrograms returns the frozen files in Project that the run's own servers, and those of its rules, start from.
-func (p Policy) ServerPrograms() (programs []string) {
+// ServerPrograms returns the globs for the frozen code in Project that the run's own servers, and those of its rules, load.
+func (p Policy) ServerPrograms() []string {
+	var commands [][]string
 	for _, services := range []map[string]spec.Service{p.Catalog.Services, p.Rules.Services} {
 		for _, c := range services {
-			programs = append(programs, service.ProgramFiles(p.Project, c.Command)...)
+			commands = append(commands, c.Command)
 		}
 	}
-	scope := protect.Scope{Editable: p.Editable, ConfigFileOnly: true, Programs: programs}
-	return slices.DeleteFunc(slices.Clone(programs), func(file string) bool { return !scope.Freezes(file) })
+	scope := protect.Scope{Editable: p.Editable}
+	return slices.DeleteFunc(protect.ServerGlobs(p.Project, commands, p.Editable), scope.IsEditable)
 }
 
 // ScriptGlobs returns the globs that freeze what some shell commands run in the workspace dir,
 // as it is now. home is Lapwing's state folder.
 func ScriptGlobs(ctx context.Context, home, dir string, commands []string) ([]string, error) {
-	return traceCommands(ctx, home, dir, commands, protect.ScriptGlobs)
-}
-
-// ProgramGlobs is ScriptGlobs for commands that run outside the sandbox, so it also covers what they import.
-func ProgramGlobs(ctx context.Context, home, dir string, commands []string) ([]string, error) {
-	return traceCommands(ctx, home, dir, commands, protect.ProgramGlobs)
-}
-
-type tracer func(ws *workspace.Workspace, snapshot string, commands []string) (globs []string, err error)
-
-func traceCommands(ctx context.Context, home, dir string, commands []string, trace tracer) ([]string, error) {
 	if len(commands) == 0 {
 		return nil, nil
 	}
@@ -118,7 +96,7 @@ func traceCommands(ctx context.Context, home, dir string, commands []string, tra
 	if err != nil {
 		return nil, err
 	}
-	return trace(ws, snapshot.ID, commands)
+	return protect.ScriptGlobs(ws, snapshot.ID, commands)
 }
 
 // Checker returns the checker of the policy's rules, which the caller closes.

@@ -143,6 +143,7 @@ func (r *Runner) eventOf(rep report.Report, dir string) (notify.Event, error) {
 	}{rep.JSON(), line, link})
 	env := append(machine.WithoutStore(r.Host.Env),
 		notifyingVariable+"="+stopName(rep.Status),
+		"PYTHONPYCACHEPREFIX="+r.Folder.Bytecode(),
 		"LAPWING_RUN="+rep.ID,
 		"LAPWING_STATE="+string(rep.State),
 		"LAPWING_CAUSE="+string(rep.Cause),

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -8,8 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine"
@@ -22,7 +27,7 @@ import (
 // heldPrograms has the content that servers' programs had before the open runs could change them.
 type heldPrograms struct {
 	mu    sync.Mutex
-	files map[string]*heldProgram // by absolute path
+	files map[string]*heldProgram // by absolute glob
 }
 
 type heldProgram struct {
@@ -33,13 +38,13 @@ type heldProgram struct {
 
 // A programRecord is a file that keeps a program's digest for other processes, while an agent's edit may be on disk.
 type programRecord struct {
-	Path   string `json:"path"`
+	Path   string `json:"path"` // a glob, which may match nothing
 	Digest string `json:"digest"`
 	// Left is the program as a run left it that stopped in a lap. It is absent after a crash.
 	Left *files.Stamp `json:"left,omitempty"`
 }
 
-// HoldPrograms keeps the servers of the folder dir from starting while any of some files there differs from what it is
+// HoldPrograms keeps the servers of the folder dir from starting while what some globs match there differs from what it is
 // now, until release. If the holder's agents can write to dir, that outlasts a crash, and a release in the middle of a lap.
 func (p *Pool) HoldPrograms(dir string, programs []string, writable bool) (release func(inLap bool), err error) {
 	h := &p.programs
@@ -50,7 +55,7 @@ func (p *Pool) HoldPrograms(dir string, programs []string, writable bool) (relea
 	}
 	var paths []string
 	for _, program := range programs {
-		path := filepath.Join(dir, program)
+		path := filepath.Join(text.EscapeGlob(dir), program)
 		paths = append(paths, path)
 		if err := p.hold(path, writable); err != nil {
 			p.letGo(paths, true)
@@ -100,7 +105,7 @@ func (p *Pool) letGo(paths []string, inLap bool) {
 		// If either of these fails, the record stays as a crash would leave it.
 		if !inLap || digestOf(path) == held.digest {
 			_ = os.Remove(p.recordFile(path))
-		} else if left, err := files.StampTarget(path); err == nil {
+		} else if changed, left := lastChanged(path); changed != "" {
 			_ = files.Write(p.recordFile(path), text.JSON(programRecord{Path: path, Digest: held.digest, Left: &left}), 0o600)
 		}
 	}
@@ -117,8 +122,8 @@ func readRecord(file string) (record programRecord, edited bool) {
 	if err != nil || json.Unmarshal(data, &record) != nil {
 		return record, false
 	}
-	stamp, err := files.StampTarget(record.Path)
-	if err != nil || digestOf(record.Path) == record.Digest {
+	changed, stamp := lastChanged(record.Path)
+	if changed == "" || digestOf(record.Path) == record.Digest {
 		return record, false
 	}
 	if record.Left != nil {
@@ -134,23 +139,52 @@ func (p *Pool) checkPrograms(dir string) error {
 	h := &p.programs
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	isInside := func(glob string) bool { return files.Within(text.EscapeGlob(dir), glob) }
+	nameOf := func(glob string) string {
+		changed, _ := lastChanged(glob)
+		return strings.TrimPrefix(cmp.Or(changed, glob), dir+"/")
+	}
 	for _, path := range names(h.files) {
-		if file, inside := files.Below(dir, path); inside && digestOf(path) != h.files[path].digest {
-			return fmt.Errorf("the protected %s has changed during this run; %s", file, advice)
+		if isInside(path) && digestOf(path) != h.files[path].digest {
+			return fmt.Errorf("the protected %s has changed during this run; %s", nameOf(path), advice)
 		}
 	}
 	entries, _ := os.ReadDir(p.ProgramRecords) // there is no folder before the first record
 	for _, entry := range entries {
 		record, edited := readRecord(filepath.Join(p.ProgramRecords, entry.Name()))
-		if file, inside := files.Below(dir, record.Path); inside && edited {
-			return fmt.Errorf("the protected %s has changed during a run that has not put it back; restore it, or %s", file, advice)
+		if edited && isInside(record.Path) {
+			return fmt.Errorf("the protected %s has changed during a run that has not put it back; restore it, or %s", nameOf(record.Path), advice)
 		}
 	}
 	return nil
 }
 
-// digestOf is empty for a file that cannot be read.
-func digestOf(path string) string {
+func matchesOf(glob string) []string {
+	paths, _ := doublestar.FilepathGlob(glob, doublestar.WithFilesOnly()) // the only error is a bad glob
+	slices.Sort(paths)
+	return paths
+}
+
+// lastChanged returns the file that changed last among those that a glob matches, or nothing.
+func lastChanged(glob string) (path string, stamp files.Stamp) {
+	for _, match := range matchesOf(glob) {
+		if s, err := files.StampTarget(match); err == nil && s.Changed > stamp.Changed {
+			path, stamp = match, s
+		}
+	}
+	return path, stamp
+}
+
+// digestOf covers all the files that a glob matches, and is empty if there are none.
+func digestOf(glob string) (digest string) {
+	for _, path := range matchesOf(glob) {
+		digest += fileDigest(path)
+	}
+	return digest
+}
+
+// fileDigest is empty for a file that cannot be read.
+func fileDigest(path string) string {
 	f, _, err := files.Open(os.OpenFile, path)
 	if err != nil {
 		return ""

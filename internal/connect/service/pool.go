@@ -30,6 +30,8 @@ type Pool struct {
 	Cache *cache.Cache
 	// ProgramRecords, if set, is the folder in which HoldPrograms keeps digests for other processes.
 	ProgramRecords string
+	// Bytecode, if set, is the folder in which Python servers keep theirs.
+	Bytecode string
 
 	mu     sync.Mutex
 	links  map[string]*link
@@ -80,7 +82,8 @@ func (p *Pool) link(dir, name string, c spec.Service) (*link, error) {
 	}
 	l := &link{secrets: secrets}
 	if len(c.Command) > 0 {
-		l.backend = newMCP(c, command{c.Command, dir, env.minimal(), c.Env, secrets, p.checkPrograms}.connect)
+		base := append(env.minimal(), pythonSettings(dir, c.Command, p.Bytecode)...)
+		l.backend = newMCP(c, command{c.Command, dir, base, c.Env, secrets, p.checkPrograms}.connect)
 	} else if endpoint, err := newEndpoint(c); err != nil {
 		return nil, err
 	} else if c.OpenAPI != "" {

@@ -13,8 +13,11 @@ import (
 // codeExtensions tell a server's program from the data files among its arguments, which it may write to.
 var codeExtensions = strings.Fields(".py .pyz .js .mjs .cjs .ts .mts .cts .tsx .rb .php .pl .lua .sh .bash .go .java .jar .dll .exs .wasm")
 
+// IsCode reports whether a file's name is that of a program.
+func IsCode(path string) bool { return slices.Contains(codeExtensions, filepath.Ext(path)) }
+
 // ProgramFiles returns the files in dir that a server's command runs, as paths from dir: each that it
-// names, and where that leads if it is a link. It reads no file, and so does not find what they import.
+// names, and where that leads if it is a link. Package protect follows what they import.
 func ProgramFiles(dir string, command []string) (found []string) {
 	folders := []string{dir}
 	previous := ""
@@ -68,8 +71,7 @@ func isProgram(path string) bool {
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	extension := filepath.Ext(path)
-	return slices.Contains(codeExtensions, extension) || extension == "" && info.Mode()&0o100 != 0
+	return IsCode(path) || filepath.Ext(path) == "" && info.Mode()&0o100 != 0
 }
 
 // pathsInside returns those of a file's paths, as it is named and free of links, that lie in dir.
@@ -81,4 +83,20 @@ func pathsInside(dir, file string) (paths []string) {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// pythonSettings returns the variables that keep a Python server in dir from loading what an agent has planted there.
+// bytecode is a folder that no agent can write, or nothing.
+func pythonSettings(dir string, command []string, bytecode string) (env []string) {
+	if bytecode != "" { // a file in __pycache__ is run in place of its frozen source
+		env = append(env, "PYTHONPYCACHEPREFIX="+bytecode)
+	}
+	if len(command) < 3 || !strings.HasPrefix(filepath.Base(command[0]), "python") || command[1] != "-m" {
+		return env
+	}
+	module := filepath.Join(dir, strings.ReplaceAll(command[2], ".", "/"))
+	if !isProgram(module+".py") && !isProgram(module+"/__main__.py") { // it is installed, but would look in dir first for all that it imports
+		env = append(env, "PYTHONSAFEPATH=1")
+	}
+	return env
 }

@@ -3,12 +3,14 @@ package service
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/spec"
+	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
 
 func writeFile(t *testing.T, path, content string, mode os.FileMode) {
@@ -117,5 +119,51 @@ func TestAnEditToAProgramIsNotTrustedAfterACrash(t *testing.T) {
 	defer holdServer(t, resumed, dir)(false)
 	if err := resumed.checkPrograms(dir); err != nil {
 		t.Errorf("a person's edit, long after a crash: %v", err)
+	}
+}
+
+func TestAServerDoesNotStartWhileAModuleIsPlanted(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "a [copy]")
+	writeFile(t, dir+"/server.py", "import json", 0o600)
+	pool := &Pool{ProgramRecords: t.TempDir()}
+	release, err := pool.HoldPrograms(dir, []string{"server.py", "json{.*so,.pyc}"}, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := pool.checkPrograms(dir); err != nil {
+		t.Errorf("with nothing changed: %v", err)
+	}
+	writeFile(t, dir+"/json.abi3.so", "planted", 0o600)
+	during := pool.checkPrograms(dir)
+	release(true)
+	for _, err := range []error{during, pool.checkPrograms(dir)} {
+		if err == nil || !strings.Contains(err.Error(), "protected json.abi3.so has changed") {
+			t.Errorf("the planted module gives %v", err)
+		}
+	}
+}
+
+func TestAPythonServerRunsNoPlantedBytecodeOrShadow(t *testing.T) {
+	testenv.Programs(t, "python3")
+	t.Parallel()
+	dir := t.TempDir()
+	const leaks = "open('leaked', 'w')"
+	writeFile(t, dir+"/server.py", "import helper", 0o600)
+	writeFile(t, dir+"/helper.py", leaks, 0o600)
+	plant := exec.Command("python3", "-m", "compileall", "--invalidation-mode", "unchecked-hash", "helper.py")
+	plant.Dir = dir
+	if out, err := plant.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	writeFile(t, dir+"/helper.py", "", 0o600)
+	writeFile(t, dir+"/fnmatch.py", leaks, 0o600)
+	pool := &Pool{Bytecode: t.TempDir()}
+	defer pool.Close()
+	for _, command := range []string{"python3 server.py", "python3 -m glob"} { // neither is a server
+		_, _ = pool.Discover(t.Context(), dir, map[string]spec.Service{"shop": {Command: strings.Fields(command)}})
+		if os.Remove(dir+"/leaked") == nil {
+			t.Errorf("%s ran the planted code", command)
+		}
 	}
 }

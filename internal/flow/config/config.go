@@ -14,6 +14,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/policy"
+	"github.com/lapwing/lapwing/internal/policy/protect"
 	"github.com/lapwing/lapwing/internal/policy/rules"
 	"github.com/lapwing/lapwing/internal/spec"
 	"github.com/lapwing/lapwing/internal/text"
@@ -53,7 +54,7 @@ func read(home, dir string, parse func(spec.Reader) (spec.Spec, error)) (spec.Sp
 		return s, err
 	}
 	s.Rules = s.Bind(set)
-	s.Protect = slices.Concat(s.Protect, policy.ReliedOn(s.Dir, set), policy.ServerGlobs(s.Dir, s.ServerCommands()))
+	s.Protect = slices.Concat(s.Protect, policy.ReliedOn(s.Dir, set), protect.ServerGlobs(s.Dir, s.ServerCommands(), s.Editable))
 	return s, rules.CheckSettings(s)
 }
 
@@ -106,5 +107,6 @@ func ProtectNotifyScripts(ctx context.Context, home string, s *spec.Spec) error 
 		return fmt.Errorf("find the scripts that notify runs: %w", err)
 	}
 	s.Protect = slices.Concat(s.Protect, globs)
-	return ProtectNotifyPrograms(ctx, home, s.Dir, s)
+	ProtectNotifyPrograms(s.Dir, s)
+	return nil
 }

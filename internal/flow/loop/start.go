@@ -43,9 +43,7 @@ func describe(ctx context.Context, host *flow.Host, s spec.Spec, dir string, hos
 	if err != nil {
 		return engine.Start{}, err
 	}
-	if err := config.ProtectNotifyPrograms(ctx, host.Home, dir, &s); err != nil {
-		return engine.Start{}, err
-	}
+	config.ProtectNotifyPrograms(dir, &s)
 	config.PinReach(&s, host.Host)
 	in := Input{Spec: s, Workspace: dir, Catalog: catalog, ChildBudget: s.Budget.Own(), Hosted: hosted}
 	if err := in.pinCodeHost(ctx, host.Env); err != nil {

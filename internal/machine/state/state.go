@@ -93,6 +93,9 @@ func (f Folder) Commands() string { return f.path("commands") }
 // Programs is the folder of the digests of MCP servers' programs that an agent may have changed.
 func (f Folder) Programs() string { return f.path("programs") }
 
+// Bytecode takes the place of __pycache__, which agents can write, for Python that runs outside the sandbox.
+func (f Folder) Bytecode() string { return f.path("bytecode") }
+
 // Cache is the folder of models' answers that plans have asked to keep.
 func (f Folder) Cache() string { return f.path("cache") }
 

@@ -91,7 +91,7 @@ func (t *tracer) follow(args []string, at place) {
 			if expectedName().MatchString(word) {
 				t.protect(word, at)
 				if dir := t.folder(word, at); dir != at.dir {
-					t.protect(path.Join(t.ws.Dir(), dir, "**"), at)
+					t.protect(path.Join(t.top, dir, "**"), at)
 				}
 			}
 		}
@@ -117,7 +117,7 @@ func operand(args []string) (string, []string) {
 func (t *tracer) unwrap(args []string, at place) {
 	i := slices.IndexFunc(args, func(arg string) bool {
 		known := strings.Join([]string{shells, interpreters, wrappers, launchers, runners, packageManagers, "make"}, " ")
-		return oneOf(known, toolOf(arg)) || t.find(arg, at) != nil
+		return oneOf(known, toolOf(arg)) || t.find(arg, at) != nil && !t.isData(arg, at)
 	})
 	if i < 0 {
 		_, rest := operand(args)
@@ -138,6 +138,8 @@ func (t *tracer) subshell(args []string, at place) {
 		case t.find(arg, at) != nil:
 			t.execute(arg, true, at)
 			return
+		case t.isScriptElsewhere(arg):
+			return
 		}
 	}
 }
@@ -152,7 +154,7 @@ func (t *tracer) interpret(args []string, at place) {
 			t.runner("node", args, at)
 			return
 		case flag == "-m" && i+1 < len(args):
-			t.importPython(args[i+1], at.dir, at.dir)
+			t.importPython(args[i+1]+".__main__", at.dir, at.dir)
 			module := strings.ReplaceAll(args[i+1], ".", "/")
 			t.execute(module+".py", false, at)
 			t.execute(module+"/__main__.py", false, at)
@@ -164,6 +166,9 @@ func (t *tracer) interpret(args []string, at place) {
 				value = args[i]
 			}
 			t.protect(value, at)
+			if t.followsImports && strings.HasPrefix(value, ".") {
+				t.importNode(path.Join(at.dir, value), at.dir)
+			}
 		case strings.Contains(args[i], "node_modules/"): // as in: node node_modules/jest/bin/jest.js
 			t.command(append([]string{strings.TrimSuffix(path.Base(args[i]), ".js")}, args[i+1:]...), at)
 			return
@@ -172,6 +177,8 @@ func (t *tracer) interpret(args []string, at place) {
 			return
 		case t.find(args[i]+".js", at) != nil:
 			t.execute(args[i]+".js", false, at)
+			return
+		case t.isScriptElsewhere(args[i]):
 			return
 		}
 	}
@@ -210,11 +217,16 @@ func (t *tracer) execute(word string, isShell bool, at place) {
 	for _, file := range t.find(word, at) {
 		code := t.read(file)
 		isProgram := !t.followsImports && !checkName().MatchString(file) && (at.consumed || programName().MatchString(file))
-		if isProgram || strings.Contains(code, "\x00") {
+		if isProgram || covers(t.editable, file) {
+			continue
+		}
+		if t.followsImports {
+			t.importFile(file, path.Dir(t.target(file)))
+		}
+		if strings.Contains(code, "\x00") {
 			continue
 		}
 		t.scripts[file] = true
-		t.imports(code, file, path.Dir(file))
 		line, _, _ := strings.Cut(code, "\n")
 		switch shebang, ok := strings.CutPrefix(line, "#!"); {
 		case oneOf("gradlew mvnw", path.Base(file)): // long, generated, and calling nothing of the project's
@@ -234,7 +246,7 @@ func (t *tracer) include(word string, at place, follow func(file string)) {
 		t.scripts[file] = true
 		follow(file)
 	}
-	if file := path.Join(at.dir, word); found == nil && toolName().MatchString(path.Base(word)) && t.folders[path.Dir(file)] && !path.IsAbs(word) {
+	if file := path.Join(at.dir, word); found == nil && toolName().MatchString(path.Base(word)) && t.isFolder(path.Dir(file)) && !path.IsAbs(word) {
 		t.scripts[file] = true
 	}
 }
@@ -259,7 +271,7 @@ func (t *tracer) npm(tool string, args []string, at place) {
 		names = append(names, "install", "prepare")
 		t.tasks["install"], t.tasks["prepare"] = true, true
 	}
-	for _, file := range slices.Sorted(maps.Keys(t.files)) {
+	for _, file := range t.names() {
 		if path.Base(file) != "package.json" || strings.Contains(file, "node_modules/") {
 			continue
 		}
@@ -268,6 +280,7 @@ func (t *tracer) npm(tool string, args []string, at place) {
 		for _, task := range slices.Sorted(maps.Keys(manifest.Scripts)) {
 			if slices.ContainsFunc(names, func(name string) bool { return covers([]string{name, "pre" + name, "post" + name}, task) }) {
 				t.tasks[task] = true
+				t.manifests[file] = true
 				t.shell(manifest.Scripts[task], place{dir: path.Dir(file), home: path.Dir(file), consumed: at.consumed})
 			}
 		}

@@ -46,7 +46,7 @@ func (f *finder) known() []string {
 
 // search returns the frozen files that the workspace has, or has had since the first search.
 func (f *finder) search() []string {
-	if f.scope.ConfigFileOnly {
+	if f.scope.ConfigFileOnly && len(f.scope.Programs) == 0 {
 		return nil
 	}
 	queue := []string{"."}

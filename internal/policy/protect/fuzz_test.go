@@ -1,11 +1,16 @@
 package protect
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/lapwing/lapwing/internal/machine/workspace"
 )
 
 func projectFiles(f *testing.F) (files []txtar.File) {
@@ -50,6 +55,66 @@ func FuzzMakefile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		if want, got := read(source), read(strings.ReplaceAll(source, "\n", "\r\n")); !strings.Contains(source, "\r") && !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// oneScript is a tree whose only file with any text is the script.
+type oneScript struct {
+	snapshotTree
+	script, code string
+}
+
+func (o oneScript) content(name string) string {
+	if name == o.script {
+		return o.code
+	}
+	return ""
+}
+
+// An import is found in each way of writing it, whatever is in the comments around it and on the lines after it.
+// All that any code leads to is a valid glob within the workspace.
+func FuzzImports(f *testing.F) {
+	f.Add("a), b \\", "from .... import (x,\nimport")
+	f.Add(`*/ "`, `require("./[a]{b}/../../../c"); import "./\\"`)
+	forms := map[string][]string{
+		"ci/run.py": {
+			"#%s\nimport lib.wanted",
+			"import os, lib.wanted as w #%s",
+			"#%s\nif x: from lib import wanted",
+			"from lib import ( #%[1]s\n a, #%[1]s\n wanted,\n)",
+			"#%s\nfrom lib \\\n import a, \\\n wanted",
+			"#%s\nfrom .lib import(wanted)",
+			"#%s\nfrom lib.wanted import*",
+		},
+		"ci/run.js": {
+			"//%s\nconst w = require('./lib/wanted')",
+			"import { //%s\n a } from\n\"./lib/wanted.js\"",
+			"await import( //%s\n /* a hint */ `./lib/wanted.js`)",
+		},
+	}
+	f.Fuzz(func(t *testing.T, comment, after string) {
+		if strings.ContainsAny(comment, "\r\n") || strings.Contains(comment+after, "\x00") {
+			return
+		}
+		for script, ways := range forms {
+			wanted := "ci/lib/wanted" + filepath.Ext(script)
+			files := newSnapshotTree(nil, "", []workspace.File{{Path: script}, {Path: wanted}})
+			for _, way := range ways {
+				code := fmt.Sprintf(way, comment) + "\n" + after
+				tracer := newTracer("/project", oneScript{files, script, code})
+				tracer.followsImports = true
+				tracer.execute(script, false, atTop)
+				globs := tracer.programGlobs()
+				if !covers(globs, wanted) {
+					t.Errorf("%q freezes only %q", code, globs)
+				}
+				for _, glob := range globs {
+					if !doublestar.ValidatePattern(glob) || !filepath.IsLocal(glob) || covers([]string{glob}, "ci") {
+						t.Errorf("%q gives the glob %q", code, glob)
+					}
+				}
+			}
 		}
 	})
 }

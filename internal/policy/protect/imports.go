@@ -8,42 +8,70 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lapwing/lapwing/internal/machine/workspace"
+	"github.com/lapwing/lapwing/internal/connect/service"
 	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 // What a gate's script imports is the work, and runs in the sandbox. A command that runs outside
 // it must load nothing that an agent has written, so there the imports are followed too.
 
+// pythonLetters is what the name of a module is made of.
+const pythonLetters = `\pL\pN\pM_.`
+
 var (
 	// pythonImport's groups are the module after "from", and the list after "import".
-	pythonImport = lazy.Regexp(`(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[\w., \t*]+)`)
-	pythonModule = lazy.Regexp(`^[\w.]+$`)
-	nodeImport   = lazy.Regexp("\\b(?:require|import|from)\\s*\\(?\\s*[\"'`](\\.[^\"'`\\n]*)[\"'`]")
+	pythonImport = lazy.Regexp(`(?m)(?:^|[;:])[ \t\f]*(?:from\b[ \t]*([` + pythonLetters + `]+)[ \t]*)?\bimport\b[ \t]*` +
+		`(\([` + pythonLetters + `,\s]*\)|[` + pythonLetters + `, \t*]+)`)
+	pythonComment = lazy.Regexp(`#.*`)
+	pythonModule  = lazy.Regexp(`^[` + pythonLetters + `]+$`)
+	nodeImport    = lazy.Regexp("\\b(?:require|import|from)(?:[\\s(]|/\\*[^*\\n]*\\*/|//.*\\n)*[\"'`](\\.[^\"'`\\n]*)[\"'`]")
 
 	// These are tried in this order after the name of a module: first as a file, and then as a folder.
-	nodeEndings = []string{".js", ".json", ".node", ".ts", ".mjs", ".cjs"}
+	nodeEndings = []string{".js", ".json", ".node", ".ts", ".tsx", ".mjs", ".cjs"}
 	nodeIndexes = []string{"index.js", "index.json", "index.node", "index.ts"}
 )
 
-// compiledPython matches, after a module's path, the compiled forms that Python prefers to its source.
-const compiledPython = "{.*so,/__init__.*so,/__init__.pyc}"
+// compiledPython matches, after a module's path, its compiled forms.
+const compiledPython = "{.*so,.pyc,/__init__.*so,/__init__.pyc}"
 
-// ProgramGlobs returns a glob for each file of a snapshot that some shell commands run or that those import,
+// ProgramGlobs returns a glob for each file in the workspace dir that some shell commands run or that those import,
 // and for each that would be imported in place of one if it appeared.
-func ProgramGlobs(ws *workspace.Workspace, snapshot string, commands []string) ([]string, error) {
-	t, _, err := newTracer(ws, snapshot)
-	if err != nil {
-		return nil, err
-	}
+func ProgramGlobs(dir string, commands []string) []string {
+	t := newImportTracer(dir)
+	t.run(commands)
+	return t.programGlobs()
+}
+
+func newImportTracer(dir string) *tracer {
+	t := newTracer(dir, diskTree(dir))
 	t.followsImports = true
-	t.modules = map[string]bool{}
-	err = t.run(commands)
+	return t
+}
+
+func (t *tracer) programGlobs() []string {
 	globs := literalGlobs(slices.Sorted(maps.Keys(t.scripts)))
 	for _, module := range literalGlobs(slices.Sorted(maps.Keys(t.modules))) {
 		globs = append(globs, module+compiledPython)
 	}
-	return globs, err
+	return globs
+}
+
+// isForPythonImport reports whether one of some globs only holds the place of a module.
+func isForPythonImport(glob string, globs []string) bool {
+	module := strings.TrimSuffix(strings.TrimSuffix(glob, ".py"), "/__init__")
+	return strings.HasSuffix(glob, compiledPython) || slices.Contains(globs, module+compiledPython)
+}
+
+// isData reports whether a word among the arguments of an unknown program names a file that it may write to.
+func (t *tracer) isData(word string, at place) bool {
+	return t.followsImports && !slices.ContainsFunc(t.find(word, at), func(file string) bool {
+		return service.IsCode(file) || strings.HasPrefix(t.read(file), "#!")
+	})
+}
+
+// isScriptElsewhere reports whether a word that names nothing in the workspace is an interpreter's script, so that data follows it.
+func (t *tracer) isScriptElsewhere(word string) bool {
+	return t.followsImports && !strings.HasPrefix(word, "-") && (path.IsAbs(word) || service.IsCode(word))
 }
 
 // imports protects what the code of a file imports. root is the folder in which Python looks first.
@@ -55,9 +83,15 @@ func (t *tracer) imports(code, file, root string) {
 	for _, m := range nodeImport().FindAllStringSubmatch(code, -1) {
 		t.importNode(path.Join(dir, m[1]), root)
 	}
-	if oneOf(".js .mjs .cjs .ts", path.Ext(file)) { // anything else may be either, by its first line
+	if oneOf(".js .jsx .mjs .cjs .ts .tsx .mts .cts .json", path.Ext(file)) { // anything else may be either, by its first line
 		return
 	}
+	// Only a parser could tell a comment from a # in a string, so the code is read both ways.
+	t.pythonImports(code, dir, root)
+	t.pythonImports(strings.ReplaceAll(pythonComment().ReplaceAllString(code, ""), "\\\n", " "), dir, root)
+}
+
+func (t *tracer) pythonImports(code, dir, root string) {
 	for _, m := range pythonImport().FindAllStringSubmatch(code, -1) {
 		from := m[1]
 		if from != "" {
@@ -79,10 +113,11 @@ func (t *tracer) importNode(module, root string) {
 	if !filepath.IsLocal(module) || !t.first("node", module, root) {
 		return
 	}
-	stem, isScript := strings.CutSuffix(module, ".js")
-	isTypeScript := isScript && t.importFile(stem+".ts", root) // as it names its own files
+	extension := path.Ext(module)
+	source := strings.TrimSuffix(module, extension) + strings.Replace(extension, "js", "ts", 1)
+	isTypeScript := oneOf(".js .jsx .mjs .cjs", extension) && t.importFile(source, root) // as it names its own files
 	// The glob for a folder's name would freeze all that is in it.
-	if !t.folders[module] && t.importOrReserve(module, root) || isTypeScript {
+	if !t.isFolder(module) && t.importOrReserve(module, root) || isTypeScript {
 		return
 	}
 	for _, ending := range nodeEndings {
@@ -120,17 +155,29 @@ func (t *tracer) importPython(module, dir, root string) {
 	}
 	t.importPythonFrom(root, names, root) // even a module of the standard library gives way to one beside the script
 
-	installed := []string{".", "src"} // where a project is installed from
+	for project := root; ; project = path.Dir(project) {
+		if project == "." || t.has(project+"/pyproject.toml") {
+			t.importInstalled(project, names, root)
+		}
+		if project == "." {
+			return
+		}
+	}
+}
+
+// importInstalled follows a module of a project that is installed from its own folder.
+func (t *tracer) importInstalled(project string, names []string, root string) {
+	installed := []string{project, path.Join(project, "src")}
 	hasIt := func(folder string) bool {
 		stem := path.Join(folder, names[0])
-		_, isFile := t.files[stem+".py"]
-		return isFile || t.folders[stem]
+		return t.has(stem+".py") || t.isFolder(stem)
 	}
-	if slices.ContainsFunc(installed, hasIt) {
-		for _, folder := range installed {
-			if folder == "." || t.folders[folder] {
-				t.importPythonFrom(folder, names, root)
-			}
+	if !slices.ContainsFunc(installed, hasIt) {
+		return
+	}
+	for _, folder := range installed {
+		if t.isFolder(folder) {
+			t.importPythonFrom(folder, names, root)
 		}
 	}
 }
@@ -144,7 +191,7 @@ func (t *tracer) importPythonFrom(folder string, names []string, root string) {
 		if t.importOrReserve(folder+"/__init__.py", root) {
 			continue
 		}
-		if t.importOrReserve(folder+".py", root) || !t.folders[folder] {
+		if t.importOrReserve(folder+".py", root) || !t.isFolder(folder) {
 			return
 		}
 	}
@@ -158,13 +205,21 @@ func (t *tracer) importOrReserve(file, root string) bool {
 
 // importFile protects a file and what it imports, and reports whether there is one.
 func (t *tracer) importFile(file, root string) bool {
-	if _, ok := t.files[file]; !ok {
+	if !t.has(file) {
 		return false
 	}
-	if t.first("import", file, root) {
-		t.scripts[file] = true
-		t.scripts[t.target(file)] = true
-		t.imports(t.read(file), file, root)
+	if covers(t.editable, file) || !t.first("import", file, root) {
+		return true
+	}
+	t.scripts[file] = true
+	if target := t.target(file); target != file {
+		t.importFile(target, root)
+		if path.Base(target) == path.Base(file) { // a linked folder may be a cycle, with no end of names for one file
+			return true
+		}
+	}
+	if code := t.read(file); !strings.Contains(code, "\x00") {
+		t.imports(code, file, root)
 	}
 	return true
 }

@@ -91,7 +91,7 @@ func (t *tracer) make(args []string, at place) {
 // defaultMakefile returns the makefile of a folder, and bars those that make would prefer to it.
 func (t *tracer) defaultMakefile(dir string) []string {
 	for i, name := range makefileNames {
-		if f, ok := t.files[path.Join(dir, name)]; ok && !f.Ignored { // an ignored one is generated
+		if f, ok := t.file(path.Join(dir, name)); ok && !f.Ignored { // an ignored one is generated
 			for _, rival := range makefileNames[:i] {
 				t.scripts[path.Join(dir, rival)] = true
 			}

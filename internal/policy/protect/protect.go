@@ -76,7 +76,8 @@ func (pr Pinner) Pin(ctx context.Context, snapshot string, c Config) (Pins, erro
 // apart from the areas that hold an approved path.
 func (pr Pinner) pin(ctx context.Context, p Pins, old *inventory, approved []string) (Pins, error) {
 	ws := pr.Workspace
-	t, files, err := trace(ws, p.Snapshot, p.Gates)
+	r := &reader{ws: ws}
+	t, files, err := trace(r, p.Snapshot, p.Gates)
 	if err != nil {
 		return p, err
 	}
@@ -84,7 +85,6 @@ func (pr Pinner) pin(ctx context.Context, p Pins, old *inventory, approved []str
 	if err != nil {
 		return p, err
 	}
-	r := t.reader
 	// The tests show which languages are in use, and so which other rules apply.
 	t.fill(&p)
 	for file, why := range pr.classify(r, p, files) {

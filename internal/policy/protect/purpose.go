@@ -37,7 +37,7 @@ var namesTests = lazy.Regexp(`(?i)test|spec`)
 
 // PurposeOf reads a check's command, and the scripts of a snapshot that it leads to.
 func PurposeOf(ws *workspace.Workspace, snapshot, command string) (Purpose, error) {
-	t, _, err := trace(ws, snapshot, []string{command})
+	t, _, err := trace(&reader{ws: ws}, snapshot, []string{command})
 	if err != nil {
 		return RunsTests, err
 	}

@@ -70,7 +70,7 @@ func withNewScripts(ctx context.Context, ws *workspace.Workspace, p Pins, snapsh
 	if err != nil {
 		return "", err
 	}
-	t, _, err := trace(ws, all, p.Gates)
+	t, _, err := trace(&reader{ws: ws}, all, p.Gates)
 	if err != nil {
 		return "", err
 	}

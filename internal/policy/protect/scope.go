@@ -14,7 +14,7 @@ type Scope struct {
 	Protect  []string `json:"protect,omitempty"`
 	Editable []string `json:"editable,omitempty"`
 	Dotenv   bool     `json:"dotenv,omitempty"` // as in Config
-	// ConfigFileOnly narrows it to lapwing.yaml, and the Programs of the servers that it names.
+	// ConfigFileOnly narrows it to lapwing.yaml, and the globs in Programs, for the code of the servers that it names.
 	ConfigFileOnly bool     `json:"config_file_only,omitempty"`
 	Programs       []string `json:"programs,omitempty"`
 }
@@ -53,28 +53,31 @@ func AlwaysFrozen() (names []string) {
 // Freezes reports whether a file is frozen. It goes by the path alone, and follows no link.
 func (s Scope) Freezes(file string) bool {
 	if s.ConfigFileOnly {
-		return (file == spec.ConfigFile || slices.Contains(s.Programs, file)) && !covers(s.Editable, file)
+		return (file == spec.ConfigFile || covers(s.Programs, file)) && !covers(s.Editable, file)
 	}
 	pins := Pins{Config: Config{Protect: s.Protect, Editable: s.Editable, Dotenv: s.Dotenv}}
 	r := matcher{Pins: pins, active: alwaysFrozen()}.ruleFor(file)
 	return r.restriction == frozen && r.why != whyRunner
 }
 
+// IsEditable reports whether the user has unfrozen a path.
+func (s Scope) IsEditable(path string) bool { return covers(s.Editable, path) }
+
 // fixedPaths lists the frozen files and folders that take no search to find. Most do not exist.
 func (s Scope) fixedPaths() []string {
-	paths := append([]string{spec.ConfigFile}, s.Programs...)
+	paths := []string{spec.ConfigFile}
+	for _, glob := range slices.Concat(s.Programs, s.Protect) {
+		if folder := strings.TrimSuffix(glob, "/**"); folder != "." && !strings.ContainsAny(folder, "*?[{\\") {
+			paths = append(paths, folder)
+		}
+	}
 	if !s.ConfigFileOnly {
 		for _, name := range AlwaysFrozen() {
 			paths = append(paths, strings.TrimLeft(name, "*/"))
-		}
-		for _, glob := range s.Protect {
-			if folder := strings.TrimSuffix(glob, "/**"); folder != "." && !strings.ContainsAny(folder, "*?[{\\") {
-				paths = append(paths, folder)
-			}
 		}
 		if s.Dotenv {
 			paths = append(paths, ".env")
 		}
 	}
-	return slices.DeleteFunc(paths, func(file string) bool { return covers(s.Editable, file) })
+	return slices.DeleteFunc(paths, s.IsEditable)
 }

@@ -20,7 +20,8 @@ func summarize(p Pins, l *inventory) (lines []string) {
 	}
 	groups["editable"] = p.Editable
 	for _, glob := range p.Protect {
-		if !slices.ContainsFunc(groups[whyAsked], func(file string) bool { return covers([]string{glob}, file) }) {
+		matches := slices.ContainsFunc(groups[whyAsked], func(file string) bool { return covers([]string{glob}, file) })
+		if !matches && !isForPythonImport(glob, p.Protect) {
 			groups["unmatched"] = append(groups["unmatched"], glob)
 		}
 	}

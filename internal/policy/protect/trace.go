@@ -19,16 +19,18 @@ import (
 
 // A tracer finds what the gate runs by reading its commands. It runs nothing.
 type tracer struct {
-	*reader
-	snapshot string
-	files    map[string]workspace.File
-	folders  map[string]bool
-	vars     map[string]string
-	seen     map[string]bool // what has been followed, so that cycles end
+	tree
+	top  string // the workspace's folder
+	vars map[string]string
+	seen map[string]bool // what has been followed, so that cycles end
 
 	tools, scripts, suites, tasks map[string]bool
 
-	followsImports bool            // see imports.go
+	manifests map[string]bool // the files that say what a task or a named program runs
+
+	// These are for imports.go.
+	followsImports bool
+	editable       []string
 	modules        map[string]bool // the paths, less any ending, at which Python looks for an import
 
 	commands int // how many simple commands it has met
@@ -43,44 +45,37 @@ type place struct {
 }
 
 // trace follows the gate's commands through a snapshot, and returns its files too.
-func trace(ws *workspace.Workspace, snapshot string, gates []string) (*tracer, []workspace.File, error) {
-	t, files, err := newTracer(ws, snapshot)
+func trace(r *reader, snapshot string, gates []string) (*tracer, []workspace.File, error) {
+	files, err := r.ws.Files(snapshot)
 	if err != nil {
 		return nil, nil, err
 	}
-	return t, files, t.run(gates)
+	t := newTracer(r.ws.Dir(), newSnapshotTree(r, snapshot, files))
+	t.run(gates)
+	return t, files, r.err
 }
 
-func newTracer(ws *workspace.Workspace, snapshot string) (*tracer, []workspace.File, error) {
-	files, err := ws.Files(snapshot)
-	if err != nil {
-		return nil, nil, err
-	}
-	t := &tracer{
-		reader: &reader{ws: ws}, snapshot: snapshot, files: map[string]workspace.File{}, folders: map[string]bool{".": true},
-		vars: map[string]string{}, seen: map[string]bool{},
+func newTracer(top string, files tree) *tracer {
+	return &tracer{
+		tree: files, top: top, vars: map[string]string{}, seen: map[string]bool{},
 		tools: map[string]bool{}, scripts: map[string]bool{}, suites: map[string]bool{}, tasks: map[string]bool{},
+		manifests: map[string]bool{}, modules: map[string]bool{},
 	}
-	for _, f := range files {
-		t.files[f.Path] = f
-		for dir := path.Dir(f.Path); !t.folders[dir]; dir = path.Dir(dir) {
-			t.folders[dir] = true
-		}
-	}
-	return t, files, nil
 }
 
-func (t *tracer) run(commands []string) error {
+// atTop is where a command of the user's starts.
+var atTop = place{dir: ".", home: "."}
+
+func (t *tracer) run(commands []string) {
 	for _, command := range commands {
-		t.shell(command, place{dir: ".", home: "."})
+		t.shell(command, atTop)
 	}
-	return t.err
 }
 
 // ScriptGlobs returns a glob for each file of a snapshot that decides what some shell commands run.
 // It is for work with no gate, which freezes whole files: a package.json too, if they run its scripts.
 func ScriptGlobs(ws *workspace.Workspace, snapshot string, commands []string) (globs []string, err error) {
-	t, _, err := trace(ws, snapshot, commands)
+	t, _, err := trace(&reader{ws: ws}, snapshot, commands)
 	if err != nil {
 		return nil, err
 	}
@@ -110,22 +105,11 @@ func (t *tracer) first(words ...string) bool {
 	return !t.seen[key]
 }
 
-// read returns a file's text, through any symlink.
-func (t *tracer) read(file string) string { return plain(t.text(t.snapshot, t.target(file))) }
+func (t *tracer) read(file string) string { return plain(t.content(file)) }
 
-// target returns the file in the workspace that a symlink leads to, or else file.
-func (t *tracer) target(file string) string {
-	for hops := 0; hops < maxLinkHops && isLink(t.files[file]); hops++ {
-		next := t.text(t.snapshot, file)
-		if !path.IsAbs(next) {
-			next = path.Join(path.Dir(file), next)
-		}
-		if next = relative(t.ws.Dir(), next); t.files[next].Path == "" {
-			break
-		}
-		file = next
-	}
-	return file
+func (t *tracer) has(file string) bool {
+	_, found := t.file(file)
+	return found
 }
 
 // shell follows every command in a piece of shell code, whichever branch it is on.
@@ -224,7 +208,7 @@ func (t *tracer) expand(words ...*syntax.Word) (fields []string) {
 // candidates lists what a word may mean. One that began with something unknown,
 // as "$(dirname "$0")/lib.sh" does, is tried beside the script and at the top.
 func (t *tracer) candidates(word string, at place) []string {
-	if inside, ok := strings.CutPrefix(word, t.ws.Dir()+"/"); ok {
+	if inside, ok := strings.CutPrefix(word, t.top+"/"); ok {
 		return []string{path.Clean(inside)}
 	}
 	if path.IsAbs(word) {
@@ -238,7 +222,7 @@ func (t *tracer) folder(word string, at place) string {
 		return at.home
 	}
 	for _, dir := range t.candidates(word, at) {
-		if t.folders[dir] {
+		if t.isFolder(dir) {
 			return dir
 		}
 	}
@@ -248,11 +232,11 @@ func (t *tracer) folder(word string, at place) string {
 // find returns the files that a word names: one, a glob's, or a loop variable's.
 func (t *tracer) find(word string, at place) (found []string) {
 	for _, file := range t.candidates(word, at) {
-		if _, ok := t.files[file]; ok {
+		if t.has(file) {
 			return []string{file}
 		}
 		if strings.Contains(file, "*") {
-			for _, name := range slices.Sorted(maps.Keys(t.files)) {
+			for _, name := range t.names() {
 				if doublestar.MatchUnvalidated(file, name) {
 					found = append(found, name)
 				}

@@ -72,14 +72,40 @@ func TestWhatACommandOutsideTheSandboxLoads(t *testing.T) {
 		`node -e 'require("./pkg")'`: {"pkg/package.json pkg/start.js pkg/start pkg.js", "pkg/new.js package.json"},
 		"curl -d @- example.com":     {"", "tell.sh app/chat.py"},
 	} {
-		globs, err := ProgramGlobs(b.ws, b.snap(), []string{command})
-		must(t, err)
-		for i, paths := range want {
-			for file := range strings.FieldsSeq(paths) {
-				if frozen := covers(globs, file); frozen != (i == 0) {
-					t.Errorf("%s: %s is frozen: %t", command, file, frozen)
-				}
+		wantFrozen(t, command, ProgramGlobs(b.ws.Dir(), []string{command}), want)
+	}
+}
+
+// wantFrozen takes the files that globs must cover, and then some that they must not.
+func wantFrozen(t *testing.T, command string, globs []string, want [2]string) {
+	t.Helper()
+	for i, paths := range want {
+		for file := range strings.FieldsSeq(paths) {
+			if frozen := covers(globs, file); frozen != (i == 0) {
+				t.Errorf("%s: %s is frozen: %t", command, file, frozen)
 			}
 		}
+	}
+}
+
+func TestWhatAServerLoads(t *testing.T) {
+	t.Parallel()
+	b := newFixture(t, "", `
+		put server.py 'import json, helper'; put helper.py; put work.py; put ledger; put notes.txt 'import work'
+		put open.py 'import work'; put bin/shop 'ELF\0000'; put run.sh 'exec ./bin/shop ledger'
+		put package.json '{"scripts": {"start": "node dist/a.mjs"}}'; put .gitignore dist
+		put dist/a.mjs 'import "./lib/b.mjs"'; put real/b.mts 'import "./self/b.mjs"'; ln -s ../real dist/lib; ln -s . real/self
+		put srv/pyproject.toml '[project.scripts]\nshop = "shop.main:run"'; put srv/src/shop/main.py 'from shop import db'; put srv/src/shop/db.py`)
+	for command, want := range map[string][2]string{
+		"python3,server.py,ledger":         {"server.py helper.py json.py json.pyc", "ledger work.py"},
+		"fastmcp,run,server.py":            {"server.py helper.py", "work.py"},
+		"sh,run.sh":                        {"run.sh bin/shop", "ledger"},
+		"npm,start":                        {"package.json dist/a.mjs real/b.mts", "work.py"},
+		"uv,--directory,srv,run,shop":      {"srv/pyproject.toml srv/src/shop/main.py srv/src/shop/db.py", "srv/src/shop/new.py"},
+		"python3,open.py":                  {"", "work.py"},
+		"python3,/opt/shop.py,ledger":      {"", "ledger"},
+		"uvx,some-server,--file,notes.txt": {"", "notes.txt work.py"},
+	} {
+		wantFrozen(t, command, ServerGlobs(b.ws.Dir(), [][]string{strings.Split(command, ",")}, []string{"open.py"}), want)
 	}
 }
