@@ -10,8 +10,11 @@ import (
 const keyMark = "[secret]"
 
 var (
-	privateKey   = lazy.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\z)`)
-	loginInAnURL = lazy.Regexp(`://[^/\s"':]*:([^/\s"']+)@`)
+	privateKey = lazy.Regexp(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?-----END [A-Z ]*-----`)
+	// cutPrivateKey matches a header with no footer, and the lines of base64 after it, whatever numbers or escapes
+	// stand between them. It goes no further, since prose may only mention a header.
+	cutPrivateKey = lazy.Regexp(`(?sm)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-*(?:.{0,120}?[A-Za-z0-9+/]{32,}=*|\W{1,4}[A-Za-z0-9+/]+=*$)*`)
+	loginInAnURL  = lazy.Regexp(`://[^/\s"':]*:([^/\s"']+)@`)
 )
 
 // PasswordInURL returns the password of the first URL in s that has one, or nothing.
@@ -27,6 +30,7 @@ func PasswordInURL(s string) string {
 // [SecretsWithin] finds, passwords in URLs, and private keys, with or without their end.
 func StrikeKeys(s string) string {
 	s = privateKey().ReplaceAllLiteralString(s, keyMark)
+	s = cutPrivateKey().ReplaceAllLiteralString(s, keyMark)
 	s = strikeGroups(loginInAnURL(), s)
 	s = wellKnownKey.ReplaceAllLiteralString(s, keyMark)
 	if !strings.ContainsAny(s, "=:") { // the last pattern is the slowest
