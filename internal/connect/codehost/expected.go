@@ -64,6 +64,10 @@ func (c *client) findAwaited(ctx context.Context, args ChecksArgs) (a Awaited, e
 	if err == nil && !onPulls {
 		commits, err = c.checksOfBase(ctx, args)
 	}
+	// A commit whose checks are still running does not show which it goes without.
+	if settled := slices.DeleteFunc(slices.Clone(commits), hasPending); len(settled) > 0 {
+		commits = settled
+	}
 	counts := map[string]int{}
 	for _, checks := range commits {
 		for name := range c.finishedNames(checks) {
@@ -78,6 +82,10 @@ func (c *client) findAwaited(ctx context.Context, args ChecksArgs) (a Awaited, e
 		}
 	}
 	return a, err
+}
+
+func hasPending(checks []check) bool {
+	return slices.ContainsFunc(checks, func(one check) bool { return one.state == Pending })
 }
 
 // finishedNames leaves out pending checks, since a workflow is listed under its own name only until it ends.

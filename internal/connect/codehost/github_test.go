@@ -257,6 +257,11 @@ func TestGitHubChecksThatAreStillToCome(t *testing.T) {
 	server.With(func(s *mockgithub.State) {
 		s.Pulls = []mockgithub.PullRequest{{Head: "one", Base: "main"}, {Head: "two", Base: "main"}}
 	})
+	args.Earlier = c.commit("still running")
+	pass(args.Earlier, "dco")
+	server.With(func(s *mockgithub.State) {
+		s.Statuses[args.Earlier] = append(s.Statuses[args.Earlier], mockgithub.Status{Context: "jenkins", State: "pending"})
+	})
 	args.Awaited = awaited()
 	equal(t, "with pull requests", args.Awaited, Awaited{Usual: []string{"jenkins"}, Occasional: []string{"docs"}})
 	args.FindAwaited = false

@@ -38,7 +38,7 @@ type publication struct {
 	pull   codehost.PullRequest
 	tried  string // the commit that the run last set out to push
 	red    string // the last commit whose checks were red
-	waived string // the commit that a person has let stand with no checks
+	waived string // the commit that a person has let stand without its checks
 }
 
 // deliver opens the pull request of a run that has succeeded, and sees it through its checks if asked to.
@@ -94,7 +94,7 @@ func (l *loop) askToWaiveChecks(standing string) (waived bool, err error) {
 type pullStanding struct {
 	words string
 	good  bool
-	// unchecked says that all it lacks is checks, which may never come.
+	// unchecked says that all it lacks is some checks, which may never come.
 	unchecked bool
 }
 
@@ -117,7 +117,7 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 		}
 		switch checks.State {
 		case codehost.Green:
-			return withGreenChecks(pull, checks.Awaited.Usual), nil
+			return withGreenChecks(pull, checks.Awaited.Usual, l.published.waived == l.published.commit), nil
 		case codehost.None:
 			if l.published.waived == l.published.commit {
 				return pullStanding{words: pull + ", which was approved with no checks", good: true}, nil
@@ -133,13 +133,16 @@ func (l *loop) seeThrough(gate []spec.Check) (pullStanding, error) {
 	}
 }
 
-// withGreenChecks is how a pull request stands whose checks have passed, but for some usual ones that never came.
-func withGreenChecks(pull string, missing []string) pullStanding {
-	words := pull + ", whose checks are green"
-	if len(missing) > 0 {
-		words += fmt.Sprintf(", though after %v it lacks %s", lateChecksGrace, text.Some(missing, len(missing), 5))
+// withGreenChecks is how a pull request stands whose checks have passed, but for any usual ones that never came.
+func withGreenChecks(pull string, missing []string, waived bool) pullStanding {
+	names := text.Some(missing, len(missing), 5)
+	switch {
+	case len(missing) == 0:
+		return pullStanding{words: pull + ", whose checks are green", good: true}
+	case waived:
+		return pullStanding{words: pull + ", which was approved without " + names, good: true}
 	}
-	return pullStanding{words: words, good: true}
+	return pullStanding{words: fmt.Sprintf("%s still lacks %s after %v, which all recent pull requests had", pull, names, lateChecksGrace), unchecked: true}
 }
 
 // withoutChecks is how a pull request stands on which no check has appeared.

@@ -61,21 +61,26 @@ func delivering(checks *codehost.Checks) engine.Flow {
 }
 
 func TestAPersonDecidesWhenNoChecksCome(t *testing.T) {
+	none := codehost.Checks{State: codehost.None, Precedent: codehost.OnPullRequests}
+	onlyQuick := codehost.Checks{State: codehost.Green, Awaited: codehost.Awaited{Usual: []string{"jenkins"}}}
 	for _, c := range []struct {
 		decision  engine.Decision
+		first     codehost.Checks
 		meanwhile codehost.State
 		want      string
 	}{
-		{engine.Decision{Kind: engine.Approve}, codehost.None, "succeeded/verified ; pull request , which was approved with no checks"},
-		{engine.Decision{Kind: engine.Approve}, codehost.Green, "succeeded/verified ; pull request , whose checks are green"},
-		{engine.Decision{Kind: engine.Reject}, codehost.None, "failed/error the gate passed, but pull request  has no checks"},
+		{engine.Decision{Kind: engine.Approve}, none, codehost.None, "succeeded/verified ; pull request , which was approved with no checks"},
+		{engine.Decision{Kind: engine.Approve}, none, codehost.Green, "succeeded/verified ; pull request , whose checks are green"},
+		{engine.Decision{Kind: engine.Reject}, none, codehost.None, "failed/error the gate passed, but pull request  has no checks"},
+		{engine.Decision{Kind: engine.Approve}, onlyQuick, codehost.Green, "succeeded/verified ; pull request , which was approved without jenkins"},
+		{engine.Decision{Kind: engine.Reject}, onlyQuick, codehost.Green, "failed/error the gate passed, but pull request  still lacks jenkins"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			signer, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 			p := flowtest.New(t, "")
 			p.Must(err)
 			runs := p.Host.Runs
-			checks := &codehost.Checks{State: codehost.None, Precedent: codehost.OnPullRequests}
+			checks := &c.first
 			runs.Flows["deliver"] = delivering(checks)
 			approver := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 			id := p.Create(engine.Start{Flow: "deliver", Grant: hostGrant, Approvers: []string{approver}})
