@@ -45,7 +45,7 @@ func (r *Run) noteFacts(p *Pending, facts []Fact) {
 
 // reasonChanged reports whether a person approved p for another reason than the facts, or other runs, give by this time.
 func (p *Pending) reasonChanged(why string) bool {
-	return (len(p.facts) > 0 || p.second != "") && p.entry.approvedFor != asStored(p.Tool+why)
+	return (len(p.facts) > 0 || p.second.why != "") && p.entry.approvedFor != asStored(p.Tool+why)
 }
 
 // quickPostponements is how often a call waits out a rate limit before its run may sleep. A call

@@ -84,7 +84,7 @@ type Pending struct {
 	turnsCleared int64    // the count of turnTable.cleared when its child run was last driven
 
 	identity string // what it takes a turn on, if it has Once
-	second   string // why it could be a second effect for that
+	second   secondEffect
 
 	approval   string // why it needs approval, if a list's signature is to give that
 	caveat     string // the end of that: see Effect.Caveat

@@ -24,7 +24,7 @@ type Effect struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// Note is why it would need an approval of its own, which signing it gives; or why it was denied.
 	Note string `json:"note,omitempty"`
-	// Caveat is the end of Note, if that says that another run has the call's identity. Which of two
+	// Caveat is the end of Note, if that says that another run has made an effect with the call's identity. Which of two
 	// runs comes second can differ between a preview and the real run, so it is no part of the key.
 	Caveat string `json:"caveat,omitempty"`
 	// Item is that of its call. See Call.Item.

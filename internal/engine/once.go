@@ -198,19 +198,21 @@ func (r *Run) stillToDo(p *Pending) bool {
 	if !r.takeIdentity(p) || r.shareResult(p) {
 		return false
 	}
-	why := r.whySecond(p)
-	p.permitted = p.permitted && why == p.second
-	p.second = why
+	second := r.whySecond(p)
+	p.permitted = p.permitted && second == p.second
+	p.second = second
 	return r.err == nil
 }
 
-// whySecond says why p could be a second effect for its identity, if it could.
-func (r *Run) whySecond(p *Pending) string {
+// A secondEffect says why a call could be the second effect for its identity.
+type secondEffect struct {
+	why     string
+	inDoubt bool // the first may or may not have happened, which no preview can have shown
+}
+
+// whySecond says why p could be a second effect for its identity, if it could. A doubt comes before any other reason.
+func (r *Run) whySecond(p *Pending) (second secondEffect) {
 	for _, other := range r.inOtherRuns(p) {
-		how := "with other arguments"
-		if other.receipt == nil {
-			how = "and may have happened"
-		}
 		age := time.Since(time.UnixMilli(other.sent))
 		keyIsKept := age >= 0 && age < cmp.Or(p.tool.KeyTTL, DefaultKeyTTL)
 		if p.tool.Class == Keyed && other.key == r.keyFor(p) && keyIsKept { // its receiver drops a duplicate
@@ -220,7 +222,11 @@ func (r *Run) whySecond(p *Pending) string {
 		if r.defersApproval(p) { // the runs of a preview are not the real ones
 			where = "another run"
 		}
-		return fmt.Sprintf("%s has called it already for %q, %s. Approving calls it a second time", where, p.Once, how)
+		const why = "%s has called it already for %q, %s. Approving calls it a second time"
+		if other.receipt == nil {
+			return secondEffect{why: fmt.Sprintf(why, where, p.Once, "and may have happened"), inDoubt: true}
+		}
+		second.why = cmp.Or(second.why, fmt.Sprintf(why, where, p.Once, "with other arguments"))
 	}
-	return ""
+	return second
 }

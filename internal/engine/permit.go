@@ -73,15 +73,18 @@ func (r *Run) applyRules(p *Pending, event CallEvent) (why string, allowed bool)
 
 // approved reports whether p has any approval that it needs, or leaves that to a list's signature. Otherwise it asks for one.
 func (r *Run) approved(p *Pending, why string) bool {
-	ownNote := noteFor(why)
-	if p.second != "" {
-		why = withReason(why, p.second)
+	keyed := why // the part of the reason that an entry of a list must have too
+	if p.second.why != "" {
+		why = withReason(why, p.second.why)
+	}
+	if p.second.inDoubt {
+		keyed = why
 	}
 	switch {
 	case why == "":
 	case r.defersApproval(p):
 		p.approval = noteFor(why)
-		p.caveat = strings.TrimPrefix(p.approval, ownNote)
+		p.caveat = strings.TrimPrefix(p.approval, noteFor(keyed))
 	case p.entry.approved != digest(p.args) || p.reasonChanged(why):
 		r.ask(p, Approval, p.Tool+why)
 		return false

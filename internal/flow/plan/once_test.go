@@ -67,3 +67,16 @@ func TestAStrikeHoldsWhicheverSiblingComesSecond(t *testing.T) {
 	s.finish()
 	s.same("ledger", s.ledger, "mail a")
 }
+
+func TestASignedEntryDoesNotCoverASecondEffectAfterOneInDoubt(t *testing.T) {
+	s := newShop(t, "", `[1,2]`)
+	s.preview(`let n = 0; for (const id of await read()) await plan({ source: "await pay({ amount: 5 }, { once: input.id })" }, { id, n: n++ }).catch(() => {});`)
+	s.decide(engine.Approve)
+	s.data = `[1,1]`
+	s.errs = 1
+	further := s.nextList().Effects
+	s.same("ledger", s.ledger, "pay 5")
+	if len(further) != 1 || !strings.Contains(further[0].Note, "may have happened") {
+		t.Errorf("the further list is %+v", further)
+	}
+}
