@@ -163,6 +163,7 @@ func (w *secretWatch) forgetClosed(dir string) {
 // look sorts the suspected files that are new, or whose content is, into the user's and the public.
 func (w *secretWatch) look(h *Environment) error {
 	defer w.forgetClosed(h.Dir)
+	lastLook := w.lookedAt[h.Dir]
 	w.lookedAt[h.Dir] = time.Now()
 	fresh, contents := w.unsorted(h)
 	var paths []string
@@ -174,8 +175,8 @@ func (w *secretWatch) look(h *Environment) error {
 		inGit, isTracked := committed[paths[i]]
 		isAsCommitted := isTracked && withoutCR(contents[i]) == withoutCR(inGit)
 		isFixture := testFolder().MatchString(strings.TrimPrefix(file.Path, files.Real(h.Dir)))
-		// The user may add one while a command runs, too. No command has a real secret to write.
-		isReal := !isTracked && !isFixture && holdsRealSecret(file.Path, contents[i])
+		// The user may add one while a command runs, too. A command has no real secret to write, but for a key that it generates.
+		isReal := !isTracked && !isFixture && !isGeneratedKey(paths[i], lastLook) && holdsRealSecret(file.Path, contents[i])
 		if isAsCommitted || w.mayBeOfACommand(h, paths[i]) && !isReal {
 			w.record.Public[hashOf(contents[i])] = true
 		} else {

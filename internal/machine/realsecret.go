@@ -1,10 +1,13 @@
 package machine
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/lazy"
 )
@@ -16,7 +19,7 @@ var (
 	// anySetting matches one in JSON, YAML, TOML or INI. Its groups are the name, and the value with any quotes.
 	anySetting = lazy.Regexp(`([\w.-]+)["']?[ \t]*[=:][ \t]*("[^"\n]*"|'[^'\n]*'|[^\s"'{\[/][^\s,]*)`)
 	// placeholder matches a value that is a default, stands for another, or has a word that says it is made up.
-	placeholder = lazy.Regexp(`(?i)^(|pass(word)?|secret|postgres|root|admin|guest|\$\w+|\$\{.*|\{\{.*|<.*|\.\.\.)$|` +
+	placeholder = lazy.Regexp(`(?i)^(|pass|[a-z_-]*(secret|password)[a-z_-]*|postgres|root|admin|guest|\$\w+|\$\{.*|\{\{.*|<.*|\.\.\.)$|` +
 		`(^|[^a-z0-9])(test|example|sample|dummy|fake|mock|placeholder|change|replace|your|fill|todo|xxx|insecure|dev|local)[a-z]*\d*($|[^a-z0-9])`)
 	// fakeKey is stricter, since a service's real keys may say "test".
 	fakeKey    = lazy.Regexp(`(?i)example|dummy|fake|placeholder|x{6}|0{6}|123456`)
@@ -64,4 +67,35 @@ func isRealSecret(name, value string) bool {
 		secrets = []string{value}
 	}
 	return slices.ContainsFunc(secrets, func(secret string) bool { return !placeholder().MatchString(secret) })
+}
+
+// toolMadeEndings are those of the keys that local tools generate, such as openssl, keytool and `rails new`.
+var toolMadeEndings = strings.Fields(".key .pem .p12 .pfx .jks .keystore")
+
+// isGeneratedKey reports whether a file is such a key, and was written after a time. One that was moved into place is older.
+func isGeneratedKey(path string, after time.Time) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.Contains(toolMadeEndings, filepath.Ext(path)) && !info.ModTime().Before(after.Add(-time.Second)) // file times are coarse
+}
+
+// MayCommit reports whether a run's change to a file whose name suggests a secret gives none away. The
+// file must be a new fixture or one whose earlier content git has, and no new line may hold a known secret.
+func (h *Environment) MayCommit(file, before, after string) bool {
+	isFixture := testFolder().MatchString("/" + file)
+	earlier := map[string]bool{}
+	for line := range strings.Lines(before) {
+		earlier[strings.TrimSpace(line)] = true
+	}
+	for line := range strings.Lines(after) {
+		isSecret := h.Secrets.Strike(line) != line || !isFixture && text.HoldsKey(line)
+		if isSecret && !earlier[strings.TrimSpace(line)] {
+			return false
+		}
+	}
+	if isFixture && before == "" {
+		return true
+	}
+	path := filepath.Join(files.Real(h.Dir), file)
+	inGit, isTracked := h.committed([]string{path})[path]
+	return isTracked && withoutCR(inGit) == withoutCR(before)
 }

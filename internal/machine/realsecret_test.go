@@ -27,6 +27,7 @@ func TestWhichFilesHoldRealSecrets(t *testing.T) {
 
 		{".npmrc", "save-exact=true\n//registry.test/:_authToken=${NPM_TOKEN}\n", false},
 		{".env", "API_KEY=as-in-the-model\nSECRET_KEY=change-me\nTOKEN=\nDB=postgres://postgres:postgres@db/app\n", false},
+		{".env", "JWT_SECRET=supersecret\nDB_PASSWORD=my-password\n", false},
 		{".env.test", "DB_PASSWORD=made-up\nKEY=sk_test_xxxxxxxxxxxx\n", false},
 		{"secret.yaml", "kind: Secret\nstringData:\n  password: {{ .Values.password }}\n", false},
 		{"prod.tfvars", "region = \"eu-west-1\"\n", false},

@@ -196,7 +196,11 @@ func TestWhoseASecretFileIsThatAppearsDuringACommand(t *testing.T) {
 		r.write("db/.env", "KEY=made-up")
 		r.write("service-account.json", `{"private_key": "made-up"}`)
 		r.write(".env.test", "KEY=for-tests")
+		r.write("config/master.key", "generated")
+		r.write("downloaded.key", "made-up")
+		r.user("touch -d '1 hour ago' downloaded.key")
 		box.Close()
+		r.prints("cat config/master.key downloaded.key", "generated")
 		r.prints("grep -h KEY real/.env tests/.env db/.env .env.test; cat service-account.json", "KEY=\n"+key+"-fixture\nKEY=\nKEY=for-tests")
 
 		for name, want := range map[string]string{"before": "KEY=test-before", "after": "KEY="} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -115,15 +116,34 @@ type commitArgs struct {
 	Known    *gate.Result      `json:"known,omitempty"`
 }
 
-// committable lists the files that a run changed, apart from any such as .env.
-func (x *executor) committable(s span) ([]string, error) {
-	paths, err := changedWork(x.Workspace, s.From, s.To)
-	return slices.DeleteFunc(paths, workspace.IsSecret), err
+// committable lists the files that a run changed. Those that may hold a secret, such as a new .env, are left out.
+func (x *executor) committable(s span) (paths, leftOut []string, err error) {
+	changed, err := changedWork(x.Workspace, s.From, s.To)
+	for _, file := range changed {
+		if workspace.IsSecret(file) && !x.isPublicChange(s, file) {
+			leftOut = append(leftOut, file)
+		} else {
+			paths = append(paths, file)
+		}
+	}
+	return paths, leftOut, err
+}
+
+func (x *executor) isPublicChange(s span, file string) bool {
+	var sides []string
+	for _, snapshot := range []string{s.From, s.To} {
+		content, err := x.Workspace.ReadFile(snapshot, file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
+		sides = append(sides, string(content))
+	}
+	return x.MayCommit(file, sides[0], sides[1])
 }
 
 // checkCommit puts the commit to the rules, as if an agent were about to make it.
 func (x *executor) checkCommit(ctx context.Context, args commitArgs) ([]rules.Finding, error) {
-	paths, err := x.committable(args.span)
+	paths, _, err := x.committable(args.span)
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
@@ -139,7 +159,7 @@ func (x *executor) checkCommit(ctx context.Context, args commitArgs) ([]rules.Fi
 // commit takes only the files that the run changed, as they were judged. The user's other
 // work stays as it was, staged or not.
 func (x *executor) commit(ctx context.Context, args commitArgs) (repo.Committed, error) {
-	paths, err := x.committable(args.span)
+	paths, leftOut, err := x.committable(args.span)
 	if err != nil {
 		return repo.Committed{}, err
 	}
@@ -149,12 +169,19 @@ func (x *executor) commit(ctx context.Context, args commitArgs) (repo.Committed,
 		}
 	}
 	if _, err := x.uncommit(ctx, args.Commits); err != nil || len(paths) == 0 {
-		return repo.Committed{}, err
+		return repo.Committed{LeftOut: leftOut}, err
 	}
 	if err := x.checkStandsAlone(ctx, args, paths); err != nil {
 		return repo.Committed{}, err
 	}
-	return commitInStyle(ctx, x.repo(args.Pinned.Hidden), repo.CommitArgs{Snapshot: args.To, Paths: paths, Message: args.Message})
+	committed, err := commitInStyle(ctx, x.repo(args.Pinned.Hidden), repo.CommitArgs{Snapshot: args.To, Paths: paths, Message: args.Message})
+	committed.LeftOut = leftOut
+	return committed, err
+}
+
+// describeLeftOut names the files that a commit lacks, for the log and the evidence.
+func describeLeftOut(c repo.Committed) string {
+	return text.Some(c.LeftOut, len(c.LeftOut), 5) + ", which may hold secrets"
 }
 
 func commitInStyle(ctx context.Context, git repo.Repo, args repo.CommitArgs) (repo.Committed, error) {

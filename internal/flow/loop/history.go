@@ -139,7 +139,11 @@ func (a *History) addReceipt(lap *Lap, step string, r engine.Record) error {
 	case toolGate:
 		return decode(r, func(v Verdict) { a.addVerdict(lap, step, v) })
 	case toolCommit:
-		a.noted.Commit = CommitOf(r).Name
+		commit := CommitOf(r)
+		a.noted.Commit = commit.Name
+		if len(commit.LeftOut) > 0 {
+			a.noted.NotChecked = a.noted.NotChecked.With("that the commit works without " + describeLeftOut(commit))
+		}
 		a.committedOn = a.Head
 	case engine.ToolNote:
 		if step == StepApproved {

@@ -11,6 +11,7 @@ import (
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/gate/verdict"
 	"github.com/lapwing/lapwing/internal/machine"
+	"github.com/lapwing/lapwing/internal/machine/repo"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
@@ -77,11 +78,7 @@ func narrateStep(r engine.Record, step string) []flow.Event {
 		if began {
 			return nil
 		}
-		if commit := CommitOf(r); commit.HookChanged {
-			return []flow.Event{{Tone: tone.Warning, Text: "a commit hook changed the files, so they are judged again"}}
-		} else if commit.Name != "" {
-			return []flow.Event{{Tone: tone.Good, Text: fmt.Sprintf("committed %.12s", commit.Name)}}
-		}
+		return narrateCommit(CommitOf(r))
 	case StepParked, StepAnswered, StepUnshelve, StepMerge, StepEnded:
 		return narrateQueue(r)
 	case StepPush, StepPull, StepChecks:
@@ -351,4 +348,17 @@ func activity(intent engine.Record) string {
 		StepPush: "push", StepPull: "pull request", StepWatch: "checks", StepChecks: "checks",
 	}
 	return lapLabel(lap, step) + cmp.Or(doing[step], "snapshot")
+}
+
+func narrateCommit(commit repo.Committed) (events []flow.Event) {
+	if commit.HookChanged {
+		return []flow.Event{{Tone: tone.Warning, Text: "a commit hook changed the files, so they are judged again"}}
+	}
+	if commit.Name != "" {
+		events = append(events, flow.Event{Tone: tone.Good, Text: fmt.Sprintf("committed %.12s", commit.Name)})
+	}
+	if len(commit.LeftOut) > 0 {
+		events = append(events, flow.Event{Tone: tone.Warning, Text: "left out " + describeLeftOut(commit)})
+	}
+	return events
 }

@@ -97,7 +97,7 @@ func (x *executor) trySave(ctx context.Context, args saveArgs) (_ saved, hookCha
 		return saved{}, false, err
 	}
 	change := commitArgs{span: span{head, now.ID}, Message: args.Message}
-	paths, err := x.committable(change.span)
+	paths, _, err := x.committable(change.span)
 	if err != nil || len(paths) == 0 {
 		return saved{Commit: now.Head}, false, err
 	}

@@ -16,9 +16,10 @@ var (
 		".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".dockercfg", ".s3cfg",
 		".git-credentials", ".vault-token", "kubeconfig", "credentials", ".credentials", ".secrets",
 		"*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.backup",
+		"service-account*.json", "service_account*.json", // as YAML, it is a Kubernetes manifest
 	}
 	// These name a secret only as data: credentials.go is source code.
-	secretStems    = []string{"*credentials", "secret", "secrets", ".secrets", "client_secret*", "service-account*", "service_account*"}
+	secretStems    = []string{"*credentials", "secret", "secrets", ".secrets", "client_secret*"}
 	dataExtensions = []string{".json", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv", ".txt", ".properties"}
 
 	secretPaths   = []string{"/.ssh/", "/.gnupg/", "/.aws/", "/.kube/config/", "/.docker/config.json/"}
