@@ -32,6 +32,7 @@ type heldPrograms struct {
 
 type heldProgram struct {
 	digest        string
+	isInherited   bool // the digest is from the record of an earlier run, whose edit is on disk
 	holders       int
 	stopHeartbeat func() // nil unless it has a record
 }
@@ -76,6 +77,7 @@ func (p *Pool) hold(path string, writable bool) error {
 		held = &heldProgram{digest: digestOf(path)}
 		if record, edited := readRecord(file); edited {
 			held.digest = record.Digest
+			held.isInherited = true
 		}
 		p.programs.files[path] = held
 	}
@@ -103,7 +105,7 @@ func (p *Pool) letGo(paths []string, inLap bool) {
 		}
 		held.stopHeartbeat()
 		// If either of these fails, the record stays as a crash would leave it.
-		if !inLap || digestOf(path) == held.digest {
+		if mayBeAgents := inLap || held.isInherited; !mayBeAgents || digestOf(path) == held.digest {
 			_ = os.Remove(p.recordFile(path))
 		} else if changed, left := lastChanged(path); changed != "" {
 			_ = files.Write(p.recordFile(path), text.JSON(programRecord{Path: path, Digest: held.digest, Left: &left}), 0o600)

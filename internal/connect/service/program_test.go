@@ -99,6 +99,10 @@ func TestAnEditToAProgramIsNotTrustedAfterACrash(t *testing.T) {
 	if newPool().checkPrograms(dir) == nil {
 		t.Error("a new run trusts the edit")
 	}
+	holdServer(t, newPool(), dir)(false)
+	if newPool().checkPrograms(dir) == nil {
+		t.Error("the edit is trusted once another run has come and gone")
+	}
 	resumed := newPool()
 	release := holdServer(t, resumed, dir)
 	if resumed.checkPrograms(dir) == nil {
