@@ -97,6 +97,26 @@ func TestAnACPAgentThatBreaksARuleUnaskedFailsItsRun(t *testing.T) {
 	contains(t, u.expect("failed/error", "run", "task.md").Detail, "without asking", "Never push.")
 }
 
+// reportingAgent is an agent that reports some calls, without asking first.
+func reportingAgent(calls ...string) string {
+	script := `-- agent.sh --
+read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'
+read -r _; echo '{"id":2,"result":{"sessionId":"s"}}'
+read -r _; touch done
+`
+	for i, call := range calls {
+		script += fmt.Sprintf(`echo '{"method":"session/update","params":{"update":{"sessionUpdate":"tool_call","toolCallId":"%d",%s}}}'`+"\n", i, call)
+	}
+	return script + `echo '{"id":3,"result":{"stopReason":"end_turn"}}'` + "\n"
+}
+
+func TestAnACPCallThatDidNotRunMeetsNoRule(t *testing.T) {
+	u := gatewayUser(t, "off")
+	order := ruleFile("order", "Verify first.", `callOrder("shop.verify", "shop.refund")`)
+	u.write(order + reportingAgent(`"title":"mcp__shop__verify","status":"failed"`, `"title":"mcp__shop__refund","status":"completed"`))
+	contains(t, u.expect("failed/error", "run", "task.md", "--agent", "acp:sh agent.sh").Detail, "without asking", "Verify first.")
+}
+
 func TestAUsageLimitDoesNotHideAnOpenCallThatBrokeARule(t *testing.T) {
 	u := gatewayUser(t, "off")
 	u.write(pushRule + `-- agent.sh --

@@ -68,7 +68,7 @@ func (f forbidding) Permit(_ context.Context, a machine.Action) string {
 	return ""
 }
 
-func (f forbidding) Audit(ctx context.Context, a machine.Action) string {
+func (f forbidding) Audit(ctx context.Context, a machine.Action, _ bool) string {
 	if ctx.Err() != nil { // as real rules, which then find nothing
 		return ""
 	}

@@ -129,7 +129,7 @@ func (c *client) audit(p *agentcli.Progress, call *toolCall) {
 	if ran {
 		p.Warn("The agent made a call without asking first. Rules cannot prevent such a call: if it breaks one, the run stops afterwards.")
 	}
-	switch broken := c.job.Rules.Audit(c.auditing, *action); {
+	switch broken := c.job.Rules.Audit(c.auditing, *action, ran); {
 	case broken != "" && ran:
 		p.BrokenRule = cmp.Or(p.BrokenRule, broken)
 		p.Finished = true

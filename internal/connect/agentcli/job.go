@@ -62,8 +62,8 @@ type Job struct {
 type Rules interface {
 	// Permit returns why an action is refused, in words for the agent, or nothing.
 	Permit(context.Context, machine.Action) (refusal string)
-	// Audit returns the rule that an action has broken, or nothing.
-	Audit(context.Context, machine.Action) (broken string)
+	// Audit returns the rule that an action has broken, or nothing. Only one that ran counts towards later rulings.
+	Audit(ctx context.Context, action machine.Action, ran bool) (broken string)
 }
 
 // A Result is what came of a Job. Its words are the agent's own, and prove nothing.

@@ -55,7 +55,6 @@ func (x *executor) runCLI(ctx context.Context, box *agentcli.Connection, agent s
 	}
 	if r.BrokenRule != "" {
 		s.Unhooked, s.Fatal = true, true
-		s.Words = "" // a reviewer's would pass the work
 		s.Errors = "The agent made a call without asking, against the rule " + r.BrokenRule + ". Set it to ask for permission, or use another agent."
 	}
 	if r.Fault != agentcli.FaultNone {

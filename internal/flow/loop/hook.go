@@ -59,12 +59,13 @@ func (p *hookServer) rule(ctx context.Context, e hook.Event) *hook.Answer {
 }
 
 // objections returns the rules' findings on an action, less those that a person has approved.
-func (p *hookServer) objections(ctx context.Context, action machine.Action) (left []rules.Finding, err error) {
+// If there are none, and the action counts, the rules remember it as made.
+func (p *hookServer) objections(ctx context.Context, action machine.Action, counts bool) (left []rules.Finding, err error) {
 	ctx, cancel := context.WithTimeout(ctx, hook.DenyAfter)
 	defer cancel()
 	err = p.outside.Judge(ctx, action, p.record, func(findings []rules.Finding, before int) bool {
 		left = p.decided.unresolved(p.forJournal(specificTo(findings, action, before)))
-		return len(left) == 0
+		return counts && len(left) == 0
 	})
 	return left, err
 }
@@ -76,8 +77,8 @@ func (p *hookServer) unchecked(err error) (refusal string) {
 }
 
 // Audit implements agentcli.Rules.
-func (p *hookServer) Audit(ctx context.Context, action machine.Action) (broken string) {
-	left, err := p.objections(ctx, action)
+func (p *hookServer) Audit(ctx context.Context, action machine.Action, ran bool) (broken string) {
+	left, err := p.objections(ctx, action, ran)
 	switch {
 	case ctx.Err() != nil: // the agent is being stopped, which is no finding
 		return ""
@@ -91,7 +92,7 @@ func (p *hookServer) Audit(ctx context.Context, action machine.Action) (broken s
 
 // Permit implements agentcli.Rules.
 func (p *hookServer) Permit(ctx context.Context, action machine.Action) (refusal string) {
-	left, err := p.objections(ctx, action)
+	left, err := p.objections(ctx, action, true)
 	if err != nil {
 		return p.unchecked(err)
 	}

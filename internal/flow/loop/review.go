@@ -86,9 +86,9 @@ func ReadVerdict(words string) (sound, given bool) {
 	return match != nil && strings.EqualFold(match[1], "sound"), match != nil
 }
 
-// Verdict is that of a reviewer that came to its end. One that failed has given none.
+// Verdict is that of a reviewer that came to its end. One that failed, or went round the rules, has given none.
 func (w Work) Verdict() (sound, given bool) {
-	if w.Ending != Exited || w.Exit != 0 {
+	if w.Ending != Exited || w.Exit != 0 || w.Unhooked {
 		return false, false
 	}
 	return ReadVerdict(w.Words)
