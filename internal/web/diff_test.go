@@ -11,24 +11,6 @@ import (
 	"github.com/lapwing/lapwing/internal/policy/protect"
 )
 
-func TestParseDiff(t *testing.T) {
-	files := parseDiff(`Words before it.
---- "a/r\303\251sum\303\251.sql"
-+++ "b/r\303\251sum\303\251.sql"
-@@ -4,2 +4,2 @@ a heading
-
---- a comment, and no header
-\ No newline at end of file
-+++ more
---- /dev/null
-+++ b/cut short.txt	
-@@ -0,0 +1,9 @@
-+one`)
-	is(t, len(files), "2")
-	is(t, files[0], `{résumé.sql modified   1 1 [{4 4 [  --- a comment, and no header \ No newline at end of file +++ more]}] false}`)
-	is(t, files[1], `{cut short.txt added   1 0 [{0 1 [+one]}] false}`)
-}
-
 func TestDiffHasTestsFirstAndDefersTheRest(t *testing.T) {
 	dir := t.TempDir()
 	ws, err := workspace.Open(t.TempDir(), dir)

@@ -82,7 +82,7 @@ func (w *Workspace) contents(p pair) (before, after []byte, err error) {
 }
 
 func (w *Workspace) writePatch(out io.Writer, p pair) error {
-	if p.from.stored() && p.to.stored() && p.from.kind != p.to.kind {
+	if p.changesType() {
 		// Git spells a change of type as a deletion and an addition.
 		if err := w.writePatch(out, pair{path: p.path, from: p.from}); err != nil {
 			return err
@@ -112,14 +112,23 @@ func (w *Workspace) writePatch(out io.Writer, p pair) error {
 	return err
 }
 
+func (p pair) changesType() bool { return p.from.stored() && p.to.stored() && p.from.kind != p.to.kind }
+
+// The modes that git knows for a file.
+const (
+	modePlain      = "100644"
+	modeExecutable = "100755"
+	modeSymlink    = "120000"
+)
+
 func gitMode(e entry) string {
 	switch {
 	case e.kind == symlink:
-		return "120000"
+		return modeSymlink
 	case e.perm&0o100 != 0:
-		return "100755"
+		return modeExecutable
 	}
-	return "100644"
+	return modePlain
 }
 
 // label marks the end of a name that has spaces, as patch programs expect.

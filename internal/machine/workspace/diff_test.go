@@ -64,3 +64,23 @@ diff --git a/a b/a
 +4
 `)
 }
+
+func TestAFilesPatchHasItsHunksAndItsMode(t *testing.T) {
+	b := newFixture(t, `echo 1 >gone; chmod +x gone; echo 1 >off; chmod +x off; echo 1 >on; printf x >to-link; seq 20 >two`)
+	from := b.snap()
+	b.sh(`rm gone to-link; chmod -x off; chmod +x on; ln -s x to-link; printf '\0' >bin; { echo '@@ -7,7 +7,7 @@'; seq 19; } >two`)
+	files, err := b.FileDiffs(from.ID, b.snap().ID)
+	must(t, err)
+	var got []string
+	for _, file := range files {
+		patch, err := file.Patch()
+		must(t, err)
+		got = append(got, fmt.Sprintf("%s %v", file.Path, patch))
+	}
+	equal(t, strings.Join(got, "\n"), `bin {[] binary, not shown}
+gone {[{1 0 [-1]}] }
+off {[] executable bit removed}
+on {[] executable}
+to-link {[{1 0 [-x \ No newline at end of file]} {0 1 [+x \ No newline at end of file]}] symlink}
+two {[{1 1 [+@@ -7,7 +7,7 @@  1  2  3]} {17 18 [ 17  18  19 -20]}] }`)
+}

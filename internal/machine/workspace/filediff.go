@@ -1,8 +1,10 @@
 package workspace
 
 import (
-	"bytes"
 	"fmt"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
 )
 
 // A FileDiff is one file's part of what Diff writes. Its content is read only if Patch is called.
@@ -27,13 +29,68 @@ func (w *Workspace) FileDiffs(from, to string) ([]FileDiff, error) {
 	return diffs, nil
 }
 
-// Patch returns the file's patch or, for one that Diff only names, the reason, such as "binary".
-func (d FileDiff) Patch() (patch, notShown string, err error) {
-	notShown, err = d.store.whyNotShown(d.pair, d.Change)
-	if notShown != "" || err != nil {
-		return "", notShown, err
+// A Patch is what happened within one file.
+type Patch struct {
+	Hunks []Hunk
+	// Note tells of a new mode, or why no lines are shown.
+	Note string
+}
+
+// A Hunk's lines each begin with " ", "+", "-" or "\", as in a unified diff.
+type Hunk struct {
+	Old   int      `json:"old"` // the number of its first line, before
+	New   int      `json:"new"`
+	Lines []string `json:"lines"`
+}
+
+// Patch reads the file, unless it is one that Diff only names.
+func (d FileDiff) Patch() (Patch, error) {
+	reason, err := d.store.whyNotShown(d.pair, d.Change)
+	if err != nil {
+		return Patch{}, err
 	}
-	var out bytes.Buffer
-	err = d.store.writePatch(&out, d.pair)
-	return out.String(), "", err
+	if reason != "" {
+		return Patch{Note: reason + ", not shown"}, nil
+	}
+	before, after, err := d.store.contents(d.pair)
+	if err != nil {
+		return Patch{}, err
+	}
+	patch := Patch{Note: modeNote(d.pair)}
+	if d.pair.changesType() { // a link's target and a file's text have no line in common
+		patch.Hunks = hunks(before, nil)
+		before = nil
+	}
+	patch.Hunks = append(patch.Hunks, hunks(before, after)...)
+	return patch, nil
+}
+
+func modeNote(p pair) string {
+	was, now := gitMode(p.from), gitMode(p.to)
+	switch {
+	case p.to.kind == absent, was == now:
+		return ""
+	case now == modeSymlink:
+		return "symlink"
+	case now == modeExecutable:
+		return "executable"
+	case was == modeExecutable:
+		return "executable bit removed"
+	}
+	return ""
+}
+
+// hunks splits up what the library gives only as text. No line of a hunk begins with "@", or comes before the first.
+func hunks(before, after []byte) (all []Hunk) {
+	for line := range strings.Lines(string(diff.Diff("", before, "", after))) {
+		if line[0] == '@' {
+			var h Hunk
+			_, _ = fmt.Sscanf(line, "@@ -%d,%d +%d", &h.Old, new(int), &h.New) // it always writes both counts
+			all = append(all, h)
+		} else if len(all) > 0 {
+			last := &all[len(all)-1]
+			last.Lines = append(last.Lines, strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return all
 }

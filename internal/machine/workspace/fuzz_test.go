@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/machine/workspace/pack"
@@ -36,6 +37,34 @@ func FuzzStoredObject(f *testing.F) {
 		}
 		if again, err := w.children(entry{kind: folder, hash: put(tree)}); err != nil || !slices.Equal(again, entries) || len(tree) != len(data) {
 			t.Errorf("%+v came back as %+v, %v", entries, again, err)
+		}
+	})
+}
+
+// Each line of a hunk is the one that its number names, in the text before, the text after, or both.
+func FuzzHunks(f *testing.F) {
+	f.Add("--- a\n1\n2\n3\n4\n5\n6\n7\n\n", "@@ -1,1 +1,1 @@\r\n1\n2\n3\n4\n5\n6\n7\n\\")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		all := hunks([]byte(before), []byte(after))
+		if (len(all) == 0) != (before == after) {
+			t.Errorf("got %+v", all)
+		}
+		was, now := strings.Split(before, "\n"), strings.Split(after, "\n")
+		for _, h := range all {
+			next := func(lines []string, number *int, want string) {
+				if got := lines[*number-1]; got != want {
+					t.Errorf("line %d is %q, and the hunk has %q", *number, got, want)
+				}
+				*number++
+			}
+			for _, line := range h.Lines {
+				if line[0] == ' ' || line[0] == '-' {
+					next(was, &h.Old, line[1:])
+				}
+				if line[0] == ' ' || line[0] == '+' {
+					next(now, &h.New, line[1:])
+				}
+			}
 		}
 	})
 }
