@@ -133,13 +133,15 @@ type agentAttempt struct {
 	builtin string
 }
 
+var roleOfStep = map[string]string{loop.StepAgent: "agent", loop.StepReview: "reviewer"}
+
 // attemptBegunBy reports whether a record of a run begins an attempt.
 func attemptBegunBy(run string, r engine.Record) (agentAttempt, bool) {
 	if r.Kind == engine.KindStart && r.Start.Flow == agent.Name {
 		return agentAttempt{run: run, intent: r.Seq, role: "agent", builtin: run}, true
 	}
 	lap, step, _ := loop.Step(r.Call)
-	role := map[string]string{loop.StepAgent: "agent", loop.StepReview: "reviewer"}[step]
+	role := roleOfStep[step]
 	begins := r.Kind == engine.KindIntent && role != "" && r.Retries == ""
 	return agentAttempt{run: run, intent: r.Seq, lap: lap, role: role, builtin: r.Child}, begins
 }

@@ -138,9 +138,10 @@ func (s *Server) task(b *board, line loop.TaskLine) (task, error) {
 
 // describeWork says what the loop of a task is doing, and how its last lap went.
 func (s *Server) describeWork(t *task, own *run) (err error) {
-	for _, l := range own.loopHistory.Laps {
+	for _, l := range slices.Backward(own.loopHistory.Laps) {
 		if l.N > 0 && len(l.Gate.Checks) > 0 {
 			t.Last = new(own.lapOf(l))
+			break
 		}
 	}
 	t.Doing = own.doing()
