@@ -32,6 +32,7 @@ func TestAPhoneApprovesChangedTestsFromANotification(t *testing.T) {
 	u := greenUser(t, pyProject, `echo 'test -f fixed' >check.sh; echo 'notify: echo "$LAPWING_LINK" >$OUT/link' >lapwing.yaml`)
 	s := u.serve()
 	u.run("needs_human/approval", pyProject.gate, `sed -i '/def add/s/a + b/a + b + 1/' calc.py; sed -i 's/== 5/== 6/' tests/test_calc.py`)
+	u.sh("lapwing steer r 'Use tabs.'")
 	link := strings.TrimSpace(u.read("../out/link"))
 	if want := s.url + "/#/requests/r?id=q1"; link != want {
 		t.Fatalf("the notification links to %q, want %q", link, want)
@@ -48,6 +49,8 @@ func TestAPhoneApprovesChangedTestsFromANotification(t *testing.T) {
 	b.is("document.documentElement.scrollWidth <= innerWidth", "true")
 	b.click("[value=approve]")
 	b.sees("Request q1 is not open", "Succeeded")
+	b.open("#/runs/r")
+	b.sees("Steering that came too late", "Use tabs.")
 	contains(t, u.read("tests/test_calc.py"), "== 6")
 	u.sh("lapwing replay r")
 

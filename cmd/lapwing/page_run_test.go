@@ -40,11 +40,13 @@ sed -i.old "s|\$OUT|$OUT|g" check.sh; rm check.sh.old; git commit -qam wait`)
 	b.sees("Task 3, being judged", "Reading f1 "+hostile, "Reading f2 "+hostile, "Lap 1: the agent is working", "Waits for task 2", "$0.25 of")
 	b.is(texts(".task .state"), "Working|Working|Being judged|Not begun|Not begun")
 
+	b.is(`new Set([...document.querySelectorAll(".task > strong > code")].map((e) => e.textContent.match(/^r\/[123]$/)[0])).size`, "3")
+
 	b.click(".board li:nth-child(2) .task")
 	b.sees("I begin.", "Steer task 2")
 	b.do(chromedp.SendKeys(chromedp.CSS(".opened textarea"), "Use tabs. "+hostile))
 	b.click(".opened form button")
-	b.sees("to “Make f2.”", "not given to an agent yet")
+	b.sees("to “Make f2.”", "no agent has received it")
 	b.is(`document.querySelector(".opened textarea").value`, "")
 	b.hasOnlyText()
 

@@ -118,7 +118,7 @@ export default () => Promise.all(["o1", "o2"].map((order) => tools.shop.refund({
 	b.sees("Nothing is waiting")
 
 	b.open("#/runs/refunds")
-	b.sees("Succeeded", "rejected by a person: Not damaged.")
+	b.sees("Succeeded", "rejected by a person: Not damaged.", "Calls by tool", "count against its budget")
 	u.ledgerIs("refund o1")
 	b.click(`a[href$="tab=effects"]`)
 	b.click("a[aria-expanded]")

@@ -47,7 +47,7 @@ export default async function (): Promise<number> {
 	u.returns("1000", args...)
 	u.ledgerIs(numbered("refund o%d", 1000)...)
 
-	sent, charged := strings.Count(u.sh("lapwing log r"), "calling shop.refund"), u.shown("r").Used.Effects
+	sent, charged := strings.Count(u.sh("lapwing log r --verbose"), "calling shop.refund"), u.shown("r").Used.Effects
 	t.Logf("%d refunds were in doubt, and sent again", sent-1000)
 	if sent == 1000 || charged != 1000 {
 		t.Errorf("%d attempts were charged as %d effects", sent, charged)

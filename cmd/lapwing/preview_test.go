@@ -300,7 +300,7 @@ func TestASignedPreviewUnderKillsMakesOnlySignedEffectsOnceEach(t *testing.T) {
 	if i := slices.IndexFunc(entries, func(e shop.Entry) bool { return e.Amount != 500 }); i >= 0 {
 		t.Errorf("nobody signed %+v", entries[i])
 	}
-	t.Logf("%d refunds were in doubt, and sent again", strings.Count(u.sh("lapwing log r"), ": calling shop.refund")-len(entries))
+	t.Logf("%d refunds were in doubt, and sent again", strings.Count(u.sh("lapwing log r --verbose"), ": calling shop.refund")-len(entries))
 }
 
 func TestThePageShowsAListAndApprovesItWithEffectsStruckOut(t *testing.T) {

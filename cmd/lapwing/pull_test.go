@@ -52,6 +52,10 @@ func TestPullRequestsOnGitea(t *testing.T) {
 		remote.SetStatus(remote.Refs()[ref], "lint", "success", "")
 		e := p.wait()
 		contains(t, e.State+" "+e.Detail+e.stderr, "succeeded", "/pulls/2, whose checks are green")
+		contains(t, e.stderr, "push "+first[:12]+" to lapwing/r\n", `open or update the pull request "Make done" http`)
+		if told := u.sh("lapwing show r; lapwing log r"); strings.Contains(told, `{"`) {
+			t.Errorf("JSON in:\n%s", told)
+		}
 
 		pulls := remote.PullRequests()
 		if len(pulls) != 1 || pulls[0].Title != "Make done" || len(remote.Refs()) != 2 || remote.Refs()[ref] != e.Evidence.Commit {

@@ -61,8 +61,23 @@ func TestConflictsInTextAndInTestsGoBackToTheirAgents(t *testing.T) {
 	u.is("git rev-parse lapwing/r", e.Evidence.Commit)
 	u.is("lapwing show r | grep -c '^[0-9]  *landed'", "7")
 	contains(t, u.sh("lapwing diff r"), "f7")
-	contains(t, u.sh("cat $LAPWING_HOME/handoffs/r.md"), "## Tasks", "7. Make f7.\n   landed as")
+	contains(t, u.sh("cat $LAPWING_HOME/handoffs/r.md"), "## Tasks", "7. Make f7. (run r/", ")\n   landed as")
 	u.is("lapwing prune --older-than 0s >$OUT/said 2>&1; ls $LAPWING_HOME/worktrees", "")
+}
+
+func TestATaskIsShownWithItsRun(t *testing.T) {
+	t.Parallel()
+	u := queueUser(t, 2, "", `if [ $n$LAPWING_LAP = 21 ]; then echo '{"ask": "Which?"}' >$LAPWING_REPORT; else touch f$n; fi`)
+	u.sh(`sed -i.old 's/id: t1,/id: t1, after: t2,/' task.md; rm task.md.old; git commit -qam order`)
+	contains(t, u.expect("needs_human/question", "run", "task.md", "--jobs", "2", "--id", "r").stderr, "[r/1] tasks   task 2 waiting for a person")
+	u.sh("lapwing answer r This.")
+	lines := []string{"[r/1] tasks   task 2 working\n", "[r/1] tasks   task 2 landed", "[r/2] tasks   task 1 landed"}
+	contains(t, u.expect("succeeded/verified", "resume", "r").stderr, lines...)
+	contains(t, u.sh("lapwing log r"), lines...)
+	contains(t, u.sh("lapwing log r/1"), `loop "Make f2." created`)
+	contains(t, u.sh("cat $LAPWING_HOME/handoffs/r.md"), "1. Make f1. (run r/2)", "2. Make f2. (run r/1)")
+	u.is("lapwing list | awk 'NR == 2 { print $3 }'", "3")
+	contains(t, u.sh("lapwing list --json"), `"laps_beneath":3`)
 }
 
 func TestATaskThatAsksOrFailsHoldsUpOnlyThoseAfterIt(t *testing.T) {
@@ -257,7 +272,7 @@ func TestATerminalHasALineForEachTask(t *testing.T) {
 	t.Parallel()
 	u := queueUser(t, 2, "", "until test -e $OUT/seen; do sleep 0.05; done; touch f$n")
 	screen := u.terminal("lapwing run task.md --jobs 1 --id r")
-	board := regexp.MustCompile(`task 1 +working +Make f1\.\s+task 2 +waiting +Make f2\.`)
+	board := regexp.MustCompile(`task 1 +working +r/1 +Make f1\.\s+task 2 +waiting +Make f2\.`)
 	var shown strings.Builder
 	for !board.MatchString(shown.String()) {
 		_, err := io.CopyN(&shown, screen, 1)

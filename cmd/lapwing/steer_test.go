@@ -12,13 +12,26 @@ func TestSteeringACommandThatIsAtWork(t *testing.T) {
 	agent := "if grep -q 'Name it done' -; then touch done; else " + waitFor("working") + "; fi"
 	p := u.start("run", "--id", "r", "--json", "--prompt", "Make a file.", "--until", "test -f done", "--agent-cmd", agent)
 	u.meanwhile("working", "lapwing steer r 'Name it done.' --json >$OUT/said 2>&1")
-	if e := p.wait(); e.Cause != "verified" || e.Used.Laps != 2 {
+	if e := p.wait(); e.Cause != "verified" || e.Used.Laps != 2 || strings.Contains(e.stderr, "No agent has received") {
 		t.Fatal(e.stderr)
 	}
 	contains(t, u.sh("cat $OUT/said"), "Recorded: steering for run r, signed by SHA256:", "at its next lap", `"running"`)
 	contains(t, u.sh("lapwing replay r; lapwing log r"), "as recorded", "steering signed by SHA256:", `steering delivered to lap/2/agent: "Name it done."`)
 	if e := u.lapwing("steer", "r", "More."); e.exit != 2 || !strings.Contains(e.stderr, "has succeeded") {
 		t.Errorf("exit %d: %s", e.exit, e.stderr)
+	}
+}
+
+func TestAnEndingNamesASteerThatNoAgentReceived(t *testing.T) {
+	t.Parallel()
+	for ending, agent := range map[string]string{"succeeded": "touch done", "exhausted": "true"} {
+		u := newUser(t)
+		u.write("-- lapwing.yaml --\nwritable: " + u.out + "\n")
+		p := u.start("run", "--id", "r", "--json", "--prompt", "Work.", "--until", "test -f done", "--max-laps", "1", "--agent-cmd", waitFor("working")+"; "+agent)
+		u.meanwhile("working", "lapwing steer r 'Use tabs.'")
+		contains(t, p.wait().stderr, "Run r "+ending, "No agent has received this steering:\n  │ Use tabs.")
+		contains(t, p.stdout.String(), `"unseen_steers":[{"run":"r","text":"Use tabs."`)
+		contains(t, u.sh("cat $LAPWING_HOME/handoffs/r.md"), "## Steering that no agent has received", "Use tabs.")
 	}
 }
 

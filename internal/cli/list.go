@@ -20,16 +20,22 @@ func (a *app) listRuns(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
+	lister := report.NewLister(runs)
 	listings := []report.Listing{}
 	rows := [][]string{{"ID", "STATE", "LAPS", "STARTED", "WORKSPACE", "TASK"}}
 	for _, s := range runs {
 		if s.Parent != "" {
 			continue
 		}
-		listings = append(listings, report.ListingOf(s))
+		listing := lister.Listing(s)
+		listings = append(listings, listing)
+		laps := "-" // as of a plan that starts no loop
+		if all := listing.Used.Laps + listing.LapsBeneath; all > 0 {
+			laps = fmt.Sprint(all)
+		}
 		outcome := engine.Outcome{State: s.State, Cause: s.Cause}
 		started := report.Clock(time.UnixMilli(s.Created))
-		rows = append(rows, []string{s.ID, outcome.String(), fmt.Sprint(s.Used[engine.Laps]), started, text.Tail(s.Workspace, 30), text.Head(s.Title, 50)})
+		rows = append(rows, []string{s.ID, outcome.String(), laps, started, text.Tail(s.Workspace, 30), text.Head(s.Title, 50)})
 	}
 	switch {
 	case a.json:

@@ -21,11 +21,12 @@ func (a *app) logCommand() *cobra.Command {
 		if lap < 0 {
 			return usage("--lap takes a lap's number, such as 1")
 		}
+		words := report.NewLogText(id, verbose)
 		show := func(entry report.Entry) error {
 			if a.json {
 				return a.printJSON(entry)
 			}
-			for _, line := range entry.Lines(id, verbose) {
+			for _, line := range words.Lines(entry) {
 				a.printf("%s\n", line)
 			}
 			return nil
@@ -36,7 +37,7 @@ func (a *app) logCommand() *cobra.Command {
 		return report.Log(ctx, a.runner.Engine, id, follow, show)
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run stops")
-	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "include prompts, the whole transcript and the gate's output")
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "include prompts, the whole transcript, the gate's output and every call of a plan")
 	command.Flags().IntVar(&turn, "turn", 0, "print the exact prompt of the built-in agent's turn `N`")
 	command.Flags().IntVar(&lap, "lap", 0, "show only this `LAP`; with --turn, the default is the last")
 	command.Flags().BoolVar(&diff, "diff", false, "print how that prompt differs from the turn before")

@@ -38,6 +38,9 @@ func (w *watcher) Began(id string, start engine.Start, resumed bool) {
 	w.run = id
 	w.announce(id, start, resumed)
 	progress := w.progressOf(id)
+	if resumed {
+		progress.RecallTasks(w.runner.Engine)
+	}
 	if w.console.live {
 		progress.FollowTasks(w.runner.Engine, start)
 	}

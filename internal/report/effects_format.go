@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/lapwing/lapwing/internal/connect/codehost"
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
@@ -22,6 +23,40 @@ func (e Effect) Explanation() string {
 		return e.Detail + " (it may have happened all the same)"
 	}
 	return e.Detail
+}
+
+// Words says what one of Lapwing's own effects does. It is empty for any other, which has only its arguments and its result.
+func (e Effect) Words() string {
+	switch e.Tool {
+	case codehost.ToolPush:
+		var push codehost.PushArgs
+		_ = json.Unmarshal(e.Args, &push) // as in flow.Payload
+		return fmt.Sprintf("push %.12s to %s", push.Commit, push.Branch)
+	case codehost.ToolOpen:
+		var open codehost.OpenArgs
+		var pull codehost.PullRequest
+		_ = json.Unmarshal(e.Args, &open)
+		_ = json.Unmarshal(e.Result, &pull) // one that failed has none
+		return strings.TrimSpace(fmt.Sprintf(`open or update the pull request "%s" %s`, text.OneLine(open.Title, 80), text.OneLine(pull.URL, 200)))
+	}
+	return ""
+}
+
+// summary is the effect on one line, without its status.
+func (e Effect) summary() string {
+	const valueBytes = 200
+	line := e.Words()
+	if line == "" {
+		line = e.Tool + " " + text.OneLine(string(e.Args), valueBytes)
+		if len(e.Result) > 0 {
+			line += " -> " + text.OneLine(string(e.Result), valueBytes)
+		}
+	}
+	if e.Detail != "" {
+		e.Detail = text.OneLine(e.Detail, valueBytes)
+		line += ": " + e.Explanation()
+	}
+	return line
 }
 
 // An EffectGroup is a run's effects of one status. Count takes in those that a skim has left out.
@@ -55,21 +90,12 @@ func (r Report) DescribeDryRun() string {
 
 // describeEffects counts the effects by status, and gives up to most of each. It is empty if there are none.
 func (r Report) describeEffects(most int) (heading string, lines []string) {
-	const valueBytes = 200
 	var counts []string
 	for _, group := range r.EffectGroups() {
 		status, count, some := group.Status, group.Count, group.Effects
 		counts = append(counts, fmt.Sprint(count, " ", status.words()))
 		for _, e := range some[:min(len(some), most)] {
-			line := fmt.Sprintf("%-14s%s %s", status.words(), e.Tool, text.OneLine(string(e.Args), valueBytes))
-			if len(e.Result) > 0 {
-				line += " -> " + text.OneLine(string(e.Result), valueBytes)
-			}
-			if e.Detail != "" {
-				e.Detail = text.OneLine(e.Detail, valueBytes)
-				line += ": " + e.Explanation()
-			}
-			lines = append(lines, line)
+			lines = append(lines, fmt.Sprintf("%-14s%s", status.words(), e.summary()))
 		}
 		if more := count - most; more > 0 {
 			lines = append(lines, fmt.Sprintf("%-14sand %d more, which `lapwing effects %s` lists", "", more, r.ID))

@@ -31,6 +31,9 @@ func (r Report) Markdown(host *flow.Host) (string, error) {
 	for _, q := range r.Requests[:min(len(r.Requests), requestsShown)] {
 		section("Request "+q.ID, fenced([]string{r.requestHeading(q), r.requestText(q)}))
 	}
+	if lines := r.unseenSteerLines(); len(lines) > 0 {
+		section("Steering that no agent has received", fenced(lines))
+	}
 	if len(summary.Tasks) > 0 {
 		section("Tasks", fenced(summary.Tasks))
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -30,6 +31,7 @@ type JSON struct {
 	DryRun         *flow.DryRun      `json:"dry_run,omitempty"`
 	Effects        []Effect          `json:"effects,omitempty"`
 	EffectsOmitted int               `json:"effects_omitted,omitempty"` // all done; `lapwing effects` lists them
+	UnseenSteers   []Steer           `json:"unseen_steers,omitempty"`
 	Handoff        string            `json:"handoff,omitempty"`
 	Next           []string          `json:"next"`
 }
@@ -42,7 +44,7 @@ func (r Report) JSON() JSON {
 		Workspace: r.Start.Workspace, Queue: r.Start.Queue, Machine: r.Start.Machine,
 		Evidence: r.Result.Evidence, PullRequest: r.Result.PullRequest,
 		DryRun: r.Result.DryRun, Effects: r.Effects, EffectsOmitted: r.EffectsOmitted,
-		Handoff: r.Handoff, Next: append([]string{}, r.Next...),
+		UnseenSteers: r.UnseenSteers, Handoff: r.Handoff, Next: append([]string{}, r.Next...),
 	}
 	if r.Result.Words != "" {
 		j.OutputFrom = "agent"
@@ -85,12 +87,30 @@ type Listing struct {
 	Workspace string        `json:"workspace"`
 	Created   time.Time     `json:"created"`
 	Flow      string        `json:"flow"`
+	// LapsBeneath are those of its tasks and other children, which Used leaves out.
+	LapsBeneath int64 `json:"laps_beneath,omitempty"`
 }
 
-// ListingOf returns a run's line in a list.
-func ListingOf(s engine.Summary) Listing {
+// A Lister has the laps of all the runs beneath each run.
+type Lister map[string]int64
+
+// NewLister is given the runs to be listed, with those beneath them.
+func NewLister(runs []engine.Summary) Lister {
+	beneath := Lister{}
+	for _, run := range runs {
+		for above := run.Parent; above != "" && run.Used[engine.Laps] > 0; above = parentOf(above) {
+			beneath[above] += run.Used[engine.Laps]
+		}
+	}
+	return beneath
+}
+
+func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
+
+// Listing returns a run's line in a list.
+func (l Lister) Listing(s engine.Summary) Listing {
 	return Listing{
 		ID: s.ID, State: s.State, Cause: causeOf(s.Cause), Used: usageOf(s.Used),
-		Title: s.Title, Workspace: s.Workspace, Created: time.UnixMilli(s.Created).UTC(), Flow: s.Flow,
+		Title: s.Title, Workspace: s.Workspace, Created: time.UnixMilli(s.Created).UTC(), Flow: s.Flow, LapsBeneath: l[s.ID],
 	}
 }

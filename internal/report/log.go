@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -30,19 +29,12 @@ type Entry struct {
 	events []flow.Event // of a transcript's entry
 }
 
-// Lines puts the entry in words, each line with its time. verbose adds prompts and output.
-func (e Entry) Lines(top string, verbose bool) (lines []string) {
-	events := e.events
-	if e.Kind != KindTranscript {
-		events = Narrate(e.flow, e.Record)
+// narrate puts the entry in words.
+func (e Entry) narrate() []flow.Event {
+	if e.Kind == KindTranscript {
+		return e.events
 	}
-	for _, event := range events {
-		lines = append(lines, Clock(e.Time())+"  "+childLabel(top, e.Run)+event.Text)
-		if more := strings.TrimSpace(event.More); verbose && more != "" {
-			lines = append(lines, text.Quote(more))
-		}
-	}
-	return lines
+	return Narrate(e.flow, e.Record)
 }
 
 // Log shows each a run's records, with those of its children and its agents' transcripts in their place.

@@ -26,6 +26,9 @@ func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
 	switch r.Kind {
 	case engine.KindStart:
 		created := fmt.Sprintf("%s created in %s", r.Start.Flow, r.Start.Workspace)
+		if r.Start.Title != "" {
+			created = fmt.Sprintf(`%s "%s" created in %s`, r.Start.Flow, text.OneLine(r.Start.Title, 80), r.Start.Workspace)
+		}
 		if limits := Limits(r.Start.Budget); limits != "" {
 			created += "; budget: " + limits
 		}

@@ -32,6 +32,7 @@ type Progress struct {
 	counted map[string]bool         // the runs that are shown by a count, and those beneath them
 	doing   string
 	since   time.Time
+	tasks   taskRuns
 	board   flow.Board // of the run's tasks, if it is being shown
 
 	// Of the run's own calls, if it is shown by a count.
@@ -43,7 +44,7 @@ type Progress struct {
 // NewProgress returns the progress of the run id. live says whether Status is being shown too.
 func NewProgress(id string, say tone.Printer, live bool) *Progress {
 	return &Progress{
-		run: id, say: say, live: live, told: time.Now(),
+		run: id, say: say, live: live, told: time.Now(), tasks: taskRuns{},
 		flows: map[string]flow.Descriptor{}, spent: map[string]engine.Usage{}, counted: map[string]bool{}, running: map[string]bool{},
 	}
 }
@@ -55,6 +56,7 @@ func (p *Progress) Watch(s engine.Summary, r engine.Record) {
 	p.note(descriptor, s, r)
 	count := p.countIfDue()
 	shown := p.shows(descriptor, s, r)
+	label := childLabel(p.run, p.tasks.subject(s.ID, r))
 	p.mu.Unlock()
 
 	if count != "" {
@@ -65,7 +67,7 @@ func (p *Progress) Watch(s engine.Summary, r engine.Record) {
 	}
 	for _, e := range Narrate(descriptor, r) {
 		if !e.Minor && (!e.Passing || !p.live) {
-			p.say(e.Tone, childLabel(p.run, s.ID)+e.Text)
+			p.say(e.Tone, label+e.Text)
 		}
 	}
 }
@@ -179,6 +181,14 @@ func (p *Progress) used() string {
 	elapsed := time.Duration(used[engine.Time])*time.Millisecond + time.Since(p.at)
 	used[engine.Time] = elapsed.Truncate(time.Second).Milliseconds()
 	return spent(used, p.summary.Budget)
+}
+
+// RecallTasks reads which runs the tasks of a resumed run have.
+func (p *Progress) RecallTasks(runs *engine.Engine) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The run itself reports a journal that cannot be read.
+	_ = runs.SkimReal(p.run, func(run string, r engine.Record) { p.tasks.subject(run, r) })
 }
 
 // FollowTasks has Tasks tell of the run's, if it has any.

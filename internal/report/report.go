@@ -21,6 +21,8 @@ type Report struct {
 	// Effects is the account of what it has moved, less EffectsOmitted that were done.
 	Effects        []Effect
 	EffectsOmitted int
+	// UnseenSteers are those that no agent has received.
+	UnseenSteers []Steer
 	// Next lists the commands that would take the run further, or show what it did.
 	Next []string
 	// Handoff is the path of the hand-off file from the run's last stop, if this machine has it.
@@ -46,13 +48,29 @@ func Read(host *flow.Host, s engine.Status) (Report, error) {
 	if err != nil || r.Result.DryRun != nil {
 		return r, err
 	}
-	r.Effects, r.EffectsOmitted, err = SkimEffects(host.Runs, s.ID)
+	err = r.skim(host.Runs)
 	if s.State == engine.Failed && s.Used[engine.Effects] > 0 {
 		r.uncalled = slices.DeleteFunc(flows.Of(work.Start.Flow).Settings(host, work.Start).Catalog.Irreversible(), func(tool string) bool {
 			return slices.ContainsFunc(r.Effects, func(e Effect) bool { return e.Tool == tool })
 		})
 	}
 	return r, err
+}
+
+// skim reads the account of effects, and what became of any steers.
+func (r *Report) skim(runs *engine.Engine) (err error) {
+	steered := false // few runs are, so the rest are read only once
+	r.Effects, r.EffectsOmitted, err = readAccount(func(id string, each func(string, engine.Record)) error {
+		return runs.SkimReal(id, func(run string, record engine.Record) {
+			steered = steered || record.Kind == engine.KindSteer
+			each(run, record)
+		})
+	}, r.ID)
+	if err != nil || !steered {
+		return err
+	}
+	r.UnseenSteers, err = readUnseenSteers(runs, r.ID)
+	return err
 }
 
 func askersOf(host *flow.Host, s engine.Status) map[string]string {

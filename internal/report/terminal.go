@@ -43,6 +43,10 @@ func (r Report) Print(say tone.Printer) {
 	}
 	printDryRun(r.Result.DryRun, say)
 	r.printEffects(say)
+	if lines := r.unseenSteerLines(); len(lines) > 0 {
+		say(tone.Warning, "No agent has received this steering:")
+		say(tone.Plain, text.Quote(strings.Join(lines, "\n")))
+	}
 	r.printRequests(say)
 	if r.Handoff != "" && !r.State.Unfinished() {
 		say(tone.Plain, "Hand-off: "+r.Handoff)

@@ -37,11 +37,12 @@ func (s *Server) inbox(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	lister := report.NewLister(all)
 	in := inbox{Requests: []request{}, Waiting: []waitingRun{}, Stopped: []report.Listing{}, Problems: []string{}}
 	for _, run := range slices.Backward(all) {
 		stopped := run.State == engine.Failed || run.State == engine.Exhausted || run.State == engine.Interrupted
 		if run.Parent == "" && stopped && len(in.Stopped) < stoppedShown {
-			in.Stopped = append(in.Stopped, report.ListingOf(run))
+			in.Stopped = append(in.Stopped, lister.Listing(run))
 		}
 	}
 	for _, run := range all {
@@ -53,7 +54,7 @@ func (s *Server) inbox(r *http.Request) (any, error) {
 		if open == 0 {
 			continue
 		}
-		in.Waiting = append(in.Waiting, waitingRun{report.ListingOf(run), open})
+		in.Waiting = append(in.Waiting, waitingRun{lister.Listing(run), open})
 		listed := min(open, perRun, limit-len(in.Requests))
 		in.More = in.More || listed < open
 		for _, q := range status.Requests[:listed] {

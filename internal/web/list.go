@@ -7,8 +7,6 @@ import (
 	"github.com/lapwing/lapwing/internal/report"
 )
 
-func listing(run engine.Summary) (report.Listing, error) { return report.ListingOf(run), nil }
-
 // list gives the top-level runs that match, and how many there are in each state.
 func (s *Server) list(r *http.Request) (any, error) {
 	all, err := s.runs.all()
@@ -28,7 +26,8 @@ func (s *Server) list(r *http.Request) (any, error) {
 			found = append(found, &all[i])
 		}
 	}
-	p, err := paged(r, found, func(run *engine.Summary) (report.Listing, error) { return listing(*run) })
+	lister := report.NewLister(all)
+	p, err := paged(r, found, func(run *engine.Summary) (report.Listing, error) { return lister.Listing(*run), nil })
 	return struct {
 		page[report.Listing]
 		States map[engine.State]int `json:"states"`
@@ -45,5 +44,6 @@ func (s *Server) children(r *http.Request) (any, error) {
 		return nil, err
 	}
 	report.SortTree(tree)
-	return paged(r, tree, listing)
+	lister := report.NewLister(tree)
+	return paged(r, tree, func(run engine.Summary) (report.Listing, error) { return lister.Listing(run), nil })
 }

@@ -25,6 +25,8 @@ type review struct {
 	Words   string    `json:"words,omitempty"`
 	DryRun  string    `json:"dry_run,omitempty"`
 	Effects []effects `json:"effects"`
+	// UnseenSteers are those that no agent has received.
+	UnseenSteers []steer `json:"unseen_steers"`
 }
 
 // effects are those of one status, with the first few.
@@ -37,6 +39,7 @@ type effects struct {
 type effectLine struct {
 	Tool   string `json:"tool"`
 	Args   string `json:"args"`
+	Words  string `json:"words,omitempty"` // to show in place of Tool and Args
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -72,6 +75,7 @@ func reviewOf(rep report.Report, run *run) review {
 	v := review{
 		Evidence: []names{}, PullRequest: rep.Result.PullRequest, Red: checksOf(rep.Result.LastGate.Red()),
 		Reviews: run.lastReviews(), Words: rep.Result.Words, DryRun: rep.DescribeDryRun(), Effects: []effects{},
+		UnseenSteers: run.withTitles(rep.UnseenSteers),
 	}
 	if e := rep.Result.Evidence; e != nil {
 		v.Evidence, v.Tree, v.Commit = listsOf(*e), e.Tree, e.Commit
@@ -79,7 +83,7 @@ func reviewOf(rep report.Report, run *run) review {
 	for _, group := range rep.EffectGroups() {
 		shown := effects{Status: group.Status, Count: group.Count, First: []effectLine{}}
 		for _, e := range group.Effects[:min(len(group.Effects), effectsShown)] {
-			shown.First = append(shown.First, effectLine{e.Tool, preview(e.Args), preview([]byte(e.Explanation()))})
+			shown.First = append(shown.First, effectLine{e.Tool, preview(e.Args), e.Words(), preview([]byte(e.Explanation()))})
 		}
 		v.Effects = append(v.Effects, shown)
 	}

@@ -3,7 +3,7 @@ declare namespace Api {
   type Page<T> = { total: number; from: number; items: T[] };
   type Used = { laps: number; steps: number; seconds: number; tokens: number; cost_usd: number; effects: number };
   type Standing = { id: string; state: string; cause: string | null; used: Used };
-  type Listing = Standing & { title: string; workspace: string; created: string; flow: string };
+  type Listing = Standing & { title: string; workspace: string; created: string; flow: string; laps_beneath?: number };
   type Runs = Page<Listing> & { states: Record<string, number> };
   type Request = {
     run: string; title: string; id: string; kind: string; text: string; tool?: string; args_text?: string; list_text?: string; shown: string;
@@ -27,7 +27,8 @@ declare namespace Api {
   type Opinion = { run: string; title: string; lap: number; verdict: "sound" | "refuted" | "none"; words: string };
   type Review = {
     evidence: Names[]; tree?: string; commit?: string; pull_request?: string; red: Check[]; reviews: Opinion[]; words?: string; dry_run?: string;
-    effects: { status: string; count: number; first: { tool: string; args: string; detail?: string }[] }[];
+    effects: { status: string; count: number; first: { tool: string; args: string; words?: string; detail?: string }[] }[];
+    unseen_steers: Steer[];
   };
   type Task = {
     number: number; title: string; state: string; cause?: string; why?: string; run?: string; commit?: string; after?: number[];

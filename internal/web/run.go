@@ -6,6 +6,7 @@ import (
 	"github.com/lapwing/lapwing/internal/flow/flows"
 	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/policy/rules"
+	"github.com/lapwing/lapwing/internal/report"
 )
 
 // A run is where a run stands, and an index of its records. The index holds
@@ -32,12 +33,12 @@ type run struct {
 	childrenSeen int
 
 	// These take in the runs beneath it too.
-	beneath int
-	effects []*call
-	denials []denial
-	open    map[callName]*call
-	loops   map[string]*loopState
-	steers  []*steer
+	beneath  int
+	effects  []*call
+	denials  []denial
+	open     map[callName]*call
+	loops    map[string]*loopState
+	steering report.Steering
 
 	// A skim of a long run leaves calls out of the lists above.
 	abridged                     bool
@@ -98,7 +99,10 @@ func (r *run) add(id string, record engine.Record) {
 		r.addOmitted(id, omitted)
 	}
 	r.addToLoop(id, record)
-	r.addSteering(record)
+	r.steering.Add(id, record)
+	if record.Kind == engine.KindSteer {
+		r.bytes += len(record.Steer.Text)
+	}
 	if id != r.ID {
 		if record.Kind == engine.KindStart {
 			r.beneath++

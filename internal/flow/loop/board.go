@@ -45,6 +45,15 @@ type TaskLine struct {
 // IsIn reports whether the task's work is part of the run's.
 func (t TaskLine) IsIn() bool { return t.State == TaskLanded || t.State == TaskDone }
 
+// heading names the task for a list. Tasks do not begin in order, so its number is not that of its run.
+func (t TaskLine) heading(titleBytes int) string {
+	heading := fmt.Sprintf("%d. %s", t.Number, text.OneLine(t.Title, titleBytes))
+	if t.Run != "" {
+		heading += " (run " + t.Run + ")"
+	}
+	return heading
+}
+
 // standing is the task's state, with the reason for it if there is one.
 func (t TaskLine) standing() string {
 	if t.Why == "" {
@@ -125,10 +134,23 @@ func (b *Board) Lines(most int) (lines []string) {
 			counts[TaskLanded]+counts[TaskDone], len(b.tasks), counts[TaskSetAside], counts[TaskWaiting]))
 		shown = slices.DeleteFunc(slices.Clone(shown), func(t TaskLine) bool { return t.IsIn() || t.State == TaskSetAside || t.State == TaskWaiting })
 	}
+	runWidth := 0
 	for _, t := range shown {
-		lines = append(lines, fmt.Sprintf("task %-4d %-*s %s", t.Number, len(TaskParked), t.State, t.Title))
+		runWidth = max(runWidth, len(t.Run))
+	}
+	for _, t := range shown {
+		lines = append(lines, fmt.Sprintf("task %-4d %-*s %-*s  %s", t.Number, len(TaskParked), t.State, runWidth, t.Run, t.Title))
 	}
 	return lines[:min(len(lines), most)]
+}
+
+// TaskMovedBy returns the number of the task whose state a record changes, or 0.
+func TaskMovedBy(r engine.Record) int {
+	line, ok := taskChange(r)
+	if !ok {
+		return 0
+	}
+	return line.Number
 }
 
 // taskChange returns how a task stands after a record, if the record moves one on.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/engine"
@@ -48,7 +49,7 @@ func toldTo(runs *engine.Engine, id string) (Told, error) {
 	err = runs.Walk(id, func(run string, r engine.Record) {
 		switch r.Kind {
 		case engine.KindSteer:
-			told.Steers = append(told.Steers, engine.Steer{Text: r.Steer.Text})
+			told.Steers = append(told.Steers, engine.Steer{Run: r.Steer.Run, Text: r.Steer.Text, Nonce: r.Steer.Nonce})
 		case engine.KindRequest:
 			asked[[2]string{run, r.Request.ID}] = r.Request.Text
 		case engine.KindDecision:
@@ -60,6 +61,15 @@ func toldTo(runs *engine.Engine, id string) (Told, error) {
 		}
 	})
 	return told, err
+}
+
+// CarriedSteers returns those that a run's first record has from the earlier loops of its task.
+func CarriedSteers(start engine.Record) []engine.Steer {
+	if start.Start.Flow != Name {
+		return nil
+	}
+	// One that an earlier release carried has only its text, and cannot be told from another.
+	return slices.DeleteFunc(flow.Payload[Input](start).carry().Told.Steers, func(s engine.Steer) bool { return s.Nonce == "" })
 }
 
 // carriedSteering is the steering that was addressed to the task's earlier loops.

@@ -104,7 +104,7 @@ func summaryOf(host *flow.Host, s engine.Status) (flow.Handoff, error) {
 		if t.Commit != "" {
 			standing += fmt.Sprintf(" as %.12s", t.Commit)
 		}
-		summary.Tasks = append(summary.Tasks, fmt.Sprintf("%d. %s", t.Number, text.OneLine(t.Title, 200)), "   "+standing)
+		summary.Tasks = append(summary.Tasks, t.heading(200), "   "+standing)
 	}
 	return summary, nil
 }

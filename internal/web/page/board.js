@@ -64,7 +64,7 @@ async function row(run, task, open) {
   return h("li", { "data-key": task.number },
     h("a.task", link,
       h("span.number.quiet", {}, task.number),
-      h("strong", {}, task.title),
+      h("strong", {}, task.title, task.run && [" ", h("code.quiet", { title: "Its run" }, task.run)]),
       h("span.state", { class: tones[state] }, state === "waiting" ? "Not begun" : words(state)),
       h("p.quiet.standing", {}, standing(task)),
       h("p.quiet.used", {}, used.filter(Boolean).join(" · ")),
@@ -86,5 +86,5 @@ async function opened(run, task, id) {
   return h("div.stack.opened", {},
     lap > 0 && await transcriptView({ id, created: run.created }, lap, !!task.doing),
     steerBox(id, `Steer task ${task.number}`, run.steers.filter((steer) => steer.run === id)),
-    h("p", {}, h("a", { href: toRun(id) }, "Open this task’s run")));
+    h("p", {}, h("a", { href: toRun(id) }, "Open its run, ", id)));
 }

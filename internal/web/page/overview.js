@@ -6,7 +6,7 @@ import { folded, h } from "./dom.js";
 import { compact, dollars, whole, words } from "./format.js";
 import { badge, empty, table } from "./parts.js";
 import { toRun } from "./place.js";
-import { steerBox } from "./steer.js";
+import { steerBox, steerList } from "./steer.js";
 import { activity, transcriptView } from "./transcript.js";
 
 /** @typedef {import("./run.js").Run} Run */
@@ -24,6 +24,7 @@ export async function overviewTab(run, work) {
   const running = run.state === "running";
   return [
     outcome(run, review),
+    !run.steerable && review.unseen_steers.length > 0 && panel(["Steering that came too late", h("small", {}, "the work was done without it")], steerList(run.id, review.unseen_steers)),
     progress,
     !running && review.red.length > 0 && panel(["What still fails", h("a", { href: toRun(run.id, { tab: "laps" }) }, "See the lap")], review.red.map(checkView)),
     run.steerable && steerBox(run.id, work.counts.tasks ? "Steer every task" : "Steer", run.steers),
@@ -113,16 +114,38 @@ const effects = (review, run) =>
     h("div.account", { "data-key": group.status },
       h("p", {}, badge(group.status), " ", h("strong", {}, whole(group.count))),
       h("ul", {},
-        group.first.map((effect) => h("li", {}, h("code", {}, effect.tool, " ", h("span.quiet", {}, effect.args)), effect.detail && h("p", {}, effect.detail))),
+        group.first.map((effect) => h("li", {}, effect.words ?? h("code", {}, effect.tool, " ", h("span.quiet", {}, effect.args)), effect.detail && h("p", {}, effect.detail))),
         group.count > group.first.length && h("li.quiet", {}, `and ${whole(group.count - group.first.length)} more`)))));
+
+/** What the tools that Lapwing brings are for. @type {Record<string, string>} */
+const purposes = {
+  note: "lines of the log, and other notes in the journal",
+  model: "replies of a model",
+  child: "runs beneath this one, such as agents and previews",
+  person: "requests to a person",
+  timer: "waits",
+  watch: "waits for a child that may need a person",
+  "plan.check": "type checks of plans",
+  "plan.chance": "the time, and random values",
+  "plan.cache": "results kept from other runs",
+  "plan.judge": "rules, applied to changed files",
+  "plan.copy": "copies of the workspace, for previews",
+};
 
 /** @param {Run} run */
 function tools(run) {
+  if (run.tools.length === 0) return empty("No call has finished yet");
   const rows = run.tools.map((t) => h("tr", { "data-key": t.tool },
-    h("td.main", {}, t.tool === "note" ? "Journal notes, such as a plan’s log()" : h("code", {}, t.tool)),
+    h("td.main", {}, h("code", {}, t.tool), Object.hasOwn(purposes, t.tool) && h("p.quiet", {}, purposes[t.tool])),
     h("td.number", {}, whole(t.calls)),
     h("td.number", { class: t.failed > 0 && "bad" }, t.failed ? whole(t.failed) : "–"),
     h("td.number.wide", {}, t.tokens ? compact(t.tokens) : "–"),
     h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
-  return rows.length ? table(["Tool", "Calls.number", "Failed.number", "Tokens.number.wide", "Cost.number"], rows) : empty("No call has finished yet");
+  return h("section.stack", { "data-key": "tools" },
+    h("h2", {}, "Calls by tool"),
+    h("p.quiet", {},
+      "These are the run’s own calls that have ended, failed ones included. ",
+      h("strong", {}, "Steps"), ", above, are the calls that count against its budget; refused calls and Lapwing’s bookkeeping do not. ",
+      h("strong", {}, "Effects"), " are the calls that cannot be undone, here or in a child run."),
+    table(["Tool", "Calls.number", "Failed.number", "Tokens.number.wide", "Cost.number"], rows));
 }

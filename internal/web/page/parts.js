@@ -54,7 +54,8 @@ export function pager({ total, from, items }, inOrder = false) {
 export function runTable(runs, parent) {
   const rows = runs.map((run) => {
     const depth = parent ? run.id.slice(parent.length + 1).split("/").length - 1 : 0;
-    const { laps, steps, effects, seconds } = run.used;
+    const { steps, effects, seconds } = run.used;
+    const laps = run.used.laps + (run.laps_beneath ?? 0);
     const work = laps ? count(laps, "lap") : effects ? count(effects, "effect") : count(steps, "step");
     return h("tr.linked", { "data-key": run.id },
       h("td.main", {}, h("div.branch", {}, Array.from({ length: depth }, () => h("i")), h("div", {},

@@ -24,7 +24,14 @@ export function steerBox(id, label, steers) {
     h("form", { onsubmit },
       h("textarea", { name: "text", required: true, rows: 1, "aria-label": label, placeholder: "Add to the task…" }),
       h("button", { "aria-disabled": busy() }, label)),
-    steers.length > 0 && h("ul", {}, steers.map((steer) => h("li", {},
-      h("q", {}, steer.text),
-      h("span.quiet", {}, steer.run !== id && `to “${steer.title || steer.run}” · `, steer.at && [when(steer.at), " · "], steer.seen ? "given to an agent" : "not given to an agent yet")))));
+    steers.length > 0 && steerList(id, steers));
 }
+
+/** @param {string} id of the run that is being shown @param {Api.Steer[]} steers */
+export const steerList = (id, steers) =>
+  h("ul.steers", {}, steers.map((steer) => h("li", {},
+    h("q", {}, steer.text),
+    h("span.quiet", {},
+      steer.run !== id && `to “${steer.title || steer.run}” · `,
+      steer.at && [when(steer.at), " · "],
+      steer.seen ? "given to an agent" : h("span.warn", {}, "no agent has received it")))));
