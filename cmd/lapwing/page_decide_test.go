@@ -51,13 +51,14 @@ func TestAPhoneApprovesChangedTestsFromANotification(t *testing.T) {
 	b.sees("Request q1 is not open", "Succeeded")
 	b.open("#/runs/r")
 	b.sees("Steering that came too late", "Use tabs.")
+	b.is(`[...document.querySelectorAll(".tabs a")].every((tab) => tab.getBoundingClientRect().right <= innerWidth)`, "true")
 	contains(t, u.read("tests/test_calc.py"), "== 6")
 	u.sh("lapwing replay r")
 
 	// A frozen file has been put back by the time that a person is asked, so no lap's diff has the change.
 	u.expect("needs_human/approval", "run", "--id", "frozen", "--prompt", "Fix it.", "--until", "sh check.sh", "--agent-cmd", "echo true >check.sh")
 	b.open("#/")
-	b.sees("A frozen file changed", "test -f fixed")
+	b.sees("A frozen file changed", "test -f fixed", "The gate after lap 2, with this change")
 	b.texts(".request .line:is(.removed, .added)", "test -f fixed|true")
 
 	b.open("#/runs")
@@ -94,6 +95,11 @@ func TestThePageSignsAPreviewWithAnEffectStruckOut(t *testing.T) {
 		const effects = ["0.1", "0.2", "9007199254740993", "-0.05", "7"].map((amount) => ({ tool: "pay", amounts: { amount } }));
 		return [[5], [1, 2, 3, 5], [1, 2, 3, 4, 5]].map((struck) => totals(effects, new Set(struck)).get("pay").sums.get("amount")).join(" ");
 	})`, "9,007,199,254,740,993.25 -0.05 0")
+	b.is(`import("./subject.js").then(({ textView }) => {
+		const doubt = textView({ kind: "in_doubt", text: "shop.mail (call mail/1a/1, key 2b) may or may not have happened" }, true);
+		const card = document.createElement("div");
+		return import("./dom.js").then(({ h, morph }) => (morph(card, h("div", {}, doubt)), [...card.querySelectorAll("pre, code")].map((e) => e.textContent).join("|")));
+	})`, "shop.mail may or may not have happened|call mail/1a/1, key 2b")
 	b.is(`import("./effects.js").then(({ struckRanges }) => struckRanges(new Set([8, 3, 7, 9, 1])))`, "3,7-9,1")
 	b.is(`import("./effects.js").then(({ search }) => search(["order #234", "other", "order #2"], "#2").join())`, "2")
 }

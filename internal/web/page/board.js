@@ -2,7 +2,7 @@
 import { get, runPath } from "./api.js";
 import { h } from "./dom.js";
 import { withCode } from "./evidence.js";
-import { count, span, spend, words } from "./format.js";
+import { asSentence, count, span, spend, words } from "./format.js";
 import { here, place, toRun } from "./place.js";
 import { steerBox } from "./steer.js";
 import { activity, latestLine, transcriptView } from "./transcript.js";
@@ -74,10 +74,10 @@ async function row(run, task, open) {
 
 /** Says what a task is doing, or what decided it. @param {Api.Task} task */
 function standing(task) {
-  if (task.why) return withCode(task.why);
+  if (task.why) return withCode(asSentence(task.why.replace(`run ${task.run}: `, ""))); // its row names the run
   if (task.after) return `Waits for ${task.after.length > 1 ? "tasks" : "task"} ${task.after.join(", ")}`;
   if (task.cause) return [words(task.cause), task.commit && [" · ", h("code", {}, task.commit.slice(0, 12))]];
-  return [task.doing && activity(task.doing), task.last?.decided && `lap ${task.last.n}: ${task.last.decided.words}`].filter(Boolean).join(" · ");
+  return asSentence([task.doing && activity(task.doing), task.last?.decided && `lap ${task.last.n}: ${task.last.decided.words}`].filter(Boolean).join(" · "));
 }
 
 /** @param {Run} run @param {Api.Task} task @param {string} id of its loop */

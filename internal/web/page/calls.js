@@ -64,7 +64,7 @@ export async function denialsTab(run) {
   const rows = page.items.toReversed().map((d) => h("tr.top", {},
     h("td.fit.quiet.wide", {}, clock(d.at)),
     h("td.main", {},
-      h("strong", {}, d.sentence),
+      d.detail ? h("strong", {}, d.sentence) : h("p", {}, breakable(d.sentence)), // without a detail, it has the particulars too
       d.detail && h("pre.bare", {}, d.detail),
       h("p.facts", {},
         h("span", {}, h("code", {}, /^lap\//.test(d.call) ? d.call : d.tool), within(run, d.run)),

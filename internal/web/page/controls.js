@@ -2,7 +2,7 @@
 import { act, actionButton, unsettle } from "./act.js";
 import { post, runPath } from "./api.js";
 import { h, typed } from "./dom.js";
-import { words } from "./format.js";
+import { asSentence, words } from "./format.js";
 
 /** @typedef {import("./run.js").Run} Run */
 
@@ -32,7 +32,7 @@ export function remedy(run) {
   /** @param {Event} event */
   const goOn = (event) => resume(run, { budget: typed(event), repair: failed });
   return h("section.card.remedy", { "data-key": `${run.state} ${dimension} ${suggested}`, class: stuck && "stuck" },
-    h("pre.ask", {}, run.detail || run.cause),
+    h("pre.ask", {}, asSentence(run.detail || run.cause)),
     stuck && !run.elsewhere && h("form", {}, // Enter in its field clicks its button
       failed && h("p.quiet", {}, "A repair reads the spec or the plan again, as it is now, and makes the failed calls again."),
       dimension && h("label", {}, `New limit on ${dimension}, in all`, h("input", { name: dimension, value: suggested, required: true, size: 7 })),

@@ -36,5 +36,8 @@ export function ago(iso) {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : clock(iso).slice(0, -3);
 }
 
+/** Gives a text a capital, unless it begins with a name such as shop.mail. @param {string} text */
+export const asSentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+
 /** Turns a name such as needs_human into "Needs human". @param {string} name */
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");

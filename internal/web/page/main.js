@@ -2,7 +2,7 @@
 import { tell } from "./act.js";
 import { get, redeem, SignedOut, token, Unreachable } from "./api.js";
 import { h, morph, typed } from "./dom.js";
-import { whole, words } from "./format.js";
+import { asSentence, whole, words } from "./format.js";
 import { inboxQuery, inboxView, requestsView } from "./inbox.js";
 import { empty } from "./parts.js";
 import { place } from "./place.js";
@@ -34,7 +34,7 @@ async function draw() {
     view = await viewOf(path);
   } catch (error) {
     trouble = /** @type {Error} */ (error);
-    view = [h("h1", { tabindex: -1 }, "This cannot be shown"), empty(trouble.message, h("a", { href: "#/runs" }, "See all runs"))];
+    view = [h("h1", { tabindex: -1 }, "This cannot be shown"), empty(asSentence(trouble.message), h("a", { href: "#/runs" }, "See all runs"))];
   }
   if (mine !== turn) return;
   clearTimeout(timer);

@@ -3,7 +3,7 @@ import { get, runPath } from "./api.js";
 import { boardView } from "./board.js";
 import { changesView, checkView, listsView, opinionView, withCode } from "./evidence.js";
 import { folded, h } from "./dom.js";
-import { compact, dollars, whole, words } from "./format.js";
+import { asSentence, compact, dollars, whole, words } from "./format.js";
 import { badge, empty, table } from "./parts.js";
 import { toRun } from "./place.js";
 import { steerBox, steerList } from "./steer.js";
@@ -81,7 +81,7 @@ async function atWork(run) {
   return h("section.card.panel", { "data-key": "live" },
     h("h2", {},
       h("span.state.live", {}, activity(run.doing)),
-      last?.decided && h("a", { href: toRun(run.id, { tab: "laps", lap: last.n }) }, last.n ? `Lap ${last.n}: ` : "Before any work: ", last.decided.words)),
+      last?.decided && h("a.last", { href: toRun(run.id, { tab: "laps", lap: last.n }), class: last.decided.tone }, last.n ? `Lap ${last.n}: ` : "Before any work: ", last.decided.words)),
     lap > 0 && await transcriptView(run, lap, true));
 }
 
@@ -114,7 +114,7 @@ const effects = (review, run) =>
     h("div.account", { "data-key": group.status },
       h("p", {}, badge(group.status), " ", h("strong", {}, whole(group.count))),
       h("ul", {},
-        group.first.map((effect) => h("li", {}, effect.words ?? h("code", {}, effect.tool, " ", h("span.quiet", {}, effect.args)), effect.detail && h("p", {}, effect.detail))),
+        group.first.map((effect) => h("li", {}, effect.words ? asSentence(effect.words) : h("code", {}, effect.tool, " ", h("span.quiet", {}, effect.args)), effect.detail && h("p", {}, effect.detail))),
         group.count > group.first.length && h("li.quiet", {}, `and ${whole(group.count - group.first.length)} more`)))));
 
 /** What the tools that Lapwing brings are for. @type {Record<string, string>} */
@@ -143,9 +143,10 @@ function tools(run) {
     h("td.number", {}, t.cost_usd ? dollars(t.cost_usd) : "–")));
   return h("section.stack", { "data-key": "tools" },
     h("h2", {}, "Calls by tool"),
-    h("p.quiet", {},
-      "These are the run’s own calls that have ended, failed ones included. ",
-      h("strong", {}, "Steps"), ", above, are the calls that count against its budget; refused calls and Lapwing’s bookkeeping do not. ",
-      h("strong", {}, "Effects"), " are the calls that cannot be undone, here or in a child run."),
-    table(["Tool", "Calls.number", "Failed.number", "Tokens.number.wide", "Cost.number"], rows));
+    table(["Tool", "Calls.number", "Failed.number", "Tokens.number.wide", "Cost.number"], rows),
+    h("ul.legend", {},
+      h("li", {}, h("strong", {}, "Calls"), " here are the run’s own that have ended, with denied ones among the failed."),
+      h("li", {}, h("strong", {}, "Steps"), " are the calls that count against its budget. Denied calls and Lapwing’s bookkeeping do not."),
+      h("li", {}, h("strong", {}, "Effects"), " are the calls that cannot be undone, those of child runs included."),
+      h("li", {}, h("strong", {}, "Tokens and cost"), " at the top also take in child runs, and what calls under way have reserved.")));
 }

@@ -57,10 +57,11 @@ export function runTable(runs, parent) {
     const { steps, effects, seconds } = run.used;
     const laps = run.used.laps + (run.laps_beneath ?? 0);
     const work = laps ? count(laps, "lap") : effects ? count(effects, "effect") : count(steps, "step");
+    const folder = run.workspace.split("/").pop(); // a worktree has its run's name
     return h("tr.linked", { "data-key": run.id },
       h("td.main", {}, h("div.branch", {}, Array.from({ length: depth }, () => h("i")), h("div", {},
         h("a", { href: toRun(run.id) }, run.title || run.id),
-        h("p.quiet", {}, h("code", {}, run.id), " · ", run.flow, !parent && run.workspace && " · " + run.workspace.split("/").pop()),
+        h("p.quiet", {}, h("code", {}, run.id), " · ", run.flow, !parent && folder && folder !== run.id && " · " + folder),
         h("p.quiet.narrow", {}, when(run.created), " · ", spend(run.used) || work)))),
       h("td.fit", {}, badge(run.state, run.cause)),
       h("td.fit.wide", {}, work),

@@ -3,7 +3,7 @@ import { act, actionButton, unsettle } from "./act.js";
 import { get, post, runPath } from "./api.js";
 import { h, morph, typed } from "./dom.js";
 import { effectsView, newSelection, struckRanges } from "./effects.js";
-import { count, words } from "./format.js";
+import { count } from "./format.js";
 import { toRequests, toRun } from "./place.js";
 import { argumentsView, callsView, changeView, lapView, textView } from "./subject.js";
 
@@ -85,12 +85,13 @@ function refresh(card) {
 function cardView(card) {
   const { q, details } = card;
   const { label } = kinds[q.kind];
+  const asker = [q.run, ...q.id.split("/").slice(0, -1)].join("/");
   return h("section.card.request", { "data-key": q.shown, "aria-label": `${label} ${q.id} of run ${q.run}` },
     h("header", {},
       h("span.state.warn", {}, label),
       card.named && h("a", { href: toRun(q.run) }, q.title || q.run),
       h("code.quiet", {}, card.named && q.run + " · ", q.id)),
-    details?.task && h("p.quiet", {}, "From ", h("a", { href: toRun([q.run, ...q.id.split("/").slice(0, -1)].join("/")) }, details.task)),
+    details?.task && h("p.quiet", {}, "From ", h("a", { href: toRun(asker) }, details.task), " ", h("code", {}, asker)),
     textView(q, !details?.no_change),
     argumentsView(q),
     details ? detailsView(card, details) : h("p", { class: card.trouble ? "bad" : "quiet" }, card.trouble ?? "Reading the rest…"),
@@ -107,7 +108,7 @@ function detailsView(card, { change, no_change, list, calls, lap, result_like })
     calls && callsView(calls, q.run),
     change && changeView(change, q, loadFile),
     no_change && h("p.caution", {}, "The change cannot be shown here: ", no_change),
-    lap && lapView(lap, q),
+    lap && lapView(lap, q, !!change?.in_question.length),
     list && effectsView(list, card.selection, () => refresh(card)),
     q.kind === "in_doubt" && h("p.quiet", {}, "Check with the receiver first. If you say that it did not happen, it is sent again.",
       result_like && [" If it happened, give its result, which is like ", h("code", {}, result_like), "."]));
@@ -162,6 +163,6 @@ function decide({ q, details, selection }, verdict, text) {
     const decided = await post(runPath(q.run) + "/decisions", { request: q.id, shown: q.shown, verdict, strike, ...said });
     strikes.delete(q.shown);
     document.querySelector("h1")?.focus({ preventScroll: true });
-    return [`${words(verdict)} on ${q.run} ${q.id} is recorded.`, decided.warning, `Signed by ${decided.signed_by}`].filter(Boolean).join("\n");
+    return [`Recorded for request ${q.id} of run ${q.run}: ${verdict.replace("_", " ")}.`, decided.warning, `Signed by ${decided.signed_by}`].filter(Boolean).join("\n");
   });
 }

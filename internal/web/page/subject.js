@@ -3,7 +3,7 @@ import { diffSize, diffView } from "./diff.js";
 import { fixed, h, hasInvisible, longText } from "./dom.js";
 import { rowsView } from "./effects.js";
 import { withCode } from "./evidence.js";
-import { words } from "./format.js";
+import { asSentence, words } from "./format.js";
 import { toRun } from "./place.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -15,19 +15,19 @@ const quoteMark = "  │ ";
 export function textView(q, subjectShown) {
   const subject = subjectShown ? q.subject : undefined;
   const summary = subject?.summary;
-  const text = summary ?? q.text;
+  // The name and key of a call in doubt are long hashes, which would hide the sentence that they are in.
+  const [, tool, names, rest] = q.kind === "in_doubt" && q.text.match(/^(\S+) \((call \S+, key \w+)\)( .*)$/s) || [];
+  const text = summary ?? (names ? tool + rest : q.text);
   return fixed("div.stack", subject ? "beside a subject" : "alone", () => {
     const mayBeCode = q.kind === "approval" && !subject && !text.includes("\n" + quoteMark) && text.trim().includes("\n");
     const prose = () => (summary?.startsWith("- ") ? findings(summary) : blocks(q.args_text ? text : asSentence(text)));
     return [
       mayBeCode ? numbered(text) : prose(),
-      hasInvisible(text + (q.args_text ?? "")) && h("p.caution", {}, "This request holds invisible characters. Each is spelt out, in a box."),
+      names && h("p.quiet", {}, h("code", {}, names)),
+      hasInvisible(text + (names ?? "") + (q.args_text ?? "")) && h("p.caution", {}, "This request holds invisible characters. Each is spelt out, in a box."),
     ];
   });
 }
-
-/** Gives a text a capital, unless it begins with a name such as shop.mail. @param {string} text */
-const asSentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 
 /** Sets out a verdict's findings, each kind above its instances, and then what approving does. @param {string} text */
 function findings(text) {
@@ -82,15 +82,17 @@ export const changeView = ({ in_question, rest }, q, load) => fixed("div.stack",
   ];
 });
 
-/** @param {Api.AskingLap} lap @param {Api.OpenRequest} q */
-export const lapView = ({ n, checks, words: said }, q) => fixed("div.stack", "lap", () => {
+/** @param {Api.AskingLap} lap @param {Api.OpenRequest} q @param {boolean} aboutFiles whether some files are in question */
+export const lapView = ({ n, checks, words: said }, q, aboutFiles) => fixed("div.stack", "lap", () => {
   const colour = checks.every((check) => check.green) ? "green" : "red";
+  // A frozen file has been put back since, and the gate may well be red without the change.
+  const title = `The gate after lap ${n}${aboutFiles ? ", with this change" : ""}`;
   const lines = checks.map((check) => [
     h("p.gate-line", {}, h("code", {}, "$ ", check.run), h("span.state", { class: check.green ? "good" : "bad" }, words(check.why ?? "green"))),
     check.output && h("pre", {}, longText(check.output, 3000)),
   ]);
   return [
-    checks.length > 0 && foldable([`The gate after lap ${n}`, h("span.state", { class: colour === "green" ? "good" : "bad" }, words(colour))], colour === "red" && q.kind !== "question", lines),
+    checks.length > 0 && foldable([title, h("span.state", { class: colour === "green" ? "good" : "bad" }, words(colour))], colour === "red" && q.kind !== "question", lines),
     said.trim() && foldable("The agent’s own words, which nobody has checked", q.kind === "stalled", h("pre", {}, longText(said.trim(), 3000))),
   ];
 });
