@@ -48,6 +48,42 @@ func TestTheBuiltinAgentFromTheCommandLine(t *testing.T) {
 	contains(t, u.sh("! lapwing memory delete 1 2; lapwing memory delete 1; lapwing memory"), "Deleted 1 note.\nNo notes.")
 }
 
+func TestTheBuiltinAgentWorksOnAKeyThatIsNeverShown(t *testing.T) {
+	const key = "ghp_" + "Zq81madeUPmadeUPmadeUPmadeUPmade0123"
+	u, _ := builtinUser(t,
+		use("read", map[string]any{"path": "fixture.txt"}),
+		use("edit", map[string]any{"path": "fixture.txt", "old": "old\n" + key, "new": "new\n" + key}),
+		use("remember", map[string]any{"note": "The fixture is " + key}),
+		use("delegate", map[string]any{"task": "Find " + key}), say("Found "+key),
+		use("shell", map[string]any{"command": "grep " + key + " fixture.txt"}),
+		use("give_up", map[string]any{"why": key + " has expired."}))
+	u.write("-- fixture.txt --\nold\n" + key + "\n-- lapwing.yaml --\nnotify: ['cat >../told']\n")
+
+	shown := u.expect("failed/impossible", "run", "task.md", "--id", "r").stderr
+	contains(t, u.read("fixture.txt"), "new\n"+key)
+	contains(t, u.sh("lapwing replay r"), "as recorded")
+	shown += u.sh(`cat ../told ../state/handoffs/*; lapwing memory list; lapwing log r -v; lapwing log r --json
+		lapwing log r --turn 6; lapwing log r --turn 3 --diff; lapwing log r --turn 6 --json; lapwing show r/1 --json || :; lapwing show r/1/1 --json`)
+	page := u.serve()
+	for _, run := range []string{"r", "r%2F1", "r%2F1%2F1"} {
+		for _, view := range []string{"", "/overview", "/calls", "/history", "/children"} {
+			shown += page.ask(200, "runs/"+run+view, "") + "\n"
+		}
+	}
+	for _, seq := range gjson.Get(u.sh("lapwing log r/1 --json"), `..#(run=="r/1")#.seq`).Array() {
+		if seq.Int() > 0 {
+			shown += page.ask(200, "runs/r%2F1/records/"+seq.Raw, "") + "\n"
+		}
+	}
+	page.stop()
+	contains(t, shown, "[secret] has expired", "Found [secret]")
+	for line := range strings.Lines(shown) {
+		if strings.Contains(line, key[:10]) {
+			t.Errorf("shown: %.300s", line)
+		}
+	}
+}
+
 func TestAModelNewerThanTheCatalogueIsHeldToTheDefaultCap(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

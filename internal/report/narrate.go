@@ -16,6 +16,7 @@ import (
 
 // Narrate puts a record in words: its flow's own, or else those that suit any run.
 func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
+	r = WithoutKeys(r)
 	events, own := descriptor.Narrate(r)
 	if len(events) == 0 && engine.IsClosing(r.Call) && r.Kind == engine.KindReceipt && r.Error == "" {
 		return one(tone.Plain, "notified")
@@ -62,7 +63,7 @@ func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
 	case engine.KindBinding:
 		return []flow.Event{{Text: "bound to the values of " + strings.Join(slices.Sorted(maps.Keys(r.Variables)), ", "), Minor: true}}
 	case engine.KindRequest:
-		return one(tone.Warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(text.FirstLine(r.Request.Text), 300))
+		return one(tone.Warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(text.FirstLine(text.StrikeKeys(r.Request.Text)), 300))
 	case engine.KindDecision:
 		d := r.Decision
 		event := flow.Event{Text: fmt.Sprintf("request %s: %s, signed by %s", d.Request, d.Kind, Fingerprint(d.Signer)), More: d.Text + d.Result}

@@ -36,7 +36,7 @@ func ReadPrompt(runs *engine.Engine, id string, lap, turn int) (Prompt, error) {
 			return Prompt{}, err
 		}
 		if n, step, ok := agent.Step(r.Call); ok && step == agent.StepModel && r.Kind == engine.KindIntent {
-			delta := flow.Payload[model.Query](r).Prompt
+			delta := flow.Payload[model.Query](WithoutKeys(r)).Prompt
 			deltas[delta.Digest] = delta
 			digests[n] = delta.Digest
 			last = n

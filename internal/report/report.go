@@ -35,6 +35,7 @@ type Report struct {
 // Read returns the report on a run whose status has just been read.
 // With an error, the report may lack its Result and its Effects.
 func Read(host *flow.Host, s engine.Status) (Report, error) {
+	s.Output = OutputOf(s)
 	r := Report{Status: s, Next: Next(s), askers: askersOf(host, s)}
 	handoff := state.Folder(host.Home).Handoff(s.ID)
 	if _, err := os.Stat(handoff); err == nil {

@@ -129,6 +129,7 @@ func (r *Runner) eventOf(rep report.Report, dir string) (notify.Event, error) {
 	rep.Requests = slices.Clone(rep.Requests)
 	for i := range rep.Requests {
 		rep.Requests[i].List, rep.Requests[i].Subject = nil, nil
+		rep.Requests[i].Text = text.StrikeKeys(rep.Requests[i].Text)
 	}
 	// Chat services show the text, so no agent's words are in it.
 	line := fmt.Sprintf("Lapwing run %s: %s (%s). Next: %s", rep.ID, rep.State, rep.Cause, rep.Next[0])

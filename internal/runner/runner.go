@@ -29,6 +29,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/state"
 	"github.com/lapwing/lapwing/internal/report"
 	"github.com/lapwing/lapwing/internal/runner/trace"
+	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
 
@@ -75,7 +76,7 @@ func Open(o Options) (*Runner, error) {
 	}
 	r := &Runner{Folder: state.Folder(dir), Journal: j, say: o.Say}
 	r.Engine = &engine.Engine{Store: j, Machine: j.Machine}
-	r.Host = flow.NewHost(r.Engine, dir, os.Environ(), o.Live)
+	r.Host = flow.NewHost(r.Engine, dir, os.Environ(), func(line string) { o.Live(text.StrikeKeys(line)) })
 	r.Engine.Flows = flows.New(r.Host)
 	r.Engine.Variables = r.variablesOf
 	r.flushTrace = trace.Attach(r.Engine, func(err error) { r.warn("Traces are not being sent: %v", err) })

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -64,6 +65,40 @@ func FuzzStrikeKeys(f *testing.F) {
 		const key = "ghp_" + "Zq81madeUPmadeUPmadeUPmadeUPmade0123"
 		if struck := StrikeKeys(before + " " + key + " " + after); strings.Contains(struck, key) && !strings.Contains(before+after, key) {
 			t.Errorf("got %q", struck)
+		}
+	})
+}
+
+// The hints skip no text that the patterns would change.
+func FuzzKeyHints(f *testing.F) {
+	for prefix := range strings.FieldsSeq("sk- sk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- AKIA eyJ0123456789.eyJ " +
+		"password= passwd= PWD= secret= token= api-key= AccountKey= SharedAccessKey=") {
+		f.Add(prefix + strings.Repeat("A1", 12))
+	}
+	f.Add("Authorization: Bearer a")
+	f.Add("a://b:c@d")
+	f.Add("-----BEGIN PRIVATE KEY")
+	f.Fuzz(func(t *testing.T, s string) {
+		if got, want := StrikeKeys(s), strikeKeys(s); got != want && !strings.Contains(s, "ſ") { // which patterns take for an s
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// A key is struck from JSON, and from JSON within that, and both can still be read.
+func FuzzStrikeKeysInJSON(f *testing.F) {
+	f.Add(`token=a"\`, "-----BEGIN PRIVATE KEY")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		const key = "ghp_" + "Zq81madeUPmadeUPmadeUPmadeUPmade0123"
+		arguments := JSON([]string{before + "\n" + key + "\n" + after, "kept"})
+		struck := StrikeKeysInJSON(JSON([]string{string(arguments), "kept"}))
+		var outer, inner [2]string
+		if err := json.Unmarshal(struck, &outer); err != nil {
+			t.Fatalf("got %s, %v", struck, err)
+		}
+		err := json.Unmarshal([]byte(outer[0]), &inner)
+		if err != nil || outer[1] != "kept" || inner[1] != "kept" || strings.Contains(inner[0], key) && !strings.Contains(before+after, key) {
+			t.Errorf("got %s, %v", struck, err)
 		}
 	})
 }

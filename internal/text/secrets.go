@@ -21,11 +21,13 @@ var (
 	wordBreak   = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z0-9]`)
 	urlPassword = regexp.MustCompile(`^[\w+.-]+://(?:[^/:]*:([^/]*)@|.*[?&]password=([^&]*))`)
 	// namedInside matches a secret that has a name of its own within a value, as in a connection string.
-	namedInside = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:password|passwd|pwd|secret|token|api[-_]?key|accountkey|sharedaccesskey)=([^;&\s"']+)|authorization: *\w+ ([^\s"']+)`)
-	// wellKnownKey matches keys that announce themselves.
-	wellKnownKey = regexp.MustCompile(`\b(sk-[\w-]{20,}|[sr]k_(live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[a-z]-[\w-]{10,}|` +
-		`AKIA[A-Z0-9]{16}|eyJ[\w-]{10,}\.eyJ[\w.-]*)`)
+	namedInside  = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:password|passwd|pwd|secret|token|api[-_]?key|accountkey|sharedaccesskey)=([^;&\s"']+)|authorization: *\w+ ([^\s"']+)`)
+	wellKnownKey = regexp.MustCompile(`\b(?:` + wellKnownKeys + `)`)
 )
+
+// wellKnownKeys matches keys that announce themselves. Each has one of keyHints in it.
+const wellKnownKeys = `sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[a-z]-[\w-]{10,}|` +
+	`AKIA[A-Z0-9]{16}|eyJ[\w-]{10,}\.eyJ[\w.-]*`
 
 // IsSecretName reports whether a variable's name says that it holds a secret.
 func IsSecretName(name string) bool {

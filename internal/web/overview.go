@@ -62,7 +62,7 @@ func (s *Server) overview(_ *http.Request, run *run) (any, error) {
 		State: run.State, Cause: run.Cause, Detail: run.Detail, Wake: run.Wake, Workspace: run.Start.Workspace,
 		Next: report.Next(run.Status), DryRun: run.settings.DryRun, Paused: run.Paused,
 		Title: run.Start.Title, Flow: run.Start.Flow, Parent: run.Start.Parent, Created: run.Created.UTC(),
-		Elsewhere: s.runner.ResumedElsewhere(run.Start), Output: readable(run.Output), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
+		Elsewhere: s.runner.ResumedElsewhere(run.Start), Output: readable(report.OutputOf(run.Status)), Budget: []meter{}, Laps: []lap{}, Tools: []tally{},
 		Counts: map[string]int{
 			"calls": len(run.calls) + run.omittedCalls, "effects": len(run.effects) + run.omittedEffects,
 			"denials": len(run.denials), "children": run.beneath, "requests": len(run.Requests),

@@ -27,7 +27,8 @@ func (s *Server) read(id string, seq int64) (engine.Record, error) {
 	if err != nil {
 		return engine.Record{}, err
 	}
-	return engine.Decode(stored)
+	record, err := engine.Decode(stored)
+	return report.WithoutKeys(record), err
 }
 
 // pretty indents JSON and drops its needless escapes. Numbers, order and repeated names stay as they are.
@@ -58,11 +59,12 @@ func (s *Server) record(r *http.Request) (any, error) {
 		return nil, err
 	}
 	record, err := s.read(r.PathValue("id"), int64(seq))
-	return struct {
+	shown := struct {
 		Kind engine.Kind `json:"kind"`
 		engine.Record
 		Text string `json:"payload_text"`
-	}{record.Kind, record, readable(record.Payload)}, err
+	}{record.Kind, record, readable(record.Payload)}
+	return json.RawMessage(text.StrikeKeysInJSON(text.JSON(shown))), err
 }
 
 // A row is a call in a list. First and Last number the records that have the whole of it.
@@ -145,7 +147,7 @@ func (s *Server) history(r *http.Request, run *run) (any, error) {
 	return paged(r, run.history, func(seq int64) (event, error) {
 		record, err := s.read(run.ID, seq)
 		what, detail := describe(record)
-		return event{seq, record.Time().UTC(), record.Kind, what, text.Head(detail, 10*maxPreview)}, err
+		return event{seq, record.Time().UTC(), record.Kind, what, text.Head(text.StrikeKeys(detail), 10*maxPreview)}, err
 	})
 }
 

@@ -66,7 +66,7 @@ func (in Input) Start(grant []string, budget engine.Budget) (engine.Start, error
 	}
 	in.World = in.Within(grant)
 	input, err := json.Marshal(in)
-	return engine.Start{Flow: Name, Title: text.OneLine(text.FirstLine(in.Task), 80), Workspace: in.Workspace, Input: input, Grant: grant, Budget: budget}, err
+	return engine.Start{Flow: Name, Title: text.OneLine(text.StrikeKeys(text.FirstLine(in.Task)), 80), Workspace: in.Workspace, Input: input, Grant: grant, Budget: budget}, err
 }
 
 // Flow returns the agent, with its calls carried out on host.
@@ -186,7 +186,7 @@ func Step(call string) (turn int, what string, ok bool) {
 func (a *agent) leave(state engine.State, cause engine.Cause, detail string, out Output) *engine.Outcome {
 	out.Talks = a.talks
 	encoded, _ := json.Marshal(out) // plain data always encodes
-	return &engine.Outcome{State: state, Cause: cause, Detail: detail, Output: encoded}
+	return &engine.Outcome{State: state, Cause: cause, Detail: text.StrikeKeys(detail), Output: encoded}
 }
 
 func (a *agent) failed(err error) (engine.Outcome, error) {

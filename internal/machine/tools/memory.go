@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lapwing/lapwing/internal/machine/memory"
+	"github.com/lapwing/lapwing/internal/text"
 )
 
 // RecallArgs hold the words to find notes by.
@@ -33,5 +34,5 @@ func (k Kit) remember(_ context.Context, args RememberArgs) (Output, error) {
 		return Output{}, err
 	}
 	defer m.Close()
-	return Output{Text: "Kept."}, m.Keep(k.Run, k.Secrets.Clean(args.Note))
+	return Output{Text: "Kept."}, m.Keep(k.Run, text.StrikeKeys(k.Secrets.Clean(args.Note)))
 }
