@@ -292,6 +292,19 @@ func TestADotenvThatIsSavedAnewInMidCommandStaysWithheld(t *testing.T) {
 	})
 }
 
+func TestAHiddenFileThatIsSavedAnewStopsTheCommand(t *testing.T) {
+	r := newRig(t, "bubblewrap")
+	r.write("answers", "old")
+	editor := exec.Command("sh", "-c", "until test -e started; do sleep 0.05; done; sed -i s/old/new/ answers")
+	editor.Dir = r.checkout
+	r.must(editor.Start())
+	out, _ := r.run(r.h.Sandbox, Role{Name: "agent", Hidden: []string{"answers"}}, "touch started; sleep 30; cat answers")
+	r.must(editor.Wait())
+	if !strings.Contains(out, "answers was saved anew") {
+		t.Errorf("the command printed %q", out)
+	}
+}
+
 func TestWhatIsBlankedIsAlsoStruckOut(t *testing.T) {
 	r := newRig(t, "off")
 	r.write(".env", "CHAT=https://a.test/0123456789abcdefgh\n# OLD_KEY=made-up-once\nAPP_NAME=my-great-app\n")

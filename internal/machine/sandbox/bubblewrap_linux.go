@@ -165,15 +165,16 @@ func (v view) mounts() []string {
 	return append(args, remounts...)
 }
 
-// noteCovered records the user's files that a substitute is mounted over. The kernel drops
-// such a mount when a program outside renames another file into its place, as editors do.
+// noteCovered records the files that a substitute is mounted over, and the workspace's hidden ones. The kernel
+// drops such a mount when a program outside renames another file into its place, as editors do.
 func (l *launch) noteCovered(v view) {
 	l.covered = map[string]fs.FileInfo{}
+	workspace := files.Real(l.box.policy.Workspace)
 	for path, a := range v.layout {
-		if a != hidden || v.sources[path] == "" || v.layout.at(filepath.Dir(path)) == hidden || l.box.policy.covers(path) {
+		if a != hidden || v.layout.at(filepath.Dir(path)) == hidden || l.box.policy.covers(path) {
 			continue
 		}
-		if info, err := os.Lstat(path); err == nil {
+		if info, err := os.Lstat(path); err == nil && (v.sources[path] != "" || info.Mode().IsRegular() && files.Within(workspace, path)) {
 			l.covered[path] = info
 		}
 	}

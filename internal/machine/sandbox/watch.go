@@ -64,7 +64,7 @@ func (l *launch) awaitBreach(usage usageWatch, done <-chan struct{}) (reason str
 func (l *launch) uncovered() string {
 	for path, before := range l.covered {
 		if now, err := os.Lstat(path); err == nil && !os.SameFile(before, now) {
-			return path + " was saved anew, which would have shown it that file's secrets; the next command finds them blanked again"
+			return path + " was saved anew, which would have shown it what is withheld there; the next command finds that withheld again"
 		}
 	}
 	return ""
