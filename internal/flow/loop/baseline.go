@@ -2,9 +2,7 @@ package loop
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/lapwing/lapwing/internal/machine"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/policy/protect"
-	"github.com/lapwing/lapwing/internal/text"
 )
 
 // baseline runs every check on the tree that the work will be compared with, and
@@ -23,8 +20,9 @@ func (g *gateRun) baseline(ctx context.Context) (v Verdict, err error) {
 	g.inspect = func(ctx context.Context, copied *machine.Copy, box *machine.Sandbox, check gate.Verdict) {
 		v.Skips = append(v.Skips, g.blameSkips(box, check)...)
 		if !check.Green && !check.Hidden {
-			v.Blame = slices.Concat(v.Blame, g.Blame(ctx, box, check.Run, check.Digest), copied.Blame(check.Digest), g.faultsOfCheck(box, check))
+			v.Blame = slices.Concat(v.Blame, g.Blame(ctx, box, check.Run, check.Digest), copied.Blame(check.Digest), faultsOfReport(check))
 		}
+		v.Blame = append(v.Blame, g.missingProgram(box, check)...)
 	}
 	run, err := g.try(ctx, verdict.TrialBase, g.args.Tree, g.spec.checks())
 	if err != nil {
@@ -98,21 +96,12 @@ func holdBackHidden(r gate.Result) (_ gate.Result, unseen []gate.Verdict) {
 	return r, withoutTests(gate.Result{Checks: unseen}).Checks
 }
 
-// faultsOfCheck says what is wrong with a red check itself, as against the project.
-func (g *gateRun) faultsOfCheck(box *machine.Sandbox, check gate.Verdict) []string {
+// faultsOfReport says what is wrong with a red check's report, as against the project.
+func faultsOfReport(check gate.Verdict) []string {
 	if check.Tests != nil && check.Tests.BadReport {
 		return []string{check.Tests.Flaw + "; have the runner write JUnit XML, or set `report: off` to judge the check by its exit code"}
 	}
-	all := text.ShellWords(check.Run, box.Env)
-	if check.Exit != exitNotFound || len(all) == 0 || strings.Contains(all[0], "/") {
-		return nil
-	}
-	program := all[0]
-	canInstall := slices.ContainsFunc(filepath.SplitList(g.Getenv("PATH")), g.MayWrite)
-	if canInstall || !strings.Contains(check.Digest, program+": not found") && !strings.Contains(check.Digest, program+": command not found") {
-		return nil
-	}
-	return []string{fmt.Sprintf("%s is not on PATH; is the gate mistyped? Otherwise install it, or activate the environment that has it", text.ShellWord(program))}
+	return nil
 }
 
 // blameSkips says which of the things that the sandbox hides a check's skipped tests look for.
