@@ -65,16 +65,24 @@ func (c *Copy) Seen() string {
 // Lay makes the copy hold a snapshot's files, and undoes what commands did to them.
 // Sandboxes that were opened before must not be used again.
 func (c *Copy) Lay(ctx context.Context, snapshot string) error {
-	sync := c.files.Sync
 	if c.idle {
-		sync = c.files.SyncAfterTouched
+		return c.lay(ctx, func() error { return c.files.SyncAfterTouched(ctx, snapshot) })
 	}
+	return c.lay(ctx, func() error { return c.files.Sync(ctx, snapshot) })
+}
+
+// LayWithoutOutput is Lay for commands that must find no ignored build output, such as dist.
+func (c *Copy) LayWithoutOutput(ctx context.Context, snapshot string) error {
+	return c.lay(ctx, func() error { return c.files.SyncWithoutOutput(ctx, snapshot) })
+}
+
+func (c *Copy) lay(ctx context.Context, sync func() error) error {
 	c.idle = false
-	if err := sync(ctx, snapshot); err != nil {
+	if err := sync(); err != nil {
 		return err
 	}
 	if c.mounted {
-		return c.resetOverlays(ctx, snapshot)
+		return c.resetOverlays(ctx, sync)
 	}
 	if c.outerGit() == "" {
 		return nil

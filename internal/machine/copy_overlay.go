@@ -40,7 +40,7 @@ func (c *Copy) Overlays() map[string][]string {
 
 // resetOverlays drops what commands wrote to the overlays. Whether those can be mounted depends
 // on the file systems, so the first time it tries them, and failing that has their folders copied.
-func (c *Copy) resetOverlays(ctx context.Context, snapshot string) error {
+func (c *Copy) resetOverlays(ctx context.Context, syncAgain func() error) error {
 	if err := sandbox.Discard(c.overlaysFolder()); err != nil || c.overlaysWork || len(c.Overlays()) == 0 {
 		return err
 	}
@@ -57,5 +57,5 @@ func (c *Copy) resetOverlays(ctx context.Context, snapshot string) error {
 		return nil
 	}
 	c.openFiles(false)
-	return c.files.Sync(ctx, snapshot)
+	return syncAgain()
 }

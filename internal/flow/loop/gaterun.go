@@ -73,7 +73,11 @@ func (g *gateRun) tryOnCopy(ctx context.Context, trial, tree string, checks []sp
 		role.Hidden = nil
 	}
 	copied := g.copy(role.Name)
-	if err := copied.Lay(ctx, tree); err != nil {
+	lay := copied.Lay
+	if trial == verdict.TrialClean {
+		lay = copied.LayWithoutOutput
+	}
+	if err := lay(ctx, tree); err != nil {
 		return err
 	}
 	box, err := copied.Sandbox(role)

@@ -7,41 +7,31 @@ import (
 	"github.com/lapwing/lapwing/internal/gate/census"
 	"github.com/lapwing/lapwing/internal/gate/testcode"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
-	"github.com/lapwing/lapwing/internal/policy/protect"
 	"github.com/lapwing/lapwing/internal/text"
 )
 
 // judgeProof looks for something that fails without the change, and passes with it.
 func (j *judge) judgeProof(context.Context) error {
+	j.proof = j.findProof()
+	j.Proven = len(j.proof) > 0
+	if j.Proven {
+		j.Rebuilt = ""
+	}
 	var redWithoutTests bool
 	for i, check := range j.Checks {
-		proof := slices.Concat(j.provenByOldSource(i), j.provenByBase(i))
-		j.proof = append(j.proof, proof...)
-		j.Proven = j.Proven || len(proof) > 0
 		if j.wasRed(i) && j.cannotRetryBase(i) && check.Repeat <= 1 {
 			redWithoutTests = true
 		}
 	}
 	j.Empty = j.isEmpty() && !redWithoutTests
-	if !j.Proven && len(j.source) > 0 {
-		j.Rebuilt = j.rebuilt()
-	}
 	return nil
 }
 
-// rebuilt names the built code that git ignores, and that the work has changed. The old source is tried beside it
-// as it is now, and not as it was: an agent can write it by hand, so a test that notices only that shows nothing of the source.
-func (j *judge) rebuilt() string {
-	var built []string
-	for _, c := range j.ignored {
-		if codeFile.MatchString(c.Path) && protect.IsOutput(c.Path) {
-			built = append(built, c.Path)
-		}
+func (j *judge) findProof() (proof []string) {
+	for i := range j.Checks {
+		proof = slices.Concat(proof, j.provenByOldSource(i), j.provenByBase(i))
 	}
-	if len(built) == 0 {
-		return ""
-	}
-	return text.OneLine(text.Some(built, len(built), 2), 120)
+	return proof
 }
 
 // provenByOldSource names the tests of a check that notice when the new source is taken away.

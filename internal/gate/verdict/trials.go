@@ -15,12 +15,13 @@ import (
 const (
 	TrialBase      = "base"
 	TrialWhole     = "whole"
+	TrialClean     = "clean" // its tree is to be laid without its output folders
 	trialOldTests  = "old tests"
 	trialOldSource = "old source"
 	trialPlanted   = "planted test"
 )
 
-// MaxTrials is how many times one verdict may run a check.
+// MaxTrials is how many times one verdict may run a check, apart from those of clean.go.
 const MaxTrials = 4
 
 // A trial is how some of the checks went on one tree.
@@ -29,29 +30,41 @@ type trial struct {
 	touched []string
 }
 
-// try runs the checks for which takesPart is true.
+// try runs the checks for which takesPart is true, and any that may prepare for them.
 func (j *judge) try(ctx context.Context, name, tree string, takesPart func(i int) bool) (trial, error) {
-	var indexes []int
-	var checks []spec.Check
-	for i, check := range j.Checks {
+	var judged []int
+	for i := range j.Checks {
 		if takesPart(i) && j.trials[i] < MaxTrials {
 			j.trials[i]++
-			indexes = append(indexes, i)
-			checks = append(checks, check)
+			judged = append(judged, i)
 		}
 	}
-	if len(checks) == 0 {
+	if len(judged) == 0 {
 		return trial{}, nil
+	}
+	var checks []spec.Check
+	place := map[int]int{}
+	for i, check := range j.Checks {
+		if slices.ContainsFunc(judged, func(later int) bool { return i == later || j.mayPrepare(i, later) }) {
+			place[i] = len(checks)
+			checks = append(checks, check)
+		}
 	}
 	run, err := j.Try(ctx, name, tree, checks)
 	if err != nil {
 		return trial{}, err
 	}
 	t := trial{checks: map[int]gate.Verdict{}, touched: run.Touched}
-	for n, i := range indexes {
-		t.checks[i] = run.Checks[n]
+	for _, i := range judged {
+		t.checks[i] = run.Checks[place[i]]
 	}
 	return t, nil
+}
+
+// mayPrepare reports whether a check that runs no tests, such as tsc, may build what a later one runs.
+// Without it, that one could fail on the old source for want of a build, and seem to notice the change.
+func (j *judge) mayPrepare(i, later int) bool {
+	return i < later && !j.runsTests(i) && j.runsTests(later) && j.Checks[i].Score == nil && j.Checks[i].Hidden == j.Checks[later].Hidden
 }
 
 // counted reports whether a check is judged test by test.

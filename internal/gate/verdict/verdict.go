@@ -7,6 +7,7 @@
 //	planted     whole, and a test that must fail   Can a test fail at all?
 //
 // A check that was red at the base may have the base tried again in place of the last.
+// Where build output may hide the change, some are tried again without it: see clean.go.
 // [Judge] runs the trials and reports what they found; [FindingLog.Next] says what follows
 // from that. docs/reference/verdict.md has the rules in full.
 package verdict
@@ -113,7 +114,7 @@ func Judge(ctx context.Context, c Case) (Judgement, error) {
 	steps := []func(context.Context) error{j.judgeRed}
 	if c.Whole.Green && !c.WholeOnly {
 		j.Tried = true
-		steps = []func(context.Context) error{j.tryOldTests, j.tryOldSource, j.tryBase, j.judgeTests, j.judgeProof, j.judgeSource}
+		steps = []func(context.Context) error{j.tryOldTests, j.tryOldSource, j.tryBase, j.tryClean, j.judgeTests, j.judgeProof, j.judgeSource}
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {

@@ -77,16 +77,23 @@ func (c *Copy) Passthroughs() []Passthrough {
 // Sync makes the copy hold a snapshot, and undoes what commands did to its files.
 // It writes only what differs.
 func (c *Copy) Sync(ctx context.Context, snapshot string) error {
-	return c.sync(ctx, snapshot, false)
+	return c.sync(ctx, snapshot, syncOptions{})
+}
+
+// SyncWithoutOutput is Sync that leaves out the snapshot's [Workspace.OutputFolders], and what commands have built in any.
+func (c *Copy) SyncWithoutOutput(ctx context.Context, snapshot string) error {
+	return c.sync(ctx, snapshot, syncOptions{withoutOutput: true})
 }
 
 // SyncAfterTouched is Sync for a copy that nothing can have written to since Touched
 // was called. It does not look again at what that found intact.
 func (c *Copy) SyncAfterTouched(ctx context.Context, snapshot string) error {
-	return c.sync(ctx, snapshot, true)
+	return c.sync(ctx, snapshot, syncOptions{trustIntact: true})
 }
 
-func (c *Copy) sync(ctx context.Context, snapshot string, trustIntact bool) (err error) {
+type syncOptions struct{ trustIntact, withoutOutput bool }
+
+func (c *Copy) sync(ctx context.Context, snapshot string, o syncOptions) (err error) {
 	defer func() {
 		if err != nil {
 			c.index = nil
@@ -95,6 +102,7 @@ func (c *Copy) sync(ctx context.Context, snapshot string, trustIntact bool) (err
 	}()
 	before := c.loadIndex()
 	p := newPlanner(c.w, c.options, c.Dir())
+	p.withoutOutput = o.withoutOutput
 	root, err := p.plan(snapshot)
 	if err != nil {
 		return err
@@ -114,12 +122,13 @@ func (c *Copy) sync(ctx context.Context, snapshot string, trustIntact bool) (err
 	}
 
 	c.rules = &ignoreRules{w: c.w, snapshot: snapshot}
-	l := &syncer{objects: c.w.objects, move: p.move, top: c.Dir(), rules: c.rules, trustIntact: trustIntact}
-	l.dropOutput = c.removesWork(before.snapshot, snapshot)
+	l := &syncer{objects: c.w.objects, move: p.move, top: c.Dir(), rules: c.rules, trustIntact: o.trustIntact}
+	// What was built from nothing would otherwise stay in place of the snapshot's output.
+	l.dropOutput = o.withoutOutput || before.withoutOutput || c.removesWork(before.snapshot, snapshot)
 	if err := l.run(ctx, c.Root(), &root, &before.root); err != nil {
 		return err
 	}
-	c.index = &index{snapshot: snapshot, root: root, saved: before.saved}
+	c.index = &index{snapshot: snapshot, withoutOutput: o.withoutOutput, root: root, saved: before.saved}
 	c.passthroughs = p.passthroughs
 	c.omitted = nil
 	if err := c.saveIndex(); err != nil {
@@ -142,7 +151,7 @@ func (c *Copy) Omit(ctx context.Context, paths, spare []string) error {
 		return errNotSynced
 	}
 	if slices.ContainsFunc(c.omitted, func(path string) bool { return !slices.Contains(paths, path) }) {
-		if err := c.Sync(ctx, c.index.snapshot); err != nil {
+		if err := c.sync(ctx, c.index.snapshot, syncOptions{withoutOutput: c.index.withoutOutput}); err != nil {
 			return err
 		}
 	}

@@ -15,9 +15,10 @@ import (
 // An index is what the last Sync left in a copy. It is only a hint: without one, the
 // next Sync starts from nothing.
 type index struct {
-	snapshot string
-	root     item
-	saved    files.Stamp // of its file, which tells whether another Copy has written that since
+	snapshot      string
+	withoutOutput bool
+	root          item
+	saved         files.Stamp // of its file, which tells whether another Copy has written that since
 }
 
 func (c *Copy) indexFile() string { return filepath.Join(c.folder, "index") }
@@ -30,7 +31,7 @@ func (c *Copy) indexHeader() string {
 
 func (c *Copy) saveIndex() error {
 	data := make([]byte, crc32.Size, c.index.saved.Size+1<<16)
-	data = append(data, c.indexHeader()+c.index.snapshot+"\n"...)
+	data = fmt.Appendf(data, "%s%s %t\n", c.indexHeader(), c.index.snapshot, c.index.withoutOutput)
 	data = c.index.root.encode(data)
 	binary.BigEndian.PutUint32(data, crc32.ChecksumIEEE(data[crc32.Size:]))
 	if err := os.WriteFile(c.indexFile(), data, 0o600); err != nil {
@@ -55,7 +56,10 @@ func (c *Copy) loadIndex() *index {
 		return nil
 	}
 	x := &index{saved: saved}
-	x.snapshot, text, _ = strings.Cut(text, "\n")
+	line, text, _ := strings.Cut(text, "\n")
+	if _, err := fmt.Sscan(line, &x.snapshot, &x.withoutOutput); err != nil {
+		return nil
+	}
 	if rest, ok := x.root.decode(text); !ok || rest != "" {
 		return nil
 	}

@@ -26,6 +26,8 @@ type planner struct {
 	move         Move // from the workspace to where commands see the copy
 	copyQuota    copyQuota
 	passthroughs []Passthrough
+	// withoutOutput leaves out the ignored folders of plain output.
+	withoutOutput bool
 }
 
 func newPlanner(w *Workspace, options CopyOptions, dir string) *planner {
@@ -119,6 +121,8 @@ func (p *planner) folder(dir string, e, latest entry, syncMode syncMode) (item, 
 		return p.liveFolder(dir), nil
 	case !e.ignored:
 		return p.stored(dir, e, latest, syncMode)
+	case p.withoutOutput && purposeOf(dir) == plainOutput:
+		return item{}, nil
 	}
 	lacking, err := p.unkeptUnder(e)
 	if err != nil {
@@ -187,7 +191,7 @@ func (p *planner) liveFolder(dir string) item {
 		return folderItem(name, untouched)
 	}
 	switch purpose := purposeOf(dir); {
-	case purpose == disposable:
+	case purpose == disposable, purpose == plainOutput && p.withoutOutput:
 		return item{}
 	case purpose == managedBuild:
 		it := folderItem(name, untouched)

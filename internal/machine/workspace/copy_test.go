@@ -158,6 +158,16 @@ func TestBuildOutputFollowsTheSnapshotUntilATrialBuildsIt(t *testing.T) {
 	b.trial(fewer, "cat dist/*; ls", "2 2 dist source")
 }
 
+func TestASyncWithoutOutputNeitherFindsNorLeavesAny(t *testing.T) {
+	b := newCopyFixture(t, "printf 'dist/\nbuild/\n' >.gitignore; mkdir dist; echo mine >dist/a; touch source")
+	id := b.id()
+	b.trial(id, "mkdir build; touch build/o dist/b", "")
+	must(t, b.copy.SyncWithoutOutput(t.Context(), id))
+	b.run("ls; mkdir dist; echo built >dist/a", "source")
+	b.copy = b.newCopy()
+	b.trial(id, "cat dist/*", "mine")
+}
+
 func TestNoBytecodeIsBroughtAndWhatATrialInstallsStays(t *testing.T) {
 	b := newCopyFixture(t, "git init -q; mkdir __pycache__; touch a.py a.pyc __pycache__/a.pyc; git add -f __pycache__")
 	id := b.id()

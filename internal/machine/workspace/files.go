@@ -68,6 +68,20 @@ func (w *Workspace) Folders(id string) ([]Folder, error) {
 	return folders, nil
 }
 
+// OutputFolders lists a snapshot's ignored folders, such as dist, in which a build leaves what it once made.
+func (w *Workspace) OutputFolders(id string) ([]string, error) {
+	var folders []string
+	err := w.visitAll(id, func(dir string, e *entry) {
+		if e.isDir() && e.ignored && purposeOf(w.dir+"/"+join(dir, e.name)) == plainOutput {
+			folders = append(folders, join(dir, e.name))
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list snapshot: %w", err)
+	}
+	return folders, nil
+}
+
 // visitAll visits each entry of a snapshot, with the path of the folder that has it. A folder comes before its contents.
 func (w *Workspace) visitAll(id string, visit func(dir string, e *entry)) error {
 	var list func(dir string, e entry) error
