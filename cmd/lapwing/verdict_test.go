@@ -110,7 +110,7 @@ func TestEveryEndingGivesItsEvidence(t *testing.T) {
 	shown := u.expect("succeeded/verified", "show", "r").Evidence
 	for want, list := range map[string][]string{
 		"test_bye": shown.RedToGreen, "::test_bye": shown.TestsAdded, "::test_add": shown.TestsChanged, "AGENTS.md": shown.PutBack,
-		"test_later (later)": shown.Skipped, "`test -f calc.py` ran, if any: it has no census": shown.NotChecked,
+		"test_later (later)": shown.Skipped, "`test -f calc.py` ran, if any: it gave no test report that Lapwing can read": shown.NotChecked,
 	} {
 		hasName(t, list, want)
 		contains(t, e.stderr, want)

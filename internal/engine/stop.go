@@ -90,5 +90,5 @@ func (p *Pending) reason() string {
 	if p.entry.lastFault != "" {
 		return p.entry.lastFault
 	}
-	return "waiting on the timer " + p.Name
+	return "it waits for a timer"
 }

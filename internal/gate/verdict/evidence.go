@@ -208,7 +208,7 @@ func EvidenceOf(tree workspace.Snapshot, r gate.Result) Evidence {
 		case v.Waiting:
 			e.NotChecked = e.NotChecked.With("the hidden check " + command + ", which runs only when the rest are green")
 		case v.Tests == nil:
-			e.NotChecked = e.NotChecked.With("which tests " + command + " ran, if any: it has no census")
+			e.NotChecked = e.NotChecked.With("which tests " + command + " ran, if any: it gave no test report that Lapwing can read")
 		case v.Tests.Known.Count > 0:
 			e.NotChecked = e.NotChecked.With("the exit code of " + command + ", which known failures keep from being 0")
 		}
