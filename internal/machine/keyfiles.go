@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/machine/mcpconfig"
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/text/lazy"
@@ -95,6 +96,7 @@ var secretString = lazy.Regexp(`(?i)((?:key|token|auth|secret|passw|credential|h
 
 // redactCLISettings empties the credentials in JSON or TOML, other than those that are committed.
 func redactCLISettings(content, committed string) (string, []string) {
+	content = mcpconfig.WithoutTokens(content, committed)
 	clean := secretString().ReplaceAllStringFunc(content, func(setting string) string {
 		match := secretString().FindStringSubmatch(setting)
 		isReference := strings.Contains(match[2], "${") || strings.Contains(match[2], "{env:")

@@ -21,6 +21,8 @@ type Setup struct {
 	// Model and ReadOnly are as in Job.
 	Model    string
 	ReadOnly bool
+	// Plain is set if Lapwing starts the CLI with its own flags, and not as an ACP agent or through a command.
+	Plain bool
 
 	ctx context.Context
 	run *machine.Environment
@@ -41,6 +43,8 @@ type Access struct {
 	Unused []string
 	// Rewrites holds pairs of a text by which the settings fetch a key, and what the agent finds in its place.
 	Rewrites [][2]string
+	// Servers, if set, keeps the tokens of its MCP servers out of its settings.
+	Servers *Servers
 	// KeyFiles adds to the CLI's own.
 	KeyFiles []string
 	// Needed lists the files in the user's home folder that their own settings refer to.
@@ -59,6 +63,8 @@ type Access struct {
 	KeepTokens []string
 	// Weaker tells the user, in sentences, what all that gives up.
 	Weaker []string
+
+	otherServers []*Servers // of the other programs in the sandbox
 }
 
 // Route returns the named route, or nil.
@@ -76,6 +82,7 @@ func (a *Access) add(other Access) {
 	a.Env = append(a.Env, other.Env...)
 	a.Unused = append(a.Unused, other.Unused...)
 	a.Rewrites = append(a.Rewrites, other.Rewrites...)
+	a.otherServers = append(a.otherServers, other.Servers)
 	a.KeyFiles = append(a.KeyFiles, other.KeyFiles...)
 	a.CAFiles = append(a.CAFiles, other.CAFiles...)
 	a.Keep = append(a.Keep, other.Keep...)
@@ -87,6 +94,18 @@ func (a Access) keys() (keys []gateway.Key) {
 		keys = append(keys, route.Keys...)
 	}
 	return keys
+}
+
+func (a Access) allServers() []*Servers {
+	return slices.DeleteFunc(append([]*Servers{a.Servers}, a.otherServers...), func(s *Servers) bool { return s == nil })
+}
+
+// forAgent returns some settings, or any other text, as the agent finds it.
+func (a Access) forAgent(content string) string {
+	for _, servers := range a.allServers() {
+		content = servers.Edit(content)
+	}
+	return a.withStandIns(content)
 }
 
 // withStandIns returns s with a stand-in for each key and secret header in it.

@@ -26,7 +26,7 @@ func ConnectCommand(ctx context.Context, run *machine.Environment, clis []Agent,
 	c := &Connection{run: run, realKeys: run.Reach.Unconfined}
 	user := userEnv(run)
 	for _, cli := range clis {
-		access := cli.access(ctx, run, Job{})
+		access := cli.access(ctx, run, Job{}, false)
 		o.Role = cli.grant(run, o.Role, access)
 		c.clis = append(c.clis, commandCLI{cli.CLI, access})
 		c.Access.add(access)

@@ -3,6 +3,7 @@ package agentcli
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -22,9 +23,11 @@ type Connection struct {
 	Access Access
 
 	run     *machine.Environment
-	gateway *gateway.Gateway // nil if there are no routes
+	gateway *gateway.Gateway // nil if it would lead nowhere
 	// realKeys leaves every variable its real key.
 	realKeys bool
+	// hasWayAround is set if the agent may reach a model without the gateway.
+	hasWayAround bool
 	// clis are those that a command of the user's starts.
 	clis []commandCLI
 }
@@ -43,7 +46,7 @@ type ConnectOptions struct {
 
 // Connect opens a sandbox in which the CLI can do a job. Of that, only Model and ReadOnly matter yet.
 func (a Agent) Connect(ctx context.Context, run *machine.Environment, job Job, o ConnectOptions) (*Connection, error) {
-	access := a.access(ctx, run, job)
+	access := a.access(ctx, run, job, !a.Converses())
 	o.Role = a.grant(run, o.Role, access)
 	c := &Connection{Access: access, run: run, realKeys: a.Access == nil && run.Reach.Unconfined}
 	if err := c.open(ctx, o); err != nil {
@@ -52,13 +55,13 @@ func (a Agent) Connect(ctx context.Context, run *machine.Environment, job Job, o
 	return c, nil
 }
 
-// access says how the agent reaches its models in a run.
-func (a Agent) access(ctx context.Context, run *machine.Environment, job Job) Access {
+// access says how the agent reaches its models in a run. plain is as in Setup.
+func (a Agent) access(ctx context.Context, run *machine.Environment, job Job, plain bool) Access {
 	user := userEnv(run)
 	if a.Access == nil {
 		return commandAccess(run, user)
 	}
-	access := a.Access(Setup{Env: user, Dir: run.Dir, Program: a.Path, Model: job.Model, ReadOnly: job.ReadOnly, ctx: ctx, run: run})
+	access := a.Access(Setup{Env: user, Dir: run.Dir, Program: a.Path, Model: job.Model, ReadOnly: job.ReadOnly, Plain: plain, ctx: ctx, run: run})
 	if a.KeyFiles != nil {
 		access.KeyFiles = append(access.KeyFiles, a.KeyFiles(user)...)
 	}
@@ -116,16 +119,23 @@ func (c *Connection) keepsReal(variable string) bool { return c.realKeys || isPa
 
 // open opens the gateway and the sandbox.
 func (c *Connection) open(ctx context.Context, o ConnectOptions) (err error) {
-	if len(c.Access.Routes) > 0 {
+	var remote []gateway.Server
+	for _, servers := range c.Access.allServers() {
+		remote = slices.AppendSeq(remote, maps.Values(servers.remote))
+	}
+	if len(c.Access.Routes) > 0 || len(remote) > 0 {
 		c.gateway, err = gateway.Listen(ctx)
 		if err != nil {
 			return err
 		}
 		o.Role.Hosts = append(slices.Clip(o.Role.Hosts), c.gateway.Address())
 	}
+	for _, servers := range c.Access.allServers() {
+		servers.gateway = c.gateway
+	}
 	o.Role.Settings = agentVariables
 	o.Role.KeyFiles = c.Access.KeyFiles
-	o.Role.WithStandIns = c.Access.withStandIns
+	o.Role.WithStandIns = c.Access.forAgent
 	o.Role.Keep = slices.Concat(o.Role.Keep, c.Access.Keep)
 	o.Role.Env = slices.Concat(o.Role.Env, c.variables(), c.Access.Env)
 	if o.Open == nil {
@@ -141,7 +151,7 @@ func (c *Connection) open(ctx context.Context, o ConnectOptions) (err error) {
 	for i, entry := range c.Env { // a key may be in a second variable, of any name
 		name, value, _ := strings.Cut(entry, "=")
 		if !c.keepsReal(name) {
-			c.Env[i] = name + "=" + c.Access.withStandIns(value)
+			c.Env[i] = name + "=" + c.Access.forAgent(value)
 		}
 	}
 	if c.gateway != nil {
@@ -149,7 +159,11 @@ func (c *Connection) open(ctx context.Context, o ConnectOptions) (err error) {
 		c.Access.Weaker = append(c.Access.Weaker, warnings...)
 		transport := cmp.Or(o.Transport, c.Box.Transport(roots))
 		spare := filepath.Join(c.run.Home, "logins")
-		c.gateway.Serve(gateway.Config{Routes: c.Access.Routes, Transport: transport, Meter: o.Meter, Facts: o.Facts, SpareLogins: spare})
+		c.gateway.Serve(gateway.Config{Routes: c.Access.Routes, Servers: remote, Transport: transport, Meter: o.Meter, Facts: o.Facts, SpareLogins: spare})
+	}
+	c.hasWayAround = len(c.Access.Weaker) > 0
+	for _, servers := range c.Access.allServers() {
+		c.Access.Weaker = append(c.Access.Weaker, servers.warnings...)
 	}
 	return nil
 }
@@ -253,7 +267,7 @@ func (c *Connection) unusedGatewayAdvice(r Result) []string {
 // mayHaveBypassed reports whether the gateway saw nothing of a CLI that had another way to
 // its model. That silence must not be taken for a count of zero, or the lap would be free.
 func (c *Connection) mayHaveBypassed(spend gateway.Spend) bool {
-	return spend.Requests == 0 && spend.Refused == nil && len(c.Access.Weaker) > 0
+	return spend.Requests == 0 && spend.Refused == nil && c.hasWayAround
 }
 
 // withSpend returns r with the higher of the two counts. The agent can tamper with

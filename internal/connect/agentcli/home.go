@@ -51,7 +51,7 @@ func (h Home) settings(access Access) (links, copies map[string]string) {
 				continue
 			}
 			content := readSmall(real)
-			if safe := access.withStandIns(content); safe != content {
+			if safe := access.forAgent(content); safe != content {
 				copies[name] = safe
 			} else {
 				links[name] = real
@@ -75,7 +75,7 @@ func (h Home) populate(path string, access Access) error {
 	links, copies := h.settings(access)
 	for _, file := range h.Copied {
 		if data, err := os.ReadFile(filepath.Join(h.Path, file)); err == nil { // else the CLI does without, or says what it lacks
-			copies[filepath.Base(file)] = access.withStandIns(string(data))
+			copies[filepath.Base(file)] = access.forAgent(string(data))
 		}
 	}
 	login, err := h.standInLogin(access)

@@ -20,7 +20,7 @@ func (a Agent) CheckLogin(ctx context.Context, run *machine.Environment, model s
 	// An unconfined run leaves a key's helper to the CLI, and so would not tell of it.
 	reach := run.Reach
 	reach.Unconfined = false
-	access := a.access(ctx, run.Environment("login", run.Dir, reach), Job{Model: model})
+	access := a.access(ctx, run.Environment("login", run.Dir, reach), Job{Model: model}, true)
 
 	helperFailed := func(key gateway.Key) bool { return key.Helper != nil && key.Value == "" }
 	if slices.ContainsFunc(access.keys(), helperFailed) {

@@ -45,6 +45,7 @@ func steps(n int64) agentcli.Tokens {
 // A fixture is a real CLI with a workspace, a made-up user and a mock model.
 type fixture struct {
 	*testing.T
+	hosts         []string // that it may reach, beside the mock
 	name, backend string
 	job           agentcli.Job
 	mock          *mockmodel.Server
@@ -119,7 +120,7 @@ func (b *fixture) work(ctx context.Context) agentcli.Result {
 	must(b, err)
 	agent.CLI = new(*agent.CLI)
 	agent.Hosts = nil
-	run := environment(b, b.backend, b.job, strings.TrimPrefix(b.mock.URL, "http://"))
+	run := environment(b, b.backend, b.job, append(b.hosts, strings.TrimPrefix(b.mock.URL, "http://"))...)
 	connection, err := agent.Connect(ctx, run, b.job, agentcli.ConnectOptions{
 		Role:  machine.Role{Name: "agent", Writable: []string{b.job.Scratch}, Env: []string{"LAPWING_REPORT=" + b.job.Scratch + "/report"}},
 		Meter: budgettest.Meter(b, b.budget),

@@ -29,3 +29,11 @@ func ReadSettings(path string) gjson.Result {
 	source, _ := text.ReadFile(path, path)
 	return gjson.ParseBytes(pretty.Spec([]byte(source)))
 }
+
+// ListIn returns the list of strings at a path in a CLI's JSON settings.
+func ListIn(file, path string) (list []string) {
+	for _, item := range ReadSettings(file).Get(path).Array() {
+		list = append(list, item.Str)
+	}
+	return list
+}

@@ -1,6 +1,7 @@
 // Package gateway stands between an agent and its model, outside the sandbox. The agent
 // has stand-in keys, and the gateway puts the real ones in their place. It passes on only
 // requests to a model, and reserves the most that each could cost before it does.
+// It holds the tokens of the agent's remote MCP servers too.
 package gateway
 
 import (
@@ -31,6 +32,7 @@ type Meter interface {
 // A Config says where a gateway leads, and who pays.
 type Config struct {
 	Routes    []Route
+	Servers   []Server
 	Transport http.RoundTripper
 	Meter     Meter
 	// Facts returns what is known of a model on a route.

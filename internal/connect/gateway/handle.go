@@ -70,6 +70,9 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 
 // pass sends a request on and its reply back. An error means that nothing has been written.
 func (g *Gateway) pass(w http.ResponseWriter, r *http.Request) error {
+	if server, found := g.serverFor(r); found {
+		return g.passToServer(w, r, server)
+	}
 	x, err := g.exchangeFor(r)
 	if err != nil {
 		return err

@@ -56,6 +56,7 @@ var marketplace = regexp.MustCompile(`"installLocation":\s*"([^"]+)"`)
 func access(s agentcli.Setup) agentcli.Access {
 	a := accessUnder(s, managedFolder())
 	home := homes(s.Env)[0].Path
+	a.Servers = s.Servers(serverSettings(s))
 	a.Needed = slices.Concat(s.Imports(home+"/CLAUDE.md"), s.PathsIn(marketplace, home+"/plugins/known_marketplaces.json"))
 	return a
 }

@@ -3,6 +3,7 @@ package claude
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/lapwing/lapwing/internal/connect/agentcli"
@@ -75,21 +76,25 @@ func homes(env agentcli.Env) []agentcli.Home {
 }
 
 func prepare(l *agentcli.Launch) error {
-	if err := l.EditSettings(".claude.json", withoutPrompts); err != nil {
+	edit := func(content []byte) ([]byte, error) { return accountFor(l.Dir, content) }
+	if err := l.EditSettings(".claude.json", edit); err != nil {
 		return err
 	}
 	return useGateway(l)
 }
 
-// withoutPrompts returns the account's file without what the user has typed in their projects.
-func withoutPrompts(content []byte) ([]byte, error) {
+// accountFor returns the account's file for work in dir: without what the user has typed, or other projects' MCP servers.
+func accountFor(dir string, content []byte) ([]byte, error) {
 	account := object{}
 	_ = json.Unmarshal(content, &account) // a new user has none
 	projects, _ := account["projects"].(object)
-	for _, project := range projects {
-		if fields, ok := project.(object); ok {
-			delete(fields, "history")
-			delete(fields, "lastSessionFirstPrompt")
+	own := projectKeys(dir)
+	for key, project := range projects {
+		fields, _ := project.(object)
+		delete(fields, "history")
+		delete(fields, "lastSessionFirstPrompt")
+		if !slices.Contains(own, key) {
+			delete(fields, "mcpServers")
 		}
 	}
 	return json.Marshal(account)

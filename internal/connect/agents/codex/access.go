@@ -74,7 +74,16 @@ func readConfig(file string) (config modelConfig) {
 	return config
 }
 
-func access(s agentcli.Setup) (a agentcli.Access) {
+func access(s agentcli.Setup) agentcli.Access {
+	a := modelAccess(s)
+	folder := home(s.Env).Path
+	profiles, _ := filepath.Glob(folder + "/*.config.toml") // the only error is a bad glob
+	sources := agentcli.ServerFiles(append(profiles, folder+"/config.toml", s.Dir+"/.codex/config.toml")...)
+	a.Servers = s.Servers(agentcli.ServerSettings{Tables: []string{"mcp_servers"}, Sources: sources, HasSwitch: true})
+	return a
+}
+
+func modelAccess(s agentcli.Setup) (a agentcli.Access) {
 	home := home(s.Env)
 	file := filepath.Join(home.Path, "config.toml")
 	config := readConfig(file)

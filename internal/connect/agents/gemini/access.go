@@ -42,6 +42,7 @@ func access(s agentcli.Setup) (a agentcli.Access) {
 	env := slices.Concat(sources...)
 	extensions, _ := filepath.Glob(home.Path + "/extensions/*/.gemini-extension-install.json") // the only error is a bad glob
 	a.Needed = slices.Concat(s.Imports(home.Path+"/GEMINI.md"), s.PathsIn(extensionSource, extensions...))
+	a.Servers = s.Servers(serverSettings(home.Path, s.Dir))
 	a.Env = append(a.Env, settingsIn(slices.Concat(sources[:2]...), s.Env)...)
 
 	// Even when it is not used, its keys get stand-ins.

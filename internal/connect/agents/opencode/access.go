@@ -64,10 +64,11 @@ func access(s agentcli.Setup) (a agentcli.Access) {
 	chosen := chosenProvider(s.Model, settings)
 	providers := catalogue(s.Env)
 
+	a.Servers = s.Servers(serverSettings(s))
 	fileKeys := followReferences(s, &a)
 
-	// The user's settings may give a variable to an MCP server. One that holds a model's key gets its stand-in.
-	a.Keep = agentcli.MatchesIn(envReference, userFiles(s.Env)...)
+	// The user's settings may give a variable to a local MCP server. One that holds a model's key gets its stand-in.
+	a.Keep = referencesIn(envReference, a.Servers, userFiles(s.Env)...)
 	// A project's settings may name any variable, and must not have any secret sent to their host for that.
 	usable := slices.Concat(a.Keep, providers[chosen].variables)
 	for _, p := range wellKnown {
@@ -212,7 +213,7 @@ func allSettings(s agentcli.Setup) (all []gjson.Result) {
 // settingsHoldKeys reports whether the user has written a key, or the name of its file, into the folder of settings.
 func settingsHoldKeys(env agentcli.Env) bool {
 	for _, file := range userFiles(env) {
-		if len(keyReferences(env, file)) > 0 {
+		if len(keyReferences(env, file)) > 0 || serversMayHoldTokens(file) {
 			return true
 		}
 		for _, entry := range agentcli.ReadSettings(file).Get("provider").Map() {

@@ -39,7 +39,7 @@ func followReferences(s agentcli.Setup, a *agentcli.Access) (keys map[string]str
 				keys[reference] = strings.TrimSpace(content)
 			}
 		}
-		names := agentcli.MatchesIn(fileReference, file)
+		names := referencesIn(fileReference, a.Servers, file)
 		for _, entry := range agentcli.ReadSettings(file).Get("[instructions,plugin,skills.paths].@flatten").Array() {
 			name := strings.TrimPrefix(entry.Str, "file://")
 			if filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {
