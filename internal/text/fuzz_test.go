@@ -2,10 +2,13 @@ package text
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // A duration that is accepted reads back as it is printed.
@@ -99,6 +102,43 @@ func FuzzStrikeKeysInJSON(f *testing.F) {
 		err := json.Unmarshal([]byte(outer[0]), &inner)
 		if err != nil || outer[1] != "kept" || inner[1] != "kept" || strings.Contains(inner[0], key) && !strings.Contains(before+after, key) {
 			t.Errorf("got %s, %v", struck, err)
+		}
+	})
+}
+
+// However a process's output is split into writes, it gives the same lines, and none has the secret.
+func FuzzLines(f *testing.F) {
+	f.Add("a\r\n\r\nb\rc\x1b[2J", "\xff\n", uint8(1))
+	f.Add(strings.Repeat("x", maxLine-5), "", uint8(200))
+	const secret = "made-up-secret"
+	secrets := SecretsIn([]string{"API_KEY=" + secret})
+	f.Fuzz(func(t *testing.T, before, after string, size uint8) {
+		output := []byte(before + secret + after)
+		read := func(size int) (all []string) {
+			lines := &Lines{Secrets: secrets, Each: func(line string) { all = append(all, line) }}
+			for piece := range slices.Chunk(output, size) {
+				_, _ = lines.Write(piece)
+			}
+			lines.Flush()
+			return all
+		}
+		if got, want := read(int(size)+1), read(len(output)); !slices.Equal(got, want) || strings.Contains(strings.Join(got, "\n"), secret) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// An escaped path matches itself, and not another.
+func FuzzEscapeGlob(f *testing.F) {
+	f.Add(`a[1]/{b,c}\*?`, "a1/b*x")
+	f.Fuzz(func(t *testing.T, path, other string) {
+		if !utf8.ValidString(path) || !utf8.ValidString(other) {
+			return
+		}
+		for _, name := range []string{path, other} {
+			if matches, err := doublestar.Match(EscapeGlob(path), name); err != nil || matches != (name == path) {
+				t.Errorf("%q matches %q: %t, %v", EscapeGlob(path), name, matches, err)
+			}
 		}
 	})
 }

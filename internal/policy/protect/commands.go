@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -246,7 +247,9 @@ func (t *tracer) include(word string, at place, follow func(file string)) {
 		t.scripts[file] = true
 		follow(file)
 	}
-	if file := path.Join(at.dir, word); found == nil && toolName().MatchString(path.Base(word)) && t.isFolder(path.Dir(file)) && !path.IsAbs(word) {
+	file := path.Join(at.dir, word)
+	mayAppear := filepath.IsLocal(file) && t.isFolder(path.Dir(file)) && !t.isFolder(file)
+	if found == nil && mayAppear && toolName().MatchString(path.Base(word)) && !path.IsAbs(word) {
 		t.scripts[file] = true
 	}
 }

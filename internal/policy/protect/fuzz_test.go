@@ -118,3 +118,23 @@ func FuzzImports(f *testing.F) {
 		}
 	})
 }
+
+// Whatever else a gate's script has in it, the script that it runs first is frozen, and no folder or path outside the workspace is.
+func FuzzGateScript(f *testing.F) {
+	f.Add("cd ci && for f in *.sh; do . ../../$f; done | npm t; make -C .. -f")
+	f.Add(". ..; . .; . ci")
+	f.Add("if (\nuv run python -m ci.check <(eval 'sh -c')")
+	f.Fuzz(func(t *testing.T, rest string) {
+		files := newSnapshotTree(nil, "", []workspace.File{{Path: "gate.sh"}, {Path: "ci/check.sh"}})
+		tracer := newTracer("/project", oneScript{files, "gate.sh", "sh ci/check.sh\n" + strings.ReplaceAll(rest, "\x00", "")})
+		tracer.run([]string{"sh gate.sh"})
+		if !tracer.scripts["ci/check.sh"] {
+			t.Errorf("it freezes only %v", tracer.scripts)
+		}
+		for file := range tracer.scripts {
+			if !filepath.IsLocal(file) || files.isFolder(file) {
+				t.Errorf("it freezes %q", file)
+			}
+		}
+	})
+}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lapwing/lapwing/internal/spec"
 )
 
 // A manifest names the same packages with Windows line ends.
@@ -26,6 +28,22 @@ func FuzzDependencies(f *testing.F) {
 		}
 		if got, err := dependencies(file, strings.ReplaceAll(source, "\n", "\r\n")); err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
+
+// A rule's command is found as its author wrote it, in each kind of quotes, so that its scripts are frozen.
+func FuzzCommands(f *testing.F) {
+	f.Add("sh \"a b\" 'c' `d` \\n ${e}\n\tf")
+	f.Fuzz(func(t *testing.T, command string) {
+		for _, quote := range []string{`"`, "'", "`"} {
+			literal := quote + strings.NewReplacer(`\`, `\\`, quote, `\`+quote, "\n", `\n`, "$", `\$`).Replace(command) + quote
+			for _, call := range []string{"mustPass(", `passBefore(["git push"], // why` + "\n"} {
+				source := call + literal + ")"
+				if got := Commands(spec.Rules{Files: map[string]string{"a.ts": source}}); !slices.Contains(got, command) {
+					t.Errorf("%s gives %q", source, got)
+				}
+			}
 		}
 	})
 }
