@@ -38,7 +38,7 @@ func (a *app) logCommand() *cobra.Command {
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the run stops")
 	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "include prompts, the whole transcript, the gate's output and every call of a plan")
-	command.Flags().IntVar(&turn, "turn", 0, "print the exact prompt of the built-in agent's turn `N`")
+	command.Flags().IntVar(&turn, "turn", 0, "print the prompt of the built-in agent's turn `N`")
 	command.Flags().IntVar(&lap, "lap", 0, "show only this `LAP`; with --turn, the default is the last")
 	command.Flags().BoolVar(&diff, "diff", false, "print how that prompt differs from the turn before")
 	return a.jsonFlag(command)
