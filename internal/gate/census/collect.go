@@ -9,9 +9,12 @@ import (
 
 // Add adds the tests of one record or report.
 func (c *Collector) Add(tests Set) {
+	cleaned := Set{} // two names may become one, and neither is a retry of the other
 	for id, e := range tests {
-		id = ID{c.clean(id.Suite), c.clean(id.Name), c.clean(id.Case)}
 		e.Reason = c.clean(e.Reason)
+		cleaned.Add(c.cleanID(id), e)
+	}
+	for id, e := range cleaned {
 		was := c.tests[id].Outcome
 		if c.command.retries && was.ran() && e.Outcome.ran() { // a pass on either try stands
 			c.tests[id] = Entry{Outcome: min(was, e.Outcome), File: e.File}
@@ -32,6 +35,15 @@ func (c *Collector) MarkUnreached(place string, outcome Outcome) {
 // clean strikes secrets out of a name, and bounds it.
 func (c *Collector) clean(name string) string {
 	return text.OneLine(c.Plan.Secrets.Strike(name), nameBytes)
+}
+
+// cleanID leaves a test some name, since an ID with none stands for its whole suite.
+func (c *Collector) cleanID(id ID) ID {
+	name := c.clean(id.Name)
+	if name == "" && id.Name != "" {
+		name = "(blank)"
+	}
+	return ID{c.clean(id.Suite), name, c.clean(id.Case)}
 }
 
 // AddFlaw notes that the census is incomplete. The first reason stands.

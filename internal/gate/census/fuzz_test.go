@@ -48,6 +48,7 @@ func FuzzReport(f *testing.F) {
 func FuzzFailureShows(f *testing.F) {
 	f.Add("a", "a", "s")
 	f.Add("TestA/b", "", "a.test.js")
+	f.Add(" ", "a", "s")
 	dir := f.TempDir()
 	escaped := func(s string) string {
 		var b strings.Builder
