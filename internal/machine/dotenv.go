@@ -83,15 +83,26 @@ func samplesBeside(path string) (samples string) {
 	return samples
 }
 
+// plainAssignment matches one that has a byte for each character.
+var plainAssignment = lazy.Regexp(`\w{2}[ \t]*[=:][ -~]{4}`)
+
+// decodeDotenv returns a .env file's text, unless it mixes encodings, as when one shell has appended to
+// what another wrote. No reading of such a file shows all of its secrets.
+func decodeDotenv(content string) (source string, ok bool) {
+	source, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	isUTF16 := strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff")
+	isMixed := strings.ContainsRune(source, 0) || isUTF16 && plainAssignment().MatchString(content)
+	return withoutCR(source), err == nil && !isMixed
+}
+
 // redactDotenv returns a .env file without its secrets, and the names of the variables that lost
 // something. Values and lines that the text public also has, as an example does, are no secret.
 // The result is content itself if that has none.
 func redactDotenv(content, public string) (clean string, names []string) {
-	source, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err != nil || strings.ContainsRune(source, 0) {
+	source, ok := decodeDotenv(content)
+	if !ok {
 		return "", nil
 	}
-	source = withoutCR(source)
 	public = withoutCR(public)
 
 	known := map[string]bool{}

@@ -61,6 +61,7 @@ func TestADotenvInUTF16(t *testing.T) {
 
 func FuzzDotenv(f *testing.F) {
 	f.Add("A=1\n# c\nexport B='x\ny'\n", "C=\"")
+	f.Add("\xff\xfeA\x00=\x001\x00", "x") // UTF-8 after UTF-16
 	f.Fuzz(func(t *testing.T, before, after string) {
 		const secret = "sk-madeup0123456789madeup0123"
 		if got, _ := redactDotenv(before+"\nAPI_KEY="+secret+"\n"+after, ""); strings.Contains(got, secret) {

@@ -31,6 +31,9 @@ var (
 
 // holdsRealSecret reports whether a suspected file has a secret in it that does not look made up.
 func holdsRealSecret(path, content string) bool {
+	if isUnsearchable(path, content) {
+		return true
+	}
 	for line := range strings.Lines(content) {
 		if text.HoldsKey(line) && !fakeKey().MatchString(line) {
 			return true
@@ -49,11 +52,15 @@ func holdsRealSecret(path, content string) bool {
 }
 
 func dotenvHoldsRealSecret(content, samples string) bool {
+	source, ok := decodeDotenv(content)
+	if !ok {
+		return true
+	}
 	known := map[string]bool{}
 	for _, line := range dotenvLines(withoutCR(samples)) {
 		known[line.identity()] = true
 	}
-	return slices.ContainsFunc(dotenvLines(withoutCR(content)), func(line dotenvLine) bool {
+	return slices.ContainsFunc(dotenvLines(source), func(line dotenvLine) bool {
 		isToken := holdsToken(line.value) && !isHarmless(line.name, line.value) && !placeholder().MatchString(line.value)
 		return !known[line.identity()] && (isToken || isRealSecret(line.name, line.value))
 	})

@@ -24,6 +24,8 @@ func TestWhichFilesHoldRealSecrets(t *testing.T) {
 		{".env.test", "KEY=sk-made-up-made-up-made-up\n", true},
 		{".netrc", "machine example.com login me password made-up\n", true},
 		{"master.key", "made-up\n", true},
+		{".env", "\xff\xfeK\x00E\x00Y\x00=\x00m\x00a\x00d\x00e\x00-\x00u\x00p\x00", true},
+		{".npmrc", "\xff\xfe_\x00a\x00u\x00t\x00h\x00=\x00x\x00", true},
 
 		{".npmrc", "save-exact=true\n//registry.test/:_authToken=${NPM_TOKEN}\n", false},
 		{".env", "API_KEY=as-in-the-model\nSECRET_KEY=change-me\nTOKEN=\nDB=postgres://postgres:postgres@db/app\n", false},

@@ -151,6 +151,9 @@ func (f secretFile) redacted(source string) (clean string, variables []string, i
 	if withoutCR(content) == withoutCR(f.committed) {
 		return content, nil, true
 	}
+	if isUnsearchable(source, content) {
+		return "", nil, false
+	}
 	clean, variables = f.redact(content, f.committed)
 	return clean, variables, clean == content
 }
@@ -158,3 +161,8 @@ func (f secretFile) redacted(source string) (clean string, variables []string, i
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func withoutCR(s string) string { return lineEnds.Replace(s) }
+
+// isUnsearchable reports whether a file is binary or in UTF-16, where no pattern finds a secret. Only a .env is decoded first.
+func isUnsearchable(path, content string) bool {
+	return strings.ContainsRune(content, 0) && !isDotenv(path)
+}
