@@ -72,17 +72,32 @@ func (h *Environment) secretFilesFor(role Role) []secretFile {
 		}
 	}
 	withStandIns := func(content, _ string) (string, []string) { return role.WithStandIns(content), nil }
-	for _, path := range h.keyFilesIn(files.Real(h.Dir), role.KeyFiles) {
+	paths := h.keyFilesIn(files.Real(h.Dir), role.KeyFiles)
+	committed := h.committedInProject(paths...)
+	for _, path := range paths {
 		i := slices.IndexFunc(all, func(file secretFile) bool { return file.path == path })
 		switch {
 		case i < 0:
-			all = append(all, secretFile{path: path, redact: withStandIns, isRoles: true})
+			all = append(all, secretFile{path: path, committed: committed[path], redact: withStandIns, isRoles: true})
 		case isCLISettings(path): // any other stays blanked, since it may hold far more than a model's key
 			all[i].redact = withStandIns
 			all[i].isRoles = true
 		}
 	}
 	return all
+}
+
+// committedInProject returns what the project's git has of some files. Commands cannot read the history of any other repository.
+func (h *Environment) committedInProject(paths ...string) map[string]string {
+	top := h.ProjectTop(files.Real(h.Dir))
+	return h.committed(slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !files.Within(top, path) }))
+}
+
+// IsCommitted reports whether the project's git has a file with this content. Commands find such a file as it is.
+func (h *Environment) IsCommitted(path, content string) bool {
+	path = files.Real(path)
+	committed, isTracked := h.committedInProject(path)[path]
+	return isTracked && withoutCR(committed) == withoutCR(content)
 }
 
 // Withholds reports whether the sandbox's commands find the file at path without some of its secrets.

@@ -16,6 +16,9 @@ import (
 // maxSettings is the size above which a file is not searched for keys, in bytes.
 const maxSettings = 4 << 20
 
+// maxCopied is the size above which a file is not copied into a temporary home. Some hold a CLI's history beside its settings.
+const maxCopied = 256 << 20
+
 // A Home is a folder of the user's in which a CLI keeps settings, its login and
 // its state. Whoever can write there can plant a hook that runs, unconfined, in
 // the user's next session. So a confined CLI gets a temporary home, which lasts one
@@ -67,6 +70,12 @@ func readSmall(path string) string {
 	return string(content)
 }
 
+// readWhole reads a file that the agent may get a copy of, so that its servers are found in all that is copied.
+func readWhole(path string) (string, error) {
+	content, err := files.Read(os.OpenFile, path, maxCopied)
+	return string(content), err
+}
+
 // populate fills the temporary home at path.
 func (h Home) populate(path string, access Access) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
@@ -74,8 +83,8 @@ func (h Home) populate(path string, access Access) error {
 	}
 	links, copies := h.settings(access)
 	for _, file := range h.Copied {
-		if data, err := os.ReadFile(filepath.Join(h.Path, file)); err == nil { // else the CLI does without, or says what it lacks
-			copies[filepath.Base(file)] = access.forAgent(string(data))
+		if content, err := readWhole(filepath.Join(h.Path, file)); err == nil { // else the CLI does without, or says what it lacks
+			copies[filepath.Base(file)] = access.forAgent(content)
 		}
 	}
 	login, err := h.standInLogin(access)

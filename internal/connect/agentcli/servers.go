@@ -29,27 +29,42 @@ type ServerSettings struct {
 
 // A ServerSource is the text of some settings.
 type ServerSource struct {
+	Path    string // empty for a variable
 	Content string
+	// IsProfile is set if they count only when the user selects them. So they decide nothing about other sources' entries.
+	IsProfile bool
 	// Resolve, if set, replaces the references in a value. A project's settings get none, since they could name any secret.
 	Resolve func(value string) string
+
+	isCommitted bool // so the agent finds them as they are
 }
 
 // ServerFiles reads some files of settings.
 func ServerFiles(paths ...string) (sources []ServerSource) {
 	for _, path := range paths {
-		sources = append(sources, ServerSource{Content: readSmall(path)})
+		content, _ := readWhole(path) // what cannot be read here, the agent does not get
+		sources = append(sources, ServerSource{Path: path, Content: content})
 	}
 	return sources
 }
 
 // Servers is what becomes of a CLI's MCP servers in one job. A nil *Servers changes nothing.
 type Servers struct {
-	settings ServerSettings
-	readOnly bool
-	disabled map[string]bool           // by name
-	remote   map[string]gateway.Server // by the JSON of their entries
-	warnings []string
-	gateway  *gateway.Gateway // once it listens
+	settings     ServerSettings
+	readOnly     bool
+	disabled     map[string]bool     // by name
+	addressedIn  map[string][]string // by name: the paths of the merged sources that set its URL or a header
+	offInProfile map[entryKey]bool
+	remote       map[entryKey]gateway.Server
+	warnings     []string
+	gateway      *gateway.Gateway // once it listens
+}
+
+// An entryKey finds an entry again in settings whose source is not known.
+type entryKey struct{ name, json string }
+
+func keyOf(name string, entry mcpconfig.Server) entryKey {
+	return entryKey{name, string(text.JSON(entry))}
 }
 
 // Servers returns nil if there is no sandbox, and so nothing to keep from the agent.
@@ -57,12 +72,16 @@ func (s Setup) Servers(settings ServerSettings) *Servers {
 	if s.run.Reach.Unconfined {
 		return nil
 	}
-	servers := &Servers{settings: settings, readOnly: s.ReadOnly, disabled: map[string]bool{}, remote: map[string]gateway.Server{}}
-	servers.eachEntry(func(name string, entry mcpconfig.Server, _ ServerSource) {
-		if enabled, isSet := entry["enabled"].(bool); isSet && settings.HasSwitch {
-			servers.disabled[name] = !enabled
-		}
-	})
+	for i, source := range settings.Sources {
+		settings.Sources[i].isCommitted = source.Path != "" && source.Content != "" && s.run.IsCommitted(source.Path, source.Content)
+	}
+	servers := &Servers{
+		settings: settings, readOnly: s.ReadOnly,
+		disabled: map[string]bool{}, addressedIn: map[string][]string{}, offInProfile: map[entryKey]bool{}, remote: map[entryKey]gateway.Server{},
+	}
+	if settings.HasSwitch {
+		servers.eachEntry(servers.merge)
+	}
 	servers.eachEntry(servers.add)
 	return servers
 }
@@ -78,6 +97,23 @@ func (s *Servers) eachEntry(visit func(name string, entry mcpconfig.Server, sour
 	}
 }
 
+// merge notes what an entry adds to the others of its name.
+func (s *Servers) merge(name string, entry mcpconfig.Server, source ServerSource) {
+	enabled, isSet := entry["enabled"].(bool)
+	if source.IsProfile {
+		s.offInProfile[keyOf(name, entry)] = isSet && !enabled
+		return
+	}
+	delete(s.offInProfile, keyOf(name, entry)) // a profile may repeat an entry that is in force
+	if isSet {
+		s.disabled[name] = !enabled
+	}
+	hasAddress := entry.URL() != "" || len(entry.Headers()) > 0
+	if hasAddress && !slices.Contains(s.addressedIn[name], source.Path) {
+		s.addressedIn[name] = append(s.addressedIn[name], source.Path)
+	}
+}
+
 func (s *Servers) withholds(name string) (withheld bool, advice string) {
 	if s.readOnly || s.disabled[name] {
 		return true, ""
@@ -89,7 +125,8 @@ func (s *Servers) withholds(name string) (withheld bool, advice string) {
 }
 
 func (s *Servers) add(name string, entry mcpconfig.Server, source ServerSource) {
-	if !entry.MayHoldToken() {
+	key := keyOf(name, entry)
+	if source.isCommitted || s.offInProfile[key] || !entry.MayHoldToken() {
 		return
 	}
 	if withheld, advice := s.withholds(name); withheld {
@@ -98,11 +135,14 @@ func (s *Servers) add(name string, entry mcpconfig.Server, source ServerSource) 
 		}
 		return
 	}
-	if server, canPass := remoteServer(entry, source); canPass {
-		s.remote[string(text.JSON(entry))] = server
-		return
+	server, canPass := remoteServer(entry, source)
+	isRouted := canPass && len(s.addressedIn[name]) <= 1 // or the CLI would join one source's URL to what is left of another's headers
+	if isRouted {
+		s.remote[key] = server
+		s.leadToGateway(entry, server)
 	}
-	if len(entry.Tokens()) > 0 || source.Resolve != nil && mcpconfig.IsReference(string(text.JSON(entry))) {
+	keepsReference := !isRouted && source.Resolve != nil && mcpconfig.IsReference(key.json)
+	if keepsReference || len(entry.Tokens()) > 0 {
 		s.warnings = append(s.warnings, "The agent's commands can read what its settings give the MCP server "+text.OneLine(name, 100)+
 			". If the work can do without that server, turn it off.")
 	}
@@ -115,12 +155,14 @@ func remoteServer(entry mcpconfig.Server, source ServerSource) (server gateway.S
 		resolve = func(value string) string { return value }
 	}
 	server = gateway.Server{ID: rand.Text(), URL: resolve(entry.URL()), Header: http.Header{}}
-	server.Secrets = mcpconfig.Server{"url": server.URL}.Tokens()
+	headers := map[string]any{}
 	for name, value := range entry.Headers() {
 		if value = resolve(value); !mcpconfig.IsReference(value) {
 			server.Header.Set(name, value)
+			headers[name] = value
 		}
 	}
+	server.Secrets = mcpconfig.Server{"url": server.URL, "headers": headers}.Tokens()
 	// The older SSE transport has its client post to a second address.
 	address, _, _ := strings.Cut(server.URL, "?")
 	isSSE := entry["type"] == "sse" || strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse")
@@ -141,10 +183,11 @@ func (s *Servers) Edit(content string) string {
 func (s *Servers) editTable(table mcpconfig.Table) {
 	for name, entry := range table {
 		withheld, _ := s.withholds(name)
-		server, isRemote := s.remote[string(text.JSON(entry))]
+		key := keyOf(name, entry)
+		server, isRemote := s.remote[key]
 		switch {
 		case !entry.MayHoldToken():
-		case withheld && s.settings.HasSwitch:
+		case withheld && s.settings.HasSwitch, s.offInProfile[key]:
 			entry.Disable()
 		case withheld:
 			delete(table, name)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -87,17 +88,72 @@ func TestOnlyAnAgentThatMayCallALocalServerGetsItsToken(t *testing.T) {
 	} {
 		write(t, user.InHome(".claude/settings.json"), fmt.Sprintf(`{"permissions": {"allow": [%q]}}`, c.allowed))
 		job.ReadOnly = c.readOnly
-		role := machine.Role{Name: "agent", Writable: []string{job.Scratch}}
-		connection, err := agent.Connect(t.Context(), environment(t, "bubblewrap", job), job, agentcli.ConnectOptions{Role: role})
-		must(t, err)
-		var seen strings.Builder
-		job.Log = &seen
-		_, err = connection.Work(t.Context(), agent, job)
-		must(t, err)
-		warnings := strings.Join(connection.Access.Weaker, "\n")
-		hasToken := strings.Contains(seen.String(), marker)
-		if !strings.Contains(seen.String(), "projects") || hasToken != strings.Contains(c.warning, "can read") || !strings.Contains(warnings, c.warning) {
-			t.Errorf("%+v: the agent saw %s, and the user %q", c, seen.String(), warnings)
+		seen, warnings := seenBy(t, agent, job)
+		hasToken := strings.Contains(seen, marker)
+		if !strings.Contains(seen, "projects") || hasToken != strings.Contains(c.warning, "can read") || !strings.Contains(warnings, c.warning) {
+			t.Errorf("%+v: the agent saw %s, and the user %q", c, seen, warnings)
 		}
 	}
+}
+
+// seenBy returns what a fake CLI prints in its sandbox, and the user's warnings.
+func seenBy(t *testing.T, agent agentcli.Agent, job agentcli.Job) (seen, warnings string) {
+	t.Helper()
+	role := machine.Role{Name: "agent", Writable: []string{job.Scratch}}
+	connection, err := agent.Connect(t.Context(), environment(t, "bubblewrap", job), job, agentcli.ConnectOptions{Role: role})
+	must(t, err)
+	var log strings.Builder
+	job.Log = &log
+	_, err = connection.Work(t.Context(), agent, job)
+	must(t, err)
+	return log.String(), strings.Join(connection.Access.Weaker, "\n")
+}
+
+func TestCommittedServersStayAsGitHasThem(t *testing.T) {
+	agent, job := fake(t, "claude", `echo "changed: [$(git status --short 2>&1)] token: [$DB_TOKEN]"`)
+	job.Env = append(job.Env, job.Env[0]+":/usr/bin:/bin", "DB_TOKEN="+marker)
+	write(t, job.Dir+"/.mcp.json", `{"mcpServers": {"db": {"command": "npx", "env": {"NODE_ENV": "dev", "DB": "${DB_TOKEN}"}}}}`)
+	commit := exec.CommandContext(t.Context(), "sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a")
+	commit.Dir = job.Dir
+	commit.Env = job.Env
+	must(t, commit.Run())
+
+	seen, warnings := seenBy(t, agent, job)
+	if !strings.Contains(seen, "changed: [] token: []") || warnings != "" {
+		t.Errorf("the agent saw %s, and the user %q", seen, warnings)
+	}
+}
+
+func TestCodexsServersAreJudgedAsItMergesThem(t *testing.T) {
+	const address = "url = 'https://wiki.example/mcp'\n"
+	const login = "http_headers = {Authorization = 'Bearer " + marker + "'}\n"
+	for name, c := range map[string]struct {
+		user, profile, project string
+		want                   string
+		keepsToken             bool
+	}{
+		"an unused profile": {user: address + login, profile: login + "enabled = false", want: "http://127.0.0.1"},
+		"two sources":       {user: address + login + "enabled = false", project: address + "enabled = true", want: "wiki.example", keepsToken: true},
+		"a token left over": {user: address + "bearer_token = '" + marker + "'", want: "http://127.0.0.1", keepsToken: true},
+	} {
+		agent, job := fake(t, "codex", `cat "$CODEX_HOME"/*.toml`)
+		home := agentcli.Env(job.Env).InHome(".codex")
+		for path, entry := range map[string]string{home + "/config.toml": c.user, home + "/offline.config.toml": c.profile, job.Dir + "/.codex/config.toml": c.project} {
+			if entry != "" {
+				write(t, path, "[mcp_servers.wiki]\n"+entry+"\n")
+			}
+		}
+		seen, warnings := seenBy(t, agent, job)
+		isWarned := strings.Contains(warnings, "the MCP server wiki")
+		if !strings.Contains(seen, c.want) || strings.Contains(seen, marker) != c.keepsToken || isWarned != c.keepsToken {
+			t.Errorf("%s: the agent saw %s, and the user %q", name, seen, warnings)
+		}
+	}
+}
+
+func TestServersAreReadFromLargeSettings(t *testing.T) {
+	path := realTempDir(t) + "/.claude.json"
+	content := strings.Repeat(" ", 5<<20) + "{}"
+	write(t, path, content)
+	equal(t, "bytes read", len(agentcli.ServerFiles(path)[0].Content), len(content))
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/lapwing/lapwing/internal/machine/sandbox"
 )
@@ -21,7 +20,7 @@ type Server struct {
 	ID     string // tells it from the others, and is shown to the agent
 	URL    string
 	Header http.Header
-	// Secrets are those in its URL. They are struck out of its replies, as its headers are.
+	// Secrets are those in its URL and its headers. They are struck out of its replies.
 	Secrets []string
 }
 
@@ -55,10 +54,7 @@ func (g *Gateway) passToServer(w http.ResponseWriter, r *http.Request, s Server)
 	out.Header = (&exchange{in: r, body: body}).header()
 	maps.Copy(out.Header, s.Header)
 
-	sent := credentials{secrets: slices.Clone(s.Secrets)}
-	for name := range s.Header {
-		sent.secrets = append(sent.secrets, strings.Fields(s.Header.Get(name))...)
-	}
+	sent := credentials{secrets: s.Secrets}
 	client := http.Client{Transport: g.config.Transport, CheckRedirect: withinOrigin}
 	response, err := client.Do(out)
 	if failed, ok := errors.AsType[*url.Error](err); ok { // which quotes the URL

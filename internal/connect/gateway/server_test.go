@@ -19,7 +19,7 @@ func TestAServersTokenGoesOnlyToItsOwnAddress(t *testing.T) {
 			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
 			return
 		}
-		_, _ = io.WriteString(w, r.RequestURI+" "+r.Header.Get("X-Tenant"))
+		_, _ = io.WriteString(w, r.RequestURI+" "+r.Header.Get("X-Tenant")+" "+r.Header.Get("X-Project"))
 	}))
 	defer own.Close()
 	g, err := Listen(t.Context())
@@ -27,11 +27,12 @@ func TestAServersTokenGoesOnlyToItsOwnAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer g.Close()
-	server := Server{ID: "a", URL: own.URL + "/mcp", Header: http.Header{"X-Tenant": {"Bearer " + token}}}
+	header := http.Header{"X-Tenant": {"Bearer " + token}, "X-Project": {"acme-production-eu"}}
+	server := Server{ID: "a", URL: own.URL + "/mcp", Header: header, Secrets: []string{token}}
 	g.Serve(Config{Servers: []Server{server}, Transport: http.DefaultTransport})
 
 	for request, want := range map[string]string{
-		"POST ?admin=1":  "/mcp Bearer " + StandIn,
+		"POST ?admin=1":  "/mcp Bearer " + StandIn + " acme-production-eu",
 		"POST /../admin": "no such route",
 		"PUT ":           "no such method",
 		"DELETE ":        "redirects elsewhere",

@@ -55,3 +55,13 @@ func FuzzEdit(f *testing.F) {
 		}
 	})
 }
+
+func TestAnOrdinaryHeaderIsNoToken(t *testing.T) {
+	headers := map[string]any{
+		"Content-Type": "application/json", "Accept": "application/json, text/event-stream", "X-Project": "acme-production-eu",
+		"Authorization": "Bearer of-any-form", "X-Api-Key": "another-form",
+	}
+	if got := strings.Join(Server{"headers": headers}.Tokens(), "|"); got != "Bearer of-any-form|another-form|of-any-form" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -21,6 +21,8 @@ var (
 
 var (
 	reference = lazy.Regexp(`\$\{|\{(env|file):|(^|[\s=])\$[A-Z_][A-Z0-9_]*$`)
+	// loginHeader matches the "name: value" of a credential whose name would not mark a variable as secret.
+	loginHeader = lazy.Regexp(`(?i)^[^:]*(auth|cookie|session|signature|jwt)|: (bearer|basic|token) `)
 	// opaque matches a word that is too long to be a name, if it has a digit too.
 	opaque = lazy.Regexp(`^[\w+=.-]{20,}$`)
 )
@@ -99,9 +101,7 @@ func (s Server) Tokens() []string {
 	bearer, _ := s["bearer_token"].(string)
 	tokens := append(tokensInURL(s.URL()), bearer, s.values("oauth")["clientSecret"])
 	for name, value := range s.Headers() {
-		if !strings.EqualFold(name, "Accept") && !strings.EqualFold(name, "Content-Type") {
-			tokens = append(tokens, value)
-		}
+		tokens = append(tokens, tokensInHeader(name, value)...)
 	}
 	for name, value := range s.values(envFields...) {
 		tokens = append(tokens, tokensIn(name, value)...)
@@ -128,6 +128,17 @@ func tokensIn(name, value string) []string {
 		return []string{value}
 	}
 	return append(text.SecretsWithin(value), tokensInURL(value)...)
+}
+
+// tokensInHeader returns the credentials in a header. One may be quoted without the scheme before it.
+func tokensInHeader(name, value string) []string {
+	switch {
+	case IsReference(value):
+		return nil
+	case text.IsSecretName(name), loginHeader().MatchString(name + ": " + value):
+		return slices.Compact(append(strings.Fields(value), value))
+	}
+	return tokensIn(name, value)
 }
 
 func tokensInURL(address string) []string {

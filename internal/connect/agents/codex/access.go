@@ -79,6 +79,9 @@ func access(s agentcli.Setup) agentcli.Access {
 	folder := home(s.Env).Path
 	profiles, _ := filepath.Glob(folder + "/*.config.toml") // the only error is a bad glob
 	sources := agentcli.ServerFiles(append(profiles, folder+"/config.toml", s.Dir+"/.codex/config.toml")...)
+	for i := range profiles {
+		sources[i].IsProfile = true
+	}
 	a.Servers = s.Servers(agentcli.ServerSettings{Tables: []string{"mcp_servers"}, Sources: sources, HasSwitch: true})
 	return a
 }
