@@ -25,14 +25,18 @@ type Entry struct {
 	engine.Record
 	Payload json.RawMessage `json:"payload,omitempty"`
 
-	flow   flow.Descriptor
-	events []flow.Event // of a transcript's entry
+	flow     flow.Descriptor
+	events   []flow.Event // of a transcript's entry
+	isAgents bool         // see IsAgents
 }
 
 // narrate puts the entry in words.
 func (e Entry) narrate() []flow.Event {
 	if e.Kind == KindTranscript {
 		return e.events
+	}
+	if e.isAgents {
+		return Narrate(e.flow, WithoutKeys(e.Record))
 	}
 	return Narrate(e.flow, e.Record)
 }
@@ -184,7 +188,8 @@ func (l *logReader) show(r engine.Record) error {
 	case r.Kind == engine.KindReceipt:
 		l.endChild(r)
 	}
-	if err := l.each(Entry{Run: l.run, Number: r.Seq, Kind: r.Kind, Record: r, Payload: r.Payload, flow: l.flow}); err != nil {
+	entry := Entry{Run: l.run, Number: r.Seq, Kind: r.Kind, Record: r, Payload: r.Payload, flow: l.flow, isAgents: IsAgents(l.runs, l.flow.Name, r)}
+	if err := l.each(entry); err != nil {
 		return err
 	}
 	if l.attempt == nil || l.attempt.builtin != l.run {

@@ -23,9 +23,9 @@ type LogText struct {
 	tasks   taskRuns
 
 	seen   map[recordKind]int
-	told   map[nameInRun]bool         // the calls whose beginning has been told, until they end
-	totals map[string]map[string]bool // by run: the tools that are counted
-	untold map[string]bool            // the runs of calls that are only counted, and those beneath them
+	told   map[nameInRun]bool        // the calls whose beginning has been told, until they end
+	more   map[string]map[string]int // by run and tool: the calls that have ended untold since the run last stopped
+	untold map[string]bool           // the runs of calls that are only counted, and those beneath them
 }
 
 // A recordKind is the records of a run that read alike.
@@ -39,7 +39,7 @@ type recordKind struct {
 func NewLogText(top string, verbose bool) *LogText {
 	return &LogText{
 		top: top, verbose: verbose, tasks: taskRuns{},
-		seen: map[recordKind]int{}, told: map[nameInRun]bool{}, totals: map[string]map[string]bool{}, untold: map[string]bool{},
+		seen: map[recordKind]int{}, told: map[nameInRun]bool{}, more: map[string]map[string]int{}, untold: map[string]bool{},
 	}
 }
 
@@ -77,7 +77,7 @@ func (l *LogText) abridge(e Entry, events []flow.Event) []flow.Event {
 	case !isPlan:
 		return events
 	case e.Kind == engine.KindState && e.Outcome.State != engine.Running:
-		return append(l.totalsOf(e.Run), events...)
+		return append(l.takeCounts(e.Run), events...)
 	case e.Call != "" && len(events) > 0 && (events[0].Minor || e.Error != ""):
 		return l.count(e, events)
 	}
@@ -104,12 +104,13 @@ func needsNotice(e Entry) bool {
 // count takes in a routine record of a plan's call, and returns its events if it is among the first of its kind.
 func (l *LogText) count(e Entry, events []flow.Event) []flow.Event {
 	tool, call := plan.What(e.Call), nameInRun{e.Run, e.Call}
-	kind := recordKind{e.Run, tool, e.Kind, e.Error != ""}
+	kind := recordKind{e.Run, tool, e.Kind, hasFailed(e.Record)}
 	l.seen[kind]++
 	tell := l.seen[kind] <= callsTold || l.told[call]
+	_, isCounting := l.more[e.Run][tool]
 	switch {
 	case e.Kind == engine.KindReceipt:
-		tell = l.told[call] || tell && (kind.failed || !l.totals[e.Run][tool])
+		tell = l.told[call] || tell && (kind.failed || !isCounting)
 		delete(l.told, call)
 	case e.Kind == engine.KindIntent && tell:
 		l.told[call] = true
@@ -118,24 +119,35 @@ func (l *LogText) count(e Entry, events []flow.Event) []flow.Event {
 		return events
 	}
 	l.leaveUntold(e.Child)
-	if l.totals[e.Run][tool] {
+	if l.more[e.Run] == nil {
+		l.more[e.Run] = map[string]int{}
+	}
+	untold := l.more[e.Run][tool]
+	if e.Kind == engine.KindReceipt {
+		untold++
+	}
+	l.more[e.Run][tool] = untold
+	if isCounting {
 		return nil
 	}
-	if l.totals[e.Run] == nil {
-		l.totals[e.Run] = map[string]bool{}
-	}
-	l.totals[e.Run][tool] = true
-	return []flow.Event{{Text: tool + ": from here on, most calls are only counted; --verbose tells each"}}
+	return []flow.Event{{Text: tool + ": from here on, most calls are only counted"}}
 }
 
-// totalsOf counts a run's finished calls, for each tool of which some went untold.
-func (l *LogText) totalsOf(run string) (events []flow.Event) {
-	for _, tool := range slices.Sorted(maps.Keys(l.totals[run])) {
-		done := l.seen[recordKind{run, tool, engine.KindReceipt, false}]
-		failed := l.seen[recordKind{run, tool, engine.KindReceipt, true}]
-		if done+failed > 0 {
-			events = append(events, flow.Event{Text: fmt.Sprintf("%s: %d done and %d failed, in all", tool, done, failed)})
+// hasFailed reports whether a record tells of a failure, which a child's receipt does without an error.
+func hasFailed(r engine.Record) bool {
+	if endsChild(r) {
+		return flow.Payload[engine.Ended](r).State != engine.Succeeded
+	}
+	return r.Error != "" && r.Code != engine.CodeStruck
+}
+
+// takeCounts says how many of a run's calls of each tool went untold, and counts afresh.
+func (l *LogText) takeCounts(run string) (events []flow.Event) {
+	for _, tool := range slices.Sorted(maps.Keys(l.more[run])) {
+		if n := l.more[run][tool]; n > 0 {
+			events = append(events, flow.Event{Text: fmt.Sprintf("%s: %s; --verbose tells each", tool, text.Count(n, "more call"))})
 		}
+		l.more[run][tool] = 0
 	}
 	return events
 }

@@ -29,22 +29,25 @@ func TestALargePlansLogCountsItsRoutineCalls(t *testing.T) {
 		}
 		add("r", "plan", engine.Record{Kind: engine.KindIntent, Call: fmt.Sprint("agent/x/", i), Tool: engine.ToolChild, Child: child})
 		add(child, "agent", engine.Record{Kind: engine.KindState, Outcome: &engine.Outcome{State: state}})
-		add("r", "plan", engine.Record{Kind: engine.KindReceipt, Call: fmt.Sprint("agent/x/", i), Tool: engine.ToolChild})
+		ended := text.JSON(engine.Ended{ID: child, State: state})
+		add("r", "plan", engine.Record{Kind: engine.KindReceipt, Call: fmt.Sprint("agent/x/", i), Tool: engine.ToolChild, Payload: ended})
 	}
 	call("shop.refund/x/101", "shop.refund", "", "no such order")
 	call("shop.mail/x/1", "shop.mail", "", "")
 	add("r", "plan", engine.Record{Kind: engine.KindState, Outcome: &engine.Outcome{State: engine.Succeeded}})
 
 	for words, want := range map[string][2]int{ // plain, and verbose
-		"  │ order ":          {100, 100},
-		"calling note":        {0, 100},
-		"calling shop.refund": {callsTold, 101},
-		"calling shop.mail":   {1, 1},
-		"] succeeded":         {callsTold, 99},
-		"[r/70] failed":       {1, 1},
-		"no such order":       {1, 1},
-		"only counted":        {2, 0},
-		"shop.refund: 100 done and 1 failed, in all": {1, 0},
+		"  │ order ":                 {100, 100},
+		"calling note":               {0, 100},
+		"calling shop.refund":        {callsTold, 101},
+		"calling shop.mail":          {1, 1},
+		"] succeeded":                {callsTold, 99},
+		"[r/70] failed":              {1, 1},
+		"agent/x/70: failed":         {1, 1},
+		"no such order":              {1, 1},
+		"only counted":               {2, 0},
+		"shop.refund: 90 more calls": {1, 0},
+		"agent: 89 more calls":       {1, 0},
 	} {
 		for i, verbose := range []bool{false, true} {
 			log := NewLogText("r", verbose)

@@ -16,7 +16,6 @@ import (
 
 // Narrate puts a record in words: its flow's own, or else those that suit any run.
 func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
-	r = WithoutKeys(r)
 	events, own := descriptor.Narrate(r)
 	if len(events) == 0 && engine.IsClosing(r.Call) && r.Kind == engine.KindReceipt && r.Error == "" {
 		return one(tone.Plain, "notified")
@@ -51,6 +50,9 @@ func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
 		if r.Error != "" && r.Code != engine.CodeWithdrawn {
 			return one(tone.Bad, "%s failed: %s", r.Call, text.OneLine(r.Error, 300))
 		}
+		if endsChild(r) && hasFailed(r) {
+			return []flow.Event{{Text: fmt.Sprintf("%s: %s", r.Call, flow.Payload[engine.Ended](r).State), More: string(r.Payload), Minor: true}}
+		}
 		return []flow.Event{{Text: r.Call + ": done", More: string(r.Payload), Minor: true}}
 	case engine.KindFault, engine.KindPostponed:
 		return []flow.Event{flow.Fault(r.Call, r)}
@@ -63,7 +65,7 @@ func Narrate(descriptor flow.Descriptor, r engine.Record) []flow.Event {
 	case engine.KindBinding:
 		return []flow.Event{{Text: "bound to the values of " + strings.Join(slices.Sorted(maps.Keys(r.Variables)), ", "), Minor: true}}
 	case engine.KindRequest:
-		return one(tone.Warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(text.FirstLine(text.StrikeKeys(r.Request.Text)), 300))
+		return one(tone.Warning, "request %s (%s): %s", r.Request.ID, r.Request.Kind, text.OneLine(text.FirstLine(r.Request.Text), 300))
 	case engine.KindDecision:
 		d := r.Decision
 		event := flow.Event{Text: fmt.Sprintf("request %s: %s, signed by %s", d.Request, d.Kind, Fingerprint(d.Signer)), More: d.Text + d.Result}

@@ -10,6 +10,7 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/transcript"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/flow"
+	"github.com/lapwing/lapwing/internal/flow/agent"
 	"github.com/lapwing/lapwing/internal/flow/flows"
 	"github.com/lapwing/lapwing/internal/flow/loop"
 	"github.com/lapwing/lapwing/internal/text/tone"
@@ -64,6 +65,9 @@ func (p *Progress) Watch(s engine.Summary, r engine.Record) {
 	}
 	if !shown {
 		return
+	}
+	if s.Flow == agent.Name || endsChild(r) { // with no journal at hand, any child may be the built-in agent
+		r = WithoutKeys(r)
 	}
 	for _, e := range Narrate(descriptor, r) {
 		if !e.Minor && (!e.Passing || !p.live) {

@@ -40,6 +40,7 @@ func (a *attemptLog) entry(e transcript.Entry) Entry {
 	a.seq++
 	told := TranscriptEntry{Seq: a.seq, Lap: a.lap, Attempt: a.number, Role: a.role, Entry: e}
 	entry := Entry{Run: a.run, Number: a.intent, Kind: KindTranscript, Record: engine.Record{At: e.At, Call: a.call}, Payload: text.JSON(told)}
+	entry.isAgents = a.builtin != ""
 	if a.builtin == "" { // the built-in agent's own records say the same
 		entry.events = []flow.Event{narrateEntry(told)}
 	}

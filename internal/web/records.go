@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -23,13 +24,31 @@ const (
 )
 
 func (s *Server) read(id string, seq int64) (engine.Record, error) {
+	record, _, err := s.readShown(id, seq)
+	return record, err
+}
+
+// readShown returns a record as report.WithoutKeys leaves it, if it is the built-in agent's. Its other fields may then hold keys too.
+func (s *Server) readShown(id string, seq int64) (record engine.Record, hidesKeys bool, err error) {
 	stored, err := s.runner.Journal.Record(id, seq)
 	if err != nil {
-		return engine.Record{}, err
+		return engine.Record{}, false, err
 	}
-	record, err := engine.Decode(stored)
-	return report.WithoutKeys(record), err
+	record, err = engine.Decode(stored)
+	if err != nil || !holdsKey(record.Payload) && !holdsKey(text.JSON(record)) { // most are spared a read of their run's start
+		return record, false, err
+	}
+	start, err := s.runner.Engine.StartOf(id)
+	if err != nil {
+		return engine.Record{}, false, err
+	}
+	if !report.IsAgents(s.runner.Engine, start.Flow, record) {
+		return record, false, nil
+	}
+	return report.WithoutKeys(record), true, nil
 }
+
+func holdsKey(raw []byte) bool { return !bytes.Equal(text.StrikeKeysInJSON(raw), raw) }
 
 // pretty indents JSON and drops its needless escapes. Numbers, order and repeated names stay as they are.
 func pretty(raw json.RawMessage) string {
@@ -58,12 +77,15 @@ func (s *Server) record(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := s.read(r.PathValue("id"), int64(seq))
+	record, hidesKeys, err := s.readShown(r.PathValue("id"), int64(seq))
 	shown := struct {
 		Kind engine.Kind `json:"kind"`
 		engine.Record
 		Text string `json:"payload_text"`
 	}{record.Kind, record, readable(record.Payload)}
+	if !hidesKeys {
+		return shown, err
+	}
 	return json.RawMessage(text.StrikeKeysInJSON(text.JSON(shown))), err
 }
 
@@ -145,9 +167,12 @@ type event struct {
 
 func (s *Server) history(r *http.Request, run *run) (any, error) {
 	return paged(r, run.history, func(seq int64) (event, error) {
-		record, err := s.read(run.ID, seq)
+		record, hidesKeys, err := s.readShown(run.ID, seq)
 		what, detail := describe(record)
-		return event{seq, record.Time().UTC(), record.Kind, what, text.Head(text.StrikeKeys(detail), 10*maxPreview)}, err
+		if hidesKeys {
+			detail = text.StrikeKeys(detail)
+		}
+		return event{seq, record.Time().UTC(), record.Kind, what, text.Head(detail, 10*maxPreview)}, err
 	})
 }
 
