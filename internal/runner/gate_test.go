@@ -39,6 +39,8 @@ func TestATestOfBuildOutputProvesAChangeOnlyIfTheGateBuildsIt(t *testing.T) {
 		"written by hand":               {"true", test, byHand + "; " + itsTest, unproven},
 		"written by hand, and red":      {itsTest, test, byHand, unproven},
 		"written by hand, and bundled":  {"echo out >>.gitignore", "test -d out || cp -r dist out; " + test, byHand + "; echo 'grep 2 out/bye.js' >tests/bye_test.sh; cp -r dist out", unproven},
+		"a flake, and a script builds":  {"rm -r dist; echo '" + build + "' >make.sh; echo 'test $LAPWING_LAP != 0 && cat dist/calc.js' >tests/old_test.sh", "[sh make.sh, " + test + "]", "echo 2 >src/bye.js", unproven},
+		"the old source does not build": {"true", "['ls src/$(cat tests/needs_test.txt) && " + build + "', " + test + "]", feature + "; echo bye.js >tests/needs_test.txt; echo 'grep 1 dist/calc.js' >tests/bye_test.sh", unproven},
 		"a test of what was there":      {"rm -r dist", "[" + build + ", " + test + "]", "echo 2 >src/bye.js; echo 'grep 1 dist/calc.js' >tests/bye_test.sh", unproven},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -73,9 +73,21 @@ func (j *judge) retryClean(ctx context.Context, earlier trial, checks []int, tre
 		return err
 	}
 	for _, i := range checks {
-		earlier.checks[i] = run.Checks[i]
+		if j.wasPrepared(i, run) {
+			earlier.checks[i] = run.Checks[i]
+		}
 	}
 	return nil
+}
+
+// wasPrepared reports whether all that may build for a check has passed. If not, its tests fail whatever they assert.
+func (j *judge) wasPrepared(check int, run Run) bool {
+	for i := range check {
+		if j.mayPrepare(i, check) && !run.Checks[i].Green {
+			return false
+		}
+	}
+	return true
 }
 
 // runClean runs every check, since any may be the one that builds.

@@ -61,10 +61,11 @@ func (j *judge) try(ctx context.Context, name, tree string, takesPart func(i int
 	return t, nil
 }
 
-// mayPrepare reports whether a check that runs no tests, such as tsc, may build what a later one runs.
+// mayPrepare reports whether a check that is not known to run tests, such as tsc or `npm run build`, may build what a later one runs.
 // Without it, that one could fail on the old source for want of a build, and seem to notice the change.
 func (j *judge) mayPrepare(i, later int) bool {
-	return i < later && !j.runsTests(i) && j.runsTests(later) && j.Checks[i].Score == nil && j.Checks[i].Hidden == j.Checks[later].Hidden
+	mayBuild := !j.counted(i) && j.Baseline.Purposes[i] != protect.RunsTests && j.Checks[i].Score == nil
+	return i < later && mayBuild && j.runsTests(later) && j.Checks[i].Hidden == j.Checks[later].Hidden
 }
 
 // counted reports whether a check is judged test by test.
