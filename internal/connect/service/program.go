@@ -91,12 +91,22 @@ func pythonSettings(dir string, command []string, bytecode string) (env []string
 	if bytecode != "" { // a file in __pycache__ is run in place of its frozen source
 		env = append(env, "PYTHONPYCACHEPREFIX="+bytecode)
 	}
-	if len(command) < 3 || !strings.HasPrefix(filepath.Base(command[0]), "python") || command[1] != "-m" {
-		return env
-	}
-	module := filepath.Join(dir, strings.ReplaceAll(command[2], ".", "/"))
-	if !isProgram(module+".py") && !isProgram(module+"/__main__.py") { // it is installed, but would look in dir first for all that it imports
+	if runsInstalledModule(dir, wordsOf(command)) { // it would look in dir first for all that it imports
 		env = append(env, "PYTHONSAFEPATH=1")
 	}
 	return env
+}
+
+// runsInstalledModule reports whether a command has Python run, with -m, a module that is in no folder which the command names.
+func runsInstalledModule(dir string, words []string) bool {
+	flag := slices.Index(words, "-m")
+	isPython := func(word string) bool { return strings.HasPrefix(filepath.Base(word), "python") || word == "uv" }
+	if flag < 0 || flag == len(words)-1 || !slices.ContainsFunc(words[:flag], isPython) {
+		return false
+	}
+	holdsModule := func(folder string) bool {
+		return slices.ContainsFunc(candidates(files.From(dir, folder), "-m", words[flag+1]), isProgram)
+	}
+	isScript := func(word string) bool { return filepath.Ext(word) == ".py" } // whose flag it then is
+	return !holdsModule(".") && !slices.ContainsFunc(words[:flag], holdsModule) && !slices.ContainsFunc(words[:flag], isScript)
 }

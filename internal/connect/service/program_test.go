@@ -171,3 +171,22 @@ func TestAPythonServerRunsNoPlantedBytecodeOrShadow(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstalledModuleDoesNotImportFromTheWorkspace(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, dir+"/own.py", "", 0o600)
+	writeFile(t, dir+"/srv/shop/__main__.py", "", 0o600)
+	for command, want := range map[string]bool{
+		"python3,-u,-m,installed":               true,
+		"poetry,run,python,-m,installed":        true,
+		"sh,-c,exec python -m installed":        true,
+		"python,-m,own":                         false,
+		"uv,--directory,srv,run,python,-m,shop": false,
+		"python,/opt/server.py,-m,mode":         false,
+		"docker,run,-m,1g,image":                false,
+	} {
+		if got := len(pythonSettings(dir, strings.Split(command, ","), "")) > 0; got != want {
+			t.Errorf("%s: got %t", command, got)
+		}
+	}
+}

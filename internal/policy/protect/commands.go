@@ -1,7 +1,6 @@
 package protect
 
 import (
-	"encoding/json"
 	"maps"
 	"path"
 	"path/filepath"
@@ -254,8 +253,7 @@ func (t *tracer) include(word string, at place, follow func(file string)) {
 	}
 }
 
-// npm follows the scripts that a package manager runs. Any argument may name
-// one, and workspaces run it in every package, so all are taken.
+// npm follows the scripts that a package manager runs. Any argument may name one.
 func (t *tracer) npm(tool string, args []string, at place) {
 	var names []string
 	for _, arg := range args {
@@ -274,12 +272,8 @@ func (t *tracer) npm(tool string, args []string, at place) {
 		names = append(names, "install", "prepare")
 		t.tasks["install"], t.tasks["prepare"] = true, true
 	}
-	for _, file := range t.names() {
-		if path.Base(file) != "package.json" || strings.Contains(file, "node_modules/") {
-			continue
-		}
-		var manifest struct{ Scripts map[string]string }
-		_ = json.Unmarshal([]byte(t.read(file)), &manifest) // a broken one runs nothing
+	for _, manifest := range t.packagesFor(tool, args, at) {
+		file := manifest.file
 		for _, task := range slices.Sorted(maps.Keys(manifest.Scripts)) {
 			if slices.ContainsFunc(names, func(name string) bool { return covers([]string{name, "pre" + name, "post" + name}, task) }) {
 				t.tasks[task] = true

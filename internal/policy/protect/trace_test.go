@@ -95,12 +95,16 @@ func TestWhatAServerLoads(t *testing.T) {
 		put open.py 'import work'; put bin/shop 'ELF\0000'; put run.sh 'exec ./bin/shop ledger'
 		put package.json '{"scripts": {"start": "node dist/a.mjs"}}'; put .gitignore dist
 		put dist/a.mjs 'import "./lib/b.mjs"'; put real/b.mts 'import "./self/b.mjs"'; ln -s ../real dist/lib; ln -s . real/self
+		put mcp/package.json '{"name": "@shop/mcp", "scripts": {"start": "node main.js"}}'; put mcp/main.js
 		put srv/pyproject.toml '[project.scripts]\nshop = "shop.main:run"'; put srv/src/shop/main.py 'from shop import db'; put srv/src/shop/db.py`)
 	for command, want := range map[string][2]string{
 		"python3,server.py,ledger":         {"server.py helper.py json.py json.pyc", "ledger work.py"},
 		"fastmcp,run,server.py":            {"server.py helper.py", "work.py"},
 		"sh,run.sh":                        {"run.sh bin/shop", "ledger"},
-		"npm,start":                        {"package.json dist/a.mjs real/b.mts", "work.py"},
+		"npm,start":                        {"package.json dist/a.mjs real/b.mts", "work.py mcp/main.js"},
+		"npm,--prefix,mcp,start":           {"mcp/package.json mcp/main.js", "package.json real/b.mts"},
+		"pnpm,--filter=@shop/mcp,start":    {"mcp/main.js", "real/b.mts"},
+		"pnpm,-r,start":                    {"mcp/main.js real/b.mts", "work.py"},
 		"uv,--directory,srv,run,shop":      {"srv/pyproject.toml srv/src/shop/main.py srv/src/shop/db.py", "srv/src/shop/new.py"},
 		"python3,open.py":                  {"", "work.py"},
 		"python3,/opt/shop.py,ledger":      {"", "ledger"},
