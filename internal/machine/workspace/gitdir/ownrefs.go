@@ -26,6 +26,9 @@ func (r *Repo) SeparateRefs() error {
 	if r.common == r.private {
 		return fmt.Errorf("%s is no linked worktree", r.Top)
 	}
+	if r.usesReftable() { // its refs cannot be read here, and a shared stash is better than no task
+		return nil
+	}
 	refs, err := r.Refs()
 	if err != nil {
 		return fmt.Errorf("copy git's refs: %w", err)
@@ -61,7 +64,7 @@ func (r *Repo) SeparateRefs() error {
 		return err
 	}
 	r.refs = own
-	return files.Write(filepath.Join(r.private, "commondir"), []byte(OwnRefs+"\n"), 0o644)
+	return files.Write(filepath.Join(r.private, "commondir"), []byte("./"+OwnRefs+"\n"), 0o644) // libgit2 takes no other path as relative
 }
 
 // ownConfig returns a config that includes the repository's, and repeats its format, which git reads from no include.

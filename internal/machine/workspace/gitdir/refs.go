@@ -11,11 +11,13 @@ import (
 	"strings"
 )
 
+func (r *Repo) usesReftable() bool { return r.config["extensions.refstorage"] == "reftable" }
+
 // Refs maps HEAD and each ref's full name to an object's hash, or to
 // "ref: NAME" where it is symbolic. With an error it returns what it could read.
 func (r *Repo) Refs() (map[string]string, error) {
 	refs := map[string]string{}
-	if r.config["extensions.refstorage"] == "reftable" {
+	if r.usesReftable() {
 		return refs, errors.New("the reftable format is not supported")
 	}
 	// Loose refs are read first, and win: git packs a ref before it removes
