@@ -95,13 +95,13 @@ func TestASecretFromDotenvIsNotCommitted(t *testing.T) {
 
 func TestWhichFilesWithSecretNamesAreCommitted(t *testing.T) {
 	u := committer(t, pyProject)
-	u.sh("echo PORT=80 >.env.ci; echo PORT=80 >prod.env; git add -A; git commit -qm ports")
 	work := "; mkdir -p tests k8s; echo made-up >tests/server.key; echo 'kind: ServiceAccount' >k8s/service-account.yaml; " +
-		"echo HOST=db >>.env.ci; echo KEY=sk-made-up-made-up-made-up >>prod.env; echo PORT=81 >.env"
+		"echo PORT=80 >tests/prod.env; echo PORT=81 >.env"
 	e := u.run("succeeded/verified", pyProject.gate, pyProject.fix+work)
-	u.is("git show --name-only --format=", ".env.ci calc.py k8s/service-account.yaml tests/server.key")
-	contains(t, e.stderr, "left out .env, prod.env")
-	contains(t, u.sh("lapwing show r"), "that the commit works without .env, prod.env")
+	u.is("git show --name-only --format=", "calc.py k8s/service-account.yaml tests/server.key")
+	contains(t, u.sh("lapwing diff r"), "+made-up", "# added: .env (secret, not shown)")
+	contains(t, e.stderr, "left out .env, tests/prod.env")
+	contains(t, u.sh("lapwing show r"), "that the commit works without .env, tests/prod.env")
 }
 
 func TestWorkThatNeedsUncommittedSourceIsNotCommitted(t *testing.T) {

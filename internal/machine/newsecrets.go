@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/spec"
 )
 
@@ -163,7 +164,6 @@ func (w *secretWatch) forgetClosed(dir string) {
 // look sorts the suspected files that are new, or whose content is, into the user's and the public.
 func (w *secretWatch) look(h *Environment) error {
 	defer w.forgetClosed(h.Dir)
-	lastLook := w.lookedAt[h.Dir]
 	w.lookedAt[h.Dir] = time.Now()
 	fresh, contents := w.unsorted(h)
 	var paths []string
@@ -174,9 +174,9 @@ func (w *secretWatch) look(h *Environment) error {
 	for i, file := range fresh {
 		inGit, isTracked := committed[paths[i]]
 		isAsCommitted := isTracked && withoutCR(contents[i]) == withoutCR(inGit)
-		isFixture := testFolder().MatchString(strings.TrimPrefix(file.Path, files.Real(h.Dir)))
-		// The user may add one while a command runs, too. A command has no real secret to write, but for a key that it generates.
-		isReal := !isTracked && !isFixture && !isGeneratedKey(paths[i], lastLook) && holdsRealSecret(file.Path, contents[i])
+		isFixture := workspace.InTestFolder(strings.TrimPrefix(file.Path, files.Real(h.Dir)))
+		// The user may add one while a command runs, too. A key that a command has generated cannot be told from theirs.
+		isReal := !isTracked && !isFixture && holdsRealSecret(file.Path, contents[i])
 		if isAsCommitted || w.mayBeOfACommand(h, paths[i]) && !isReal {
 			w.record.Public[hashOf(contents[i])] = true
 		} else {

@@ -1,13 +1,10 @@
 package machine
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/lazy"
 )
@@ -74,35 +71,4 @@ func isRealSecret(name, value string) bool {
 		secrets = []string{value}
 	}
 	return slices.ContainsFunc(secrets, func(secret string) bool { return !placeholder().MatchString(secret) })
-}
-
-// toolMadeEndings are those of the keys that local tools generate, such as openssl, keytool and `rails new`.
-var toolMadeEndings = strings.Fields(".key .pem .p12 .pfx .jks .keystore")
-
-// isGeneratedKey reports whether a file is such a key, and was written after a time. One that was moved into place is older.
-func isGeneratedKey(path string, after time.Time) bool {
-	info, err := os.Stat(path)
-	return err == nil && slices.Contains(toolMadeEndings, filepath.Ext(path)) && !info.ModTime().Before(after.Add(-time.Second)) // file times are coarse
-}
-
-// MayCommit reports whether a run's change to a file whose name suggests a secret gives none away. The
-// file must be a new fixture or one whose earlier content git has, and no new line may hold a known secret.
-func (h *Environment) MayCommit(file, before, after string) bool {
-	isFixture := testFolder().MatchString("/" + file)
-	earlier := map[string]bool{}
-	for line := range strings.Lines(before) {
-		earlier[strings.TrimSpace(line)] = true
-	}
-	for line := range strings.Lines(after) {
-		isSecret := h.Secrets.Strike(line) != line || !isFixture && text.HoldsKey(line)
-		if isSecret && !earlier[strings.TrimSpace(line)] {
-			return false
-		}
-	}
-	if isFixture && before == "" {
-		return true
-	}
-	path := filepath.Join(files.Real(h.Dir), file)
-	inGit, isTracked := h.committed([]string{path})[path]
-	return isTracked && withoutCR(inGit) == withoutCR(before)
 }

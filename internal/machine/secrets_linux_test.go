@@ -196,11 +196,7 @@ func TestWhoseASecretFileIsThatAppearsDuringACommand(t *testing.T) {
 		r.write("db/.env", "KEY=made-up")
 		r.write("service-account.json", `{"private_key": "made-up"}`)
 		r.write(".env.test", "KEY=for-tests")
-		r.write("config/master.key", "generated")
-		r.write("downloaded.key", "made-up")
-		r.user("touch -d '1 hour ago' downloaded.key")
 		box.Close()
-		r.prints("cat config/master.key downloaded.key", "generated")
 		r.prints("grep -h KEY real/.env tests/.env db/.env .env.test; cat service-account.json", "KEY=\n"+key+"-fixture\nKEY=\nKEY=for-tests")
 
 		for name, want := range map[string]string{"before": "KEY=test-before", "after": "KEY="} {
@@ -293,15 +289,19 @@ func TestADotenvThatIsSavedAnewInMidCommandStaysWithheld(t *testing.T) {
 }
 
 func TestAHiddenFileThatIsSavedAnewStopsTheCommand(t *testing.T) {
-	r := newRig(t, "bubblewrap")
-	r.write("answers", "old")
-	editor := exec.Command("sh", "-c", "until test -e started; do sleep 0.05; done; sed -i s/old/new/ answers")
-	editor.Dir = r.checkout
-	r.must(editor.Start())
-	out, _ := r.run(r.h.Sandbox, Role{Name: "agent", Hidden: []string{"answers"}}, "touch started; sleep 30; cat answers")
-	r.must(editor.Wait())
-	if !strings.Contains(out, "answers was saved anew") {
-		t.Errorf("the command printed %q", out)
+	for name, save := range map[string]string{"by a rename": "sed -i s/old/new/ answers", "after its removal": "rm answers; echo new >answers"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "bubblewrap")
+			r.write("answers", "old")
+			editor := exec.Command("sh", "-c", "until test -e started; do sleep 0.05; done; "+save)
+			editor.Dir = r.checkout
+			r.must(editor.Start())
+			out, _ := r.run(r.h.Sandbox, Role{Name: "agent", Hidden: []string{"answers"}}, "touch started; sleep 30; cat answers")
+			r.must(editor.Wait())
+			if !strings.Contains(out, "answers was saved anew") {
+				t.Errorf("the command printed %q", out)
+			}
+		})
 	}
 }
 

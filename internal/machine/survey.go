@@ -18,11 +18,7 @@ import (
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/machine/workspace/gitdir"
 	"github.com/lapwing/lapwing/internal/spec"
-	"github.com/lapwing/lapwing/internal/text/lazy"
 )
-
-// testFolder matches those whose keys are made for tests, and often by them.
-var testFolder = lazy.Regexp(`(?i)/(tests?|testdata|fixtures?|__tests__|spec|e2e)/`)
 
 // Survey looks over the project in dir, for a run with some commands of the user's. An agent could
 // make it find too much or too little, so call it once, before any has run, and keep the answer.
@@ -55,7 +51,7 @@ func (h *Host) suspectedFiles(roots []string) (suspected []spec.SecretFile) {
 	var paths []string
 	for _, root := range distinct(slices.Clone(roots)) {
 		for _, path := range h.searchForSecrets(root) {
-			if isDotenv(path) || !testFolder().MatchString(path[len(root):]) {
+			if isDotenv(path) || !workspace.InTestFolder(path[len(root):]) {
 				paths = append(paths, path)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -116,29 +115,20 @@ type commitArgs struct {
 	Known    *gate.Result      `json:"known,omitempty"`
 }
 
-// committable lists the files that a run changed. Those that may hold a secret, such as a new .env, are left out.
+// committable lists the files that a run changed. Those that may hold a secret, such as .env, are left out.
 func (x *executor) committable(s span) (paths, leftOut []string, err error) {
-	changed, err := changedWork(x.Workspace, s.From, s.To)
-	for _, file := range changed {
-		if workspace.IsSecret(file) && !x.isPublicChange(s, file) {
-			leftOut = append(leftOut, file)
-		} else {
-			paths = append(paths, file)
+	changes, err := x.Workspace.Changes(s.From, s.To)
+	for _, c := range changes {
+		switch {
+		case c.Ignored:
+		case c.Secret:
+			leftOut = append(leftOut, c.Path)
+		default:
+			paths = append(paths, c.Path)
 		}
 	}
+	slices.Sort(paths)
 	return paths, leftOut, err
-}
-
-func (x *executor) isPublicChange(s span, file string) bool {
-	var sides []string
-	for _, snapshot := range []string{s.From, s.To} {
-		content, err := x.Workspace.ReadFile(snapshot, file)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return false
-		}
-		sides = append(sides, string(content))
-	}
-	return x.MayCommit(file, sides[0], sides[1])
 }
 
 // checkCommit puts the commit to the rules, as if an agent were about to make it.
@@ -156,31 +146,36 @@ func (x *executor) checkCommit(ctx context.Context, args commitArgs) ([]rules.Fi
 	return x.forJournal(findings), err
 }
 
+// A Commit is the result of committing a loop's work.
+type Commit struct {
+	repo.Committed
+	LeftOut []string `json:"left_out,omitempty"` // changed files that may hold secrets
+}
+
 // commit takes only the files that the run changed, as they were judged. The user's other
 // work stays as it was, staged or not.
-func (x *executor) commit(ctx context.Context, args commitArgs) (repo.Committed, error) {
+func (x *executor) commit(ctx context.Context, args commitArgs) (Commit, error) {
 	paths, leftOut, err := x.committable(args.span)
 	if err != nil {
-		return repo.Committed{}, err
+		return Commit{}, err
 	}
 	if resumed := !x.pinnedHere; resumed && x.spec.isAlone() { // nobody else uses a task's worktree, so a lock there is stale
 		if err := x.repo(nil).Unlock(ctx); err != nil {
-			return repo.Committed{}, err
+			return Commit{}, err
 		}
 	}
 	if _, err := x.uncommit(ctx, args.Commits); err != nil || len(paths) == 0 {
-		return repo.Committed{LeftOut: leftOut}, err
+		return Commit{LeftOut: leftOut}, err
 	}
 	if err := x.checkStandsAlone(ctx, args, paths); err != nil {
-		return repo.Committed{}, err
+		return Commit{}, err
 	}
 	committed, err := commitInStyle(ctx, x.repo(args.Pinned.Hidden), repo.CommitArgs{Snapshot: args.To, Paths: paths, Message: args.Message})
-	committed.LeftOut = leftOut
-	return committed, err
+	return Commit{Committed: committed, LeftOut: leftOut}, err
 }
 
 // describeLeftOut names the files that a commit lacks, for the log and the evidence.
-func describeLeftOut(c repo.Committed) string {
+func describeLeftOut(c Commit) string {
 	return text.Some(c.LeftOut, len(c.LeftOut), 5) + ", which may hold secrets"
 }
 

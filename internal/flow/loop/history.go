@@ -9,7 +9,6 @@ import (
 	"github.com/lapwing/lapwing/internal/connect/codehost"
 	"github.com/lapwing/lapwing/internal/engine"
 	"github.com/lapwing/lapwing/internal/gate/verdict"
-	"github.com/lapwing/lapwing/internal/machine/repo"
 	"github.com/lapwing/lapwing/internal/machine/workspace"
 	"github.com/lapwing/lapwing/internal/policy/protect"
 )
@@ -285,7 +284,7 @@ func (a *History) addWork(lap *Lap, step string, r engine.Record) error {
 }
 
 // CommitOf reads the receipt of a commit. The first version of the flow recorded only its name.
-func CommitOf(r engine.Record) (c repo.Committed) {
+func CommitOf(r engine.Record) (c Commit) {
 	if json.Unmarshal(r.Payload, &c.Name) != nil {
 		_ = json.Unmarshal(r.Payload, &c) // the chain has vouched for it
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/lapwing/lapwing/internal/flow"
 	"github.com/lapwing/lapwing/internal/gate/verdict"
 	"github.com/lapwing/lapwing/internal/machine"
-	"github.com/lapwing/lapwing/internal/machine/repo"
 	"github.com/lapwing/lapwing/internal/text"
 	"github.com/lapwing/lapwing/internal/text/tone"
 )
@@ -350,7 +349,7 @@ func activity(intent engine.Record) string {
 	return lapLabel(lap, step) + cmp.Or(doing[step], "snapshot")
 }
 
-func narrateCommit(commit repo.Committed) (events []flow.Event) {
+func narrateCommit(commit Commit) (events []flow.Event) {
 	if commit.HookChanged {
 		return []flow.Event{{Tone: tone.Warning, Text: "a commit hook changed the files, so they are judged again"}}
 	}

@@ -30,8 +30,6 @@ type Committed struct {
 	// HookChanged says that a hook changed the files or what was staged, so nothing was
 	// committed. The hook's changes are on disk.
 	HookChanged bool `json:"mended,omitempty"`
-	// LeftOut is for the caller to name the changed files that it did not ask to have committed.
-	LeftOut []string `json:"left_out,omitempty"`
 }
 
 // Commit makes an unsigned commit of HEAD and the snapshot's content for the paths,

@@ -12,6 +12,8 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/lapwing/lapwing/internal/files"
 	"github.com/lapwing/lapwing/internal/machine/sandbox/supervisor"
 	"github.com/lapwing/lapwing/internal/spec"
@@ -176,7 +178,15 @@ func (l *launch) noteCovered(v view) {
 		}
 		if info, err := os.Lstat(path); err == nil && (v.sources[path] != "" || info.Mode().IsRegular() && files.Within(workspace, path)) {
 			l.covered[path] = info
+			l.keepInode(path)
 		}
+	}
+}
+
+// keepInode holds a file open until the command ends, so that one which replaces it cannot be given its number.
+func (l *launch) keepInode(path string) {
+	if f, err := os.OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0); err == nil { // if it has gone, any new file is another
+		l.addCleanup(f.Close)
 	}
 }
 

@@ -24,7 +24,8 @@ type Change struct {
 	// Ignored is set only if neither snapshot counts the file as work, so a
 	// new ignore rule cannot hide a change.
 	Ignored bool `json:"ignored,omitempty"`
-	Secret  bool `json:"secret,omitempty"`
+	// Secret keeps a file's content out of diffs, and the file out of commits.
+	Secret bool `json:"secret,omitempty"`
 	// Unkept says that one side's content is not held. What cannot be
 	// compared is reported as Modified.
 	Unkept bool `json:"unkept,omitempty"`
@@ -49,8 +50,8 @@ func (p pair) change() Change {
 		Path:    p.path,
 		Kind:    Modified,
 		Ignored: !p.from.isWork() && !p.to.isWork(),
-		Secret:  IsSecret(p.path),
 	}
+	c.Secret = IsSecret(p.path) && (c.Ignored || !isKeyFixture(p.path))
 	if p.from.kind == absent {
 		c.Kind = Added
 	} else if p.to.kind == absent {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lapwing/lapwing/internal/files"
+	"github.com/lapwing/lapwing/internal/text/lazy"
 )
 
 var (
@@ -39,4 +40,18 @@ func IsSecret(file string) bool {
 	return files.MatchesAny(secretNames, name) ||
 		slices.Contains(dataExtensions, ext) && files.MatchesAny(secretStems, stem) ||
 		slices.ContainsFunc(secretPaths, func(part string) bool { return strings.Contains("/"+file+"/", part) })
+}
+
+var (
+	testFolder = lazy.Regexp(`(?i)/(tests?|testdata|fixtures?|__tests__|spec|e2e)/`)
+	// keyEndings are those of the keys that openssl and keytool generate.
+	keyEndings = []string{".pem", ".key", ".p12", ".pfx", ".jks", ".keystore"}
+)
+
+// InTestFolder reports whether a path within a project is in a folder whose keys are made for tests, and often by them.
+func InTestFolder(file string) bool { return testFolder().MatchString("/" + file) }
+
+// isKeyFixture reports whether a file is such a key. Tests need it, so it is work like any other unless git ignores it.
+func isKeyFixture(file string) bool {
+	return InTestFolder(file) && slices.Contains(keyEndings, path.Ext(file))
 }
