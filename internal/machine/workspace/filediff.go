@@ -36,7 +36,7 @@ type Patch struct {
 	Note string
 }
 
-// A Hunk's lines each begin with " ", "+", "-" or "\", as in a unified diff.
+// A Hunk has lines that each begin with " ", "+", "-" or "\", as in a unified diff.
 type Hunk struct {
 	Old   int      `json:"old"` // the number of its first line, before
 	New   int      `json:"new"`

@@ -26,6 +26,9 @@ func FuzzDependencies(f *testing.F) {
 		if err != nil || strings.Contains(source, "\r") || strings.Contains(source, `"""`) || strings.Contains(source, `'''`) {
 			t.Skip()
 		}
+		if file == "go.mod" && strings.Contains(source, "\\\n") { // Go's own parser lets a backslash escape only the bare line end
+			t.Skip()
+		}
 		if got, err := dependencies(file, strings.ReplaceAll(source, "\n", "\r\n")); err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}

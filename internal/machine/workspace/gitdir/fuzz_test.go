@@ -117,6 +117,7 @@ func FuzzRefs(f *testing.F) {
 	f.Add("# pack-refs with: peeled \n$0 refs/tags/a\n^$1\n$1 refs/tags/b\n", "$1\n")
 	f.Add("$0 refs/tags/b\n$0 refs/tags/c d\n", "ref: refs/tags/b\r\n")
 	f.Add("", "ref:\trefs/tags/b")
+	f.Add("$0\trefs/y\n$0\rrefs/z\n", "$1\n")
 	f.Add("$0 refs/tags/a\n", "$1 \n")
 	f.Add("", strings.ToUpper(blobs[0]))
 	f.Fuzz(func(t *testing.T, packed, loose string) {
@@ -132,9 +133,12 @@ func FuzzRefs(f *testing.F) {
 		}
 		listed, err := testenv.Git(dir, "", "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
 		for line := range strings.Lines(listed) {
-			// Git never writes a ref twice, and which of two it finds depends on the search.
+			// Git never writes a ref twice, and which of two it finds depends on the search. Nor does it put one on two lines.
 			ref := strings.Fields(line)
-			if err == nil && len(ref) == 2 && strings.HasPrefix(line, "refs/") && strings.Count(packed, ref[0]) <= 1 && got[ref[0]] != ref[1] {
+			if err != nil || len(ref) != 2 || strings.Count(packed, ref[0]) > 1 || strings.Contains(packed, "\n"+ref[0]) {
+				continue
+			}
+			if strings.HasPrefix(line, "refs/") && got[ref[0]] != ref[1] {
 				t.Errorf("%s is %q, and git says %s", ref[0], got[ref[0]], ref[1])
 			}
 		}

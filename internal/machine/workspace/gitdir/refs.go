@@ -33,8 +33,10 @@ func (r *Repo) Refs() (map[string]string, error) {
 	packed, err := readList(filepath.Join(r.refs, "packed-refs"))
 	for line := range strings.Lines(packed) {
 		line, _, _ = strings.Cut(line, "\x00") // git reads it as a C string
-		hash, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		add(name, hash)
+		line = strings.TrimSpace(line)
+		if i := strings.IndexAny(line, " \t\r"); i >= 0 { // git takes any white space between the hash and the name
+			add(line[i+1:], line[:i])
+		}
 	}
 	return refs, errors.Join(looseErr, err)
 }

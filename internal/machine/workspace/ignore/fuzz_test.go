@@ -4,11 +4,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/lapwing/lapwing/internal/testkit/testenv"
 )
+
+// Git 2.39 matches what precedes a pattern's first wildcard by itself, so that a**/b is read as a and then **/b.
+// Its manual has such asterisks stand for one, and Rules follows that.
+var globstarAfterPrefix = regexp.MustCompile(`(?m)^[^*?[\\\n]*[^/*?[\\\n]\*\*`)
 
 // A path is ignored if, and only if, git says so.
 func FuzzAgreesWithGit(f *testing.F) {
@@ -23,6 +28,9 @@ func FuzzAgreesWithGit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, path string) {
 		if !fs.ValidPath(path) || path == "." || strings.Contains(text+path, "\x00") || strings.Contains(path, ".git") || len(path) > 200 {
+			t.Skip()
+		}
+		if globstarAfterPrefix.MatchString(strings.TrimPrefix(text, "\ufeff")) {
 			t.Skip()
 		}
 		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte(text), 0o600); err != nil {
