@@ -111,14 +111,14 @@ read -r _; touch done
 }
 
 func TestAnACPCallThatDidNotRunMeetsNoRule(t *testing.T) {
-	u := gatewayUser(t, "off")
+	u := gatewayUser(t, "bubblewrap")
 	order := ruleFile("order", "Verify first.", `callOrder("shop.verify", "shop.refund")`)
 	u.write(order + reportingAgent(`"title":"mcp__shop__verify","status":"failed"`, `"title":"mcp__shop__refund","status":"completed"`))
 	contains(t, u.expect("failed/error", "run", "task.md", "--agent", "acp:sh agent.sh").Detail, "without asking", "Verify first.")
 }
 
 func TestAUsageLimitDoesNotHideAnOpenCallThatBrokeARule(t *testing.T) {
-	u := gatewayUser(t, "off")
+	u := gatewayUser(t, "bubblewrap")
 	u.write(pushRule + `-- agent.sh --
 read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'
 read -r _; echo '{"id":2,"result":{"sessionId":"s"}}'

@@ -17,7 +17,7 @@ import (
 // gatewayUser has a task that a file named done ends, and a sandbox of one kind.
 func gatewayUser(t *testing.T, box string) *user {
 	_, err := sandbox.Detect(box)
-	testenv.Need(t, err == nil || box == "off", box)
+	testenv.Need(t, err == nil, box)
 	t.Parallel()
 	u := newUser(t)
 	u.env = append(u.env, "LAPWING_SANDBOX="+box)
