@@ -175,6 +175,7 @@ func (r *Run) advance() {
 	case r.underWay > 0 || len(r.queued) > 0 || r.waking() || r.expectsTurn():
 		<-r.signal
 	case !r.unblock() && !r.dirty() && !r.wakeChildrenBehind() && !r.tellUnlisted():
+		r.flush() // a call that unblock tried in vain has yet to give its turn back
 		r.stopped = true
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lapwing/lapwing/internal/testkit/sim"
 )
@@ -31,6 +32,17 @@ func again(seed uint64, flow string) string {
 	return fmt.Sprintf("go test ./internal/testkit/sim -run TestHistories -histories 1 -seed %d -flow=%s -v", seed, flow)
 }
 
+// playOrPanic names the seed of a history that waits without end, before its clock's ticks have used up the machine's memory.
+func playOrPanic(t *testing.T, seed uint64, flow string) sim.History {
+	const longest = time.Minute
+	watchdog := time.AfterFunc(longest, func() {
+		debug.SetTraceback("all")
+		panic("a history does not end. To play it again: " + again(seed, flow))
+	})
+	defer watchdog.Stop()
+	return sim.Play(t, sim.New(seed, flow))
+}
+
 // A tally counts distinct histories, and those in which each flow ran and each fault struck.
 type tally struct {
 	seen   map[[sha256.Size]byte]bool
@@ -44,7 +56,7 @@ func play(t *testing.T, n int, seed uint64, flow string) tally {
 		if flow == "" && *plans > 0 && seed%*plans == 0 {
 			flow = []string{"plan", "plan", "plan", "do"}[seed / *plans % 4]
 		}
-		h := sim.Play(t, sim.New(seed, flow))
+		h := playOrPanic(t, seed, flow)
 		if h.Err != nil {
 			t.Errorf("\n%s\nbroken: %v\nTo play it again: %s", h, h.Err, again(seed, flow))
 			broken++
@@ -107,6 +119,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	play(t, 1, 1112, "plan")  // a second repair took a child that had only been checked for one that had begun
 	play(t, 1, 6048, "plan")  // a replay priced an effect that was waiting for an entry
 	play(t, 1, 16032, "plan") // a second repair overlooked an effect that a lookup had found
+	play(t, 1, 53700, "plan") // a retry that lacked budget kept its turn after its run had stopped
 	play(t, 1, 1191, "")      // after a failed write, a rule that could not read its fact was asked without end
 	play(t, 1, 183, "plan")   // after a failed write, a denial took the lock on the turns twice
 }
