@@ -124,7 +124,8 @@ func (r *Run) hasActed(h *history) bool {
 	for _, c := range h.calls { // the archive takes none of a tool's first calls
 		succeeded := c.receipt != nil && (c.receipt.Error == "" || c.receipt.Code == CodeBadResult)
 		isEffect := c.attempts > 0 && c.class.Irreversible() || c.stoodIn && r.tools[c.tool].Class.Irreversible()
-		if c.errored || succeeded && isEffect {
+		unsettled := c.receipt == nil && c.doubtful() // a person may have said that it happened, after its run had stopped for good
+		if c.errored || unsettled || succeeded && isEffect {
 			return true
 		}
 		if ended := endingIn(c.receipt); ended.Acted || ended.Unsure {

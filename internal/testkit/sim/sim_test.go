@@ -119,6 +119,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	play(t, 1, 1112, "plan")  // a second repair took a child that had only been checked for one that had begun
 	play(t, 1, 6048, "plan")  // a replay priced an effect that was waiting for an entry
 	play(t, 1, 16032, "plan") // a second repair overlooked an effect that a lookup had found
+	play(t, 1, 29584, "plan") // a child whose effect a person had confirmed, with no receipt, was started afresh
 	play(t, 1, 53700, "plan") // a retry that lacked budget kept its turn after its run had stopped
 	play(t, 1, 1191, "")      // after a failed write, a rule that could not read its fact was asked without end
 	play(t, 1, 183, "plan")   // after a failed write, a denial took the lock on the turns twice
